@@ -1,0 +1,42 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+RISK_FLAG = "--accept-risk"
+
+
+def add_kit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--lab", metavar="ID", help="which lab, where that is not evident")
+    add_rubric(parser)
+
+
+def add_rubric(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rubric", type=Path, metavar="FILE", help="default: the nearest rubric.yaml"
+    )
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path("grades"), metavar="DIR", help="default: grades/"
+    )
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", "-j", type=_job_count, metavar="N", help="workers (default: one per core)"
+    )
+    parser.add_argument(
+        RISK_FLAG,
+        action="store_true",
+        help="go on although this machine can't keep student code from files or the network",
+    )
+
+
+def _job_count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 256:
+        raise argparse.ArgumentTypeError("give a whole number from 1 to 256")
+    return int(text)

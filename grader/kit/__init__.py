@@ -1,0 +1,1 @@
+"""A kit: rubric.yaml, reference/ and student_template/."""

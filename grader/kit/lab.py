@@ -1,0 +1,97 @@
+"""One lab as a self-contained value: its settings and its files."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from grader.disk import digest
+from grader.kit.schema import BUILD_CRITERION, LabSettings, LanguageSettings
+from grader.kit.signature import Signature, parse_signature
+from grader.model import Files
+
+# Settings that only scoring and reports read: changing one reruns no student code.
+_SCORING_ONLY = {"title", "split", "reveal", "portal", "deadline", "weights", "parts", "criteria"}
+
+
+@dataclass(frozen=True)
+class Lab:
+    id: str
+    course: str
+    settings: LabSettings  # with the rubric's defaults merged in
+    reference: Files  # reference/<folder>/; empty on a student's machine
+    template: Files  # student_template/<folder>/
+    shared: Files  # Python files directly in reference/, such as a conftest.py
+
+    @property
+    def folder(self) -> str:
+        return folder_name(self.id)
+
+    @property
+    def title(self) -> str:
+        return self.settings.title or self.id
+
+    @property
+    def out_of(self) -> Fraction:
+        parts = self.settings.parts.values()
+        return sum((part.points for part in parts if not part.extra_credit), Fraction(0))
+
+    @property
+    def first_part(self) -> str:
+        return next(iter(self.settings.parts))
+
+    @property
+    def default_criterion(self) -> str:
+        """Where a check that names no criterion counts."""
+        automatic = [name for name, each in self.settings.criteria.items() if not each.by_hand]
+        return next((name for name in automatic if name != BUILD_CRITERION), "".join(automatic[:1]))
+
+    @property
+    def languages(self) -> dict[str, LanguageSettings]:
+        return {str(name): settings for name, settings in self.settings.languages.items()}
+
+    @cached_property
+    def signatures(self) -> tuple[Signature, ...]:
+        return tuple(parse_signature(text) for text in self.settings.functions)
+
+    @cached_property
+    def support(self) -> Files:
+        """The template's files that lie beside the student's own when the code runs."""
+        return {
+            name: content
+            for name, content in self.template.items()
+            if any(name == each or name.startswith(f"{each}/") for each in self.settings.support)
+        }
+
+    def public(self) -> Lab:
+        """The lab as a student has it."""
+        return replace(self, reference={}, shared={})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever an outcome could: with the tests, the limits or the style rules."""
+        settings = self.settings.model_dump(mode="json", exclude=_SCORING_ONLY)
+        settings["style"] = _without_weights(settings["style"])
+        settings["structure"] = _without_weights(settings["structure"])
+        names = [self.id, list(self.settings.parts), list(self.settings.criteria)]
+        files = [digest(self.reference), digest(self.template), digest(self.shared)]
+        content = [settings, names, self.default_criterion, files]
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def folder_name(lab_id: str) -> str:
+    return lab_id.replace("-", "_")
+
+
+def _without_weights(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {
+        key: _without_weights(value)
+        for key, value in settings.items()
+        if isinstance(value, dict) or key not in ("weight", "cap")
+    }

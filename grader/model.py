@@ -1,0 +1,264 @@
+"""The frozen values that pass between the stages: submission, outcome, marks, score."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from fractions import Fraction
+from typing import Literal
+
+Files = Mapping[str, bytes]
+Status = Literal["graded", "not-attempted", "missing", "needs-review", "error"]
+Reveal = Literal["nothing", "hint", "example"]
+# `blocked`: not run, because a check that it needs failed or the time budget ran out.
+Verdict = Literal["passed", "failed", "blocked", "review", "error"]
+FailureKind = Literal[
+    "build",  # does not compile or import, or lacks an entry point
+    "wrong",  # ran, and gave another result than expected
+    "exception",
+    "crash",
+    "timeout",
+    "memory",
+    "output",
+    "limit",  # files, disk or processes
+    "structure",
+    "blocked",
+    "unclear",  # a person must decide
+    "kit",  # the test, the reference or the grader is at fault
+]
+MarkKind = Literal[
+    "points",  # add `points`, which may be negative
+    "comment",  # `comment` alone, maybe at `file` and `line`
+    "override",  # the check `target` counts as `passed`
+    "criterion",  # the by-hand criterion `target` earns `points`
+    "score",  # `points` stands in for correctness plus style
+    "reviewed",  # accept the provisional score of work that needs review
+    "extension",  # the deadline is `until`
+    "excuse",
+]
+
+BUILD_CHECK = "builds"
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One student's one whole attempt, as intake found it."""
+
+    id: str
+    name: str = ""
+    files: Files = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # safe to show to this student
+    problem: str = ""  # why a person must look before it can be graded
+    missing: bool = False
+    submitted_at: datetime | None = None  # naive where the platform names no zone
+    late_flag: bool = False  # the platform says "late" without saying when
+    group: str = ""
+    identity: Mapping[str, str] = field(default_factory=dict)  # the platform's keys, for exports
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A place in the student's own code."""
+
+    file: str
+    line: int
+    function: str = ""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A stretch of a transcript: what the program said, or what was typed to it."""
+
+    text: str
+    typed: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a check did not pass. `staff_detail` never reaches a student."""
+
+    kind: FailureKind
+    message: str
+    call: str = ""  # as code; earlier steps on lines before it
+    input: str = ""
+    expected: str | None = None
+    actual: str | None = None
+    is_text: bool = False  # expected and actual are raw output, best shown as a diff
+    printed: str = ""
+    transcript: tuple[Turn, ...] = ()
+    frames: tuple[Frame, ...] = ()  # outermost first
+    log: str = ""  # a compiler's or sanitizer's words on the student's own files
+    remedy: str = ""
+    staff_detail: str = ""
+
+
+@dataclass(frozen=True)
+class Check:
+    """What is known of a check before any student code runs."""
+
+    id: str  # may hold hidden inputs, so for staff only
+    title: str
+    part: str
+    criterion: str  # empty for a check that only gates others
+    weight: Fraction = Fraction(1)
+    hint: str = ""
+    public: bool = False
+    after: tuple[str, ...] = ()
+    reveal: Reveal | None = None  # None: as the rubric says
+    reaches: bool = True  # passing it is evidence that its part was attempted
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    check: Check
+    verdict: Verdict
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A style fault that touches `affected` of the work's `out_of` lines or functions."""
+
+    criterion: str  # indentation, comments or guide
+    rule: str  # its key in the rubric
+    file: str
+    line: int
+    message: str
+    remedy: str
+    affected: int
+    out_of: int
+    code: str = ""  # pycodestyle's; each code is capped by itself
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that grading found. It holds no points, so a new weight reruns nothing."""
+
+    language: str = ""
+    attempted: bool = True
+    checks: tuple[CheckResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    sources: tuple[Source, ...] = ()
+    notes: tuple[str, ...] = ()  # safe to show to the student
+    review: str = ""  # why the work as a whole needs a person; safe to show to the student
+    error: str = ""  # our fault or the kit's; for staff only
+    doubtful: bool = False  # the wall-clock backstop fired, so load may be to blame
+    isolation: str = ""  # the guards that were in force
+    risks: tuple[str, ...] = ()  # promises of the sandbox that were not kept
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A staff decision. It is kept apart from runs, so it outlives them."""
+
+    kind: MarkKind
+    id: int = 0
+    points: Fraction = Fraction(0)
+    comment: str = ""
+    target: str = ""
+    passed: bool = False
+    file: str = ""
+    line: int = 0
+    until: datetime | None = None
+    author: str = ""
+    made_at: datetime | None = None
+    stale: bool = False  # the work has changed since
+
+
+@dataclass(frozen=True)
+class Lateness:
+    days: int = 0
+    share: Fraction = Fraction(0)  # of the score, already capped
+    note: str = ""  # for the student and staff, such as "2 days late"
+    unknown: bool = False  # flagged late, with no time to work from
+
+
+@dataclass(frozen=True)
+class CheckScore:
+    result: CheckResult
+    verdict: Verdict  # after any override
+    earned: Fraction
+    possible: Fraction
+    overridden: bool = False
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One line of the sum: a criterion of a part, or of style."""
+
+    id: str
+    title: str
+    earned: Fraction
+    possible: Fraction
+    by_hand: bool = False
+
+
+@dataclass(frozen=True)
+class PartScore:
+    id: str
+    title: str
+    points: Fraction
+    extra_credit: bool
+    reached: bool
+    correctness: Fraction
+    style: Fraction
+    criteria: tuple[Tally, ...]
+
+
+@dataclass(frozen=True)
+class FindingScore:
+    finding: Finding
+    lost: Fraction
+
+
+@dataclass(frozen=True)
+class Score:
+    """Exact points. Show any of them with `figure`, so that every output agrees."""
+
+    status: Status
+    total: Fraction | None  # None unless it can go on a record
+    provisional: Fraction  # what the total would be with nothing more decided
+    out_of: Fraction
+    correctness: Fraction
+    correctness_possible: Fraction  # extra credit included
+    style: Fraction
+    style_possible: Fraction  # of the parts reached
+    parts: tuple[PartScore, ...] = ()
+    checks: tuple[CheckScore, ...] = ()
+    style_criteria: tuple[Tally, ...] = ()
+    findings: tuple[FindingScore, ...] = ()
+    set_by_staff: Fraction | None = None
+    adjustment: Fraction = Fraction(0)
+    late_penalty: Fraction = Fraction(0)
+    lateness: Lateness = Lateness()
+    excused: bool = False
+    undecided: Fraction = Fraction(0)  # in a public-only score, what staff and hidden tests decide
+    public_only: bool = False
+    reasons: tuple[str, ...] = ()  # why it needs review or is an error; for staff
+
+
+@dataclass(frozen=True)
+class Grade:
+    """All that a report or an export is drawn from. `submission.files` may be left empty."""
+
+    submission: Submission
+    outcome: Outcome
+    score: Score
+    marks: tuple[Mark, ...] = ()
+
+
+def figure(points: Fraction | None) -> str:
+    """Round half up to two places, without trailing zeros. None is blank."""
+    if points is None:
+        return ""
+    hundredths = math.floor(abs(points) * 100 + Fraction(1, 2))
+    sign = "-" if points < 0 and hundredths else ""
+    return f"{sign}{hundredths // 100}.{hundredths % 100:02d}".rstrip("0").rstrip(".")

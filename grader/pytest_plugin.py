@@ -1,0 +1,1 @@
+"""Lets plain pytest run a lab's tests."""
