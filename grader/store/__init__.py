@@ -1,0 +1,6 @@
+"""The gradebook: one SQLite file that holds all work, runs and marks."""
+
+from grader.store.book import Gradebook
+from grader.store.records import Attempt, Entry, Filed, NewRun, Published, Run
+
+__all__ = ["Attempt", "Entry", "Filed", "Gradebook", "NewRun", "Published", "Run"]

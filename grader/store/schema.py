@@ -1,0 +1,93 @@
+"""The gradebook's tables. To change them, append a migration; never edit a released one."""
+
+APPLICATION_ID = int.from_bytes(b"GRDB", "big")
+
+# The file's format version is the number of migrations applied to it.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE labs (
+            id TEXT PRIMARY KEY,
+            rubric TEXT NOT NULL,  -- JSON: its path from this folder, and in full
+            sheet_name TEXT,       -- the roster, as it was given
+            sheet BLOB
+        )""",
+        """CREATE TABLE sources (
+            lab TEXT NOT NULL,
+            path TEXT NOT NULL,
+            platform TEXT NOT NULL,
+            notices TEXT NOT NULL,  -- JSON list
+            PRIMARY KEY (lab, path)
+        )""",
+        """CREATE TABLE students (
+            lab TEXT NOT NULL,
+            id TEXT NOT NULL,
+            name TEXT NOT NULL,
+            team TEXT NOT NULL,
+            identity TEXT NOT NULL,  -- JSON: the platform's keys
+            attempt INTEGER REFERENCES attempts,  -- the one that counts
+            active INTEGER NOT NULL DEFAULT 1,
+            PRIMARY KEY (lab, id)
+        )""",
+        "CREATE TABLE blobs (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
+        """CREATE TABLE works (
+            digest TEXT PRIMARY KEY,
+            files TEXT NOT NULL  -- JSON: from name to the digest of a blob
+        )""",
+        """CREATE TABLE attempts (
+            id INTEGER PRIMARY KEY,
+            lab TEXT NOT NULL,
+            student TEXT NOT NULL,
+            work TEXT NOT NULL,   -- the digest of a work; empty without files
+            notes TEXT NOT NULL,  -- JSON list
+            problem TEXT NOT NULL,
+            submitted_at TEXT,
+            late_flag INTEGER NOT NULL,
+            origin TEXT NOT NULL,
+            stored_at TEXT NOT NULL,
+            run INTEGER REFERENCES runs  -- null until it is graded
+        )""",
+        "CREATE INDEX attempts_by_student ON attempts (lab, student)",
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY,
+            lab TEXT NOT NULL,
+            key TEXT NOT NULL,
+            work TEXT NOT NULL,
+            tests TEXT NOT NULL,  -- the lab's fingerprint
+            reusable INTEGER NOT NULL,
+            risky INTEGER NOT NULL,
+            made_at TEXT NOT NULL,
+            outcome BLOB NOT NULL  -- JSON, compressed with zlib
+        )""",
+        "CREATE INDEX runs_by_key ON runs (key, lab, reusable, risky)",
+        """CREATE TABLE marks (
+            id INTEGER PRIMARY KEY,
+            lab TEXT NOT NULL,
+            student TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            points TEXT NOT NULL,  -- an exact fraction
+            comment TEXT NOT NULL,
+            target TEXT NOT NULL,
+            passed INTEGER NOT NULL,
+            file TEXT NOT NULL,
+            line INTEGER NOT NULL,
+            until TEXT,
+            author TEXT NOT NULL,
+            made_at TEXT NOT NULL,
+            work TEXT NOT NULL,    -- what the student had handed in at the time
+            origin TEXT NOT NULL,  -- the file that it was imported from
+            undone_at TEXT,
+            undone_by TEXT
+        )""",
+        "CREATE INDEX marks_by_student ON marks (lab, student)",
+        # What the output files were last drawn from. Only a cache: scores are worked out afresh.
+        """CREATE TABLE published (
+            lab TEXT NOT NULL,
+            student TEXT NOT NULL,
+            stamp TEXT NOT NULL,
+            standing TEXT NOT NULL,  -- JSON: the score and what it rests on
+            announced TEXT,          -- the standing that staff were last told of
+            row BLOB NOT NULL,       -- JSON: the student's part of the class page
+            PRIMARY KEY (lab, student)
+        )""",
+    ),
+)
