@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -11,6 +12,8 @@ from grader.store.records import Filed, now, storable, time_of, time_text
 
 # These are about the student, whatever they hand in.
 _NEVER_STALE = ("extension", "excuse")
+_CONTENT = """lab, kind, points, comment, target, passed, file, line, until, author, made_at,
+    origin, work"""
 _CURRENT_WORK = """coalesce((SELECT a.work FROM students s JOIN attempts a ON a.id = s.attempt
     WHERE s.lab = {lab} AND s.id = {student}), '')"""
 _SELECT = f"""SELECT student, origin, undone_at, id, kind, points, comment, target, passed, file,
@@ -25,11 +28,9 @@ class Marks:
     def add(self, lab_id: str, student_id: str, mark: Mark, origin: str = "") -> int:
         """Give a mark to the work that counts now. The gradebook sets its id and time."""
         return self._db.insert(
-            f"""INSERT INTO marks (lab, student, kind, points, comment, target, passed, file, line,
-                until, author, made_at, origin, work)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+            f"""INSERT INTO marks (student, {_CONTENT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
                 {_CURRENT_WORK.format(lab="?", student="?")})""",
-            *(lab_id, student_id, mark.kind, str(mark.points), storable(mark.comment)),
+            *(student_id, lab_id, mark.kind, str(mark.points), storable(mark.comment)),
             *(mark.target, mark.passed, storable(mark.file), mark.line, time_text(mark.until)),
             *(storable(mark.author), now(), storable(origin), lab_id, student_id),
         )
@@ -38,10 +39,17 @@ class Marks:
         sql = "UPDATE marks SET undone_at = ?, undone_by = ? WHERE id = ? AND undone_at IS NULL"
         self._db.rows(sql, now(), storable(author), mark_id)
 
-    def hand_over(self, lab_id: str, old_id: str, new_id: str) -> None:
-        """Move marks along with a student whose id has changed."""
-        sql = "UPDATE marks SET student = ? WHERE lab = ? AND student = ?"
-        self._db.rows(sql, new_id, lab_id, old_id)
+    def hand_over(self, lab_id: str, old_id: str, new_ids: Sequence[str]) -> None:
+        """Move marks to a student's new id, or to each member of what turned out to be a team."""
+        with self._db.transaction():
+            for member in new_ids[1:]:
+                self._db.rows(
+                    f"""INSERT INTO marks (student, {_CONTENT}) SELECT ?, {_CONTENT} FROM marks
+                    WHERE lab = ? AND student = ? AND undone_at IS NULL ORDER BY id""",
+                    *(member, lab_id, old_id),
+                )
+            sql = "UPDATE marks SET student = ? WHERE lab = ? AND student = ?"
+            self._db.rows(sql, new_ids[0], lab_id, old_id)
 
     def history(self, lab_id: str) -> list[Filed]:
         """Every mark of a lab, undone ones too, oldest first."""

@@ -34,7 +34,7 @@ class Runs:
         """The best run that can stand in for running this work again."""
         found: int | None = self._db.value(
             """SELECT id FROM runs WHERE key = ? AND lab = ? AND reusable = 1 AND risky <= ?
-            ORDER BY risky, id LIMIT 1""",
+            ORDER BY risky, id DESC LIMIT 1""",
             *(key, lab_id, risky_too),
         )
         return found

@@ -44,6 +44,10 @@ class Students:
             rows = self._db.rows(f"{_ENTRIES} AND s.id = ?", lab_id, storable(student_id))
             return next(iter(self._entries(lab_id, rows)), None)
 
+    def counted_attempt(self, lab_id: str, student_id: str) -> Attempt | None:
+        sql = f"{_ENTRIES} AND s.id = ? AND a.id IS NOT NULL"
+        return next(map(_attempt, self._db.rows(sql, lab_id, student_id)), None)
+
     def attempts(self, lab_id: str, student_id: str) -> list[Attempt]:
         """All of one student's attempts, in the order that they were stored."""
         sql = f"{_ATTEMPTS} AND a.student = ? ORDER BY a.id"

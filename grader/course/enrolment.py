@@ -1,0 +1,181 @@
+"""Taking a source's submissions into the gradebook, without losing anyone who is there."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from grader.disk import digest
+from grader.kit.lab import Lab
+from grader.model import Submission
+from grader.store import Attempt, Entry, Gradebook
+from grader.store.records import storable
+from grader.text import plural
+
+_STUDENTS_PER_COMMIT = 500
+_BYTES_PER_COMMIT = 16 * 2**20
+_NAMES_SHOWN = 8
+
+
+class Enrolment:
+    """One reading of one source. Call `take`, then `close`."""
+
+    def __init__(
+        self, book: Gradebook, lab: Lab, origin: str, *, replace: bool, roster_mended: bool
+    ) -> None:
+        """`replace`: the class is this source alone. `roster_mended`: its roster is a new one."""
+        self._book, self._lab, self._origin = book, lab, storable(origin)
+        self._replace, self._roster_mended = replace, roster_mended
+        self._seen: set[str] = set()
+        self._handed_in: set[str] = set()
+        self._older: list[str] = []
+        # What may show that a student here is one whom the gradebook has under another id.
+        self._by_roster_id: dict[str, list[str]] = defaultdict(list)
+        self._by_entry: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._newcomers_by_work: dict[str, list[str]] = defaultdict(list)
+
+    def take(self, submissions: Iterable[Submission]) -> None:
+        for chunk in _chunks(submissions):
+            with self._book.transaction():
+                for submission in chunk:
+                    self._take_one(submission)
+
+    def close(self) -> list[str]:
+        """Settle those whom the source did not hold, and say what was done."""
+        kept, renamed, dropped = [], [], []
+        with self._book.transaction():
+            entries = self._book.students.entries(self._lab.id)
+            for entry in [each for each in entries if each.submission.id not in self._handed_in]:
+                student_id = entry.submission.id
+                is_stranger = student_id not in self._seen
+                if is_stranger and (heirs := self._heirs(entry)):
+                    if self._merge(entry, heirs):
+                        renamed.append(f"{student_id} → {' + '.join(heirs)}")
+                        continue
+                elif is_stranger and self._is_dropped(entry):
+                    self._book.students.set_aside(self._lab.id, student_id)
+                    dropped.append(student_id)
+                    continue
+                if entry.attempt:
+                    kept.append(student_id)
+        return list(self._notices(kept, renamed, dropped))
+
+    def _take_one(self, submission: Submission) -> None:
+        students, lab_id, student_id = self._book.students, self._lab.id, storable(submission.id)
+        self._seen.add(student_id)
+        if roster_id := submission.identity.get("roster_id"):
+            self._by_roster_id[roster_id].append(student_id)
+        students.enrol(lab_id, submission)
+        if submission.missing:
+            if self._replace:
+                students.count_attempt(lab_id, student_id, None)
+            return
+        self._handed_in.add(student_id)
+        work = digest(submission.files) if submission.files else ""
+        self._by_entry[submission.identity.get("work_id", student_id), work].append(student_id)
+        current = students.counted_attempt(lab_id, student_id)
+        if current is None:
+            self._newcomers_by_work[work].append(student_id)
+        elif _is_same(current, submission, work):
+            return
+        elif not self._replace and self._is_older(submission, current):
+            self._older.append(student_id)
+            earlier = students.attempts(lab_id, student_id)
+            if not any(_is_same(each, submission, work) for each in earlier):
+                students.add_attempt(lab_id, submission, self._origin, counts=False)
+            return
+        students.add_attempt(lab_id, submission, self._origin)
+
+    def _is_older(self, submission: Submission, current: Attempt) -> bool:
+        """Whether the platform says that this came before the attempt that counts."""
+        given, known = submission.submitted_at, current.submission.submitted_at
+        if given is None or known is None:
+            return False
+        return self._instant(given) < self._instant(known)
+
+    def _instant(self, moment: datetime) -> float:
+        deadline = self._lab.settings.deadline
+        if moment.tzinfo is None and deadline is not None:
+            moment = moment.replace(tzinfo=deadline.zone)
+        return moment.timestamp()
+
+    def _heirs(self, stranger: Entry) -> list[str]:
+        """The ids that this source gives to the same person or team.
+
+        Equal files alone prove nothing, since two students may hand in the same.
+        """
+        known = stranger.submission
+        same_person = self._by_roster_id.get(known.identity.get("roster_id", ""), [])
+        if len(same_person) == 1:
+            return same_person
+        if stranger.attempt is None:
+            return []
+        same_entry = self._by_entry.get((known.identity.get("work_id", known.id), stranger.work))
+        if same_entry and not known.identity.get("roster_id"):
+            return same_entry
+        # Work that matched nobody, in a folder that staff have since renamed.
+        was_doubted = known.problem and stranger.work and stranger.attempt.origin == self._origin
+        newcomers = self._newcomers_by_work.get(stranger.work, [])
+        is_mended = was_doubted and len(newcomers) == 1 and not known.identity.get("roster_id")
+        return newcomers if is_mended else []
+
+    def _merge(self, stranger: Entry, heirs: list[str]) -> bool:
+        """Leave one row for one person, with all their marks. False if it is the stranger's."""
+        old_id, lab_id = stranger.submission.id, self._lab.id
+        first = self._book.students.counted_attempt(lab_id, heirs[0])
+        stays = stranger.attempt is not None and first is None and not self._replace
+        givers, takers = (heirs, [old_id]) if stays else ([old_id], heirs)
+        for giver in givers:
+            self._book.marks.hand_over(lab_id, giver, takers)
+            self._book.students.set_aside(lab_id, giver)
+        return not stays
+
+    def _is_dropped(self, stranger: Entry) -> bool:
+        only_on_old_roster = self._roster_mended and not stranger.attempt and not stranger.marks
+        return self._replace or only_on_old_roster
+
+    def _notices(self, kept: list[str], renamed: list[str], dropped: list[str]) -> Iterator[str]:
+        if kept:
+            yield (
+                f"Kept the earlier work of {plural(len(kept), 'student')} with none in this source "
+                f"({some_of(kept)}). Add --replace if this source is the whole class."
+            )
+        if self._older:
+            yield f"Kept the later attempt of {some_of(self._older)}; this source has an older one."
+        if renamed:
+            yield f"Now under another id, with any marks: {some_of(renamed)}."
+        if dropped:
+            yield (
+                f"Taken out of the class: {some_of(dropped)}. "
+                "Any work and marks of theirs stay in the gradebook."
+            )
+
+
+def some_of(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _is_same(attempt: Attempt, submission: Submission, work: str) -> bool:
+    known = attempt.submission
+    return (
+        attempt.work == work
+        and known.notes == tuple(submission.notes)
+        and known.problem == storable(submission.problem)
+        and known.late_flag == submission.late_flag
+        and known.submitted_at == submission.submitted_at
+    )
+
+
+def _chunks(submissions: Iterable[Submission]) -> Iterator[list[Submission]]:
+    """Read ahead, so that the gradebook is not held while archives are opened."""
+    chunk: list[Submission] = []
+    size = 0
+    for submission in submissions:
+        chunk.append(submission)
+        size += sum(map(len, submission.files.values()))
+        if len(chunk) >= _STUDENTS_PER_COMMIT or size >= _BYTES_PER_COMMIT:
+            yield chunk
+            chunk, size = [], 0
+    yield chunk

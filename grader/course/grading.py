@@ -1,0 +1,171 @@
+"""Grading a class from end to end: take the work in, run it, publish it, and sum up."""
+
+from __future__ import annotations
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.course.batch import Effort, grade_attempts
+from grader.course.enrolment import Enrolment
+from grader.course.labs import graded_kit
+from grader.course.progress import QUIET, Progress
+from grader.course.publishing import publish
+from grader.course.standing import Change, announce_changes
+from grader.course.summary import Summary, notes_on, summarise_class
+from grader.errors import UsageError
+from grader.intake import Intake, read_class
+from grader.intake.table import read_bytes
+from grader.kit.lab import Lab
+from grader.kit.load import Kit, find_rubric, open_kit
+from grader.model import Submission
+from grader.pool import Graders, Pool
+from grader.store import Gradebook
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Path | None  # None: regrade what the gradebook holds
+    out_dir: Path
+    lab_id: str | None = None
+    rubric: Path | None = None
+    roster: Path | None = None
+    jobs: int | None = None
+    cluster: str | None = None
+    accept_risk: bool = False
+    replace: bool = False
+    rerun: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    lab: Lab
+    lab_dir: Path
+    effort: Effort
+    changes: list[Change]
+    summary: Summary
+    notices: list[str]
+
+
+def grade_class(request: Request, progress: Progress = QUIET) -> Report:
+    with contextlib.ExitStack() as stack:
+        if request.source is None:
+            book = stack.enter_context(_open_for_regrade(request))
+            kit, lab = graded_kit(book, request.lab_id, request.rubric)
+            book.add_lab(lab.id, kit.path)
+            notices = []
+        else:
+            kit, lab, intake = _read_source(request, request.source)
+            book = stack.enter_context(Gradebook(request.out_dir, create=True))
+            book.verify()
+            book.add_lab(lab.id, kit.path)
+            notices = _enrol(book, lab, request, request.source, intake, progress)
+        private = _private_paths(book, kit, request)
+        pool = stack.enter_context(Pool(request.jobs, private, request.accept_risk))
+        with _graders(request, pool, private) as graders:
+            effort = grade_attempts(
+                book,
+                lab,
+                (entry.attempt for entry in book.students.entries(lab.id) if entry.attempt),
+                graders,
+                accept_risk=request.accept_risk,
+                rerun=request.rerun,
+                progress=progress,
+            )
+        publish(book, lab, pool, progress)
+        notices = [*book.notices(lab.id), *notices, *notes_on(book, lab)]
+        summary, changes = summarise_class(book, lab), announce_changes(book, lab)
+        return Report(lab, book.lab_dir(lab.id), effort, changes, summary, notices)
+
+
+def _open_for_regrade(request: Request) -> Gradebook:
+    if request.roster or request.replace:
+        raise UsageError("--roster and --replace need a SOURCE: the folder or download to read.")
+    book = Gradebook(request.out_dir)
+    book.verify()
+    return book
+
+
+def _read_source(request: Request, source: Path) -> tuple[Kit, Lab, Intake]:
+    """Read all that could be refused, before anything is written."""
+    if source.resolve() == request.out_dir.resolve():
+        raise UsageError(f"{source} is the output folder too. Choose another with --out.")
+    # Not from within the source, where a student could have put one.
+    rubric = request.rubric or find_rubric(Path.cwd(), source.resolve().parent)
+    if rubric is None and Gradebook.exists(request.out_dir):
+        with Gradebook(request.out_dir) as book:
+            rubric = next(filter(None, map(book.rubric, book.labs())), None)
+    kit = open_kit(rubric)
+    skip = [request.out_dir, kit.path, kit.root / "reference", kit.root / "student_template"]
+    file_names: tuple[str, ...] = ()
+    if request.lab_id is None and len(kit.rubric.labs) > 1:
+        mains = [each.file for lab in kit.rubric.labs.values() for each in lab.languages.values()]
+        file_names = read_class(source, request.roster, main_files=mains, skip=skip).file_names
+    lab = kit.lab(kit.lab_id(request.lab_id, file_names))
+    mains = [each.file for each in lab.languages.values()]
+    with _roster_for(request, lab) as roster:
+        return kit, lab, read_class(source, roster, main_files=mains, skip=skip)
+
+
+@contextlib.contextmanager
+def _roster_for(request: Request, lab: Lab) -> Iterator[Path | None]:
+    """The roster that was named, or else the last one, so that students keep ids and names."""
+    sheet = None
+    if request.roster is None and not request.replace and Gradebook.exists(request.out_dir):
+        with Gradebook(request.out_dir) as book:
+            sheet = book.sheet(lab.id)
+    if sheet is None:
+        yield request.roster
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, Path(sheet[0]).name)
+        copy.write_bytes(sheet[1])
+        yield copy
+
+
+def _enrol(
+    book: Gradebook, lab: Lab, request: Request, source: Path, intake: Intake, progress: Progress
+) -> list[str]:
+    origin = str(source.resolve())
+    sheet = (request.roster.name, read_bytes(request.roster)) if request.roster else None
+    # With one source, a new roster mends the old. With several, it may be another section's.
+    roster_mended = sheet is not None and list(book.platforms(lab.id)) == [origin]
+    enrolment = Enrolment(book, lab, origin, replace=request.replace, roster_mended=roster_mended)
+
+    def counted() -> Iterator[Submission]:
+        for submission in intake:
+            yield submission
+            progress.advance()
+
+    progress.begin("Reading", len(intake))
+    enrolment.take(counted())
+    with book.transaction():
+        if sheet or request.replace:
+            book.set_sheet(lab.id, sheet)
+        book.add_source(lab.id, origin, intake.platform, intake.notices, only=request.replace)
+        return enrolment.close()
+
+
+def _private_paths(book: Gradebook, kit: Kit, request: Request) -> list[Path]:
+    """What student code must never read: the kit, the grades and everyone's work."""
+    sources = [Path(path) for lab_id in book.labs() for path in book.platforms(lab_id)]
+    paths = [kit.root, request.out_dir, *sources, *filter(None, [request.roster])]
+    return list(dict.fromkeys(path.resolve() for path in paths if path.exists()))
+
+
+@contextlib.contextmanager
+def _graders(request: Request, pool: Pool, private: list[Path]) -> Iterator[Graders]:
+    if request.cluster is None:
+        yield pool
+        return
+    try:
+        from grader.cluster import Cluster
+    except ImportError as error:
+        raise UsageError(
+            f"--cluster needs the `cluster` extra ({error}). From the grader's source folder, "
+            "run: pip install '.[cluster]'"
+        ) from error
+    with Cluster(request.cluster, private=private, accept_risk=request.accept_risk) as cluster:
+        yield cluster

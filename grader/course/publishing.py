@@ -1,0 +1,190 @@
+"""Bringing a lab's output files up to date with the gradebook."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
+
+import grader
+from grader import reports
+from grader.course.progress import QUIET, Progress
+from grader.course.results import grade_with, run_of, work_out
+from grader.course.standing import Standing, weights_of
+from grader.course.window import run_in_window
+from grader.disk import PARTIAL_SUFFIX
+from grader.kit.lab import Lab
+from grader.model import Grade, Outcome
+from grader.store import Entry, Gradebook, Published, Run
+
+if TYPE_CHECKING:
+    from grader.pool import Pool
+
+STUDENT_FILES = (("reports", ".html"), ("staff", ".html"), ("results", ".json"))
+_STUDENTS_PER_TASK = 8
+_FEWEST_FOR_WORKERS = 48  # fewer are drawn sooner than workers start
+_ABANDONED_SECONDS = 2  # a file that someone is writing changes more often than this
+
+
+@dataclass(frozen=True)
+class _Page:
+    entry: Entry
+    run: Run | None
+    content: str  # a digest of all that the student's files are drawn from
+
+
+def publish(
+    book: Gradebook, lab: Lab, pool: Pool | None = None, progress: Progress = QUIET
+) -> None:
+    """Write what is out of date or gone, and the class's files.
+
+    One process does so at a time, and reads the gradebook only once it is its turn. So whoever
+    publishes last has seen every change, and no stale page is left.
+    """
+    lab_dir = book.lab_dir(lab.id).absolute()
+    with book.publishing(lab.id):
+        basis = _basis(lab)
+        stamps = book.published.stamps(lab.id)
+        stale = [
+            entry.submission.id
+            for entry in book.students.entries(lab.id)
+            if stamps.pop(entry.submission.id, None)
+            != _stamp(_content(basis, entry), lab_dir, entry.submission.id)
+        ]
+        for student_id in stamps:
+            _withdraw(book, lab, student_id)
+        if stale:
+            progress.begin("Writing reports", len(stale))
+            workers = pool if len(stale) >= _FEWEST_FOR_WORKERS else None
+            _draw_all(book, lab, _tasks(book, lab, stale, basis), workers, progress)
+        rows = [_rows().validate_json(row) for row in book.published.rows(lab.id)]
+        reports.write_class_files(lab, rows, lab_dir, book.notices(lab.id))
+        _sweep([lab_dir, *(lab_dir / folder for folder, _ in STUDENT_FILES)])
+
+
+def _tasks(book: Gradebook, lab: Lab, stale: list[str], basis: str) -> Iterator[list[_Page]]:
+    for start in range(0, len(stale), _STUDENTS_PER_TASK):
+        with book.transaction(write=False):
+            ids = stale[start : start + _STUDENTS_PER_TASK]
+            entries = filter(None, (book.students.entry(lab.id, each) for each in ids))
+            pages = [_Page(each, run_of(book, each), _content(basis, each)) for each in entries]
+        yield pages
+
+
+def _draw_all(
+    book: Gradebook, lab: Lab, tasks: Iterator[list[_Page]], pool: Pool | None, progress: Progress
+) -> None:
+    lab_dir, weights = book.lab_dir(lab.id).absolute(), weights_of(lab)
+
+    def start(pages: list[_Page]) -> Future[list[Published]]:
+        if pool is not None:
+            return pool.submit(_draw, lab, pages, lab_dir, weights)
+        drawn: Future[list[Published]] = Future()
+        drawn.set_result(_draw(lab, pages, lab_dir, weights))
+        return drawn
+
+    def save(done: list[tuple[list[_Page], list[Published]]]) -> None:
+        book.published.record(lab.id, [each for _, drawn in done for each in drawn])
+        progress.advance(sum(len(drawn) for _, drawn in done))
+
+    run_in_window(tasks, start, save, 3 * pool.width if pool else 1)
+
+
+def _draw(lab: Lab, pages: list[_Page], lab_dir: Path, weights: str) -> list[Published]:
+    """Score some students and write their files. It may run in a worker."""
+    published = []
+    for page in pages:
+        entry, content = page.entry, page.content
+        try:
+            grade = work_out(lab, entry, page.run)
+            row = _write(lab, grade, lab_dir)
+        except OSError:
+            raise
+        except Exception as error:  # one student's page must not stop the class
+            cause = f"The report could not be drawn ({type(error).__name__}: {error})."
+            grade, content = grade_with(lab, entry, Outcome(error=cause)), ""
+            row = _write(lab, grade, lab_dir)
+        student_id = entry.submission.id
+        standing = Standing.of(grade, entry, page.run, weights).dumps()
+        published.append(Published(student_id, _stamp(content, lab_dir, student_id), standing, row))
+    return published
+
+
+def _write(lab: Lab, grade: Grade, lab_dir: Path) -> bytes:
+    reports.write_student_files(lab, grade, lab_dir)
+    return _rows().dump_json(reports.summarise(lab, grade))
+
+
+@functools.cache
+def _rows() -> TypeAdapter[reports.Row]:
+    return TypeAdapter(reports.Row)
+
+
+def _withdraw(book: Gradebook, lab: Lab, student_id: str) -> None:
+    for path in _files_of(book.lab_dir(lab.id), student_id):
+        Path(path).unlink(missing_ok=True)
+    book.published.forget(lab.id, student_id)
+
+
+def _files_of(lab_dir: Path, student_id: str) -> list[str]:
+    stem = reports.file_stem(student_id)
+    return [f"{lab_dir}/{folder}/{stem}{suffix}" for folder, suffix in STUDENT_FILES]
+
+
+def _basis(lab: Lab) -> str:
+    """What every student's files are drawn from, besides their own entry."""
+    return _digest(f"{_code()}{lab.course}{lab.fingerprint}{lab.settings.model_dump_json()}")
+
+
+@functools.cache
+def _code() -> str:
+    """Changes with the grader's own code and templates."""
+    package = Path(grader.__file__).parent
+    paths = [*package.glob("*.py"), *package.glob("course/*.py"), *package.glob("reports/**/*")]
+    summed = hashlib.sha256()
+    for path in sorted(paths):
+        if path.is_file() and path.suffix != ".pyc":
+            summed.update(path.read_bytes())
+    return summed.hexdigest()
+
+
+def _content(basis: str, entry: Entry) -> str:
+    return _digest(f"{basis}{entry.submission!r}{entry.work}{entry.run}{entry.marks!r}")
+
+
+def _stamp(content: str, lab_dir: Path, student_id: str) -> str:
+    """With the files' sizes and times, so that one that is gone or was touched is noticed."""
+    try:
+        states = [os.stat(path) for path in _files_of(lab_dir, student_id)]
+    except OSError:
+        return "absent"
+    return _digest(f"{content}{[(each.st_size, each.st_mtime_ns) for each in states]}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def _sweep(folders: Sequence[Path]) -> None:
+    """Remove half-written files that a killed process left, but none that a live one has."""
+    leftovers = {}
+    for folder in folders:
+        for path in folder.glob(f".*{PARTIAL_SUFFIX}"):
+            with contextlib.suppress(OSError):
+                leftovers[path] = path.stat().st_mtime
+    if leftovers:
+        quiet_for = max(0, time.time() - max(leftovers.values()))
+        time.sleep(max(0, _ABANDONED_SECONDS - quiet_for))
+    for path, changed_at in leftovers.items():
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime == changed_at:
+                path.unlink()

@@ -1,0 +1,65 @@
+"""Where a class stands after grading, in a few numbers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from grader.course.enrolment import some_of
+from grader.course.standing import Standing
+from grader.kit.lab import Lab
+from grader.store import Gradebook
+from grader.text import plural
+
+
+@dataclass
+class Summary:
+    statuses: Counter[str] = field(default_factory=Counter)
+    scores: list[Fraction] = field(default_factory=list)  # of those graded
+    # Students by reason, so that a fault which many share is told once.
+    errors: dict[str, list[str]] = field(default_factory=dict)
+    reviews: dict[str, list[str]] = field(default_factory=dict)
+    risks: set[str] = field(default_factory=set)
+
+
+def summarise_class(book: Gradebook, lab: Lab) -> Summary:
+    summary = Summary()
+    for student, text, _ in book.published.standings(lab.id):
+        standing = Standing.loads(text)
+        summary.risks.update(standing.risks)
+        status = "excused" if standing.excused else standing.status
+        summary.statuses[status] += 1
+        if status == "graded" and standing.points is not None:
+            summary.scores.append(standing.points)
+        elif status in ("error", "needs-review"):
+            by_reason = summary.errors if status == "error" else summary.reviews
+            for reason in standing.reasons or ["No cause is known."]:
+                by_reason.setdefault(reason, []).append(student)
+    return summary
+
+
+def notes_on(book: Gradebook, lab: Lab) -> list[str]:
+    """What staff might otherwise overlook: marks on changed work, and work with no time."""
+    platforms = book.platforms(lab.id)
+    stale, timeless = [], []
+    for entry in book.students.entries(lab.id):
+        submission = entry.submission
+        if any(mark.stale for mark in entry.marks):
+            stale.append(submission.id)
+        has_time = submission.submitted_at or submission.late_flag
+        # Canvas flags all late work, so the rest is known to be on time.
+        if entry.attempt and not has_time and platforms.get(entry.attempt.origin) != "canvas":
+            timeless.append(submission.id)
+    notes = []
+    if stale:
+        notes.append(
+            f"The work of {some_of(stale)} has changed since it was marked by hand. The marks "
+            f"still count; look them over with `grader mark --list --lab {lab.id}`."
+        )
+    if timeless and lab.settings.deadline is not None:
+        notes.append(
+            f"The lab has a deadline, but no hand-in time is known for "
+            f"{plural(len(timeless), 'submission')} ({some_of(timeless)}), so no penalty is taken."
+        )
+    return notes
