@@ -1,0 +1,30 @@
+"""The files of a lab's output folder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from grader.disk import write_whole
+from grader.kit.lab import Lab
+from grader.model import Grade
+from grader.reports.names import file_stem
+from grader.reports.pages import class_page, staff_page, student_page
+from grader.reports.results import results_json
+from grader.reports.rows import Row
+from grader.reports.sheet import grades_csv
+
+
+def write_student_files(lab: Lab, grade: Grade, lab_dir: Path) -> None:
+    stem = file_stem(grade.submission.id)
+    write_whole(lab_dir / "reports" / f"{stem}.html", student_page(lab, grade))
+    write_whole(lab_dir / "staff" / f"{stem}.html", staff_page(lab, grade))
+    write_whole(lab_dir / "results" / f"{stem}.json", results_json(lab, grade))
+
+
+def write_class_files(
+    lab: Lab, rows: Iterable[Row], lab_dir: Path, notices: Sequence[str] = ()
+) -> None:
+    ordered = sorted(rows, key=lambda row: row["id"])
+    write_whole(lab_dir / "grades.csv", grades_csv(ordered))
+    write_whole(lab_dir / "index.html", class_page(lab, ordered, notices))

@@ -1,0 +1,81 @@
+"""The three pages. To extend one, render another template with that page's context."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from grader.groups import group_id
+from grader.kit.lab import Lab
+from grader.model import Grade
+from grader.reports.listing import list_sources
+from grader.reports.names import file_link
+from grader.reports.overview import survey
+from grader.reports.render import render, script
+from grader.reports.rows import Row
+from grader.reports.sections import check_sections
+from grader.reports.view import STATUSES, View, staff_view, student_view
+
+Context = dict[str, Any]
+# From "staff" or "reports", and a student's id, to the address of that page.
+Link = Callable[[str, str], str]
+
+
+def student_page(lab: Lab, grade: Grade) -> str:
+    return render("student.html", student_context(lab, grade))
+
+
+def staff_page(lab: Lab, grade: Grade) -> str:
+    return render("staff.html", staff_context(lab, grade))
+
+
+def class_page(
+    lab: Lab, rows: Iterable[Row], notices: Sequence[str] = (), link: Link = file_link
+) -> str:
+    return render("class.html", class_context(lab, rows, notices, link))
+
+
+def student_context(lab: Lab, grade: Grade) -> Context:
+    return _context(lab, student_view(lab, grade))
+
+
+def staff_context(
+    lab: Lab,
+    grade: Grade,
+    link: Link = lambda folder, student_id: f"../{file_link(folder, student_id)}",
+    class_url: str = "../index.html",
+) -> Context:
+    return {
+        **_context(lab, staff_view(lab, grade)),
+        "grade": grade,
+        "lab_id": lab.id,
+        "group": group_id(grade.outcome),
+        "report_url": link("reports", grade.submission.id),
+        "class_url": class_url,
+    }
+
+
+def class_context(
+    lab: Lab, rows: Iterable[Row], notices: Sequence[str] = (), link: Link = file_link
+) -> Context:
+    return {
+        "lab_id": lab.id,
+        "lab_title": lab.title,
+        "course": lab.course,
+        "overview": survey(lab, rows),
+        "notices": notices,
+        "link": link,
+        "statuses": STATUSES,
+        "class_script": Markup(script()),
+    }
+
+
+def _context(lab: Lab, view: View) -> Context:
+    return {
+        "view": view,
+        "course": view.course,
+        "listings": list_sources(view),
+        "sections": check_sections(lab, view.checks),
+    }

@@ -1,0 +1,147 @@
+"""results/<id>.json. Each key is written out here, since other people's programs read them."""
+
+from __future__ import annotations
+
+import json
+from fractions import Fraction
+from typing import Any
+
+from grader.groups import group_id
+from grader.kit.lab import Lab
+from grader.model import CheckScore, Failure, FindingScore, Grade, Mark, PartScore, Tally, figure
+from grader.reports.view import has_provisional
+
+FORMAT = 1
+Json = dict[str, Any]
+
+
+def results_json(lab: Lab, grade: Grade) -> str:
+    score, outcome, submission = grade.score, grade.outcome, grade.submission
+    final = score.total is not None
+    results = {
+        "format": FORMAT,
+        "lab": lab.id,
+        "id": submission.id,
+        "name": submission.name,
+        "status": score.status,
+        "score": _number(score.total),
+        "out_of": _number(score.out_of),
+        "correctness": _number(score.correctness) if final else None,
+        "style": _number(score.style) if final else None,
+        "provisional": _number(score.provisional) if final or has_provisional(grade) else None,
+        "set_by_staff": _number(score.set_by_staff),
+        "adjustment": _number(score.adjustment),
+        "late_days": score.lateness.days,
+        "late_penalty": _number(score.late_penalty),
+        "excused": score.excused,
+        "language": outcome.language,
+        "failure_group": group_id(outcome),
+        "reasons": score.reasons,
+        "notes": [*submission.notes, *outcome.notes],
+        "files": [source.name for source in outcome.sources],
+        "parts": [_part(part) for part in score.parts],
+        "style_criteria": [_tally(tally) for tally in score.style_criteria],
+        "checks": [_check(check) for check in score.checks],
+        "findings": [_finding(finding) for finding in score.findings],
+        "marks": [_mark(mark) for mark in grade.marks],
+        "isolation": outcome.isolation,
+        "risks": outcome.risks,
+    }
+    # A line to a key reads well enough, and `indent` would give up the fast encoder.
+    lines = (f'  "{key}": {json.dumps(value)}' for key, value in results.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _number(points: Fraction | None) -> float | None:
+    if points is None:
+        return None
+    shown = figure(points)
+    return float(shown) if "." in shown else int(shown)
+
+
+def _part(part: PartScore) -> Json:
+    return {
+        "id": part.id,
+        "title": part.title,
+        "points": _number(part.points),
+        "extra_credit": part.extra_credit,
+        "reached": part.reached,
+        "correctness": _number(part.correctness),
+        "style": _number(part.style),
+        "criteria": [_tally(tally) for tally in part.criteria],
+    }
+
+
+def _tally(tally: Tally) -> Json:
+    return {
+        "id": tally.id,
+        "title": tally.title,
+        "earned": _number(tally.earned),
+        "possible": _number(tally.possible),
+    }
+
+
+def _check(scored: CheckScore) -> Json:
+    check, failure = scored.result.check, scored.result.failure
+    return {
+        "id": check.id,
+        "title": check.title,
+        "part": check.part,
+        "criterion": check.criterion,
+        "public": check.public,
+        "verdict": scored.verdict,
+        "overridden": scored.overridden,
+        "earned": _number(scored.earned),
+        "possible": _number(scored.possible),
+        "failure": _failure(failure) if failure else None,
+    }
+
+
+def _failure(failure: Failure) -> Json:
+    return {
+        "kind": failure.kind,
+        "message": failure.message,
+        "call": failure.call,
+        "input": failure.input,
+        "expected": failure.expected,
+        "actual": failure.actual,
+        "printed": failure.printed,
+        "transcript": [{"text": turn.text, "typed": turn.typed} for turn in failure.transcript],
+        "frames": [
+            {"file": frame.file, "line": frame.line, "function": frame.function}
+            for frame in failure.frames
+        ],
+        "log": failure.log,
+        "remedy": failure.remedy,
+        "staff_detail": failure.staff_detail,
+    }
+
+
+def _finding(scored: FindingScore) -> Json:
+    finding = scored.finding
+    return {
+        "criterion": finding.criterion,
+        "rule": finding.rule,
+        "code": finding.code,
+        "file": finding.file,
+        "line": finding.line,
+        "message": finding.message,
+        "remedy": finding.remedy,
+        "lost": _number(scored.lost),
+    }
+
+
+def _mark(mark: Mark) -> Json:
+    return {
+        "id": mark.id,
+        "kind": mark.kind,
+        "points": _number(mark.points),
+        "comment": mark.comment,
+        "target": mark.target,
+        "passed": mark.passed,
+        "file": mark.file,
+        "line": mark.line,
+        "until": mark.until.isoformat() if mark.until else None,
+        "author": mark.author,
+        "stale": mark.stale,
+    }

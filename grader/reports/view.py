@@ -1,0 +1,214 @@
+"""All that a reader may see of one grade. Every output for students is drawn from this alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from grader.kit.lab import Lab
+from grader.model import FindingScore, Grade, Score, Source, Status, figure
+from grader.reports.breakdown import SumLine, add_up, points_text, rounding_shows, signed
+from grader.reports.problems import CheckView, Problem, find_problems, view_check
+
+LANGUAGES = {"python": "Python", "c": "C", "cpp": "C++", "java": "Java"}
+STATUSES = {
+    "error": "Grader error",
+    "needs-review": "Needs review",
+    "missing": "Missing",
+    "not-attempted": "Not attempted",
+    "excused": "Excused",
+    "graded": "Graded",
+}
+_EXPLANATIONS = {
+    "error": "The grader had a problem of its own. That is not your fault and costs you nothing. "
+    "The course staff need to put it right and grade this work again.",
+    "needs-review": "A member of staff needs to look at this work before it gets a score.",
+    "missing": "No work was found under your name. If you did hand it in, tell the course staff.",
+    "not-attempted": "The file is empty, or still holds only the starter code. "
+    "If you wrote more, check that you saved it and that this is the right file.",
+    "excused": "You are excused from this lab, so it has no score.",
+    "graded": "",
+}
+# The comment on an extension or an excuse may give a private reason, so it stays with staff.
+_FEEDBACK_MARKS = ("points", "comment", "override", "criterion", "score")
+
+
+@dataclass(frozen=True)
+class StyleSpot:
+    file: str
+    line: int
+    message: str
+    remedy: str
+    lost: str
+
+
+@dataclass(frozen=True)
+class StyleFault:
+    """One rule, and every place that breaks it."""
+
+    criterion: str
+    rule: str
+    lost: str
+    spots: tuple[StyleSpot, ...]
+
+
+@dataclass(frozen=True)
+class Comment:
+    text: str
+    points: str
+    file: str
+    line: int
+    stale: bool
+
+
+@dataclass(frozen=True)
+class View:
+    lab_title: str
+    course: str
+    student_id: str
+    name: str
+    language: str
+    status: Status
+    standing: str  # a key of STATUSES: the status, or "excused"
+    explanation: str
+    total: str  # blank where there is no grade, and then so is every other figure
+    out_of: str  # with `public_only`, the points decided so far
+    public_only: bool
+    undecided: str  # blank if nothing is
+    undecided_text: str
+    sum_lines: tuple[SumLine, ...]
+    rounded: bool
+    checks: tuple[CheckView, ...]
+    problems: tuple[Problem, ...]  # the first is the one to fix first
+    style_faults: tuple[StyleFault, ...]  # costliest first
+    comments: tuple[Comment, ...]
+    notes: tuple[str, ...]
+    sources: tuple[Source, ...]
+
+    @property
+    def label(self) -> str:
+        return STATUSES[self.standing]
+
+    @property
+    def passed(self) -> int:
+        return sum(check.verdict == "passed" for check in self.checks)
+
+
+def student_view(lab: Lab, grade: Grade) -> View:
+    return _view(lab, grade, staff=False)
+
+
+def staff_view(lab: Lab, grade: Grade) -> View:
+    """The same with nothing withheld; `total` is the provisional score if there is no other."""
+    return _view(lab, grade, staff=True)
+
+
+def standing_of(score: Score) -> str:
+    return "excused" if score.excused else score.status
+
+
+def has_provisional(grade: Grade) -> bool:
+    """Whether code ran and was judged, so that the points so far mean something."""
+    score = grade.score
+    if score.set_by_staff is not None:
+        return True
+    return score.status not in ("missing", "error") and bool(score.checks)
+
+
+def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
+    score, outcome = grade.score, grade.outcome
+    figures = score.total is not None or (staff and has_provisional(grade))
+    sources = {source.name: source.text.split("\n") for source in outcome.sources}
+    scores = score.checks if outcome.attempted else ()
+    checks = tuple(view_check(lab, each, sources, staff=staff, figures=figures) for each in scores)
+    sum_lines = add_up(score) if figures and (scores or score.provisional) else ()
+    decided = score.correctness_possible - score.undecided + score.style_possible
+    standing = standing_of(score)
+    review = outcome.review if standing == "needs-review" else ""
+    return View(
+        lab_title=lab.title,
+        course=lab.course,
+        student_id=grade.submission.id,
+        name=grade.submission.name,
+        language=LANGUAGES.get(outcome.language, outcome.language),
+        status=score.status,
+        standing=standing,
+        explanation=f"{_EXPLANATIONS[standing]} {review}".strip(),
+        total=figure(score.provisional) if figures else "",
+        out_of=figure(decided if score.public_only and scores else score.out_of),
+        public_only=score.public_only,
+        undecided=figure(score.undecided) if score.undecided and scores else "",
+        undecided_text=_undecided_text(score) if score.undecided and scores else "",
+        sum_lines=sum_lines,
+        rounded=rounding_shows(score, sum_lines),
+        checks=checks,
+        problems=find_problems(lab, scores, checks, figures=figures),
+        style_faults=_style_faults(score, figures) if outcome.attempted else (),
+        comments=() if score.public_only else tuple(_comments(grade)),
+        notes=_notes(grade, figures),
+        sources=outcome.sources,
+    )
+
+
+def _undecided_text(score: Score) -> str:
+    by_hand = any(tally.by_hand for part in score.parts for tally in part.criteria)
+    deciders = "Hidden tests and staff" if by_hand else "Hidden tests"
+    return f"{deciders} decide another {points_text(figure(score.undecided))}."
+
+
+def _style_faults(score: Score, figures: bool) -> tuple[StyleFault, ...]:
+    titles = {tally.id: tally.title for tally in score.style_criteria}
+    by_rule: dict[tuple[str, str], list[FindingScore]] = {}
+    for each in score.findings:
+        rule = each.finding.code or each.finding.rule.replace("_", " ")
+        by_rule.setdefault((each.finding.criterion, rule), []).append(each)
+    losses = {
+        key: sum((each.lost for each in found), Fraction(0)) for key, found in by_rule.items()
+    }
+    return tuple(
+        StyleFault(
+            titles.get(criterion, criterion),
+            rule,
+            _loss(losses[criterion, rule], figures),
+            _spots(by_rule[criterion, rule], figures),
+        )
+        for criterion, rule in sorted(by_rule, key=lambda key: -losses[key])
+    )
+
+
+def _spots(found: Sequence[FindingScore], figures: bool) -> tuple[StyleSpot, ...]:
+    return tuple(
+        StyleSpot(
+            each.finding.file,
+            each.finding.line,
+            each.finding.message,
+            each.finding.remedy,
+            _loss(each.lost, figures),
+        )
+        for each in found
+    )
+
+
+def _loss(points: Fraction, figures: bool) -> str:
+    shown = figure(points) if figures else "0"
+    return "" if shown == "0" else shown
+
+
+def _comments(grade: Grade) -> Iterator[Comment]:
+    only_file = grade.outcome.sources[0].name if len(grade.outcome.sources) == 1 else ""
+    for mark in grade.marks:
+        if mark.comment and mark.kind in _FEEDBACK_MARKS:
+            counts = mark.kind == "points" and mark.points and grade.score.total is not None
+            file = mark.file or (only_file if mark.line else "")
+            points = signed(mark.points) if counts else ""
+            yield Comment(mark.comment, points, file, mark.line, mark.stale)
+
+
+def _notes(grade: Grade, figures: bool) -> tuple[str, ...]:
+    notes = [*grade.submission.notes, *grade.outcome.notes]
+    lateness = grade.score.lateness
+    in_the_sum = figures and grade.score.late_penalty
+    if lateness.note and not lateness.unknown and not in_the_sum:
+        notes.append(lateness.note)
+    return tuple(dict.fromkeys(notes))
