@@ -8,7 +8,7 @@ from pathlib import Path
 
 from grader.errors import UsageError
 from grader.intake import work
-from grader.intake.attempt import Attempt
+from grader.intake.attempt import Attempt, Hints
 from grader.intake.entries import Entry, Unreadable, arrange, in_memory, on_disk
 from grader.intake.joining import join, with_unique_ids
 from grader.intake.platforms import plain
@@ -60,8 +60,9 @@ def read_class(
 ) -> Intake:
     """Read a folder with an entry for each student, or a platform's download, zipped or not."""
     class_list = read_roster(roster) if roster else None
+    hints = Hints(main_files, {student.id for student in class_list or ()})
     try:
-        layout = find_layout(_named(source, [*skip, *filter(None, [roster])]), main_files)
+        layout = find_layout(_named(source, [*skip, *filter(None, [roster])]), hints)
     except Unreadable as fault:
         raise UsageError(
             f"{source} {fault}. Download it again, or unpack it and give the folder."
@@ -71,11 +72,11 @@ def read_class(
             f"{source} holds no work. Give a folder with an entry for each student, "
             "or a platform's download."
         )
-    attempts = [each.knowing({"platform": layout.platform}) for each in layout.attempts]
-    attempts = [each.knowing({"work_id": each.who.id}) for each in attempts]
-    notices = layout.notices
-    if class_list is not None:
-        attempts, unmatched = join(layout.platform, attempts, class_list)
+    attempts, notices = layout.attempts, layout.notices
+    if class_list is not None and layout.anonymous:
+        notices = [*notices, f"The download is anonymous, so {roster} was not used."]
+    elif class_list is not None:
+        attempts, unmatched = join(attempts, class_list)
         notices = notices + unmatched
     return Intake(layout.platform, list(with_unique_ids(attempts)), notices, main_files)
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import timezone
 
-from grader.intake.entries import Entry
+from grader.intake.entries import Entry, Unreadable, safe_name
 from grader.model import Submission
 
 
@@ -38,6 +38,30 @@ class Layout:
     attempts: list[Attempt]
     strays: list[Entry] = field(default_factory=list)  # entries that the platform did not name
     notices: list[str] = field(default_factory=list)
+    anonymous: bool = False  # no roster can tell who is who
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known from outside the download."""
+
+    main_files: Sequence[str] = ()
+    roster_ids: Collection[str] = ()
+
+
+def gathered(who: Submission, keys: Sequence[str], parts: Sequence[tuple[str, Entry]]) -> Attempt:
+    """An attempt from (restored name, entry) pairs. A folder without one is opened."""
+    attempt = Attempt(who, (), parts[0][1].name, keys)
+    entries = []
+    for name, entry in parts:
+        if name or entry.kind != "folder":
+            entries.append(replace(entry, name=safe_name(name or entry.name)))
+            continue
+        try:
+            entries += entry.children()
+        except Unreadable as fault:
+            attempt = attempt.doubting(f"`{entry.name}` {fault}.")
+    return replace(attempt, entries=entries)
 
 
 def latest_of_each(attempts: Iterable[Attempt]) -> list[Attempt]:
@@ -51,10 +75,15 @@ def latest_of_each(attempts: Iterable[Attempt]) -> list[Attempt]:
 def _latest(attempts: list[Attempt]) -> Attempt:
     if len(attempts) == 1:
         return attempts[0]
-    *earlier, last = sorted(attempts, key=lambda each: each.who.submitted_at or datetime.min)
+    *earlier, last = sorted(attempts, key=_seconds)
     if any(each.who.submitted_at in (None, last.who.submitted_at) for each in earlier):
         return last.doubting(
             f"There are {len(attempts)} attempts, and the download does not tell which is the "
             f"latest. `{last.label}` was read. Remove the others, or accept this one."
         )
     return last.noting(f"This is the latest of {len(attempts)} attempts.")
+
+
+def _seconds(attempt: Attempt) -> float:
+    moment = attempt.who.submitted_at
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() if moment else 0

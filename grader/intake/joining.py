@@ -18,12 +18,10 @@ MAX_SUGGESTIONS = 20
 _NAMED_BY_ENTRY = ("folder", "git")
 
 
-def join(
-    platform: str, attempts: Sequence[Attempt], roster: Roster
-) -> tuple[list[Attempt], list[str]]:
+def join(attempts: Sequence[Attempt], roster: Roster) -> tuple[list[Attempt], list[str]]:
     """The rows of the class, and notices for staff. Problems name no other student."""
     matcher = Matcher(roster)
-    pairs = [(each, matcher.find(platform, each.keys, each.who.name)) for each in attempts]
+    pairs = [(each, matcher.find(_platform(each), each.keys, each.who.name)) for each in attempts]
     id_field = commonest_field(match for _, match in pairs)
     works_of = Counter(each.id for _, match in pairs if match.is_certain for each in match.students)
     absent = [student for student in roster if student.id not in works_of]
@@ -35,7 +33,7 @@ def join(
             rows.append(attempt.doubting(_unmatched_problem(match)))
             continue
         for student in match.students:
-            row = _assign(attempt, student, match, platform, id_field)
+            row = _assign(attempt, student, match, id_field)
             if works_of[student.id] > 1:
                 notices.append(
                     f"`{attempt.label}` is one of {works_of[student.id]} pieces of work that "
@@ -43,6 +41,12 @@ def join(
                 )
                 row = row.doubting("Other work in the download matches the same student.")
             rows.append(_with_roster_time(row, student, roster, notices))
+    if attempts and not works_of:
+        notices.insert(
+            0,
+            f"No work matches anyone in {roster.table.name}. Is it the list for this course and "
+            "assignment, and does it have the students' names?",
+        )
     rows += [_missing(student, id_field) for student in absent]
     return rows, notices
 
@@ -51,11 +55,16 @@ def identity_of(student: Student) -> dict[str, str]:
     return {"roster_id": student.id, **{f"roster.{k}": v for k, v in student.keys.items()}}
 
 
-def _assign(
-    attempt: Attempt, student: Student, match: Match, platform: str, id_field: str
-) -> Attempt:
+def _platform(attempt: Attempt) -> str:
+    return attempt.who.identity["platform"]
+
+
+def _assign(attempt: Attempt, student: Student, match: Match, id_field: str) -> Attempt:
     """Keep the download's id where the roster knows it too, so that marks stay attached."""
-    keeps_id = match.field != "group" and (match.field != "name" or platform in _NAMED_BY_ENTRY)
+    keeps_id = match.field != "group" and (
+        _platform(attempt) in _NAMED_BY_ENTRY
+        or (match.field != "name" and _platform(attempt) != "brightspace")
+    )
     return attempt.knowing(identity_of(student)).changed(
         id=attempt.who.id if keeps_id else student.keys.get(id_field, student.id),
         name=student.name or ("" if match.field == "group" else attempt.who.name),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 import unicodedata
 from collections import Counter
@@ -14,8 +15,10 @@ from grader.intake.roster import Roster, Student
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ı": "i"}
 )
-# Their numbers are the platform's own, so in another list an equal number may be chance.
-_NUMBERED_PLATFORMS = {"canvas": "id", "moodle": "participant", "brightspace": ""}
+# The column of a platform's own sheet that holds the ids of its download.
+_OWN_FIELDS = {"canvas": "id", "moodle": "participant", "blackboard": "username"}
+# Their ids are bare counters, so an equal number in another list may be chance.
+_NUMBERED_PLATFORMS = ("canvas", "moodle", "brightspace")
 
 
 @dataclass(frozen=True)
@@ -42,61 +45,77 @@ def _spellings(name: str) -> set[str]:
 
 
 def _may_be(name: str, student: Student) -> bool:
-    """False if the two names have nothing in common."""
-    squashed = "".join(words(name))
-    return not (name and student.name) or any(
-        word in squashed for word in words(student.name) if len(word) > 1 or not word.isascii()
-    )
+    """Whether two words of the student's name are in `name`, or nothing can be compared."""
+    squashed, own = _squashed(name), words(student.name)
+    shared = sum(word in squashed for word in own)
+    return not name or shared >= min(2, len(own))
+
+
+def _squashed(name: str) -> str:
+    return "".join(words(name))
 
 
 class Matcher:
     def __init__(self, roster: Roster) -> None:
         self._platform = roster.platform
         self._by_key: dict[str, list[tuple[str, Student]]] = {}
-        self._by_loose_key: dict[str, list[tuple[str, Student]]] = {}
         self._by_name: dict[str, list[Student]] = {}
         self._by_group: dict[str, list[Student]] = {}
         for student in roster:
             for field, key in student.keys.items():
-                self._by_key.setdefault(key.casefold(), []).append((field, student))
-                self._by_loose_key.setdefault(_loose(key), []).append((field, student))
-            for spelling in _spellings(student.name):
-                self._by_name.setdefault(spelling, []).append(student)
+                self._by_key.setdefault(_loose(key), []).append((field, student))
+            spellings = _spellings(student.name)
             if student.group:
-                self._by_group.setdefault("".join(words(student.group)), []).append(student)
+                self._by_group.setdefault(_squashed(student.group), []).append(student)
+                # Older Moodle gives each member a copy, under `Team Kiwi-Ada Quill`.
+                spellings |= {_squashed(student.group) + each for each in spellings}
+            for spelling in spellings:
+                self._by_name.setdefault(spelling, []).append(student)
 
     def find(self, platform: str, keys: Sequence[str], name: str) -> Match:
         """Go by an identifier, then by a group's name, then by the whole name."""
-        labels = ["".join(words(each)) for each in ([name] if name else keys)]
-        group = _first(self._by_group, labels)
-        own_field = _NUMBERED_PLATFORMS.get(platform) if platform == self._platform else None
-        found = self._find_key(keys, own_field)
+        own_field = _OWN_FIELDS.get(platform, "") if platform == self._platform else ""
+        keyed = self._find_keys(keys, own_field)
+        labels = [name, *(name.removeprefix(f"{key} ") for key in keys)] if name else keys
+        named = _first(self._by_name, labels)
+        group = _first(self._by_group, [*labels, name.partition(" - ")[0]])
         if platform in _NUMBERED_PLATFORMS:
-            if group and (platform != "canvas" or not found or found[0][1] in group):
+            if group and not any(student in named for _, student in keyed):
                 return Match(group, "group")  # the number is the group's, or one member's
-            if own_field != "id" and not (own_field and _is_blind(name)):
-                found = [(field, student) for field, student in found if _may_be(name, student)]
-        if found:
-            students = {student.id: student for _, student in found}
-            return Match(list(students.values()), found[0][0])
+            if own_field != "id":  # Moodle's numbers also count groups, and other assignments
+                keyed = [
+                    (field, student)
+                    for field, student in keyed
+                    if (student in named if named else _may_be(name, student))
+                ]
+            if platform == "moodle" and not (name or own_field):
+                keyed = []
+        if keyed:
+            return Match(list({each.id: each for _, each in keyed}.values()), keyed[0][0])
         if group:
             return Match(group, "group")
-        if own_field:
-            return Match()  # the platform's own sheet lacks the number, so a namesake is no match
-        return Match(_first(self._by_name, labels), "name")
+        # Where the platform's own sheet lacks the id, a namesake is someone else.
+        return Match() if own_field else Match(named, "name")
 
-    def _find_key(self, keys: Sequence[str], field: str | None) -> list[tuple[str, Student]]:
-        exact = (self._by_key.get(key.casefold(), []) for key in keys)
-        loose = (self._by_loose_key.get(_loose(key), []) for key in keys)
-        for candidates in (*exact, *loose):
-            if found := [each for each in candidates if not field or each[0] == field]:
+    def _find_keys(self, keys: Sequence[str], only: str) -> list[tuple[str, Student]]:
+        near = [
+            (key, field, student)
+            for key in keys
+            for field, student in self._by_key.get(_loose(key), [])
+            if only in ("", field)
+        ]
+        for agree in (operator.eq, _equal_but_for_case, _not_both_addresses):
+            if found := [(f, each) for key, f, each in near if agree(key, each.keys[f])]:
                 return found
         return []
 
 
-def _is_blind(name: str) -> bool:
-    """Blind marking puts one word, such as `Participant`, in place of every name."""
-    return len(name.split()) == 1
+def _equal_but_for_case(key: str, other: str) -> bool:
+    return key.casefold() == other.casefold()
+
+
+def _not_both_addresses(key: str, other: str) -> bool:
+    return "@" not in key or "@" not in other
 
 
 def _loose(key: str) -> str:
@@ -106,7 +125,7 @@ def _loose(key: str) -> str:
 
 
 def _first(index: dict[str, list[Student]], labels: Iterable[str]) -> list[Student]:
-    return next((index[label] for label in labels if label in index), [])
+    return next((index[label] for label in map(_squashed, labels) if label in index), [])
 
 
 def commonest_field(matches: Iterable[Match]) -> str:

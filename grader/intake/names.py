@@ -24,6 +24,17 @@ _ARCHIVE = re.compile(
     r"(?<=.)(\.tar)?\.(zip|zipx|tar|tgz|tbz2?|txz|gz|bz2|xz|rar|7z|zst|lzma|sitx?|cab)\Z", re.I
 )
 
+_STAFF_FILE = re.compile(
+    r"(readme|licen[cs]e)(\.md|\.txt)?|rubric\.yaml"
+    r"|.*(roster|grade|marks|class|students|sheet|links|gc_).*\.(csv|tsv|xlsx?)",
+    re.IGNORECASE,
+)
+
+
+def is_staff_file(entry: Entry) -> bool:
+    """What staff keep beside the students' entries."""
+    return entry.kind == "file" and _STAFF_FILE.fullmatch(entry.name) is not None
+
 
 def is_clutter(name: str) -> bool:
     return _CLUTTER.fullmatch(name) is not None

@@ -46,7 +46,7 @@ FIELDS = {
     "end_of_line": ("End-of-Line Indicator",),
 }
 BLACKBOARD_COLUMN = re.compile(r"(?P<title>.*?)\s*(\[(?P<facts>[^][]*)\])?\s*\|\s*\d+")
-_PARTICIPANT = re.compile(r"(?:Partici?p|Partecip|Teilnehm|Deelnem)\D*(\d+)", re.IGNORECASE)
+PARTICIPANT = re.compile(r"(?:Partici?p|Partecip|Teilnehm|Deelnem)[^\d ]* ?(\d+)", re.IGNORECASE)
 _ANY_PARTICIPANT = re.compile(r"\D+(\d+)")
 _OWN_KEY = {"moodle": "participant", "blackboard": "username", "brightspace": "username"}
 _NO_GROUP = {"", "-", "none", "na", "defaultgroup", "nogroup"}
@@ -118,7 +118,7 @@ def _platform(table: Table) -> str:
 def _participant(table: Table, row: Row) -> str:
     """Moodle's `Participant 5521`, in the language of whoever downloaded the worksheet."""
     is_worksheet = "submitted" in table.columns and "github" not in table.columns
-    pattern = _ANY_PARTICIPANT if is_worksheet and "status" in table.columns else _PARTICIPANT
+    pattern = _ANY_PARTICIPANT if is_worksheet and "status" in table.columns else PARTICIPANT
     found = pattern.fullmatch(row["identifier"] or row["id"])
     return found[1] if found else ""
 

@@ -2,39 +2,65 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.intake import names
 from grader.intake.archives import MB, Allowance, open_archive
-from grader.intake.attempt import Layout
+from grader.intake.attempt import Hints, Layout
 from grader.intake.entries import Entry, Unreadable, children_or_none
 from grader.intake.platforms import plain, recognise
 
 MAX_ENTRIES = 1_000_000
 MAX_UNPACKED_BYTES = 1024 * MB
 MAX_WRAPPERS = 3
-# What staff keep beside the students' entries. No student is called any of these.
-_STAFF_FILE = re.compile(r"(readme|licen[cs]e)(\.\w+)?|.*\.(csv|tsv|xlsx?)|rubric\.yaml", re.I)
+MAX_HELPER_FILES = 2
 
 
-def find_layout(source: Entry, main_files: Sequence[str]) -> Layout:
-    """Raises Unreadable if SOURCE itself can't be opened."""
+def find_layout(source: Entry, hints: Hints) -> Layout:
+    """Every attempt in SOURCE, with its platform. Raises Unreadable if it can't be opened."""
     if source.kind != "folder" and not names.is_archive(source):
         return _one_student(source)
     allowance = Allowance(MAX_ENTRIES, MAX_UNPACKED_BYTES)
     entries = _contents(source, allowance)
-    if layout := _find_download(entries, main_files, allowance):
-        return layout
-    if _holds_main(entries, main_files) and not _holds_others(entries, main_files):
+    if download := _find_download(entries, hints, allowance):
+        return _with_strays(download)
+    if _is_one_student(entries, hints.main_files):
         return _one_student(source)
     if names.is_archive(source):
-        entries = _unwrapped(entries, main_files)
-    staff = [each for each in entries if each.kind == "file" and _STAFF_FILE.fullmatch(each.name)]
-    layout = plain.read([each for each in entries if each not in staff])
+        entries = _unwrapped(entries, hints.main_files)
+    layout = plain.read([each for each in entries if not names.is_staff_file(each)])
+    return _labelled(replace(layout, notices=_passed_over(entries)))
+
+
+def _labelled(layout: Layout) -> Layout:
+    attempts = [
+        each.knowing({"platform": layout.platform, "work_id": each.who.id})
+        for each in layout.attempts
+    ]
+    return replace(layout, attempts=attempts)
+
+
+def _passed_over(entries: Sequence[Entry]) -> list[str]:
+    return [
+        f"`{each.name}` was not taken for a student's work."
+        for each in entries
+        if names.is_staff_file(each)
+    ]
+
+
+def _with_strays(download: Layout) -> Layout:
+    """Work that staff added to a download, such as what came by mail, has a row too."""
+    added = plain.attempts([each for each in download.strays if not names.is_staff_file(each)])
+    notices = [
+        f"`{each.label}` is not named as {download.platform.title()} names its downloads. "
+        f"It has a row of its own, `{each.who.id}`."
+        for each in added
+    ]
     return replace(
-        layout, notices=[f"`{each.name}` was not taken for a student." for each in staff]
+        download,
+        attempts=_labelled(download).attempts + _labelled(Layout("folder", added)).attempts,
+        notices=download.notices + notices + _passed_over(download.strays),
     )
 
 
@@ -43,14 +69,12 @@ def _contents(entry: Entry, allowance: Allowance) -> list[Entry]:
     return [each for each in inside if not names.is_clutter(each.name)]
 
 
-def _find_download(
-    entries: list[Entry], main_files: Sequence[str], allowance: Allowance
-) -> Layout | None:
+def _find_download(entries: list[Entry], hints: Hints, allowance: Allowance) -> Layout | None:
     """A platform's layout, here or inside a lone folder or archive."""
     for _ in range(MAX_WRAPPERS + 1):
-        if layout := recognise(entries, main_files):
+        if layout := recognise(entries, hints):
             return layout
-        entries = [each for each in entries if not _STAFF_FILE.fullmatch(each.name)]
+        entries = [each for each in entries if not names.is_staff_file(each)]
         if len(entries) != 1:
             break
         try:
@@ -66,9 +90,7 @@ def _unwrapped(entries: list[Entry], main_files: Sequence[str]) -> list[Entry]:
         if len(entries) != 1 or entries[0].kind != "folder":
             break
         inside = names.without_clutter(children_or_none(entries[0]))
-        if not inside or (
-            _holds_main(inside, main_files) and not _holds_others(inside, main_files)
-        ):
+        if not inside or _is_one_student(inside, main_files):
             break
         entries = inside
     return entries
@@ -80,17 +102,27 @@ def _holds_main(entries: Sequence[Entry], main_files: Sequence[str]) -> bool:
     return any(names.is_main(each.name, main_files) for each in (*entries, *sources))
 
 
-def _holds_others(entries: Sequence[Entry], main_files: Sequence[str]) -> bool:
+def _is_one_student(entries: Sequence[Entry], main_files: Sequence[str]) -> bool:
     """A stray main file among several students' entries does not make them one student."""
+    if not _holds_main(entries, main_files):
+        return False
     others = [
         each
         for each in entries
         if names.is_archive(each)
         or (each.name != "src" and _holds_main(children_or_none(each), main_files))
     ]
-    return len(others) > 1
+    endings = tuple(names.split_extension(main)[1] for main in main_files)
+    loose = [
+        each
+        for each in entries
+        if each.name.endswith(endings)
+        and not names.is_main(each.name, main_files)
+        and "test" not in each.name.lower()
+    ]
+    return len(others) <= 1 and len(loose) <= MAX_HELPER_FILES
 
 
 def _one_student(source: Entry) -> Layout:
     notice = f"`{source.name}` looks like one student's work, not a class, so it has one row."
-    return Layout("folder", plain.attempts([source]), notices=[notice])
+    return _labelled(Layout("folder", plain.attempts([source]), notices=[notice]))

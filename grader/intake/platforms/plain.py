@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.intake import names
-from grader.intake.attempt import Attempt, Layout
-from grader.intake.entries import Entry, Unreadable, children_or_none
+from grader.intake.attempt import Attempt, Layout, gathered
+from grader.intake.entries import Entry, children_or_none
 from grader.model import Submission
 
 
@@ -23,29 +23,19 @@ def read(entries: Sequence[Entry]) -> Layout:
 
 def attempts(entries: Sequence[Entry]) -> list[Attempt]:
     """An entry's id is its name, without the extension where no other entry would share it."""
-    uses = Counter(stem(entry).casefold() for entry in entries)
+    uses = Counter(_stem(entry).casefold() for entry in entries)
     return [
-        attempt(entry, stem(entry) if uses[stem(entry).casefold()] == 1 else entry.name)
+        _attempt(entry, _stem(entry) if uses[_stem(entry).casefold()] == 1 else entry.name)
         for entry in entries
     ]
 
 
-def stem(entry: Entry) -> str:
+def _stem(entry: Entry) -> str:
     return entry.name if entry.kind == "folder" else names.split_extension(entry.name)[0]
 
 
-def attempt(entry: Entry, student_id: str) -> Attempt:
-    if entry.kind == "folder":
-        return inside(entry, Submission(student_id), [entry.name])
-    return Attempt(Submission(student_id), [entry], entry.name, [stem(entry)])
-
-
-def inside(folder: Entry, who: Submission, keys: Sequence[str]) -> Attempt:
-    """The attempt that a folder holds."""
-    try:
-        return Attempt(who, folder.children(), folder.name, keys)
-    except Unreadable as fault:
-        return Attempt(who, (), folder.name, keys).doubting(f"`{folder.name}` {fault}.")
+def _attempt(entry: Entry, student_id: str) -> Attempt:
+    return gathered(Submission(student_id), [_stem(entry)], [("", entry)])
 
 
 def _is_clone(entry: Entry) -> bool:
