@@ -136,7 +136,7 @@ def _closing_lines(report: Report, seconds: float) -> Iterator[str]:
 
 
 def _by_reason(students_by_reason: dict[str, list[str]]) -> list[str]:
-    from grader.course.enrolment import some_of
+    from grader.course.wording import some_of
 
     commonest = sorted(students_by_reason.items(), key=lambda item: -len(item[1]))
     return _first_few(

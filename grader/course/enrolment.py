@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from grader.course.wording import some_of
 from grader.disk import digest
 from grader.kit.lab import Lab
 from grader.model import Submission
@@ -15,7 +16,6 @@ from grader.text import plural
 
 _STUDENTS_PER_COMMIT = 500
 _BYTES_PER_COMMIT = 16 * 2**20
-_NAMES_SHOWN = 8
 
 
 class Enrolment:
@@ -150,11 +150,6 @@ class Enrolment:
                 f"Taken out of the class: {some_of(dropped)}. "
                 "Any work and marks of theirs stay in the gradebook."
             )
-
-
-def some_of(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _is_same(attempt: Attempt, submission: Submission, work: str) -> bool:

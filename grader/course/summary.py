@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from grader.course.enrolment import some_of
 from grader.course.standing import Standing
+from grader.course.wording import some_of
 from grader.kit.lab import Lab
 from grader.store import Gradebook
 from grader.text import plural
@@ -37,6 +38,16 @@ def summarise_class(book: Gradebook, lab: Lab) -> Summary:
             for reason in standing.reasons or ["No cause is known."]:
                 by_reason.setdefault(reason, []).append(student)
     return summary
+
+
+def still_open(book: Gradebook, lab: Lab, students: Collection[str]) -> Iterator[str]:
+    """Which of these students have no score that can go on a record, and why."""
+    for student, text, _ in book.published.standings(lab.id):
+        if student in students:
+            standing = Standing.loads(text)
+            if standing.points is None and not standing.excused:
+                why = " ".join(standing.reasons) or "Nothing was handed in; --score sets one."
+                yield f"{student} has no score yet ({standing.status}). {why}"
 
 
 def notes_on(book: Gradebook, lab: Lab) -> list[str]:

@@ -28,7 +28,8 @@ class Marks:
     def add(self, lab_id: str, student_id: str, mark: Mark, origin: str = "") -> int:
         """Give a mark to the work that counts now. The gradebook sets its id and time."""
         return self._db.insert(
-            f"""INSERT INTO marks (student, {_CONTENT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+            f"""INSERT INTO marks (student, {_CONTENT})
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
                 {_CURRENT_WORK.format(lab="?", student="?")})""",
             *(student_id, lab_id, mark.kind, str(mark.points), storable(mark.comment)),
             *(mark.target, mark.passed, storable(mark.file), mark.line, time_text(mark.until)),

@@ -1,0 +1,166 @@
+"""From what staff ask for, as they typed it, to marks that fit one student's work."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, timezone
+from fractions import Fraction
+
+from grader.course.lookup import find_check, find_criterion, find_line
+from grader.course.wording import quoted
+from grader.errors import UsageError
+from grader.intake.table import parse_number
+from grader.kit.fields import MAX_AMOUNT
+from grader.kit.lab import Lab
+from grader.kit.moments import days_later, parse_moment, show_moment
+from grader.model import Grade, Mark, figure
+
+MAX_COMMENT = 10_000
+_SPAN = re.compile(r"\+?\s*([0-9]{1,4})\s*(h|hrs?|hours?|d|days?|w|weeks?)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Empty text means "not asked for". The command line, a sheet and a form all fill it in."""
+
+    points: str = ""  # added to the score, or earned under `criterion`
+    comment: str = ""
+    line: str = ""  # [FILE:]N, where the comment belongs
+    check: str = ""
+    passed: bool | None = None
+    criterion: str = ""
+    score: str = ""
+    reviewed: bool = False
+    extend: str = ""  # a date, or a span such as 2d
+    excuse: bool = False
+
+
+def marks_for(lab: Lab, grade: Grade, decision: Decision) -> list[Mark]:
+    """One mark for each thing decided; the comment goes with the first."""
+    mistakes: list[str] = []
+    marks: list[Mark] = []
+    readers: tuple[Callable[[Lab, Grade, Decision], Iterator[Mark]], ...]
+    readers = (_points, _override, _score, _extension, _flags, _comment)
+    for read in readers:
+        try:
+            marks += read(lab, grade, decision)
+        except UsageError as mistake:
+            mistakes.append(str(mistake))
+    if mistakes:
+        raise UsageError("\n".join(mistakes))
+    if not marks:
+        raise UsageError("Nothing to mark. Give points or a comment; see `grader mark --help`.")
+    if len(marks) > 1 and marks[-1].kind == "comment":
+        note = marks.pop()
+        marks[0] = replace(marks[0], comment=note.comment, file=note.file, line=note.line)
+    return marks
+
+
+def describe(mark: Mark) -> str:
+    """A mark in a line, for staff."""
+    what = {
+        "points": f"{'+' if mark.points >= 0 else ''}{figure(mark.points)} points",
+        "comment": "comment",
+        "override": f"{mark.target} counts as {'passed' if mark.passed else 'failed'}",
+        "criterion": f"{figure(mark.points)} points for {mark.target}",
+        "score": f"score set to {figure(mark.points)}",
+        "reviewed": "reviewed",
+        "extension": f"extension until {mark.until and f'{mark.until:%Y-%m-%d %H:%M}'}",
+        "excuse": "excused",
+    }[mark.kind]
+    where = f" at {mark.file}:{mark.line}" if mark.line else ""
+    return what + where + (f": “{' '.join(mark.comment.split())}”" if mark.comment else "")
+
+
+def _points(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
+    if decision.criterion:
+        tallies = [tally for part in grade.score.parts for tally in part.criteria]
+        criterion = find_criterion(decision.criterion, tallies)
+        if not decision.points:
+            raise UsageError(f"Say how many points `{criterion.id}` earns, with --points.")
+        points = _out_of(decision.points, criterion.possible, f"`{criterion.id}`")
+        yield Mark("criterion", points=points, target=criterion.id)
+    elif decision.points:
+        yield Mark("points", points=_number(decision.points))
+
+
+def _override(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
+    if bool(decision.check) != (decision.passed is not None):
+        raise UsageError("An override needs both a check and a verdict: pass or fail.")
+    if decision.check:
+        check = find_check(decision.check, [each.check for each in grade.outcome.checks])
+        yield Mark("override", target=check.id, passed=bool(decision.passed))
+
+
+def _score(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
+    if decision.score:
+        most = sum((part.points for part in lab.settings.parts.values()), Fraction(0))
+        yield Mark("score", points=_out_of(decision.score, most, "the lab"))
+
+
+def _extension(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
+    if decision.extend:
+        yield Mark("extension", until=_extended(lab, decision.extend.strip()))
+
+
+def _flags(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
+    if decision.reviewed:
+        yield Mark("reviewed")
+    if decision.excuse:
+        yield Mark("excuse")
+
+
+def _comment(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
+    comment = decision.comment.replace("\r\n", "\n").strip()
+    if len(comment) > MAX_COMMENT:
+        raise UsageError(f"The comment has over {MAX_COMMENT:,} characters. Shorten it.")
+    if decision.line and not comment:
+        raise UsageError("A line needs a comment to go on it.")
+    if comment:
+        file, line = find_line(decision.line, grade.outcome.sources) if decision.line else ("", 0)
+        yield Mark("comment", comment=comment, file=file, line=line)
+
+
+def _number(text: str) -> Fraction:
+    number = parse_number(text)
+    if number is None or abs(number) > MAX_AMOUNT:
+        raise UsageError(
+            f"{quoted(text)} is not a clear number of points. Write it like 5, -2 or 1.5, "
+            f"up to {MAX_AMOUNT:,} and with no thousands separator."
+        )
+    return number
+
+
+def _out_of(text: str, most: Fraction, what: str) -> Fraction:
+    number = _number(text)
+    if figure(number) == figure(most):  # a third of ten is shown, and so typed, as 3.33
+        return most
+    if not 0 <= number <= most:
+        raise UsageError(f"{quoted(text)} is outside the 0 to {figure(most)} that {what} is worth.")
+    return number
+
+
+def _extended(lab: Lab, when: str) -> datetime:
+    deadline = lab.settings.deadline
+    if deadline is None:
+        raise UsageError(f"`{lab.id}` has no deadline to extend. Add `deadline` to the rubric.")
+    due = deadline.moment.astimezone(timezone.utc)
+    if span := _SPAN.fullmatch(when):
+        count, unit = int(span[1]), span[2][0].lower()
+        if unit == "h":
+            until = (due + timedelta(hours=count)).astimezone(deadline.zone)
+        else:
+            until = days_later(due, count * (7 if unit == "w" else 1), deadline.zone)
+    else:
+        try:
+            until = parse_moment(when, deadline.zone)
+        except ValueError as error:
+            raise UsageError(f"The extension {quoted(when)} {error}, or a span like 2d.") from None
+    if until <= due:
+        raise UsageError(
+            f"The extension {quoted(when)} is not after the deadline, "
+            f"{show_moment(deadline.moment)}. Give a later date, or a span like 2d."
+        )
+    return until
