@@ -2,53 +2,121 @@
 
 from __future__ import annotations
 
+import re
 from fractions import Fraction
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from grader.kit.fields import Amount, Percent, Section, Words
+from grader.kit.fields import Amount, Percent, Section
+from grader.text import nearest
+
+# Indentation covers these, the build reports syntax errors, and line ends never cost.
+_NEVER_CHECKED = ("E10", "E11", "W191", "W292", "E9")
+_OFF_UNLESS_NAMED = ("E121", "E123", "E126", "E226", "E24", "E704", "W503", "W504")
+_CODES = re.findall(
+    r"\w+",
+    """E101 E111 E112 E113 E114 E115 E116 E117 E121 E122 E123 E124 E125 E126 E127 E128 E129 E131
+    E133 E201 E202 E203 E204 E211 E221 E222 E223 E224 E225 E226 E227 E228 E231 E241 E242 E251 E252
+    E261 E262 E265 E266 E271 E272 E273 E274 E275 E301 E302 E303 E304 E305 E306 E401 E402 E501 E502
+    E701 E702 E703 E704 E711 E712 E713 E714 E721 E722 E731 E741 E742 E743 E901 E902 W191 W291 W292
+    W293 W391 W503 W504 W505 W605""",
+)
+_SWITCH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+
+
+def _switch(given: Any) -> bool | None:
+    return _SWITCH.get(str(given).strip().lower()) if isinstance(given, bool | str) else None
+
+
+def _code_or_prefix(given: str) -> str:
+    code = given.strip().upper()
+    if not code or not any(each.startswith(code) for each in _CODES):
+        guess = nearest(code, _CODES) or "E731"
+        raise ValueError(f"should name a pycodestyle code, such as `{guess}`")
+    return code
+
+
+def _whole_code(given: str) -> str:
+    code = _code_or_prefix(given)
+    if code not in _CODES:
+        whole = next(each for each in _CODES if each.startswith(code))
+        raise ValueError(f"should be one whole pycodestyle code, such as `{whole}`")
+    if code.startswith(_NEVER_CHECKED):
+        raise ValueError("is about indentation, line ends or syntax, which the guide leaves alone")
+    return code
+
+
+def _split_codes(given: Any) -> Any:
+    """Codes may be written as pycodestyle's own settings have them: `E731,W391`."""
+    if given is None:
+        return ()
+    return given.replace(",", " ").split() if isinstance(given, str) else given
+
+
+CodePrefixes = Annotated[
+    tuple[Annotated[str, AfterValidator(_code_or_prefix)], ...], BeforeValidator(_split_codes)
+]
 
 
 class Rule(Section):
-    enabled: bool = True
+    enabled: bool = Field(True, description="`goto: off` is short for `goto: {enabled: false}`.")
     weight: Amount = Field(
         Fraction(100), description="Percent of the criterion lost if the whole file is affected."
     )
     cap: Percent = Field(Fraction(100), description="Most that the rule can cost, in percent.")
 
-
-def _rule(weight: int, cap: int) -> Rule:
-    return Rule.model_construct(weight=Fraction(weight), cap=Fraction(cap))
-
-
-class Indentation(Section):
-    weight: Amount = Fraction(10)
-    spaces: int = Field(2, ge=1, le=16)
-    depth: Rule = _rule(100, 100)
-    tabs: Rule = _rule(100, 100)
+    @model_validator(mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        switch = _switch(given)
+        if switch is None and isinstance(given, str | int | float):
+            raise ValueError("should be `on`, `off`, or settings such as {weight: 100, cap: 30}")
+        return given if switch is None else {"enabled": switch}
 
 
-class Comments(Section):
-    weight: Amount = Fraction(10)
-    header: Rule = _rule(30, 30)
-    functions: Rule = _rule(70, 70)
+class StyleCriterion(Section):
+    weight: Amount = Field(Fraction(10), description="Its share of style; 0 switches it off.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        switch = _switch(given)
+        return given if switch is None else {} if switch else {"weight": 0}
 
 
-class Guide(Section):
-    weight: Amount = Fraction(10)
-    max_columns: int = Field(80, ge=20, le=1000)
-    ignore: Words = Field((), description="pycodestyle codes to leave out, such as E731.")
-    pycodestyle: Rule = _rule(100, 30)
-    codes: dict[str, Rule] = Field({}, description="Other numbers for one pycodestyle code.")
-    line_length: Rule = _rule(100, 30)
-    trailing_space: Rule = _rule(100, 30)
-    one_statement: Rule = _rule(100, 30)
-    goto: Rule = _rule(100, 30)
-    mutable_global: Rule = _rule(100, 30)
+def _rule(weight: int, cap: int, description: str) -> Any:
+    default = Rule.model_construct(weight=Fraction(weight), cap=Fraction(cap))
+    return Field(default, description=description)
+
+
+class Indentation(StyleCriterion):
+    spaces: int = Field(2, ge=1, le=16, description="For each level.")
+    depth: Rule = _rule(100, 100, "Each block is one level deeper than its opener.")
+    tabs: Rule = _rule(100, 100, "No tabs in indentation.")
+
+
+class Comments(StyleCriterion):
+    header: Rule = _rule(30, 30, "A comment at the top of each file.")
+    functions: Rule = _rule(70, 70, "A comment on or in each function.")
+
+
+class Guide(StyleCriterion):
+    max_columns: int = Field(80, ge=20, le=1000, description="The longest line allowed.")
+    ignore: CodePrefixes = Field((), description="pycodestyle codes to leave out: E731, or E7.")
+    pycodestyle: Rule = _rule(100, 30, "Python. The cap holds for each code by itself.")
+    codes: dict[Annotated[str, AfterValidator(_whole_code)], Rule] = Field(
+        {}, description="Other numbers for one pycodestyle code."
+    )
+    line_length: Rule = _rule(100, 30, "C, C++ and Java: at most `max_columns`.")
+    trailing_space: Rule = _rule(100, 30, "C, C++ and Java: no space at a line's end.")
+    one_statement: Rule = _rule(100, 30, "C, C++ and Java: one statement a line.")
+    goto: Rule = _rule(100, 30, "C and C++: no `goto`.")
+    mutable_global: Rule = _rule(100, 30, "C, C++ and Java: no global that can change.")
 
 
 class Style(Section):
-    allow_noqa: bool = False
+    allow_noqa: bool = Field(False, description="Whether a `noqa` comment excuses its line.")
     indentation: Indentation = Indentation.model_construct()
     comments: Comments = Comments.model_construct()
     guide: Guide = Guide.model_construct()
@@ -69,3 +137,11 @@ class Style(Section):
         return rule.model_copy(
             update={key: getattr(special, key) for key in special.model_fields_set}
         )
+
+    def checks_code(self, code: str) -> bool:
+        """Whether a pycodestyle code counts. Naming one under `codes` turns it on."""
+        if code.startswith(_NEVER_CHECKED + self.guide.ignore):
+            return False
+        if code.startswith(_OFF_UNLESS_NAMED) and code not in self.guide.codes:
+            return False
+        return self.rule("guide", "pycodestyle", code).enabled

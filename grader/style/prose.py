@@ -1,0 +1,120 @@
+"""Telling a comment that says something from decoration, dead code and the stub's own words."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import pairwise
+
+_MAX_LINE = 300  # characters of a line that are read
+_MARKS = re.compile(r"""^\s*(?:[rub]{0,2}["']{3}|/\*+|//+|\#+|\*+)?\s*""", re.IGNORECASE)
+_WORD = re.compile(r"\w+")
+_QUOTED = re.compile(r""""[^"]*"|(?<!\w)'[^']*'""")
+_FOR_TOOLS = re.compile(
+    r"!\s*/|-\*-|(?:en|fileen)?coding[:=]|vim?:|noqa\b|nolint|clang-format |"
+    r"(?:type: *ignore|pylint:|fmt:|pragma:|ruff:|flake8:|mypy:)",
+    re.IGNORECASE,
+)
+_REMINDERS = frozenset({"todo", "fixme", "xxx"})
+_PYTHON_CODE = re.compile(
+    r"[=\[\]{}]|\w\(|^(?:if|elif|else|for|while|try|except|finally|with|class|def)\b.*:$"
+    r"|^(?:return|import|from|raise|del|global|assert|yield|print)\b|^(?:pass|break|continue)$"
+)
+_BRACE_CODE = re.compile(
+    r"[;{}]$|[=\[\]]|<<|\w\(|^(?:if|for|while|switch) ?\(|^else(?: if\b.*)?$|^do$"
+    r"|^#\s*[a-z]+\b|^(?:case .*|default|public|private|protected):$|^@\w+$"
+)
+_PYTHON_KEYWORDS = frozenset(keyword.kwlist) | {"print"}
+_BRACE_KEYWORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """auto bool boolean case char class const define do double else enum extends final float
+        goto if implements import include int long namespace new private protected public return
+        short signed static struct throw throws typedef unsigned using void""",
+    )
+)
+
+
+class Prose:
+    """Judges the comments of one language, given those that its stubs came with."""
+
+    def __init__(self, language: str, stub_comments: Iterable[str]) -> None:
+        self._python = language == "python"
+        given = {_words(line) for comment in stub_comments for line in _lines(comment)} - {""}
+        self._given = given
+        self._phrases = sorted((each for each in given if each.count(" ") > 1), key=_longest_first)
+        self._reminders = [set(each.split()) for each in given if _is_reminder(each)]
+
+    def says_something(self, comment: str) -> bool:
+        """Whether a comment, or a run of them, holds any words of the student's own."""
+        lines = [
+            line for line in _lines(comment) if not (_FOR_TOOLS.match(line) or self._is_code(line))
+        ]
+        worded = [_words(line) for line in lines]
+        # Joined up, so that the stub's sentences are found however they have been wrapped.
+        text = f" {' '.join(filter(None, worded))} "
+        for phrase in self._phrases:
+            text = text.replace(f" {phrase} ", " ")
+        left = set(text.split()) - _REMINDERS
+        return any(
+            _has_word(line) and not left.isdisjoint(words.split()) and not self._is_left_over(words)
+            for line, words in zip(lines, worded, strict=True)
+        )
+
+    def _is_left_over(self, words: str) -> bool:
+        if words in self._given:
+            return True
+        # A stub's TODO that has been cut short, or has had one word added.
+        own = set(words.split())
+        return _is_reminder(words) and any(
+            len(own - each) <= (len(own) > 4) for each in self._reminders
+        )
+
+    def _is_code(self, line: str) -> bool:
+        line = _QUOTED.sub('""', line)
+        line = re.split(r"\s#" if self._python else r"(?<!:)//|/\*", line)[0].strip()
+        if not line.isascii() or not (_PYTHON_CODE if self._python else _BRACE_CODE).search(line):
+            return False
+        if re.match(r"(?!else|try|except|finally|default|public|private)\w+: ", line):
+            return False  # such as "Time: O(n)"
+        # Code never has names side by side, but for a type and its variable.
+        keywords = _PYTHON_KEYWORDS if self._python else _BRACE_KEYWORDS
+        plain = [
+            (before[-1].isalnum() and after[0].isalpha())
+            and keywords.isdisjoint((_WORD.findall(before)[-1], _WORD.findall(after)[0]))
+            for before, after in pairwise(line.split())
+        ]
+        if self._python or not line.endswith((";", "{", "}", ")")):
+            return not any(plain)
+        return not any(one and other for one, other in pairwise(plain))
+
+
+def _lines(comment: str) -> list[str]:
+    lines = (_MARKS.sub("", line[:_MAX_LINE], count=1) for line in comment.split("\n"))
+    return [
+        line.rstrip().removesuffix("*/").removesuffix('"""').removesuffix("'''").rstrip()
+        for line in lines
+    ]
+
+
+def _words(line: str) -> str:
+    return " ".join(_WORD.findall(line.casefold()))
+
+
+def _is_reminder(words: str) -> bool:
+    return words.partition(" ")[0] in _REMINDERS
+
+
+def _longest_first(phrase: str) -> tuple[int, str]:
+    return -len(phrase), phrase
+
+
+def _has_word(line: str) -> bool:
+    """Two different letters together, or one character of a script where that can be a word."""
+    for chunk in line.casefold().split():
+        letters = {each for each in chunk if each.isalpha()}
+        if len(letters) > 1 or any(unicodedata.east_asian_width(each) == "W" for each in letters):
+            return True
+    return False
