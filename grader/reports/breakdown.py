@@ -54,11 +54,14 @@ def _part(score: Score, part: PartScore) -> SumLine:
         if decided < tally.possible and not tally.by_hand:
             note = "hidden tests decide the rest" if decided else "hidden tests decide this"
         details.append(SumLine(tally.title, figure(tally.earned), figure(decided), note))
-    notes = ["extra credit"] if part.extra_credit else []
-    if not part.reached and not score.public_only and len(score.parts) > 1:
+    several = len(score.parts) > 1
+    notes = ["correctness"] if several else []
+    if part.extra_credit:
+        notes.append("extra credit")
+    if several and not part.reached and not score.public_only:
         notes.append("not reached")
     return SumLine(
-        part.title if len(score.parts) > 1 else "Correctness",
+        part.title if several else "Correctness",
         figure(part.correctness),
         figure(sum(possible, Fraction(0))),
         ", ".join(notes),

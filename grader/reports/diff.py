@@ -5,7 +5,6 @@ from __future__ import annotations
 import unicodedata
 from dataclasses import dataclass
 from itertools import zip_longest
-from os.path import commonprefix
 
 LINES_AROUND = 3
 COLUMNS_AROUND = 60
@@ -80,14 +79,20 @@ def _line(number: int, expected: str | None, actual: str | None, exact: bool) ->
         return DiffLine(
             number, None if expected is None else same, None if actual is None else same, False
         )
-    start = len(commonprefix([left, right]))
-    end = len(commonprefix([left[start:][::-1], right[start:][::-1]]))
+    start = _shared(left, right)
+    end = _shared(left[start:][::-1], right[start:][::-1])
     return DiffLine(
         number,
         None if expected is None else _piece(left, start, end),
         None if actual is None else _piece(right, start, end),
         True,
     )
+
+
+def _shared(left: str, right: str) -> int:
+    """How many characters the two start with in common."""
+    differences = (n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
+    return next(differences, min(len(left), len(right)))
 
 
 def _piece(line: str, start: int, end: int) -> Piece:

@@ -13,8 +13,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
-from markupsafe import Markup
-
 # A CSS class (comment, string, number, keyword, function; or none), and the text that has it.
 Token = tuple[str, str]
 
@@ -49,11 +47,12 @@ _SYNTAXES = {
 
 
 @lru_cache(maxsize=8)  # the student's page and the staff page ask in turn
-def highlight(file_name: str, text: str) -> tuple[Markup, ...]:
-    """One item for each line of `text`, with no tag left open across a line's end."""
+def highlight(file_name: str, text: str) -> tuple[str, ...]:
+    """HTML for each line of `text`, with no tag left open across a line's end."""
     suffix = PurePosixPath(file_name).suffix.lower()
+    text += "\n"  # lexers expect the last line to be ended
     tokens = _scan(suffix, text) if suffix in _SYNTAXES else _lex(file_name, text)
-    return tuple(map(Markup, _as_html(tokens).split("\n")))
+    return tuple(_as_html(tokens).split("\n")[:-1])
 
 
 def _as_html(tokens: Iterable[Token]) -> str:
@@ -96,7 +95,7 @@ def _lex(file_name: str, text: str) -> Iterator[Token]:
     from pygments.lexers import find_lexer_class_for_filename
 
     lexer = find_lexer_class_for_filename(file_name)
-    pieces = [each[1:] for each in lexer().get_tokens_unprocessed(text)] if lexer else []
+    pieces = list(lexer(stripnl=False).get_tokens(text)) if lexer else []
     if "".join(piece for _, piece in pieces) != text:
         yield "", text  # no lexer, or one that would shift the lines
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from grader.reports.highlight import highlight
 from grader.reports.view import View
@@ -31,9 +31,24 @@ class LineNote:
 class Listing:
     name: str
     number: int  # its lines have the ids f<number>-<line>
-    lines: Sequence[Markup]
+    lines: Sequence[str]  # as HTML
     notes: dict[int, list[LineNote]]
     left_out: int
+
+    def stretches(self) -> Iterator[tuple[Markup, Sequence[LineNote]]]:
+        """Lines up to the next that has notes, and those notes. A template loop is too slow."""
+        name = str(escape(self.name))
+        stretch = []
+        for line, code in enumerate(self.lines, 1):
+            notes = self.notes.get(line, ())
+            marked = f" has-{notes[0].kind}" if notes else ""
+            stretch.append(
+                f'<div class="line{marked}" id="f{self.number}-{line}" data-file="{name}" '
+                f'data-line="{line}"><code>{code}</code></div>\n'
+            )
+            if notes or line == len(self.lines):
+                yield Markup("".join(stretch)), notes
+                stretch = []
 
 
 @dataclass(frozen=True)

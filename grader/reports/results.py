@@ -28,7 +28,7 @@ def results_json(lab: Lab, grade: Grade) -> str:
         "out_of": _number(score.out_of),
         "correctness": _number(score.correctness) if final else None,
         "style": _number(score.style) if final else None,
-        "provisional": _number(score.provisional) if final or has_provisional(grade) else None,
+        "provisional": _number(score.provisional) if has_provisional(grade) and not final else None,
         "set_by_staff": _number(score.set_by_staff),
         "adjustment": _number(score.adjustment),
         "late_days": score.lateness.days,
