@@ -5,7 +5,7 @@ examples:
   grader mark ada --check test_ties --pass
   grader mark ada --criterion design --points 6
   grader mark ada --extend 2d
-  grader mark --group 3fa9c1 --comment "An ace may count 1 or 11."
+  grader mark --group g3fa9c107e --comment "An ace may count 1 or 11."
   grader mark --csv marks.csv
   grader mark --list
   grader mark --undo 7
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what = parser.add_argument_group("what to mark")
     for flag, value, text in (
         ("--points", "±N", "add or take points; with --criterion, the points earned"),
-        ("--comment", "TEXT", "the student sees it"),
+        ("--comment", "TEXT", "feedback; on --extend, --excuse or --reviewed, a note for staff"),
         ("--line", "[FILE:]N", "put the comment on a source line"),
         ("--criterion", "ID", "a criterion that the rubric has staff mark by hand"),
         ("--score", "N", "set the score, before adjustments and any late penalty"),
@@ -114,6 +114,8 @@ def _told(book: Gradebook, lab: Lab, receipt: Receipt) -> Iterator[str]:
 
     for verb, marks in (("Undid mark", receipt.undone), ("Mark", receipt.given)):
         yield from (f"{verb} {m.mark.id} for {m.student}: {describe(m.mark)}" for m in marks)
+    for twin in receipt.twins:
+        yield f"{twin.student} already had the same as mark {twin.mark.id}. Both count; see --undo."
     if receipt.repeats:
         yield f"Left out {plural(receipt.repeats, 'mark')} that had been imported before."
     elif not receipt.students:

@@ -52,7 +52,9 @@ def marks_for(lab: Lab, grade: Grade, decision: Decision) -> list[Mark]:
         raise UsageError("\n".join(mistakes))
     if not marks:
         raise UsageError("Nothing to mark. Give points or a comment; see `grader mark --help`.")
-    if len(marks) > 1 and marks[-1].kind == "comment":
+    # On an extension or the like a comment is a private reason, which one on a line is not.
+    is_private = marks[0].kind in ("extension", "excuse", "reviewed")
+    if len(marks) > 1 and marks[-1].kind == "comment" and not (is_private and decision.line):
         note = marks.pop()
         marks[0] = replace(marks[0], comment=note.comment, file=note.file, line=note.line)
     return marks

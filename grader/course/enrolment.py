@@ -141,6 +141,12 @@ class Enrolment:
                 f"Kept the earlier work of {plural(len(kept), 'student')} with none in this source "
                 f"({some_of(kept)}). Add --replace if this source is the whole class."
             )
+        here = {each.casefold() for each in self._handed_in}
+        if alike := [each for each in kept if each.casefold() in here]:
+            yield (
+                f"This source has {some_of(alike)} in another letter case, which makes a second "
+                "row. If it is one student, spell the id as before."
+            )
         if self._older:
             yield f"Kept the later attempt of {some_of(self._older)}; this source has an older one."
         if renamed:

@@ -75,8 +75,8 @@ def grade_class(request: Request, progress: Progress = QUIET) -> Report:
                 progress=progress,
             )
         publish(book, lab, pool, progress)
-        notices = [*book.notices(lab.id), *notices, *notes_on(book, lab)]
         summary, changes = summarise_class(book, lab), announce_changes(book, lab)
+        notices += [*notes_on(book, lab, summary), *book.notices(lab.id)]
         return Report(lab, book.lab_dir(lab.id), effort, changes, summary, notices)
 
 
@@ -105,17 +105,17 @@ def _read_source(request: Request, source: Path) -> tuple[Kit, Lab, Intake]:
         file_names = read_class(source, request.roster, main_files=mains, skip=skip).file_names
     lab = kit.lab(kit.lab_id(request.lab_id, file_names))
     mains = [each.file for each in lab.languages.values()]
-    with _roster_for(request, lab) as roster:
+    with _roster_for(request, lab, source) as roster:
         return kit, lab, read_class(source, roster, main_files=mains, skip=skip)
 
 
 @contextlib.contextmanager
-def _roster_for(request: Request, lab: Lab) -> Iterator[Path | None]:
+def _roster_for(request: Request, lab: Lab, source: Path) -> Iterator[Path | None]:
     """The roster that was named, or else the last one, so that students keep ids and names."""
     sheet = None
     if request.roster is None and not request.replace and Gradebook.exists(request.out_dir):
         with Gradebook(request.out_dir) as book:
-            sheet = book.sheet(lab.id)
+            sheet = book.sheet(lab.id, str(source.resolve()))
     if sheet is None:
         yield request.roster
         return
@@ -142,9 +142,9 @@ def _enrol(
     progress.begin("Reading", len(intake))
     enrolment.take(counted())
     with book.transaction():
-        if sheet or request.replace:
-            book.set_sheet(lab.id, sheet)
-        book.add_source(lab.id, origin, intake.platform, intake.notices, only=request.replace)
+        if request.replace:
+            book.forget_sources(lab.id)
+        book.add_source(lab.id, origin, intake.platform, intake.notices, sheet)
         return enrolment.close()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.course.decisions import Decision, marks_for
 from grader.course.lookup import ClassList
-from grader.course.marking import Receipt, class_list, republish, store_marks
+from grader.course.marking import Receipt, class_list, essence, republish, store_marks
 from grader.course.results import grade_of
 from grader.course.wording import quoted
 from grader.errors import UsageError
@@ -51,10 +51,10 @@ def import_marks(book: Gradebook, lab: Lab, path: Path, author: str) -> Receipt:
         imported: dict[tuple[str, Mark], list[Filed]] = defaultdict(list)
         history = [each for each in book.marks.history(lab.id) if each.origin and not each.undone]
         for each in sorted(history, key=lambda each: each.origin == origin):
-            imported[_essence(each)].append(each)
+            imported[essence(each)].append(each)
         new = []
         for each in wanted:
-            if twins := imported[_essence(each)]:
+            if twins := imported[essence(each)]:
                 twins.pop()
             else:
                 new.append(replace(each, origin=origin))
@@ -64,10 +64,6 @@ def import_marks(book: Gradebook, lab: Lab, path: Path, author: str) -> Receipt:
             book.marks.undo(each.mark.id, author)
         given = store_marks(book, lab, new, author)
     return republish(book, lab, Receipt(given, withdrawn, repeats=len(wanted) - len(new)))
-
-
-def _essence(filed: Filed) -> tuple[str, Mark]:
-    return filed.student, replace(filed.mark, id=0, author="", made_at=None, stale=False)
 
 
 def _read(book: Gradebook, lab: Lab, path: Path) -> tuple[list[Filed], set[str]]:

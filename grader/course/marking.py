@@ -14,7 +14,7 @@ from grader.course.wording import quoted
 from grader.errors import GraderError, UsageError
 from grader.groups import group_id
 from grader.kit.lab import Lab
-from grader.model import Grade
+from grader.model import Grade, Mark
 from grader.store import Filed, Gradebook
 from grader.text import nearest
 
@@ -24,6 +24,7 @@ class Receipt:
     given: list[Filed] = field(default_factory=list)
     undone: list[Filed] = field(default_factory=list)
     repeats: int = 0  # marks of a sheet that had been imported before
+    twins: list[Filed] = field(default_factory=list)  # earlier points that these add to, alike
     changes: list[Change] = field(default_factory=list)
 
     @property
@@ -92,6 +93,11 @@ def store_marks(book: Gradebook, lab: Lab, wanted: Sequence[Filed], author: str)
     return given
 
 
+def essence(filed: Filed) -> tuple[str, Mark]:
+    """What a mark decides for whom, apart from who gave it and when."""
+    return filed.student, replace(filed.mark, id=0, author="", made_at=None, stale=False)
+
+
 def republish(book: Gradebook, lab: Lab, receipt: Receipt) -> Receipt:
     try:
         publish(book, lab)
@@ -109,4 +115,9 @@ def _wanted(lab: Lab, grade: Grade, decision: Decision) -> list[Filed]:
 
 
 def _give(book: Gradebook, lab: Lab, wanted: Sequence[Filed], author: str) -> Receipt:
-    return republish(book, lab, Receipt(given=store_marks(book, lab, wanted, author)))
+    with book.transaction():
+        adding = {essence(each) for each in wanted if each.mark.kind == "points"}
+        history = book.marks.history(lab.id)
+        twins = [each for each in history if not each.undone and essence(each) in adding]
+        given = store_marks(book, lab, wanted, author)
+    return republish(book, lab, Receipt(given, twins=twins))

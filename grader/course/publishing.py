@@ -5,15 +5,16 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import json
 import os
+import sys
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from pydantic import TypeAdapter
 
 import grader
 from grader import reports
@@ -66,7 +67,7 @@ def publish(
             progress.begin("Writing reports", len(stale))
             workers = pool if len(stale) >= _FEWEST_FOR_WORKERS else None
             _draw_all(book, lab, _tasks(book, lab, stale, basis), workers, progress)
-        rows = [_rows().validate_json(row) for row in book.published.rows(lab.id)]
+        rows = map(_row, book.published.rows(lab.id))
         reports.write_class_files(lab, rows, lab_dir, book.notices(lab.id))
         _sweep([lab_dir, *(lab_dir / folder for folder, _ in STUDENT_FILES)])
 
@@ -121,12 +122,13 @@ def _draw(lab: Lab, pages: list[_Page], lab_dir: Path, weights: str) -> list[Pub
 
 def _write(lab: Lab, grade: Grade, lab_dir: Path) -> bytes:
     reports.write_student_files(lab, grade, lab_dir)
-    return _rows().dump_json(reports.summarise(lab, grade))
+    return zlib.compress(json.dumps(reports.summarise(lab, grade)).encode(), 1)
 
 
-@functools.cache
-def _rows() -> TypeAdapter[reports.Row]:
-    return TypeAdapter(reports.Row)
+def _row(packed: bytes) -> reports.Row:
+    row: reports.Row = json.loads(zlib.decompress(packed))
+    row["checks"] = sys.intern(row["checks"])  # long, and the same for the whole class
+    return row
 
 
 def _withdraw(book: Gradebook, lab: Lab, student_id: str) -> None:

@@ -29,6 +29,7 @@ class Standing:
     tests: str
     weights: str
     marks: list[int]
+    idle_marks: list[int]  # for a check or criterion that the lab no longer has
     lateness: str
 
     @classmethod
@@ -45,6 +46,7 @@ class Standing:
             tests=run.tests if run else "",
             weights=weights,
             marks=[mark.id for mark in entry.marks],
+            idle_marks=_idle_marks(grade),
             lateness="unknown" if score.lateness.unknown else str(score.lateness.share),
         )
 
@@ -62,6 +64,16 @@ class Standing:
     @property
     def shown(self) -> str:
         return "excused" if self.excused else figure(self.points) or self.status
+
+
+def _idle_marks(grade: Grade) -> list[int]:
+    score = grade.score
+    targets = {
+        "override": {each.result.check.id for each in score.checks},
+        "criterion": {each.id for part in score.parts for each in part.criteria if each.by_hand},
+    }
+    aimed = [mark for mark in grade.marks if mark.kind in targets and score.checks]
+    return [mark.id for mark in aimed if mark.target not in targets[mark.kind]]
 
 
 @dataclass(frozen=True)

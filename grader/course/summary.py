@@ -22,6 +22,7 @@ class Summary:
     errors: dict[str, list[str]] = field(default_factory=dict)
     reviews: dict[str, list[str]] = field(default_factory=dict)
     risks: set[str] = field(default_factory=set)
+    idle_marks: list[str] = field(default_factory=list)
 
 
 def summarise_class(book: Gradebook, lab: Lab) -> Summary:
@@ -29,6 +30,7 @@ def summarise_class(book: Gradebook, lab: Lab) -> Summary:
     for student, text, _ in book.published.standings(lab.id):
         standing = Standing.loads(text)
         summary.risks.update(standing.risks)
+        summary.idle_marks += [f"mark {number} of {student}" for number in standing.idle_marks]
         status = "excused" if standing.excused else standing.status
         summary.statuses[status] += 1
         if status == "graded" and standing.points is not None:
@@ -50,8 +52,8 @@ def still_open(book: Gradebook, lab: Lab, students: Collection[str]) -> Iterator
                 yield f"{student} has no score yet ({standing.status}). {why}"
 
 
-def notes_on(book: Gradebook, lab: Lab) -> list[str]:
-    """What staff might otherwise overlook: marks on changed work, and work with no time."""
+def notes_on(book: Gradebook, lab: Lab, summary: Summary) -> list[str]:
+    """What staff might otherwise overlook: marks that have gone astray, and work with no time."""
     platforms = book.platforms(lab.id)
     stale, timeless = [], []
     for entry in book.students.entries(lab.id):
@@ -67,6 +69,11 @@ def notes_on(book: Gradebook, lab: Lab) -> list[str]:
         notes.append(
             f"The work of {some_of(stale)} has changed since it was marked by hand. The marks "
             f"still count; look them over with `grader mark --list --lab {lab.id}`."
+        )
+    if summary.idle_marks:
+        notes.append(
+            f"Not counted, as the check or criterion is no longer there: "
+            f"{some_of(summary.idle_marks)}. Undo each, and give it again under the new name."
         )
     if timeless and lab.settings.deadline is not None:
         notes.append(

@@ -18,6 +18,7 @@ from grader.store.students import Students
 
 FILE_NAME = "gradebook.sqlite"
 _LOCK_NAME = ".lock"
+Sheet = tuple[str, bytes]  # a roster's file name and content
 
 
 class Gradebook:
@@ -90,28 +91,38 @@ class Gradebook:
         candidates = ((self.out_dir / path).resolve() for path in paths)
         return next((path for path in candidates if path.is_file()), None)
 
-    def sheet(self, lab_id: str) -> tuple[str, bytes] | None:
-        """The name and content of the roster that was last given."""
-        sql = "SELECT sheet_name, sheet FROM labs WHERE id = ? AND sheet IS NOT NULL"
-        rows = self._db.rows(sql, lab_id)
+    def sheet(self, lab_id: str, source: str = "") -> Sheet | None:
+        """The roster that was last given with `source`, or else the last one of all."""
+        rows = self._db.rows(
+            "SELECT sheet_name, sheet FROM sources WHERE lab = ? AND path = ? AND sheet NOT NULL",
+            *(lab_id, storable(source)),
+        ) or self._db.rows(
+            "SELECT sheet_name, sheet FROM labs WHERE id = ? AND sheet NOT NULL", lab_id
+        )
         return (rows[0][0], rows[0][1]) if rows else None
 
-    def set_sheet(self, lab_id: str, sheet: tuple[str, bytes] | None) -> None:
-        name, content = (storable(sheet[0]), sheet[1]) if sheet else (None, None)
-        sql = "UPDATE labs SET sheet_name = ?, sheet = ? WHERE id = ?"
-        self._db.rows(sql, name, content, lab_id)
-
     def add_source(
-        self, lab_id: str, path: str, platform: str, notices: Sequence[str], *, only: bool = False
+        self, lab_id: str, path: str, platform: str, notices: Sequence[str], sheet: Sheet | None
     ) -> None:
         """Keep what was noticed in a source, in place of what was noticed in it before."""
+        where = (lab_id, storable(path))
         with self.transaction():
-            if only:
-                self._db.rows("DELETE FROM sources WHERE lab = ?", lab_id)
+            sql = "SELECT sheet_name, sheet FROM sources WHERE lab = ? AND path = ?"
+            own = (self._db.rows(sql, *where) or [(None, None)])[0]
+            if sheet:
+                own = (storable(sheet[0]), sheet[1])
+                sql = "UPDATE labs SET sheet_name = ?, sheet = ? WHERE id = ?"
+                self._db.rows(sql, *own, lab_id)
             self._db.rows(
-                "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)",
-                *(lab_id, storable(path), platform, json.dumps(list(notices))),
+                "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)",
+                *(*where, platform, json.dumps(list(notices)), *own),
             )
+
+    def forget_sources(self, lab_id: str) -> None:
+        """Forget a lab's rosters and notices. Its students and their work stay."""
+        with self.transaction():
+            self._db.rows("DELETE FROM sources WHERE lab = ?", lab_id)
+            self._db.rows("UPDATE labs SET sheet_name = NULL, sheet = NULL WHERE id = ?", lab_id)
 
     def platforms(self, lab_id: str) -> dict[str, str]:
         """The platform of each source by its path, the latest last."""

@@ -8,7 +8,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE labs (
             id TEXT PRIMARY KEY,
             rubric TEXT NOT NULL,  -- JSON: its path from this folder, and in full
-            sheet_name TEXT,       -- the roster, as it was given
+            sheet_name TEXT,       -- the roster that was last given
             sheet BLOB
         )""",
         """CREATE TABLE sources (
@@ -16,6 +16,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             path TEXT NOT NULL,
             platform TEXT NOT NULL,
             notices TEXT NOT NULL,  -- JSON list
+            sheet_name TEXT,        -- the roster that was last given with this source
+            sheet BLOB,
             PRIMARY KEY (lab, path)
         )""",
         """CREATE TABLE students (
@@ -86,7 +88,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             stamp TEXT NOT NULL,
             standing TEXT NOT NULL,  -- JSON: the score and what it rests on
             announced TEXT,          -- the standing that staff were last told of
-            row BLOB NOT NULL,       -- JSON: the student's part of the class page
+            row BLOB NOT NULL,       -- compressed JSON: the student's part of the class page
             PRIMARY KEY (lab, student)
         )""",
     ),
