@@ -107,4 +107,4 @@ def _lex(file_name: str, text: str) -> Iterator[Token]:
         token.Name.Function: "f",
     }
     for kind, piece in pieces:
-        yield next((name for family, name in classes.items() if kind in family), ""), piece
+        yield next((classes[family] for family in kind.split() if family in classes), ""), piece

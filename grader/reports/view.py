@@ -22,8 +22,9 @@ STATUSES = {
 }
 _EXPLANATIONS = {
     "error": "The grader had a problem of its own. That is not your fault and costs you nothing. "
-    "The course staff need to put it right and grade this work again.",
-    "needs-review": "A member of staff needs to look at this work before it gets a score.",
+    "Please tell the course staff.",
+    "needs-review": "The grader cannot settle this work by itself, "
+    "so it gets a score only once a member of staff has looked at it.",
     "missing": "No work was found under your name. If you did hand it in, tell the course staff.",
     "not-attempted": "The file is empty, or still holds only the starter code. "
     "If you wrote more, check that you saved it and that this is the right file.",
