@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from grader.intake import names
 from grader.intake.attempt import Attempt
-from grader.intake.matching import Match, Matcher, commonest_field
+from grader.intake.matching import Match, Matcher, commonest_field, may_be
 from grader.intake.roster import Roster, Student
 from grader.intake.times import parse_time
 from grader.model import Submission
@@ -34,11 +34,8 @@ def join(attempts: Sequence[Attempt], roster: Roster) -> tuple[list[Attempt], li
             continue
         for student in match.students:
             row = _assign(attempt, student, match, id_field)
+            notices += _oddities(attempt, student, match, works_of[student.id])
             if works_of[student.id] > 1:
-                notices.append(
-                    f"`{attempt.label}` is one of {works_of[student.id]} pieces of work that "
-                    f"match {_describe(student)}. Remove those that should not count."
-                )
                 row = row.doubting("Other work in the download matches the same student.")
             rows.append(_with_roster_time(row, student, roster, notices))
     if attempts and not works_of:
@@ -51,8 +48,22 @@ def join(attempts: Sequence[Attempt], roster: Roster) -> tuple[list[Attempt], li
     return rows, notices
 
 
-def identity_of(student: Student) -> dict[str, str]:
-    return {"roster_id": student.id, **{f"roster.{k}": v for k, v in student.keys.items()}}
+def _oddities(attempt: Attempt, student: Student, match: Match, works: int) -> Iterator[str]:
+    if works > 1:
+        yield (
+            f"`{attempt.label}` is one of {works} pieces of work that match {_describe(student)}. "
+            "Remove those that should not count."
+        )
+    if match.field == "id" and not may_be(attempt.who.name, student):
+        yield (
+            f"`{attempt.label}` has the id of {_describe(student)} under another name. "
+            "If it is a team's, name the members in a `group` column of the roster."
+        )
+
+
+def _identity(student: Student) -> dict[str, str]:
+    keys = {f"roster.{field}": key for field, key in student.keys.items()}
+    return {"roster_id": student.id, "roster_platform": student.platform or "plain", **keys}
 
 
 def _platform(attempt: Attempt) -> str:
@@ -65,7 +76,7 @@ def _assign(attempt: Attempt, student: Student, match: Match, id_field: str) -> 
         _platform(attempt) in _NAMED_BY_ENTRY
         or (match.field != "name" and _platform(attempt) != "brightspace")
     )
-    return attempt.knowing(identity_of(student)).changed(
+    return attempt.knowing(_identity(student)).changed(
         id=attempt.who.id if keeps_id else student.keys.get(id_field, student.id),
         name=student.name or ("" if match.field == "group" else attempt.who.name),
         group=student.group if match.field == "group" else attempt.who.group,
@@ -74,9 +85,7 @@ def _assign(attempt: Attempt, student: Student, match: Match, id_field: str) -> 
 
 def _missing(student: Student, id_field: str) -> Attempt:
     student_id = student.keys.get(id_field, student.id)
-    return Attempt(
-        Submission(student_id, student.name, missing=True, identity=identity_of(student))
-    )
+    return Attempt(Submission(student_id, student.name, missing=True, identity=_identity(student)))
 
 
 def _with_roster_time(

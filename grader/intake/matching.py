@@ -17,8 +17,9 @@ _PLAIN_LETTERS = str.maketrans(
 )
 # The column of a platform's own sheet that holds the ids of its download.
 _OWN_FIELDS = {"canvas": "id", "moodle": "participant", "blackboard": "username"}
+ELSEWHERE = "elsewhere"  # stands for a platform where the keys come from another class list
 # Their ids are bare counters, so an equal number in another list may be chance.
-_NUMBERED_PLATFORMS = ("canvas", "moodle", "brightspace")
+_NUMBERED_PLATFORMS = ("canvas", "moodle", "brightspace", ELSEWHERE)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def _spellings(name: str) -> set[str]:
     return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))}
 
 
-def _may_be(name: str, student: Student) -> bool:
+def may_be(name: str, student: Student) -> bool:
     """Whether two words of the student's name are in `name`, or nothing can be compared."""
     squashed, own = _squashed(name), words(student.name)
     shared = sum(word in squashed for word in own)
@@ -86,7 +87,8 @@ class Matcher:
                 keyed = [
                     (field, student)
                     for field, student in keyed
-                    if (student in named if named else _may_be(name, student))
+                    if not student.keys[field].isdecimal()
+                    or (student in named if named else may_be(name, student))
                 ]
             if platform == "moodle" and not (name or own_field):
                 keyed = []

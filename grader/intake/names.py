@@ -7,10 +7,15 @@ from collections.abc import Container, Iterable
 
 from grader.intake.entries import Entry
 
-_CLUTTER = re.compile(
-    r"\..*|.*~|~\$.*|#.*#|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|Icon_|.*_Zone\.Identifier"
-    r"|node_modules|site-packages|nbproject|CMakeFiles|cmake-build-.*"
-    r"|.*\.(dSYM|xcodeproj|xcworkspace|egg-info|iml)",
+# What systems leave in any folder, however empty.
+_LITTER = re.compile(
+    r"\._.*|\.git.*|\.keep|\.DS_Store|__MACOSX|Thumbs\.db|desktop\.ini|Icon_|.*_Zone\.Identifier",
+    re.IGNORECASE,
+)
+# What tools make while someone works.
+_BY_PRODUCT = re.compile(
+    r"\..*|.*~|~\$.*|#.*#|__pycache__|node_modules|site-packages|nbproject|CMakeFiles"
+    r"|cmake-build-.*|.*\.(dSYM|xcodeproj|xcworkspace|egg-info|iml)",
     re.IGNORECASE,
 )
 _VENV_MARK = "pyvenv.cfg"
@@ -36,8 +41,12 @@ def is_staff_file(entry: Entry) -> bool:
     return entry.kind == "file" and _STAFF_FILE.fullmatch(entry.name) is not None
 
 
+def is_litter(name: str) -> bool:
+    return _LITTER.fullmatch(name) is not None
+
+
 def is_clutter(name: str) -> bool:
-    return _CLUTTER.fullmatch(name) is not None
+    return is_litter(name) or _BY_PRODUCT.fullmatch(name) is not None
 
 
 def without_clutter(entries: Iterable[Entry]) -> list[Entry]:

@@ -45,7 +45,7 @@ FIELDS = {
     ),
     "end_of_line": ("End-of-Line Indicator",),
 }
-BLACKBOARD_COLUMN = re.compile(r"(?P<title>.*?)\s*(\[(?P<facts>[^][]*)\])?\s*\|\s*\d+")
+BLACKBOARD_COLUMN = re.compile(r"(?P<title>.*?)\s*(\[(?P<facts>[^][]*)\])?\s*\|\s*(?P<id>\d+)")
 PARTICIPANT = re.compile(r"(?:Partici?p|Partecip|Teilnehm|Deelnem)[^\d ]* ?(\d+)", re.IGNORECASE)
 _ANY_PARTICIPANT = re.compile(r"\D+(\d+)")
 _OWN_KEY = {"moodle": "participant", "blackboard": "username", "brightspace": "username"}
@@ -58,7 +58,8 @@ class Student:
     name: str
     keys: Mapping[str, str]  # every identifier in the row, by field
     row: Row
-    group: str = ""
+    group: str
+    platform: str  # of the sheet that lists the student
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ def _student(table: Table, row: Row, platform: str) -> Student:
     if not student_id:
         raise UsageError(f"{table.where(row)} has no id or name. Fill one in, or remove the row.")
     group = "" if heading_key(row["group"]) in _NO_GROUP else row["group"]
-    return Student(student_id, name, keys, row, group)
+    return Student(student_id, name, keys, row, group, platform)
 
 
 def _key(table: Table, row: Row, field: str) -> str:

@@ -28,7 +28,7 @@ def find_layout(source: Entry, hints: Hints) -> Layout:
     if _is_one_student(entries, hints.main_files):
         return _one_student(source)
     if names.is_archive(source):
-        entries = _unwrapped(entries, hints.main_files)
+        entries = _unwrapped(entries, hints)
     layout = plain.read([each for each in entries if not names.is_staff_file(each)])
     return _labelled(replace(layout, notices=_passed_over(entries)))
 
@@ -84,13 +84,14 @@ def _find_download(entries: list[Entry], hints: Hints, allowance: Allowance) -> 
     return None
 
 
-def _unwrapped(entries: list[Entry], main_files: Sequence[str]) -> list[Entry]:
-    """Zipping a class's folder puts that folder around the students."""
+def _unwrapped(entries: list[Entry], hints: Hints) -> list[Entry]:
+    """Zipping a class's folder puts that folder around the students. One student's stays."""
     for _ in range(MAX_WRAPPERS):
-        if len(entries) != 1 or entries[0].kind != "folder":
+        if len(entries) != 1 or entries[0].kind != "folder" or entries[0].name in hints.roster_ids:
             break
         inside = names.without_clutter(children_or_none(entries[0]))
-        if not inside or _is_one_student(inside, main_files):
+        is_one_file = len(inside) == 1 and inside[0].kind != "folder"
+        if not inside or is_one_file or _is_one_student(inside, hints.main_files):
             break
         entries = inside
     return entries

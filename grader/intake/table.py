@@ -168,7 +168,7 @@ def _best_table(
         )
     _, separator, chosen = max(options, key=lambda option: option[0])
     line, header = next(chosen)
-    columns = _find_columns(f"{name}, line {line}", header, fields)
+    columns = find_columns(f"{name}, line {line}", header, fields)
     rows = tuple(_rows(name, header, columns, chosen))
     return Table(name, tuple(map(tidy, header)), columns, rows, separator, encoding)
 
@@ -179,7 +179,7 @@ def _failing(fault: UsageError) -> Iterator[Record]:
     raise fault
 
 
-def _find_columns(where: str, header: Sequence[str], fields: Fields) -> dict[str, int]:
+def find_columns(where: str, header: Sequence[str], fields: Fields) -> dict[str, int]:
     keys = [heading_key(heading) for heading in header]
     columns = {}
     for field, headings in fields.items():

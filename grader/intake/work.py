@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grader.intake import names
@@ -45,6 +45,8 @@ def with_files(
         # With no code in sight, what was left out may be the work itself.
         work.problems += work.left_out
         work.left_out = []
+    if work.sign_of_work and not files and not work.problems:
+        work.problems.append(f"There is `{work.sign_of_work}`, but no file that could be graded")
     notes = [f"{remark}, so it was left out." for remark in work.left_out]
     problems = [f"{remark}." for remark in work.problems]
     if problems:
@@ -74,6 +76,7 @@ class _Work:
         self.found: list[tuple[str, Entry]] = []
         self.problems: list[str] = []
         self.left_out: list[str] = []
+        self.sign_of_work = ""  # shows that the student meant to hand something in
         self._main_files = main_files
         self._allowance = Allowance(MAX_ENTRIES, MAX_UNPACKED_BYTES)
         self._seen = 0
@@ -99,7 +102,11 @@ class _Work:
         self._build_folders.clear()
         return bool(self._pending)
 
-    def _enter(self, place: _Place, entries: Iterable[Entry]) -> None:
+    def _enter(self, place: _Place, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            is_sign = names.is_archive(entry) or names.is_clutter(entry.name)
+            if is_sign and not self.sign_of_work and not names.is_litter(entry.name):
+                self.sign_of_work = place.prefix + entry.name
         kept = names.without_clutter(entries)
         self._seen += len(kept)
         for entry in kept:

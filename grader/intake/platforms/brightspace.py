@@ -41,10 +41,14 @@ def read(entries: Sequence[Entry], hints: Hints) -> Layout:
 def _attempt(parts: list[_Part], user_field: str) -> Attempt:
     named = parts[0][0]
     user = named[user_field]
-    who = Submission(
-        user, named["name"], submitted_at=parse_time(named["stamp"]), identity={"user": user}
-    )
     # Some sites put the username before the name.
     word, *others = named["name"].split() or [""]
-    keys = [user, word] if len(others) > 1 and not (word.istitle() and word.isalpha()) else [user]
+    login = word if len(others) > 1 and (word.islower() or re.search(r"\d", word)) else ""
+    who = Submission(
+        user,
+        named["name"],
+        submitted_at=parse_time(named["stamp"]),
+        identity={"user": user, "login": login},
+    )
+    keys = [user, login] if login else [user]
     return gathered(who, keys, [(found["file"], entry) for found, entry in parts])

@@ -1,0 +1,175 @@
+"""A plain folder as a class, with and without a roster."""
+
+import os
+
+import pytest
+import support
+from intake.downloads import MAIN, SHEETS, save, zipped
+
+from grader.errors import UsageError
+from grader.intake import read_class
+
+
+def read(tmp_path, files, roster=None, **options):
+    folder = support.write(tmp_path / "class", files)
+    roster = roster and save(tmp_path, "roster.csv", roster)
+    intake = read_class(folder, roster, main_files=[MAIN], **options)
+    rows = {each.id: each for each in intake}
+    assert len(rows) == len(intake)
+    return rows, "\n".join(intake.notices)
+
+
+def test_every_entry_is_a_row(tmp_path):
+    folder = tmp_path / "class"
+    (folder / "empty").mkdir(parents=True)
+    (folder / "link").symlink_to(support.write(tmp_path / "secret", {MAIN: b"answers"}))
+    os.mkfifo(folder / "pipe")
+    files = {"j.doe/a.py": b"1", "bin/a.py": b"2", "cy.py": b"3", "di.tar.gz": b"junk"}
+    files |= {"ed.zip": zipped({"a.py": b"4"}), "grades/x": b"", ".git/x": b"", "README.md": b""}
+    rows, notices = read(tmp_path, files, skip=[folder / "grades"])
+    assert {key: (dict(each.files), bool(each.problem)) for key, each in rows.items()} == {
+        "bin": ({"a.py": b"2"}, False),
+        "cy": ({"cy.py": b"3"}, False),
+        "di": ({}, True),
+        "ed": ({"a.py": b"4"}, False),
+        "empty": ({}, False),
+        "j.doe": ({"a.py": b"1"}, False),
+        "link": ({}, True),
+        "pipe": ({}, True),
+    }
+    assert list(rows) == sorted(rows)
+    assert "README.md" in notices
+
+
+def test_ids_differ_even_without_letter_case(tmp_path):
+    names = ["ada/a.py", "ada.py", "Bo/a.py", "bo/a.py", "bo-2/a.py"]
+    source = save(tmp_path, "class.zip", zipped(dict.fromkeys(names, b"x")))
+    assert [each.id for each in read_class(source)] == ["ada", "ada.py", "Bo", "bo-2", "bo-3"]
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["class/ada.py", "class/bo.py"], ["ada", "bo"]),
+        (["class/ada/a.py"], ["ada"]),
+        ([f"ada/{MAIN}", "ada/cards.py"], ["ada"]),
+        ([MAIN, "cards.py"], ["work"]),
+    ],
+)
+def test_a_folder_around_a_zipped_class_is_no_student(tmp_path, names, ids):
+    source = save(tmp_path, "work.zip", zipped(dict.fromkeys(names, b"x")))
+    assert [each.id for each in read_class(source, main_files=[MAIN])] == ids
+
+
+def test_a_name_that_is_not_utf8(tmp_path):
+    rows, _ = read(tmp_path, {os.fsdecode(b"Zo\xeb/a.py"): b"x"})
+    assert rows["Zoë"].files == {"a.py": b"x"}
+
+
+def test_a_file_that_vanishes_costs_only_its_own_row(tmp_path):
+    folder = support.write(tmp_path / "class", {"ada/a.py": b"1", "bo/a.py": b"2"})
+    intake = read_class(folder)
+    (folder / "ada/a.py").unlink()
+    ada, bo = intake
+    assert "can't be read" in ada.problem
+    assert bo.files == {"a.py": b"2"}
+
+
+def test_one_students_work_is_not_a_class(tmp_path):
+    rows, notices = read(tmp_path, {MAIN: b"x", "test_public.py": b"", "notes/a.txt": b""})
+    assert list(rows) == ["class"]
+    assert "one student's work" in notices
+
+
+@pytest.mark.parametrize("pattern", ["{}.py", "{}/" + MAIN])
+def test_a_stray_main_file_does_not_hide_the_class(tmp_path, pattern):
+    rows, _ = read(tmp_path, {MAIN: b"x"} | {pattern.format(name): b"y" for name in "abc"})
+    assert list(rows) == ["a", "b", "c", "thirty_one"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("none", None, "does not exist"),
+        ("d.zip", b"PK", "damaged"),
+        ("d.zip", zipped({}), "no work"),
+    ],
+)
+def test_a_bad_source_is_named(tmp_path, name, content, message):
+    path = tmp_path / name if content is None else save(tmp_path, name, content)
+    with pytest.raises(UsageError, match=f"{name} .*{message}"):
+        read_class(path)
+
+
+ROSTER = """id,name,email
+s1,Ada Quill,aq@example.edu
+007,Søren Núñez,sn@example.edu
+s3,Jo Lee,jo1@example.edu
+s4,Jo Lee,jo2@example.edu
+"""
+
+
+@pytest.mark.parametrize(
+    ("entry", "student"),
+    [
+        *[
+            (entry, "s1")
+            for entry in ("s1", "S1", "aq", "AQ@example.edu", "Quill, Ada", "ada_quill")
+        ],
+        *[(entry, "007") for entry in ("7", "soren-nunez", "NúñezSøren")],
+        ("jo2", "s4"),
+    ],
+)
+def test_work_is_matched_and_keeps_its_entrys_name(tmp_path, entry, student):
+    rows, notices = read(tmp_path, {f"{entry}/a.py": b"x"}, ROSTER)
+    assert (rows[entry].identity["roster_id"], rows[entry].problem, notices) == (student, "", "")
+    assert sum(each.missing for each in rows.values()) == 3
+
+
+@pytest.mark.parametrize(
+    ("entry", "problem", "notice"),
+    [
+        ("Ada Quil", "nobody", "Ada Quill (s1) has no work"),
+        ("ada", "nobody", "nobody"),
+        ("aq@elsewhere.example", "nobody", "nobody"),
+        ("Jo Lee", "2 people", "Jo Lee (s3), Jo Lee (s4)"),
+    ],
+)
+def test_doubtful_work_is_listed_and_kept(tmp_path, entry, problem, notice):
+    rows, notices = read(tmp_path, {f"{entry}/a.py": b"x"}, ROSTER)
+    assert rows[entry].files == {"a.py": b"x"}
+    assert problem in rows[entry].problem
+    assert notice in notices
+    assert sum(each.missing for each in rows.values()) == 4
+
+
+def test_the_remedy_for_namesakes_works(tmp_path):
+    roster = "id,name,account\ns3,Jo Lee,\ns4,Jo Lee,Jo Lee\n"
+    rows, _ = read(tmp_path, {"Jo Lee/a.py": b"x"}, roster)
+    assert (rows["Jo Lee"].identity["roster_id"], rows["s3"].missing) == ("s4", True)
+
+
+def test_two_pieces_of_work_for_one_student_both_need_review(tmp_path):
+    rows, notices = read(tmp_path, {"s1/a.py": b"1", "Ada Quill/a.py": b"2"}, ROSTER)
+    assert "same student" in rows["s1"].problem
+    assert "same student" in rows["Ada Quill"].problem
+    assert "2 pieces of work" in notices
+
+
+def test_a_missing_student_has_the_id_that_their_folder_will_have(tmp_path):
+    rows, _ = read(tmp_path, {"aquill/a.py": b"x"}, SHEETS["canvas"])
+    assert list(rows) == ["aquill", "bo", "li.wei", "z_nunez"]
+
+
+def test_a_platforms_number_that_equals_someone_elses_id_is_chance(tmp_path):
+    files = {f"Ada {last}_5_assignsubmission_file/a.py": b"x" for last in ("Quill", "Other")}
+    rows, _ = read(tmp_path, files, "id,name\n5,Ada Smith\n9,Ada Quill\n")
+    assert rows["5"].missing
+    assert rows["9"].files
+    assert "nobody" in rows["5-2"].problem
+
+
+def test_a_namesake_is_not_taken_for_a_student_whom_the_sheet_lacks(tmp_path):
+    rows, _ = read(tmp_path, {"quillada_5000_90210_a.py": b"x"}, SHEETS["canvas"])
+    assert rows["4711"].missing
+    assert "nobody" in rows["5000"].problem
