@@ -151,10 +151,9 @@ def _basis(lab: Lab) -> str:
 def _code() -> str:
     """Changes with the grader's own code and templates."""
     package = Path(grader.__file__).parent
-    paths = [*package.glob("*.py"), *package.glob("course/*.py"), *package.glob("reports/**/*")]
     summed = hashlib.sha256()
-    for path in sorted(paths):
-        if path.is_file() and path.suffix != ".pyc":
+    for pattern in ("*.py", "course/*.py", "kit/*.py", "reports/*.py", "reports/templates/*.*"):
+        for path in sorted(package.glob(pattern)):
             summed.update(path.read_bytes())
     return summed.hexdigest()
 

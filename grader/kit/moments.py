@@ -143,7 +143,7 @@ def _day(text: str) -> date:
             raise ValueError(f"should not hold `{word.upper()}`: the zone is set by `timezone`")
         else:
             raise ValueError(f"is not a date; {_EXAMPLE}")
-    year, month, day = _order(numbers, months)
+    year, month, day = _order(numbers, months, dotted=bool(re.search(r"\d\. ?\d\d?\.", text)))
     if year not in YEARS:
         raise ValueError(f"should have a year from {YEARS[0]} to {YEARS[-1]}")
     try:
@@ -160,8 +160,8 @@ def _place_of(word: str, names: tuple[str, ...]) -> int:
     return next(places, 0) if len(word) >= 3 else 0
 
 
-def _order(numbers: list[str], months: list[int]) -> tuple[int, int, int]:
-    """Year, month and day."""
+def _order(numbers: list[str], months: list[int], *, dotted: bool) -> tuple[int, int, int]:
+    """Year, month and day. Those who write a date with dots put the day first."""
     years = [at for at, number in enumerate(numbers) if len(number) == 4]
     rest = [int(number) for number in numbers if len(number) <= 2]
     if len(years) != 1 or len(rest) + len(months) != 2 or len(rest) + 1 != len(numbers):
@@ -174,7 +174,7 @@ def _order(numbers: list[str], months: list[int]) -> tuple[int, int, int]:
     first, second = rest
     if years[0] == 0 or second > 12 or first == second:
         return year, first, second
-    if first > 12 or not first or not second:
+    if dotted or first > 12 or not first or not second:
         return year, second, first
     raise ValueError(
         f"could be {first} {MONTHS[second - 1]} or {MONTHS[first - 1]} {second}; write "

@@ -64,7 +64,10 @@ class Run:
     packed: bytes
 
     def outcome(self) -> Outcome:
-        return _outcomes().validate_json(zlib.decompress(self.packed))
+        try:
+            return _outcomes().validate_json(zlib.decompress(self.packed))
+        except (zlib.error, ValueError):
+            return Outcome(error="The stored run is damaged. Run `grader grade --rerun`.")
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ class Course:
         return {name: row["score"] or row["status"] for name, row in self.rows().items()}
 
     def sql(self, query):
-        with closing(sqlite3.connect(self.folder / "grades/gradebook.sqlite")) as connection:
+        path = self.folder / "grades/gradebook.sqlite"
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
             return connection.execute(query).fetchall()
 
 

@@ -89,6 +89,10 @@ def test_an_unclear_deadline_is_refused_on_its_line(line, words):
     assert words in str(refusal.value)
 
 
+def test_a_date_with_dots_has_the_day_first():
+    assert parse_moment("01.02.2027", CHICAGO).month == 2
+
+
 def test_a_zone_in_any_letter_case():
     assert zone_name(" america/new york ") == "America/New_York"
 

@@ -136,6 +136,13 @@ def test_several_tas_at_once_lose_no_mark_and_leave_no_stale_page(course):
     assert all(f"Remark {n}" in course.read("grades/double/reports/bo.html") for n in range(3))
 
 
+def test_a_damaged_run_is_an_error_until_it_is_run_again(course):
+    course.sql("UPDATE runs SET outcome = x'00'")
+    course.sql("DELETE FROM published")
+    assert "--rerun" in course.run("grade", expect=1)
+    assert "ada: error → 100" in course.run("grade", "--rerun", "--jobs", 1)
+
+
 def newer(path):
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA user_version = 999")
