@@ -11,7 +11,7 @@ from grader.exports.feedback import Mailbag
 from grader.exports.sheet import Column, Points, Result
 from grader.intake.matching import words
 from grader.intake.roster import Roster
-from grader.intake.table import heading_key, parse_number
+from grader.intake.table import parse_number
 from grader.kit.lab import Lab
 from grader.model import Grade, figure
 from grader.reports import spreadsheet_text
@@ -54,7 +54,8 @@ def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) 
 
 def _assignments(sheet: Roster) -> Iterator[Column]:
     table = sheet.table
-    possible = next((r for r in table.rows if heading_key(r.cells[0]) == "pointspossible"), None)
+    settings = (row for row in table.rows[:3] if not row["id"])
+    possible = next((row for row in settings if any(map(parse_number, row.cells))), None)
     for index, heading in enumerate(table.header):
         if found := _ASSIGNMENT.fullmatch(heading):
             maximum = parse_number(possible.cells[index]) if possible else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -53,7 +54,8 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
         if row["open"].casefold() in _NO:
             notices.about(result.who, "Moodle will skip {students} whose grade is locked.")
         rows.append(_filled(row, points.cell(result)))
-    return Export(f"{lab.id}-moodle.csv", csv_bytes(rows), notices.as_list())
+    headed = [list(itertools.compress(row, table.header)) for row in rows]
+    return Export(f"{lab.id}-moodle.csv", csv_bytes(headed), notices.as_list())
 
 
 def _columns(table: Table, wanted: str | None) -> dict[str, int]:

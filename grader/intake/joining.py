@@ -10,7 +10,6 @@ from grader.intake import names
 from grader.intake.attempt import Attempt
 from grader.intake.matching import Match, Matcher, commonest_field, may_be
 from grader.intake.roster import Roster, Student
-from grader.intake.times import parse_time
 from grader.model import Submission
 from grader.text import nearest, plural
 
@@ -54,7 +53,7 @@ def _oddities(attempt: Attempt, student: Student, match: Match, works: int) -> I
             f"`{attempt.label}` is one of {works} pieces of work that match {_describe(student)}. "
             "Remove those that should not count."
         )
-    if match.field == "id" and not may_be(attempt.who.name, student):
+    if match.field in ("id", "participant") and not may_be(attempt.who.name, student):
         yield (
             f"`{attempt.label}` has the id of {_describe(student)} under another name. "
             "If it is a team's, name the members in a `group` column of the roster."
@@ -97,7 +96,7 @@ def _with_roster_time(
         notices.append(f"The work of {_describe(student)} is a draft that was not submitted.")
     if attempt.who.submitted_at is not None:
         return attempt
-    if (moment := parse_time(stamp)) is not None:
+    if (moment := roster.submitted_at(student)) is not None:
         return attempt.changed(submitted_at=moment)
     if stamp.strip("- "):
         notices.append(

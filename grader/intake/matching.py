@@ -83,7 +83,8 @@ class Matcher:
         if platform in _NUMBERED_PLATFORMS:
             if group and not any(student in named for _, student in keyed):
                 return Match(group, "group")  # the number is the group's, or one member's
-            if own_field != "id":  # Moodle's numbers also count groups, and other assignments
+            # Even in Moodle's own worksheet, a team's number may equal a participant's.
+            if not own_field or (platform == "moodle" and self._by_group):
                 keyed = [
                     (field, student)
                     for field, student in keyed

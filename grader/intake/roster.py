@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from grader.errors import UsageError
 from grader.intake.table import Row, Table, heading_key, parse_table, read_bytes
+from grader.intake.times import is_day_first, parse_time
 
 # The columns that identify a student. The first that is filled gives a plain roster's id.
 KEYS = {
@@ -49,6 +52,7 @@ BLACKBOARD_COLUMN = re.compile(r"(?P<title>.*?)\s*(\[(?P<facts>[^][]*)\])?\s*\|\
 PARTICIPANT = re.compile(r"(?:Partici?p|Partecip|Teilnehm|Deelnem)[^\d ]* ?(\d+)", re.IGNORECASE)
 _ANY_PARTICIPANT = re.compile(r"\D+(\d+)")
 _OWN_KEY = {"moodle": "participant", "blackboard": "username", "brightspace": "username"}
+_SUMS = {"total", "totals", "average", "count"}
 _NO_GROUP = {"", "-", "none", "na", "defaultgroup", "nogroup"}
 
 
@@ -74,6 +78,13 @@ class Roster:
     def __len__(self) -> int:
         return len(self.students)
 
+    def submitted_at(self, student: Student) -> datetime | None:
+        return parse_time(student.row["submitted"], self._is_day_first)
+
+    @cached_property
+    def _is_day_first(self) -> bool | None:
+        return is_day_first(student.row["submitted"] for student in self.students)
+
 
 def read_roster(path: Path) -> Roster:
     return parse_roster(str(path), read_bytes(path))
@@ -86,7 +97,7 @@ def parse_roster(name: str, data: bytes) -> Roster:
         raise UsageError(f"{name} has no column that names the students. Head one `id` or `name`.")
     students: dict[str, Student] = {}
     for row in table.rows:
-        if platform == "canvas" and _is_canvas_filler(row):
+        if _is_filler(row, platform):
             continue
         student = _student(table, row, platform)
         twin = students.setdefault(student.id.casefold(), student)
@@ -106,7 +117,7 @@ def _platform(table: Table) -> str:
         return "brightspace"
     if "username" in columns and any(map(BLACKBOARD_COLUMN.fullmatch, table.header)):
         return "blackboard"
-    if table.rows and all(_participant(table, row) for row in table.rows):
+    if sum(bool(_participant(table, row)) for row in table.rows) * 2 > len(table.rows):
         return "moodle"
     has_assignment = any(re.search(r"\(\d+\)\Z", heading) for heading in table.header)
     has_sis = bool(columns.keys() & {"sis_id", "sis_login"})
@@ -124,12 +135,15 @@ def _participant(table: Table, row: Row) -> str:
     return found[1] if found else ""
 
 
-def _is_canvas_filler(row: Row) -> bool:
-    """The rows of points and posting policy, and the student that `Student View` makes."""
-    name = _name(row)
-    if name in ("Student, Test", "Test Student"):
+def _is_filler(row: Row, platform: str) -> bool:
+    """A row of sums or of a column's settings, or the student that Canvas's Student View makes."""
+    name, keys = _name(row), [row[field] for field in KEYS if row[field]]
+    labels = [each for each in (name, *keys) if each]
+    if len(labels) == 1 and labels[0][0].isupper() and heading_key(labels[0]) in _SUMS:
+        return True
+    if platform == "canvas" and name in ("Student, Test", "Test Student"):
         return re.fullmatch(r"[0-9a-f]{40}|", row["sis_login"]) is not None and not row["sis_id"]
-    return not row["id"] and heading_key(name) in ("", "pointspossible")
+    return bool(platform) and not keys
 
 
 def _name(row: Row) -> str:

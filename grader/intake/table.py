@@ -97,6 +97,7 @@ def parse_table(name: str, data: bytes, fields: Fields) -> Table:
     text = decode(data)
     if "\0" in text.rstrip("\0"):
         raise UsageError(f"{name} is not a text file. Save the table as CSV UTF-8.")
+    text = re.sub(r"\A\s*```\w*$|^```\s*\Z", "", text, flags=re.MULTILINE)  # pasted from a page
     separators = SEPARATORS
     if declared := _SEPARATOR_LINE.match(text):
         separators = declared[1].strip('"') + separators

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 
 from grader.intake.table import heading_key
@@ -35,7 +36,14 @@ _CLOCK = re.compile(
 )
 
 
-def parse_time(text: str) -> datetime | None:
+def is_day_first(texts: Iterable[str]) -> bool | None:
+    """How one column writes `04/02/2026`, if its other dates show it."""
+    dates = [found for text in texts if (found := _NUMERIC.fullmatch(text))]
+    day_first, month_first = (any(int(each[part]) > 12 for each in dates) for part in (1, 3))
+    return None if day_first == month_first else day_first
+
+
+def parse_time(text: str, day_first: bool | None = None) -> datetime | None:
     """A date with a time of day, naive unless it has an offset. None where it is ambiguous."""
     text = " ".join(text[:200].split())
     try:
@@ -47,9 +55,9 @@ def parse_time(text: str) -> datetime | None:
             return _at(int(found[3]), _month(found[1]), int(found[2]), found[4])
         if found := _NUMERIC.fullmatch(text):
             first, second = int(found[1]), int(found[3])
-            if found[2] == "." or first > 12 or first == second:
+            if found[2] == "." or first > 12 or first == second or day_first:
                 return _at(int(found[4]), second, first, found[5])
-            if second > 12:
+            if second > 12 or day_first is False:
                 return _at(int(found[4]), first, second, found[5])
     except ValueError:
         return None

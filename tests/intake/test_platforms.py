@@ -160,6 +160,12 @@ def test_a_canvas_group_without_known_members_is_pointed_out(tmp_path):
     assert "`group` column" in notices
 
 
+def test_a_participant_number_outweighs_a_changed_name(tmp_path):
+    rows, notices = read(tmp_path, {"Ada Wed_4711_assignsubmission_file/a": b""}, SHEETS["moodle"])
+    assert (rows["4711"].name, rows["4711"].problem) == ("Ada Quill", "")
+    assert "under another name" in notices
+
+
 def test_moodle_joins_files_and_online_text_under_blind_marking(tmp_path):
     entries = {
         "Participant_4711_assignsubmission_file/src/a.py": b"x",

@@ -38,12 +38,21 @@ def students(content):
         CLEAN.replace("007", '"=""007"""'),
         CLEAN.replace("Bo Absent", '"Bo Absent" '),
         CLEAN + CLEAN,
+        CLEAN + "Total,\n",
+        f"```csv\n{CLEAN}```\n",
         ",Surname,First name,ID\n,Núñez,Zoë,007\n,Absent,Bo,s2",
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_a_roster_as_people_save_it(content):
     assert students(content) == STUDENTS
+
+
+@pytest.mark.parametrize(("other", "month"), [("14/02", 2), ("02/14", 4), ("05/02", None)])
+def test_a_columns_other_dates_tell_the_day_from_the_month(other, month):
+    roster = parse_roster("r", f"id,submitted at\na,04/02/2026 9:00\nb,{other}/2026 9:00".encode())
+    moment = roster.submitted_at(roster.students[0])
+    assert (moment and moment.month) == month
 
 
 def test_one_column_is_enough():
@@ -53,7 +62,7 @@ def test_one_column_is_enough():
 
 @pytest.mark.parametrize("kind", SHEETS)
 def test_each_platforms_sheet_is_recognised(kind):
-    roster = parse_roster("r.csv", SHEETS[kind].encode())
+    roster = parse_roster("r.csv", (SHEETS[kind] + "Total\n").encode())
     assert (roster.platform or "plain", len(roster)) == (kind, 4)
 
 
