@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -259,6 +258,7 @@ def figure(points: Fraction | None) -> str:
     """Round half up to two places, without trailing zeros. None is blank."""
     if points is None:
         return ""
-    hundredths = math.floor(abs(points) * 100 + Fraction(1, 2))
-    sign = "-" if points < 0 and hundredths else ""
+    top, bottom = points.numerator, points.denominator
+    hundredths = (abs(top) * 200 + bottom) // (2 * bottom)
+    sign = "-" if top < 0 and hundredths else ""
     return f"{sign}{hundredths // 100}.{hundredths % 100:02d}".rstrip("0").rstrip(".")

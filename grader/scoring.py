@@ -9,7 +9,6 @@ from fractions import Fraction
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
 from grader.model import (
-    BUILD_CHECK,
     Check,
     CheckResult,
     CheckScore,
@@ -273,7 +272,3 @@ def _status(
 def _reasons(checks: Sequence[CheckScore], verdict: Verdict) -> list[str]:
     failures = (each.result.failure for each in checks if each.verdict == verdict)
     return list(dict.fromkeys(failure.message for failure in failures if failure))
-
-
-def builds(outcome: Outcome) -> bool:
-    return any(r.check.id == BUILD_CHECK and r.verdict == "passed" for r in outcome.checks)

@@ -1,0 +1,61 @@
+"""A student's own look at their work: public tests and style."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.disk import write_whole
+from grader.errors import UsageError
+from grader.intake import read_work
+from grader.kit.lab import Lab
+from grader.kit.load import RUBRIC_NAME, Kit, bundled_root, find_rubric, load_kit, open_kit
+from grader.model import Grade, Submission
+from grader.pipeline import Grader
+from grader.reports import student_page
+from grader.scoring import score
+
+
+@dataclass(frozen=True)
+class OwnWork:
+    kit: Kit
+    lab: Lab  # its public part
+    submission: Submission
+
+
+def open_work(path: Path, rubric: Path | None, lab_id: str | None) -> OwnWork:
+    """Read the work at `path` and find its lab: in the nearest rubric, or else a bundled one."""
+    if not path.exists():
+        raise UsageError(f"There is no {path}. Give the folder or the file that holds your work.")
+    submission = read_work(path.resolve())
+    nearest = rubric or find_rubric(path, Path.cwd())
+    kit = open_kit(nearest) if nearest else load_kit(bundled_root() / RUBRIC_NAME)
+    try:
+        chosen = kit.lab_id(lab_id, [path.resolve().name, *submission.files])
+    except UsageError as error:
+        if nearest:
+            raise
+        raise UsageError(
+            f"There is no {RUBRIC_NAME} in or above {path}, so only the bundled labs are known. "
+            f"Work in the folder that your course handed out, or add --rubric FILE.\n{error}"
+        ) from None
+    return OwnWork(kit, kit.lab(chosen).public(), submission)
+
+
+def check(grader: Grader, work: OwnWork) -> Grade:
+    outcome = grader.grade(work.lab, work.submission.files)
+    return Grade(
+        work.submission, outcome, score(work.lab, work.submission, outcome, public_only=True)
+    )
+
+
+def write_report(lab: Lab, grade: Grade, out: Path) -> Path:
+    path = out / lab.id / "check.html"
+    write_whole(path, student_page(lab, grade))
+    return path
+
+
+def is_clean(grade: Grade) -> bool:
+    result = grade.score
+    all_pass = all(each.verdict == "passed" for each in result.checks)
+    return result.status == "graded" and all_pass and not any(f.lost for f in result.findings)

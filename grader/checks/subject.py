@@ -1,0 +1,51 @@
+"""The `student` and `reference` fixtures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from grader.checks.driver import Driver
+from grader.checks.programs import GivenFiles, Output, Run, as_files, run_program
+from grader.checks.remote import Remote
+
+
+class Subject:
+    """A program under test. Any name that is not defined here is looked up in the program."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.__driver__ = driver
+
+    def __repr__(self) -> str:
+        return f"<program in {self.language}>"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_pytest") or (name.startswith("__") and name.endswith("__")):
+            raise AttributeError(name)
+        return getattr(self.module, name)
+
+    @property
+    def module(self) -> Remote:
+        """The program's top level, for a function whose name is taken here, such as `run`."""
+        driver = self.__driver__
+        handle = driver.connection().module
+        return Remote(driver, handle)
+
+    @property
+    def language(self) -> str:
+        return self.__driver__.language
+
+    @property
+    def printed(self) -> Output:
+        """What the latest call or run printed."""
+        return Output(self.__driver__.printed)
+
+    def feed(self, text: str) -> None:
+        """Give the calls that follow this text as their standard input."""
+        self.__driver__.feed(text)
+
+    def run(
+        self, input: str | bytes = "", args: Sequence[object] = (), files: GivenFiles | None = None
+    ) -> Run:
+        """Run the whole program. A crash fails the check; an exit code is the test's to judge."""
+        return run_program(self.__driver__, input, [str(arg) for arg in args], as_files(files))

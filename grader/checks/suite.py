@@ -1,0 +1,217 @@
+"""Putting one program through all of a lab's checks."""
+
+from __future__ import annotations
+
+import copy
+import errno
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from grader.checks.collect import Test, build_check, structure_checks
+from grader.checks.driver import Driver
+from grader.checks.failures import bounded, explain, place_in_kit, unusable
+from grader.checks.remote import FromStudent
+from grader.checks.session import Session
+from grader.errors import GraderError, KitError
+from grader.kit.lab import Lab
+from grader.languages import language
+from grader.languages.base import Fault, Work
+from grader.model import Check, CheckResult, Failure, Verdict
+from grader.sandbox.job import Meter, Runner
+from grader.scoring import STRUCTURE_PREFIX
+from grader.structure import check_rule
+
+_SHORT_RATION = 0.1  # of the time limits, once the budget for timeouts is spent
+_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
+OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
+
+
+class Suite:
+    def __init__(self, lab: Lab, runner: Runner, shortcuts: bool = True) -> None:
+        self.lab, self._runner, self._shortcuts = lab, runner, shortcuts
+        self._session = Session(lab, runner, shortcuts)
+        self.tests = self._session.tests
+        self._proofs: dict[str, str] = {}  # what is wrong with a test, by the reference's word
+        self._parameters = {
+            test.check.id: copy.deepcopy(callspec.params)
+            for test in self.tests
+            if (callspec := getattr(test.item, "callspec", None))
+            and _is_changeable(callspec.params)
+        }
+
+    def close(self) -> None:
+        self._session.bench.close()
+        self._runner.remove(self._session.root)
+
+    def checks(self, language_id: str) -> list[Check]:
+        """The whole list, which is fixed before any student code runs."""
+        tests = (test.check for test in self.tests if test.applies_to(language_id))
+        return [build_check(self.lab), *structure_checks(self.lab, language_id), *tests]
+
+    def run(self, work: Work) -> tuple[CheckResult, ...]:
+        built, *others = self.checks(work.language)
+        student = Driver(
+            self.lab,
+            work.language,
+            lambda: language(work.language).build(work, self.lab, self._runner),
+        )
+        student.reuse_processes = self._shortcuts
+        try:
+            student.built()
+        except Fault as fault:
+            verdict = _verdict(fault.failure)
+            blocked = Failure("blocked", "Not run, because the code does not build.")
+            rest = (CheckResult(check, "blocked", blocked) for check in others)
+            return (CheckResult(built, verdict, bounded(fault.failure)), *rest)
+        results = {built.id: CheckResult(built, "passed")}
+        results |= {result.check.id: result for result in self._structure(work, others)}
+        tests = [test for test in self.tests if test.applies_to(work.language)]
+        try:
+            with self._session.active():
+                self._run_tests(student, tests, results)
+        finally:
+            student.close()
+        failed = [test for test in tests if results[test.check.id].verdict in ("failed", "review")]
+        self._prove(failed)
+        for test in failed:
+            if problem := self._proofs[test.check.id]:
+                results[test.check.id] = CheckResult(test.check, "error", Failure("kit", problem))
+        return tuple(results.values())
+
+    def _structure(self, work: Work, checks: Sequence[Check]) -> Iterator[CheckResult]:
+        entry_points = [signature.dotted for signature in self.lab.signatures]
+        for check in checks:
+            if check.id.startswith(STRUCTURE_PREFIX):
+                rule = self.lab.settings.structure[check.id.removeprefix(STRUCTURE_PREFIX)]
+                failure = check_rule(work.language, work.sources, rule, entry_points)
+                yield CheckResult(check, _verdict(failure), failure and bounded(failure))
+
+    def _run_tests(
+        self, student: Driver, tests: list[Test], results: dict[str, CheckResult]
+    ) -> None:
+        limits = self.lab.settings.limits
+        lost = 0.0  # each timeout counts as its limit, so that load can't change the sum
+        for index, test in enumerate(tests):
+            later = tests[index + 1 :]
+            failure = _blocked_by(test.check, results)
+            if failure is None and lost >= 2 * limits.timeout_budget_seconds - 1e-9:
+                failure = OUT_OF_TIME
+            if failure:
+                self._session.pass_over(test, later)
+            else:
+                spent = lost >= limits.timeout_budget_seconds
+                meter = Meter.for_check(limits, _SHORT_RATION if spent else 1.0)
+                failure = self._run_test(student, test, later, meter)
+                if failure and (failure.kind == "timeout" or meter.waited > meter.wall_seconds):
+                    lost += _time_lost(meter)
+            results[test.check.id] = CheckResult(test.check, _verdict(failure), failure)
+
+    def _run_test(
+        self, student: Driver, test: Test, later: list[Test], meter: Meter
+    ) -> Failure | None:
+        bench = self._session.bench
+        if test.check.id in self._parameters:
+            # A call may change a list in place, and the next student must get it as it was.
+            test.item.callspec.params.update(copy.deepcopy(self._parameters[test.check.id]))  # type: ignore[attr-defined]
+        bench.begin_check(student, test.item.name, meter, test.sanitize)
+        error = self._session.run(test, later)
+        if isinstance(error, GraderError) or _is_the_machines(error):
+            assert error is not None
+            raise error
+        if error is None and student.fault is None:
+            return None
+        failure = student.fault or explain(error or AssertionError(), student)
+        if failure.kind == "kit":
+            failure = unusable(failure, student)
+        if bench.reference_is_at_fault():
+            self._proofs[test.check.id] = f"{test.place}: the reference fails this check."
+        place = place_in_kit(error, self._session.root) if error else ""
+        detail = "\n".join(filter(None, (place or test.place, failure.staff_detail)))
+        return bounded(replace(failure, staff_detail=detail))
+
+    def _prove(self, tests: Sequence[Test]) -> None:
+        """A check costs a student points only once the reference has been seen to pass it."""
+        bench = self._session.bench
+        by_language: dict[str, list[Test]] = {}
+        for test in tests:
+            if test.check.id not in self._proofs:
+                self._proofs[test.check.id] = ""
+                if language_id := bench.reference_language(test.languages):
+                    by_language.setdefault(language_id, []).append(test)
+        for language_id, unproved in by_language.items():
+            reference = bench.new_reference(language_id)
+            try:
+                with self._session.active():
+                    for index, test in enumerate(unproved):
+                        meter = Meter.for_check(self.lab.settings.limits)
+                        failure = self._run_test(reference, test, unproved[index + 1 :], meter)
+                        self._proofs[test.check.id] = (
+                            _describe_kit_fault(failure) if failure else ""
+                        )
+            except BaseException:
+                for test in tests:
+                    self._proofs.pop(test.check.id, None)
+                raise
+            finally:
+                reference.close()
+
+
+def _is_the_machines(error: BaseException | None) -> bool:
+    """A full disk or a lack of memory in the grader says nothing about the student."""
+    if isinstance(error, FromStudent):
+        return False
+    return isinstance(error, MemoryError) or (
+        isinstance(error, OSError) and error.errno in _SHORTAGES
+    )
+
+
+def _is_changeable(value: object) -> bool:
+    if isinstance(value, dict | tuple):
+        items = value.values() if isinstance(value, dict) else value
+        return any(isinstance(i, list | dict | set | bytearray) or _is_changeable(i) for i in items)
+    return False
+
+
+def _describe_kit_fault(failure: Failure) -> str:
+    place, _, cause = failure.staff_detail.partition("\n")
+    sides = f" Expected {failure.expected}, got {failure.actual}." if failure.expected else ""
+    cause = cause or f"{failure.message}{sides}"
+    return f"{place.partition(': ')[0]}: the reference fails this check too. {cause[:300]}"
+
+
+def _time_lost(meter: Meter) -> float:
+    if meter.waited > meter.wall_seconds:
+        return meter.wall_seconds
+    if meter.slept > meter.sleep_seconds:
+        return meter.sleep_seconds
+    return meter.check_seconds if meter.cpu > meter.check_seconds else meter.call_seconds
+
+
+def _blocked_by(check: Check, results: dict[str, CheckResult]) -> Failure | None:
+    for name in check.after:
+        if name in results and results[name].verdict != "passed":
+            return Failure(
+                "blocked", f"Not run, because “{results[name].check.title}” must pass first."
+            )
+    return None
+
+
+def _verdict(failure: Failure | None) -> Verdict:
+    if failure is None:
+        return "passed"
+    verdicts: dict[str, Verdict] = {"blocked": "blocked", "unclear": "review", "kit": "error"}
+    return verdicts.get(failure.kind, "failed")
+
+
+def insist_on_tests(suite: Suite) -> None:
+    """Points that no check can earn would be lost to every student without a word."""
+    lab = suite.lab
+    by_hand = {c.part or lab.first_part for c in lab.settings.criteria.values() if c.by_hand}
+    for language_id in lab.languages:
+        tested = by_hand | {check.part for check in suite.checks(language_id)[1:]}
+        for name, part in lab.settings.parts.items():
+            if part.points and lab.settings.split.correctness and name not in tested:
+                raise KitError(
+                    f"Part `{name}` of the lab `{lab.id}` has no tests for {language_id}. Add a "
+                    f"test_*.py to reference/{lab.folder}/, or take the part out of the rubric."
+                )

@@ -1,0 +1,54 @@
+"""Run the public tests and the style checks on your work, and write a report.
+
+Exits with 1 if there is something to fix.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.cli import options
+from grader.text import printable
+
+if TYPE_CHECKING:
+    from grader.pipeline import Grader
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", nargs="?", type=Path, default=Path(), help="your folder or file (default: here)"
+    )
+    options.add_kit(parser)
+    options.add_out(parser)
+    parser.add_argument("--watch", action="store_true", help="check again whenever you save")
+    parser.add_argument(
+        "--portable", action="store_true", help="run without the sandbox, as on macOS and Windows"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from grader.pipeline import Grader
+
+    with Grader(portable=args.portable) as grader:
+        if not args.watch:
+            return check_once(grader, args)
+        from grader.watching import watch
+
+        watch(args.path, lambda: check_once(grader, args), skip=args.out)
+    return 0
+
+
+def check_once(grader: Grader, args: argparse.Namespace) -> int:
+    from grader import checking
+    from grader.reports.terminal import print_check
+
+    work = checking.open_work(args.path, args.rubric, args.lab)
+    grade = checking.check(grader, work)
+    print_check(work.lab, grade, checking.write_report(work.lab, grade, args.out))
+    if grade.score.status == "error" or work.submission.problem:
+        # On the student's own machine these are theirs to put right.
+        print(printable("\n".join(grade.score.reasons)), file=sys.stderr)
+    return 0 if checking.is_clean(grade) else 1

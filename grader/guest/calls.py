@@ -1,0 +1,270 @@
+"""Serving calls into a student's module. Requests come as marshal, replies go as tagged JSON."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import marshal
+import os
+import sys
+import time
+from collections.abc import Callable
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NoReturn
+
+from . import frames, purity, script, wire
+
+PROGRESS_SECONDS = 0.03
+MOST_NAMES = 500
+_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+Reply = dict[str, Any]
+
+
+class _Output(io.RawIOBase):
+    """Counts what one call prints, and passes it on at once in case the process dies."""
+
+    def __init__(self, server: Server, keep: bool) -> None:
+        self._server, self._keep = server, keep
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def write(self, data: Any) -> int:
+        server = self._server
+        server.written += len(data)
+        if not server.in_batch:
+            os.write(2, data[: server.output_limit])
+            if self._keep:
+                server.printed += data
+        if server.written > server.output_limit:
+            server.stop("output", frames.of_stack(sys._getframe(), server.folder))
+        return len(data)
+
+
+class _Input(io.RawIOBase):
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 0
+
+    def readinto(self, buffer: Any) -> int:
+        server = self._server
+        if server.typed is None:
+            server.stop("input", frames.of_stack(sys._getframe(), server.folder))
+        return server.typed.readinto(buffer)
+
+
+class Server:
+    def __init__(self, file: str, output_limit: int) -> None:
+        self.file, self.output_limit, self.folder = file, output_limit, os.getcwd()
+        self.written, self.printed, self.in_batch = 0, bytearray(), False
+        self.typed: io.BytesIO | None = None
+        self._results: list[Any] = []
+        self._objects: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self._code: CodeType | None = None
+        self._pure = False
+        self._seconds = 0.0
+        # Move the channel off the standard streams before any student code can write to them.
+        self._requests = open(os.dup(0), "rb")  # noqa: SIM115
+        self._replies = open(os.dup(1), "wb")  # noqa: SIM115
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.argv = [file]
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(_Input(self)), encoding="utf-8")
+        sys.stdout = script.unbuffered(_Output(self, keep=True))
+        sys.stderr = script.unbuffered(_Output(self, keep=False))
+        frames.on_timeout(lambda places: self.stop("timeout", places), self.folder)
+
+    def serve(self) -> None:
+        pid = os.getpid()
+        while header := self._requests.read(wire.HEADER):
+            request = self._requests.read(int.from_bytes(header, "little"))
+            operation, self._seconds, *arguments = marshal.loads(request)
+            self.written = 0
+            self.printed.clear()
+            frames.allow_cpu(self._seconds)
+            try:
+                reply = getattr(self, operation)(*arguments)
+            except wire.TooDeep:
+                reply = {"stop": "deep"}
+            except BaseException as error:
+                reply = {"raised": self._describe_error(error, with_frames=True)}
+            if sys.gettrace() is not None:
+                self.stop("timeout", [])  # it ended while being followed, after its time was up
+            frames.allow_cpu(0)
+            if os.getpid() != pid:
+                return  # a fork of the student's must not answer too
+            if self.printed:
+                reply["printed"] = self.printed.decode(errors="backslashreplace")
+            self._send(reply)
+
+    def stop(self, cause: str, places: list[frames.Place]) -> NoReturn:
+        """End at once: an exception could be swallowed by the student's own `except`."""
+        self._send({"stop": cause, "frames": places, "values": self._results})
+        os._exit(1)
+
+    def compile(self) -> Reply:
+        self._code = script.compile_file(self.file)
+        self._pure = purity.keeps_to_itself(self._code)
+        return {}
+
+    def load(self) -> Reply:
+        if self._code is None:
+            self.compile()
+        assert self._code is not None
+        self._objects.clear()
+        self._numbers.clear()
+        self.typed = None
+        if "random" in self._code.co_names or not self._pure:
+            script.prepare("")
+        module = script.new_module(os.path.splitext(os.path.basename(self.file))[0], self.file)
+        exec(self._code, vars(module))
+        return {"value": self._encode(module), "pure": self._pure}
+
+    def feed(self, text: str) -> Reply:
+        self.typed = io.BytesIO(text.encode())
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(_Input(self)), encoding="utf-8")
+        self._pure = False
+        return {}
+
+    def get(self, target: int, name: str) -> Reply:
+        owner = self._objects[target]
+        try:
+            return {"value": self._encode(getattr(owner, name))}
+        except AttributeError as error:
+            if frames.of_error(error, self.folder):
+                raise
+            return {"missing": [each for each in dir(owner) if each[:2] != "__"][:MOST_NAMES]}
+
+    def call(self, target: int, name: str, encoded: list[Any], encoded_named: Reply) -> Reply:
+        given: dict[int | str, Any] = dict([*enumerate(encoded), *encoded_named.items()])
+        values = {key: wire.decode(each, self._objects.__getitem__) for key, each in given.items()}
+        before = {key: self._snapshot(value) for key, value in values.items()}
+        function = self._find(self._objects[target], name)
+        try:
+            result = function(
+                *[values[index] for index in range(len(encoded))],
+                **{key: values[key] for key in encoded_named},
+            )
+        except Exception as error:
+            reply: Reply = {"raised": self._describe_error(error, with_frames=True)}
+        else:
+            reply = {"value": self._encode(result)}
+            reply["same"] = [key for key in values if before[key] and values[key] is result]
+        reply["changed"] = [
+            [key, self._encode(value)]
+            for key, value in values.items()
+            if before[key] and self._snapshot(value) != before[key]
+        ]
+        return reply
+
+    def many(self, owner: str, name: str, packed: bytes, tagged: bool) -> Reply:
+        """Call one function on many cases; a method gets a new object for each."""
+        cases = marshal.loads(packed)
+        if tagged:
+            cases = wire.decode(cases, self._objects.__getitem__)
+        function = getattr(self._objects[0], owner or name)
+        clock, small = time.monotonic, wire.SMALL
+        next_report = clock() + PROGRESS_SECONDS
+        self.in_batch, results = True, self._results
+        try:
+            for case in cases:
+                self.written = 0
+                try:
+                    value = (getattr(function(), name) if owner else function)(*case)
+                except MemoryError:
+                    raise
+                except BaseException as error:
+                    results.append({"raised": self._describe_error(error, with_frames=False)})
+                else:
+                    plain = type(value) is int and -small < value < small
+                    results.append(value if plain else self._encode(value))
+                if clock() > next_report and sys.gettrace() is None:
+                    self._send({"values": results, "more": True})
+                    results.clear()
+                    frames.allow_cpu(self._seconds)
+                    next_report = clock() + PROGRESS_SECONDS
+        except (MemoryError, wire.TooDeep) as error:
+            self.stop("memory" if isinstance(error, MemoryError) else "deep", [])
+        self.in_batch, self._results = False, []
+        return {"values": results}
+
+    def _find(self, owner: Any, name: str) -> Callable[..., Any]:
+        """`name` is an attribute, nothing for the object itself, or `:` and an operation."""
+        if name.startswith(":"):
+            import builtins
+            import operator
+
+            operation = getattr(operator, name[1:], None) or getattr(builtins, name[1:])
+            return lambda *rest: operation(*rest)
+        function: Callable[..., Any] = getattr(owner, name) if name else owner
+        return function
+
+    def _snapshot(self, value: Any) -> str:
+        mutable = not isinstance(value, str | int | float) and id(value) not in self._numbers
+        return _dumps(self._encode(value)) if mutable else ""
+
+    def _encode(self, value: Any) -> Any:
+        return wire.encode(value, self._keep)
+
+    def _keep(self, value: Any) -> Reply:
+        """Keep an object here, and describe it well enough to spare a trip for each method."""
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self._objects)
+            self._objects.append(value)
+        is_class = isinstance(value, type)
+        spaces = [value] if isinstance(value, ModuleType) else type(value).__mro__[:-1]
+        members = {name: each for space in spaces[::-1] for name, each in vars(space).items()}
+        functions = [name for name, each in members.items() if type(each) is FunctionType]
+        classes = [
+            name
+            for name, each in members.items()
+            if isinstance(each, type) and not issubclass(each, BaseException)
+        ]
+        lineage = _lineage(value) if is_class and issubclass(value, BaseException) else []
+        name = value.__name__ if is_class else type(value).__name__
+        number = self._numbers[id(value)]
+        return {
+            "object": [
+                number,
+                name,
+                is_class,
+                functions[:MOST_NAMES],
+                classes[:MOST_NAMES],
+                lineage,
+            ]
+        }
+
+    def _describe_error(self, error: BaseException, with_frames: bool) -> Reply:
+        places = frames.of_error(error, self.folder) if with_frames else []
+        error.__traceback__ = None  # frees what the frames held, after a MemoryError
+        message = ""
+        with contextlib.suppress(Exception):
+            message = error.msg if isinstance(error, SyntaxError) else str(error)
+        return {"lineage": _lineage(type(error)), "message": str(message)[:2000], "frames": places}
+
+    def _send(self, reply: Reply) -> None:
+        body = _dumps(reply).encode()
+        if len(body) > wire.MAX_MESSAGE:
+            body = b'{"stop":"large"}'
+        self._replies.write(wire.frame(body))
+        self._replies.flush()
+
+
+def _lineage(kind: type) -> list[str]:
+    return [each.__name__ for each in kind.__mro__ if issubclass(each, BaseException)][:20]
+
+
+def serve(file: str, output_limit: int, packages: str = "") -> int:
+    script.prepare(packages)
+    Server(file, output_limit).serve()
+    return 0

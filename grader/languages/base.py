@@ -1,0 +1,163 @@
+"""What a language must provide, and what the checks may ask of a built program."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from grader.errors import GraderError
+from grader.kit.lab import Lab
+from grader.model import Failure, Files, Source
+from grader.sandbox.job import Job, Meter, Runner
+
+MODULE = 0  # the number of the handle that stands for the program's top level
+
+
+class ToolchainMissing(GraderError):
+    """A compiler is not installed. The message gives the command that installs it."""
+
+
+class Fault(BaseException):
+    """The check is over, and this is why. A test's `except Exception` can't swallow it."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+
+
+@dataclass(frozen=True)
+class Work:
+    """The files that make up one program, under the names that the lab expects."""
+
+    language: str
+    sources: tuple[Source, ...]  # the main file first
+    data: Files = field(default_factory=dict)  # the student's other files, and the lab's support
+
+    @property
+    def main(self) -> Source:
+        return self.sources[0]
+
+
+@dataclass(frozen=True)
+class Handle:
+    """An object that stays in the student's process."""
+
+    number: int
+    type_name: str
+    is_class: bool = False
+    functions: frozenset[str] = frozenset()  # members that can be called without asking first
+    classes: frozenset[str] = frozenset()
+    lineage: tuple[str, ...] = ()  # of an exception class: its name, then its ancestors'
+
+
+@dataclass(frozen=True)
+class Raised:
+    """An exception that the student's code raised."""
+
+    lineage: tuple[str, ...]  # Python's own names are matched, so end with one such as Exception
+    text: str
+    failure: Failure  # what to report unless the test expected it
+
+
+@dataclass(frozen=True)
+class Reply:
+    value: Any = None  # objects within it have been through the connection's `wrap`
+    raised: Raised | None = None
+    printed: str = ""
+    changed: Mapping[int | str, Any] = field(default_factory=dict)  # arguments, as they are now
+    same: int | str | None = None  # the argument that was itself returned
+    missing: tuple[str, ...] | None = None  # for `get`: there is no such name, but there are these
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The results of many calls, in order. They stop short where a `fault` ended the process."""
+
+    values: list[Any]  # a Raised where the call raised
+    fault: Failure | None = None
+    exact: bool = True  # the fault came in the very next case, and not in some later one
+
+
+class Cases:
+    """Argument tuples for many calls. Each wire format is worked out once, for a whole class."""
+
+    def __init__(self, arguments: Sequence[tuple[Any, ...]]) -> None:
+        self.arguments = arguments
+        self._packed: dict[object, Any] = {}
+
+    def packed(self, key: object, pack: Callable[[Sequence[tuple[Any, ...]]], Any]) -> Any:
+        if key not in self._packed:
+            self._packed[key] = pack(self.arguments)
+        return self._packed[key]
+
+
+class Connection(ABC):
+    """Calls into one running student process. A method raises Fault if the process ends."""
+
+    module: Handle
+
+    @abstractmethod
+    def call(
+        self, target: int, name: str, args: Sequence[Any], named: Mapping[str, Any], meter: Meter
+    ) -> Reply:
+        """Call a member of an object; calling a class makes an object. No name calls the target."""
+
+    @abstractmethod
+    def get(self, target: int, name: str, meter: Meter) -> Reply: ...
+
+    @abstractmethod
+    def call_many(self, owner: str, name: str, cases: Cases, meter: Meter) -> Answers:
+        """Call a function, or a method on a new `owner` each time. Raises no Fault."""
+
+    @abstractmethod
+    def feed(self, text: str, meter: Meter) -> None:
+        """Give later calls this text as their standard input."""
+
+    @abstractmethod
+    def reset(self, meter: Meter) -> bool:
+        """Go back to a fresh state without a new process, if that can be done for certain."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Program(ABC):
+    """Work that has been built."""
+
+    @abstractmethod
+    def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
+        """`wrap` makes a test's stand-in for an object, whose `__handle__` names it again."""
+
+    @abstractmethod
+    def start(
+        self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool
+    ) -> Job:
+        """Start it as a whole program. In a dialogue, stderr is merged and input is watched."""
+
+    @abstractmethod
+    def explain(self, job: Job, meter: Meter) -> Failure | None:
+        """Why a whole program that has ended went wrong; None if it ended of its own accord."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Language(ABC):
+    id: str
+    title: str
+    # For `grader doctor`: a file name, and a program that reads a number and prints its double.
+    self_test: tuple[str, str]
+
+    @abstractmethod
+    def toolchain(self) -> str:
+        """The compiler's name and version. Raises ToolchainMissing."""
+
+    @abstractmethod
+    def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
+        """Which of the text files near the main one are part of the program."""
+
+    @abstractmethod
+    def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
+        """Compile it, and see that it has the lab's entry points. Raises Fault if not."""

@@ -1,0 +1,270 @@
+"""A supervised process, whichever runner started it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from grader.errors import GraderError
+from grader.guest.wire import HEADER, MAX_MESSAGE
+from grader.kit.schema import Limits
+from grader.model import Files
+from grader.text import decode_output
+
+TICK = 0.05  # how often a busy job is looked at
+# A job that times itself out can say where it was, so it is given a moment to do that.
+GRACE_SECONDS = 0.15
+Breach = Literal[
+    "", "cpu", "total", "sleep", "wall", "memory", "output", "disk", "files", "processes", "channel"
+]
+FILES_RISK = "student code can read and change files outside its own folder"
+NETWORK_RISK = "student code can use the network"
+
+
+class SandboxError(GraderError):
+    """The sandbox itself failed. That is never the student's fault."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What to run, and what it may use."""
+
+    limits: Limits
+    argv: tuple[str, ...] = ()  # a program, by its full path
+    guest: tuple[Any, ...] = ()  # or an entry of guest.start.GUESTS, with its arguments
+    files: Files = field(default_factory=dict)  # laid in its scratch folder, where it starts
+    readable: tuple[str, ...] = ()  # the language's runtime, and folders of Runner.new_folder
+    env: Mapping[str, str] = field(default_factory=dict)
+    # Requests go to its stdin and replies come on its stdout. It moves both elsewhere before
+    # student code runs, and whatever that prints arrives as stderr.
+    channel: bool = False
+    merge_stderr: bool = False
+    watch_input: bool = False  # keep `Job.wants_input` up to date
+    tools: bool = False  # a compiler, which may start other programs
+    # The JVM and sanitizers reserve far more than they use, so only their resident size counts.
+    cap_address_space: bool = True
+    spare_memory_mb: int = 32  # for the runtime itself
+    spare_processes: int = 0
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int  # negative for a signal
+    breach: Breach = ""
+
+
+@dataclass
+class Meter:
+    """The time that one check may still use, over all of its jobs."""
+
+    call_seconds: float
+    check_seconds: float
+    sleep_seconds: float
+    wall_seconds: float
+    cpu: float = 0.0
+    slept: float = 0.0
+    waited: float = 0.0
+
+    @classmethod
+    def for_check(cls, limits: Limits, scale: float = 1.0) -> Meter:
+        return cls(
+            limits.cpu_seconds * scale,
+            max(limits.check_seconds, limits.cpu_seconds) * scale,
+            limits.sleep_seconds * scale,
+            max(limits.wall_seconds, 4 * limits.check_seconds, 4 * limits.cpu_seconds),
+        )
+
+    @classmethod
+    def for_build(cls, limits: Limits) -> Meter:
+        seconds = limits.build_seconds
+        return cls(seconds, seconds, limits.sleep_seconds, max(limits.wall_seconds, 10 * seconds))
+
+    def limit(self, breach: Breach) -> float:
+        return {
+            "cpu": self.call_seconds,
+            "total": self.check_seconds,
+            "sleep": self.sleep_seconds,
+            "wall": self.wall_seconds,
+        }.get(breach, 0.0)
+
+
+class Job(ABC):
+    """Nothing here blocks on the process: it is only ever waited for under a meter."""
+
+    def __init__(self, spec: Spec, folder: Path) -> None:
+        self.spec, self.folder = spec, folder
+        self.stdout, self.stderr = bytearray(), bytearray()
+        self.exit: Exit | None = None
+        self.wants_input = False
+        self.touched = False  # it may have written a file or started a process
+        self.cpu = 0.0
+        self._call_began = 0.0
+        self._printed = 0
+        self._next_tick = time.monotonic() + TICK
+
+    def __enter__(self) -> Job:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def begin_call(self) -> None:
+        """Start afresh the allowances of CPU time and output that hold for one call."""
+        self._call_began, self._printed = self.cpu, 0
+
+    def wait(self, meter: Meter, until: Callable[[], bool] = lambda: False) -> bool:
+        """Let it run until `until` holds (True), or it ends or is ended at a limit (False)."""
+        last = time.monotonic()
+        self._next_tick = min(max(self._next_tick, last + TICK / 10), last + TICK)
+        while self.exit is None and not until():
+            self._pump(max(0.0, self._next_tick - time.monotonic()))
+            now = time.monotonic()
+            meter.waited, last = meter.waited + now - last, now
+            if now >= self._next_tick and self.exit is None:
+                self._next_tick = now + TICK
+                meter.slept += TICK * self._inspect()
+                self._judge(meter, GRACE_SECONDS)
+        self._settle()
+        self._judge(meter, GRACE_SECONDS if self.exit is None else 0.0)
+        return until() and not (self.exit and self.exit.breach)
+
+    def receive(self, meter: Meter) -> bytes | None:
+        """The next length-prefixed message on the channel, or None once the job has ended."""
+
+        def size() -> int:
+            return int.from_bytes(self.stdout[:HEADER], "little")
+
+        def arrived() -> bool:
+            held = len(self.stdout) - HEADER
+            return held >= 0 and (held >= size() or size() > MAX_MESSAGE)
+
+        if not self.wait(meter, arrived):
+            return None
+        if size() > MAX_MESSAGE:
+            self.stop("channel")
+            return None
+        message = bytes(self.stdout[HEADER : HEADER + size()])
+        del self.stdout[: HEADER + len(message)]
+        return message
+
+    def text(self, output: bytes | bytearray) -> str:
+        """Output as text, without the scratch folder's name, which differs from run to run."""
+        return self.scrub(decode_output(bytes(output)))
+
+    def scrub(self, text: str) -> str:
+        return text.replace(f"{self.folder}{os.sep}", "").replace(str(self.folder), ".")
+
+    def stop(self, breach: Breach = "") -> None:
+        if self.exit is None:
+            self.exit = Exit(self._kill(), breach)
+        elif breach and not self.exit.breach:
+            self.exit = Exit(self.exit.code, breach)
+
+    def _took(self, data: bytes, is_stdout: bool) -> None:
+        if is_stdout and self.spec.channel:
+            self.stdout += data
+            if len(self.stdout) > 2 * MAX_MESSAGE:
+                self.stop("channel")
+            return
+        room = self.spec.limits.output_kb * 1024 - self._printed
+        (self.stdout if is_stdout else self.stderr).extend(data[: max(0, room)])
+        self._printed += len(data)
+        if len(data) > room:
+            self.stop("output")
+
+    def _judge(self, meter: Meter, grace: float) -> None:
+        used = max(self.cpu, self._cpu_seconds())
+        meter.cpu, self.cpu = meter.cpu + used - self.cpu, used
+        if used - self._call_began > meter.call_seconds + grace:
+            self.stop("cpu")
+        elif meter.cpu > meter.check_seconds + grace:
+            self.stop("total")
+        elif meter.slept > meter.sleep_seconds:
+            self.stop("sleep")
+        elif meter.waited > meter.wall_seconds:
+            self.stop("wall")
+
+    @abstractmethod
+    def send(self, data: bytes) -> None:
+        """Queue bytes for its standard input."""
+
+    @abstractmethod
+    def end_input(self) -> None:
+        """Close its standard input once all that is queued has gone."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End it, and remove its scratch folder."""
+
+    @abstractmethod
+    def _pump(self, timeout: float) -> None:
+        """Wait for something to happen, and deal with it."""
+
+    @abstractmethod
+    def _inspect(self) -> bool:
+        """Enforce the limits that need a look at the process; say whether it is asleep."""
+
+    @abstractmethod
+    def _settle(self) -> None:
+        """Take in all that it did before now."""
+
+    @abstractmethod
+    def _cpu_seconds(self) -> float: ...
+
+    @abstractmethod
+    def _kill(self) -> int:
+        """End every process of the job; give the first one's exit code."""
+
+
+class Runner(ABC):
+    root: Path  # a private folder that is removed however the grader ends
+    guards: str
+    risks: tuple[str, ...]
+    can_fork = False
+
+    def __enter__(self) -> Runner:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def new_folder(self) -> Path:
+        """A folder that no job can guess, and that only jobs given it as `readable` can read."""
+        folder = self.root / os.urandom(16).hex()
+        folder.mkdir()
+        return folder
+
+    @abstractmethod
+    def remove(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def start(self, spec: Spec) -> Job: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def guest_command(module: str, arguments: str) -> list[str]:
+    """Start a clean interpreter on a module of grader.guest, without importing the grader."""
+    folder = Path(__file__).resolve().parent.parent / "guest"
+    boot = (
+        "import sys; sys.path[:] = [p for p in sys.path if p]\n"
+        "package = sys.modules['_guest'] = type(sys)('_guest')\n"
+        f"package.__path__ = [{str(folder)!r}]\n"
+        f"from _guest.{module} import main; main({arguments})"
+    )
+    return [sys.executable, "-S", "-s", "-X", "utf8", "-W", "ignore", "-c", boot]
+
+
+def base_environment() -> dict[str, str]:
+    """All that a job inherits. Fixed, so that hashing, sorting and dates agree everywhere."""
+    environment = {"PYTHONHASHSEED": "0", "LC_ALL": "C.UTF-8", "TZ": "UTC", "MALLOC_ARENA_MAX": "1"}
+    # Some interpreters can't start without these.
+    needed = ("LD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT")
+    return environment | {name: os.environ[name] for name in needed if name in os.environ}

@@ -1,0 +1,268 @@
+"""The Linux runner: jobs forked from a clean launcher, under seccomp and Landlock or the broker."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import functools
+import marshal
+import math
+import os
+import resource
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grader.disk import write_tree
+from grader.guest import confine
+from grader.guest.launcher import END, FORK
+from grader.guest.tidy import remove_tree
+from grader.kit.schema import Limits
+from grader.sandbox import landlock, seccomp
+from grader.sandbox.access import SYSTEM, Access, always_private
+from grader.sandbox.job import (
+    FILES_RISK,
+    NETWORK_RISK,
+    Exit,
+    Job,
+    Meter,
+    Runner,
+    SandboxError,
+    Spec,
+    base_environment,
+    guest_command,
+)
+from grader.sandbox.linux_job import LinuxJob, Process
+from grader.sandbox.listener import Listener
+
+_ROOT_PREFIX = "labgrader-"
+_STALE_SECONDS = 10
+_NOBODY = 65534
+_STACK_BYTES = 8 * 2**20
+_ANSWER_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class _Guards:
+    landlock: int
+    filtered: bool
+    listening: bool
+    user: int = 0
+
+    @property
+    def brokering(self) -> bool:
+        return self.listening and not self.landlock
+
+
+class LinuxRunner(Runner):
+    can_fork = True
+
+    def __init__(self, private: Sequence[Path]) -> None:
+        temporary = Path(tempfile.gettempdir()).resolve()
+        _sweep(temporary)
+        self.root = temporary / f"{_ROOT_PREFIX}{os.urandom(8).hex()}"
+        self._private = [*private, *always_private(), self.root]
+        self._access: dict[tuple[str, ...], Access] = {}
+        # Emptied scratch folders with their rule sets, which take a millisecond to build.
+        self._spare: dict[tuple[str, ...], list[tuple[Path, int]]] = {}
+        self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with theirs:
+            self._launcher = subprocess.Popen(
+                guest_command("launcher", f"{theirs.fileno()}, {str(self.root)!r}"),
+                env=base_environment(),
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Ctrl-C must leave it alive to tidy up
+            )
+        self._control.settimeout(_ANSWER_SECONDS)
+        try:
+            in_namespaces = self._hear()
+            self._guards = self._strongest_guards()
+        except BaseException:
+            self.close()
+            raise
+        self._describe(in_namespaces)
+
+    def remove(self, folder: Path) -> None:
+        remove_tree(str(folder))
+
+    def close(self) -> None:
+        for spare in self._spare.values():
+            for _, ruleset in spare:
+                os.close(ruleset)
+        self._spare.clear()
+        self._control.close()
+        self._launcher.wait()
+
+    def start(self, spec: Spec) -> Job:
+        return self._start(spec, self._guards)
+
+    def _strongest_guards(self) -> _Guards:
+        abi, filtered = landlock.version(), bool(seccomp.numbers())
+        choices = [_Guards(abi, True, True), _Guards(0, True, True)] if filtered else []
+        choices += [_Guards(abi, True, False)] if filtered and abi else []
+        if os.geteuid() == 0 and _anyone_can_reach(Path(os.__file__)):
+            choices += [_Guards(0, filtered, False, _NOBODY), _Guards(0, False, False, _NOBODY)]
+        choices += [_Guards(0, filtered, False), _Guards(abi, False, False)]
+        limits = Limits.model_construct()
+        for guards in dict.fromkeys(choices):
+            with (
+                contextlib.suppress(SandboxError, OSError),
+                self._start(Spec(limits, guest=("probe",)), guards) as job,
+            ):
+                job.wait(Meter.for_check(limits))
+                if job.exit == Exit(0):
+                    return guards
+        raise SandboxError("no job could be started")
+
+    def _describe(self, in_namespaces: bool) -> None:
+        guards = self._guards
+        in_force = {
+            "Landlock": guards.landlock,
+            "file broker": guards.brokering,
+            "seccomp": guards.filtered,
+            "namespaces": in_namespaces,
+            "user nobody": guards.user,
+            "resource limits": True,
+        }
+        self.guards = ", ".join(name for name, held in in_force.items() if held)
+        files_kept = guards.filtered and (guards.landlock or guards.brokering)
+        self.risks = (FILES_RISK,) * (not files_kept) + (NETWORK_RISK,) * (not guards.filtered)
+
+    def _start(self, spec: Spec, guards: _Guards) -> Job:
+        with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as handed_over:
+            folder, ruleset = self._scratch(spec, guards)
+            release = functools.partial(self._release, spec, folder, ruleset)
+            on_failure.callback(release)
+            write_tree(folder, spec.files)
+            if guards.user:
+                self._give_away(folder, guards.user)
+            pipes = [os.pipe() for _ in range(3)]
+            ours = [pipes[0][1], pipes[1][0], pipes[2][0]]
+            theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
+            for own, other in zip(ours, theirs, strict=True):
+                on_failure.callback(os.close, own)
+                handed_over.callback(os.close, other)
+            if spec.merge_stderr:
+                theirs[2] = theirs[1]
+            orders = _orders(spec, guards, folder)
+            pid, listener = self._fork(orders, theirs + [ruleset] * (ruleset >= 0))
+            on_failure.pop_all()
+        brokered = self._access_for(spec) if guards.brokering else None
+        end = functools.partial(self._end, pid)
+        process = Process(pid, ours[0], ours[1], ours[2], listener, brokered, end, release)
+        return LinuxJob(spec, folder, process)
+
+    def _scratch(self, spec: Spec, guards: _Guards) -> tuple[Path, int]:
+        if spec.guest and guards.landlock and self._spare.get(spec.readable):
+            return self._spare[spec.readable].pop()
+        folder = self.new_folder()
+        if not guards.landlock:
+            return folder, -1
+        return folder, landlock.ruleset(guards.landlock, self._access_for(spec).paths, str(folder))
+
+    def _release(self, spec: Spec, folder: Path, ruleset: int) -> None:
+        # A program's rule set has gained its own /proc, so only a guest's can serve again.
+        reusable = bool(spec.guest and spec.readable) and ruleset >= 0
+        remove_tree(str(folder), keep_top=reusable)
+        if reusable and folder.exists() and not os.listdir(folder):
+            self._spare.setdefault(spec.readable, []).append((folder, ruleset))
+        elif ruleset >= 0:
+            os.close(ruleset)
+
+    def _access_for(self, spec: Spec) -> Access:
+        own = [path for path in spec.readable if path.startswith(f"{self.root}/")]
+        runtime = tuple(path for path in spec.readable if path not in own)
+        if runtime not in self._access:
+            self._access[runtime] = Access((*SYSTEM, *runtime), self._private)
+        return self._access[runtime].including(own) if own else self._access[runtime]
+
+    def _give_away(self, folder: Path, user: int) -> None:
+        self.root.chmod(0o711)
+        for path in (folder, *folder.rglob("*")):
+            os.chown(path, user, user)
+
+    def _fork(self, orders: dict[str, Any], fds: list[int]) -> tuple[int, Listener | None]:
+        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        try:
+            with ours:
+                with theirs:
+                    socket.send_fds(ours, [marshal.dumps(orders)], fds)
+                    socket.send_fds(self._control, [FORK], [theirs.fileno()])
+                answer, listeners, _, _ = socket.recv_fds(ours, 4096, 1, socket.MSG_CMSG_CLOEXEC)
+            pid, trouble = marshal.loads(answer)  # sent before any student code has run
+        except (OSError, EOFError) as error:
+            raise SandboxError(f"The sandbox could not start a process ({error}).") from None
+        if trouble:
+            self._end(pid)
+            raise SandboxError(f"The sandbox could not be set up ({trouble}).")
+        return pid, Listener(listeners[0]) if listeners else None
+
+    def _end(self, pid: int) -> tuple[int, float]:
+        with contextlib.suppress(OSError):
+            self._control.send(b"%s%d" % (END, pid))
+        code, seconds = self._hear()
+        return code, seconds
+
+    def _hear(self) -> Any:
+        try:
+            return marshal.loads(self._control.recv(256))
+        except (OSError, EOFError):
+            raise SandboxError("The process that starts student code has ended.") from None
+
+
+def _orders(spec: Spec, guards: _Guards, folder: Path) -> dict[str, Any]:
+    limits = spec.limits
+    seconds = limits.build_seconds if spec.tools else max(limits.check_seconds, limits.cpu_seconds)
+    caps = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_CPU: math.ceil(2 * seconds) + 5,  # for when nobody is left to watch
+        resource.RLIMIT_FSIZE: limits.disk_mb * 2**20 + 1,  # one over, so that it shows
+        resource.RLIMIT_NOFILE: confine.OPEN_FILES,
+        resource.RLIMIT_STACK: _STACK_BYTES,
+    }
+    if spec.cap_address_space:
+        caps[resource.RLIMIT_AS] = (limits.memory_mb + spec.spare_memory_mb) * 2**20
+    program = b""
+    if guards.filtered:
+        program = seccomp.program(
+            listening=guards.listening, brokering=guards.brokering, watch_input=spec.watch_input
+        )
+    inherited = base_environment() if spec.argv else {}
+    return {
+        "argv": spec.argv,
+        "guest": spec.guest,
+        "env": {**inherited, "HOME": str(folder), "TMPDIR": str(folder), **spec.env},
+        "folder": str(folder),
+        "user": guards.user,
+        "limits": list(caps.items()),
+        "seccomp": seccomp.numbers().get("seccomp", 0),
+        "filter": program,
+        "listen": guards.listening,
+    }
+
+
+def _anyone_can_reach(path: Path) -> bool:
+    return all(parent.stat().st_mode & 0o001 for parent in path.resolve().parents)
+
+
+def _sweep(temporary: Path) -> None:
+    """Remove what a launcher left that was killed along with its grader."""
+    for folder in temporary.glob(f"{_ROOT_PREFIX}{'[0-9a-f]' * 16}"):
+        with contextlib.suppress(OSError):
+            fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                status = os.fstat(fd)
+                if status.st_uid == os.geteuid() and time.time() - status.st_mtime > _STALE_SECONDS:
+                    fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_tree(str(folder))
+            finally:
+                os.close(fd)

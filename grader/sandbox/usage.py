@@ -1,0 +1,114 @@
+"""What a job is using, read from /proc and from its scratch folder."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import time
+from dataclasses import dataclass
+
+_TICKS, _PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
+_DELETED = " (deleted)"
+BEYOND_ANY_LIMIT = 2**60
+
+
+@dataclass
+class Usage:
+    tasks: int = 0
+    resident_bytes: int = 0
+    descendants_cpu: float = 0.0
+    awake: bool = False
+
+
+def process_cpu(pid: int) -> float:
+    """The CPU time of a process and its threads, to the nanosecond."""
+    try:
+        return time.clock_gettime((~pid << 3) | 2)  # as clock_getcpuclockid makes it
+    except OSError:
+        return 0.0
+
+
+def members(leader: int) -> list[int]:
+    found = []
+    for name in os.listdir("/proc"):
+        if name.isdigit() and group_of(int(name)) == leader:
+            found.append(int(name))
+    return found
+
+
+def group_of(pid: int) -> int:
+    try:
+        return os.getpgid(pid)
+    except OSError:
+        return 0
+
+
+def measure(leader: int, pids: list[int]) -> Usage:
+    usage = Usage()
+    for pid in pids:
+        with contextlib.suppress(OSError, IndexError):
+            fields = _stat(f"/proc/{pid}")
+            threads = int(fields[17])
+            usage.tasks += max(1, threads)
+            usage.resident_bytes += int(fields[21]) * _PAGE
+            own, waited_for = fields[11:13], fields[13:15]
+            ticks = waited_for if pid == leader else own + waited_for
+            usage.descendants_cpu += sum(map(int, ticks)) / _TICKS
+            usage.awake = usage.awake or fields[0] in b"RD" or (threads > 1 and _thread_awake(pid))
+    return usage
+
+
+def has_ended(pid: int) -> bool:
+    fields = _stat(f"/proc/{pid}")
+    return fields[0] == b"Z" and int(fields[17]) <= 1
+
+
+def _stat(folder: str) -> list[bytes]:
+    with open(f"{folder}/stat", "rb", buffering=0) as stream:
+        return stream.read(2048).rpartition(b")")[2].split()
+
+
+def _thread_awake(pid: int) -> bool:
+    try:
+        tasks = os.listdir(f"/proc/{pid}/task")
+        return any(_stat(f"/proc/{pid}/task/{task}")[0] in b"RD" for task in tasks)
+    except (OSError, IndexError):
+        return True  # a thread has just ended
+
+
+def stored(folder: str, pids: list[int]) -> tuple[int, int]:
+    """The entries and bytes in a scratch folder, with deleted files that are still held."""
+    entries = size = 0
+    pending = [folder]
+    while pending:
+        current = pending.pop()
+        try:
+            with os.scandir(current) as listing:
+                found = [(entry.path, entry.stat(follow_symlinks=False)) for entry in listing]
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            return entries, BEYOND_ANY_LIMIT  # made unreadable, or too deep, to hide something
+        entries += len(found)
+        pending += [path for path, status in found if stat.S_ISDIR(status.st_mode)]
+        size += sum(status.st_size for _, status in found if stat.S_ISREG(status.st_mode))
+    held: dict[int, int] = {}
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            held = _deleted_but_held(folder, pid) | held
+    return entries + len(held), size + sum(held.values())
+
+
+def _deleted_but_held(folder: str, pid: int) -> dict[int, int]:
+    held = {}
+    with open(f"/proc/{pid}/maps", encoding="utf-8", errors="replace") as maps:
+        for line in maps:
+            if line.endswith(f"{_DELETED}\n") and folder in line:
+                held[int(line.split()[4])] = BEYOND_ANY_LIMIT  # unless it is also open
+    for name in os.listdir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(OSError):
+            status = os.stat(f"/proc/{pid}/fd/{name}")
+            if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+                held[status.st_ino] = status.st_size
+    return held
