@@ -60,6 +60,9 @@ def _part(score: Score, part: PartScore) -> SumLine:
         notes.append("extra credit")
     if several and not part.reached and not score.public_only:
         notes.append("not reached")
+    if score.public_only and details and not any(possible):
+        notes.append("not checked yet")
+        details = []
     return SumLine(
         part.title if several else "Correctness",
         figure(part.correctness),

@@ -94,7 +94,8 @@ def _places(failure: Failure, sources: SourceLines) -> tuple[Place, ...]:
     for (file, line, function), times in list(counts.items())[-MOST_FRAMES:]:
         lines = sources[file]
         code = lines[line - 1].strip() if 0 < line <= len(lines) else ""
-        places.append(Place(file, line, function, clip(code, _MOST_CODE), times))
+        named = "" if function == "<module>" else function
+        places.append(Place(file, line, named, clip(code, _MOST_CODE), times))
     return tuple(places)
 
 

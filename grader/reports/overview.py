@@ -74,7 +74,7 @@ class Overview:
 def survey(lab: Lab, given: Iterable[Row]) -> Overview:
     rows = sorted(given, key=lambda row: row["id"])
     standings = {name: [row for row in rows if row["standing"] == name] for name in STATUSES}
-    scores = [Fraction(row["score"]) for row in rows if row["score"]]
+    scores = [Fraction(row["score"]) for row in standings["graded"]]
     catalogues = {text: json.loads(text) for text in {row["checks"] for row in rows}}
     return Overview(
         rows=rows,

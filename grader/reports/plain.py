@@ -14,7 +14,7 @@ from grader.reports.view import Comment, StyleFault, View, student_view
 from grader.text import plural, printable
 
 ROUNDING = "Each line is rounded by itself; the total comes from the exact figures."
-_MOST_LINE_NUMBERS = 8
+_MOST_PLACES = 4
 _LABEL_WIDTH = 10
 
 
@@ -52,6 +52,8 @@ def problem_lines(problem: Problem, most_lines: int = 40) -> Iterator[str]:
     check = problem.check
     if check.evidence:
         yield from evidence_lines(check.evidence, most_lines)
+    elif check.verdict != "passed":
+        yield check.instead_of_evidence
     if check.hint:
         yield from _field("Hint", check.hint, most_lines)
     if problem.alike and check.titled:
@@ -82,11 +84,15 @@ def evidence_lines(found: Evidence, most_lines: int = 40) -> Iterator[str]:
 
 def style_lines(fault: StyleFault) -> Iterator[str]:
     first = fault.spots[0]
-    numbers = list(dict.fromkeys(spot.line for spot in fault.spots if spot.file == first.file))
-    more = len({(spot.file, spot.line) for spot in fault.spots}) - len(numbers[:_MOST_LINE_NUMBERS])
-    where = ", ".join(map(str, numbers[:_MOST_LINE_NUMBERS])) + (f" and {more} more" * bool(more))
     cost = f" (-{points_text(fault.lost)})" if fault.lost else ""
-    yield f"{first.file}, {'lines' if len(numbers) > 1 else 'line'} {where}{cost}"
+    places = [
+        f"line {line}" if file == first.file else f"{file} line {line}"
+        for file, line in fault.other_places
+    ]
+    likewise = f"; likewise {', '.join(places[:_MOST_PLACES])}" if places else ""
+    if places[_MOST_PLACES:]:
+        likewise += f" and {len(places) - _MOST_PLACES} more"
+    yield f"{first.file}, line {first.line}{likewise}{cost}"
     yield f"  {first.message} {first.remedy}".rstrip()
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from grader.kit.lab import Lab
-from grader.model import BUILD_CHECK, Check, CheckScore, Reveal, Verdict, figure
+from grader.model import BUILD_CHECK, Check, CheckScore, FailureKind, Reveal, Verdict, figure
 from grader.reports.evidence import Evidence, SourceLines, evidence_of
+from grader.text import clip
 
 HIDDEN_TITLE = "A hidden check"
+_MOST_GIST = 200
 _NO_ANSWER = ("None", "null", "")
 
 
@@ -30,6 +32,18 @@ class CheckView:
     id: str = ""  # this and the next are filled in for staff only
     detail: str = ""
 
+    @property
+    def instead_of_evidence(self) -> str:
+        """What to say of a check that did not pass, where there is nothing to show."""
+        if self.overridden:
+            return "Staff decided this check by hand."
+        if self.verdict == "blocked":
+            return "This did not run: a check that it needs did not pass, or the time ran out."
+        if self.verdict == "error":
+            return "The grader could not run this. That is not your fault."
+        private = "The course keeps the details of hidden checks private."
+        return private if self.hint else f"{private} Try each rule of the handout on your code."
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -45,6 +59,17 @@ class Problem:
         if not self.check.titled and self.alike:
             return f"{len(self.alike) + 1} hidden checks"
         return self.check.title
+
+    @property
+    def gist(self) -> str:
+        found = self.check.evidence
+        return gist(self.title, found.kind, found.message) if found else self.title
+
+
+def gist(title: str, kind: FailureKind, message: str) -> str:
+    """The trouble in one line. A wrong answer is best told by its check, the rest by its cause."""
+    cause = "" if kind == "wrong" else message.partition("\n")[0]
+    return clip(cause, _MOST_GIST) or title
 
 
 def reveal_level(lab: Lab, check: Check) -> Reveal:
@@ -90,7 +115,7 @@ def find_problems(
             root = roots.of(index) if view.verdict == "blocked" else index
             causes.setdefault(_cause(views[root]), []).append(index)
     parts = list(lab.settings.parts)
-    ranked = []
+    problems = []
     for members in causes.values():
         ran = [index for index in members if views[index].verdict != "blocked"]
         lead = min(ran or members, key=lambda index: not views[index].public)
@@ -102,8 +127,9 @@ def find_problems(
             tuple(each for each in others if each.verdict == "blocked"),
             figure(lost) if figures and lost else "",
         )
-        ranked.append((_urgency(views[lead], parts), -lost, lead, problem))
-    return tuple(problem for *_, problem in sorted(ranked, key=lambda each: each[:3]))
+        problems.append(problem)
+    # Among equals the author's order holds: it runs from single ideas to tests of everything.
+    return tuple(sorted(problems, key=lambda problem: _urgency(problem.check, parts)))
 
 
 def _urgency(view: CheckView, parts: Sequence[str]) -> tuple[bool | int, ...]:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from grader import __version__
 from grader.model import figure
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 TEMPLATES = Path(__file__).with_name("templates")
 _SHEETS = ("base.css", "report.css", "class.css")
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 
 @cache
@@ -51,7 +52,7 @@ def environment(*folders: Path) -> jinja2.Environment:
         auto_reload=False,
         bytecode_cache=_bytecode_cache(),
     )
-    made.filters.update(plural=plural, figure=figure, points=points_text)
+    made.filters.update(plural=plural, figure=figure, points=points_text, prose=prose)
     made.globals.update(stylesheet=Markup(stylesheet()))
     return made
 
@@ -59,6 +60,12 @@ def environment(*folders: Path) -> jinja2.Environment:
 def render(template: str, context: dict[str, Any], *folders: Path) -> str:
     """Control codes are made visible here, once, whichever field they came in."""
     return printable(environment(*folders).get_template(template).render(context))
+
+
+def prose(text: str) -> Markup:
+    """A message, with what stands between backticks set as code. Nothing else is markup."""
+    escaped = escape(text)
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escaped))) if "`" in text else escaped
 
 
 def _bytecode_cache() -> jinja2.BytecodeCache:

@@ -10,6 +10,7 @@ from grader.groups import group_id
 from grader.kit.lab import Lab
 from grader.model import CheckScore, Grade, figure
 from grader.reports.diff import compare
+from grader.reports.problems import gist
 from grader.reports.view import has_provisional, standing_of
 from grader.text import clip
 
@@ -39,7 +40,7 @@ class Row(TypedDict):
     note: str
     checks: str  # JSON of [id, title] pairs: one string, which a whole class can share
     verdicts: str  # a letter for each check
-    example: dict[str, str]  # the first failure
+    example: dict[str, str]  # the most telling failure
     style_faults: dict[str, str]  # rule: one of its messages
     stale_marks: int
     risks: list[str]
@@ -83,9 +84,10 @@ def _example(checks: tuple[CheckScore, ...]) -> dict[str, str]:
     failing = [each.result for each in checks if each.result.verdict in ("failed", "review")]
     if not failing:
         return {}
-    result = failing[0]
-    fields: dict[str, str | None] = {"title": result.check.title}
+    result = min(failing, key=lambda each: not each.failure or each.failure.kind == "wrong")
+    fields: dict[str, str | None] = {"gist": result.check.title}
     if failure := result.failure:
+        fields["gist"] = gist(result.check.title, failure.kind, failure.message)
         fields.update(message=failure.message, call=failure.call, input=failure.input)
         fields.update(expected=failure.expected, actual=failure.actual)
         diff = failure.is_text and compare(failure.expected or "", failure.actual or "")

@@ -53,6 +53,11 @@ class StyleFault:
     lost: str
     spots: tuple[StyleSpot, ...]
 
+    @property
+    def other_places(self) -> list[tuple[str, int]]:
+        """Each file and line after the first spot's, once."""
+        return list(dict.fromkeys((spot.file, spot.line) for spot in self.spots))[1:]
+
 
 @dataclass(frozen=True)
 class Comment:
@@ -155,7 +160,11 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
 def _undecided_text(score: Score) -> str:
     by_hand = any(tally.by_hand for part in score.parts for tally in part.criteria)
     deciders = "Hidden tests and staff" if by_hand else "Hidden tests"
-    return f"{deciders} decide another {points_text(figure(score.undecided))}."
+    text = f"{deciders} decide another {points_text(figure(score.undecided))}."
+    whole = sum(part.points for part in score.parts)
+    if style_to_come := whole - score.correctness_possible - score.style_possible:
+        text += f" Reaching the other parts adds up to {figure(style_to_come)} more for style."
+    return text
 
 
 def _style_faults(score: Score, figures: bool) -> tuple[StyleFault, ...]:

@@ -42,6 +42,7 @@ def test_the_figures_leave_out_work_without_a_score(make, lab):
         make.grade(lab, make.result("a", wrong("3")), who="c"),
         make.grade(lab, make.result("a", Failure("kit", "Broken."), "error"), who="ours"),
         make.grade(lab, who=Submission("away", missing=True), checks=(), sources=()),
+        make.grade(lab, who="stub", attempted=False, checks=()),
     ]
     rows = [summarise(lab, grade) for grade in grades]
     overview = survey(lab, rows)

@@ -51,6 +51,13 @@ def test_parts_say_whether_they_are_extra_credit_and_were_reached(make):
     assert "Total 8 / 8" in text
 
 
+def test_a_public_only_score_accounts_for_every_point_of_every_part(make):
+    lab = make.lab(parts=TWO_PARTS)
+    view = student_view(lab, make.grade(lab, make.result("a", public=True), public_only=True))
+    assert (view.out_of, view.undecided) == ("3.52", "5.88")
+    assert "up to 0.6 more for style" in view.undecided_text
+
+
 def test_a_score_set_by_staff_or_stopped_at_zero_still_adds_up(make, lab):
     marks = [Mark("score", points=Fraction(5)), Mark("points", points=Fraction(-8))]
     view = student_view(lab, make.grade(lab, marks=marks))
@@ -99,6 +106,20 @@ def test_a_crash_comes_before_a_costlier_wrong_answer(make, lab):
         make.result("crash", Failure("crash", "It crashed.")),
     )
     assert "Fix this first ✕ Title of crash" in words(student_page(lab, grade))
+
+
+def test_wrong_answers_keep_the_authors_order(make, lab):
+    grade = make.grade(
+        lab,
+        make.result("ties", Failure("wrong", "No.", call="f(1)")),
+        make.result("everything", Failure("wrong", "No.", call="f(2)"), weight=Fraction(9)),
+    )
+    assert "Start here Title of ties" in words(student_page(lab, grade))
+
+
+def test_backticks_set_code_and_nothing_else_is_markup(make, lab):
+    grade = make.grade(lab, make.result("a", Failure("wrong", "Use `a <b> c`, not *x* or `.")))
+    assert "Use <code>a &lt;b&gt; c</code>, not *x* or `." in student_page(lab, grade)
 
 
 def test_frames_are_the_students_own_and_a_recursion_is_folded(make, lab):
