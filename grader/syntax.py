@@ -6,12 +6,12 @@ tree-sitter finds those by a search from the root.
 
 from __future__ import annotations
 
-import importlib
-import re
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 
-from tree_sitter import Language, Node, Parser, Tree
+from tree_sitter import Node, Tree
+
+from grader import bounded_parse
 
 COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
 STRINGS = frozenset(
@@ -25,13 +25,6 @@ FUNCTIONS = frozenset(
         "compact_constructor_declaration",
     }
 )
-_GRAMMARS = {name: f"tree_sitter_{name}" for name in ("python", "c", "cpp", "java")}
-_CHUNK = 256
-# The parser looks ahead and backs up, on some input without end. The limit is on bytes handed
-# to it, not on time, so that every machine stops at the same place.
-_READ_BUDGET = 8 * 2**20
-_PYTHON_MARGINS = 300  # the Python grammar overruns a buffer at about 380 open blocks
-_MARGIN = re.compile(rb"^(?:[ \t\f]|\\\n)+", re.MULTILINE)
 _WRAPPED_DECLARATORS = frozenset(
     {"reference_declarator", "parenthesized_declarator", "attributed_declarator"}
 )
@@ -43,8 +36,8 @@ class Code:
     def __init__(self, language: str, text: str) -> None:
         self.language = language
         self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        self.data = self.text.encode("utf-8", errors="replace")
-        self.tree, self.complete = _parse(language, self.data)
+        self.data = bounded_parse.thin_out(language, self.text.encode(errors="replace"))
+        self.tree, self.complete = bounded_parse.parse(language, self.data)
         self.root = self.tree.root_node
 
     @cached_property
@@ -151,31 +144,3 @@ def _is_docstring(statement: Node) -> bool:
         each.type == "string" and all(part.type != "interpolation" for part in parts(each))
         for each in strings
     )
-
-
-@cache
-def _grammar(language: str) -> Language:
-    return Language(importlib.import_module(_GRAMMARS[language]).language())
-
-
-def _parse(language: str, data: bytes) -> tuple[Tree, bool]:
-    """The tree, and whether it covers all of the text."""
-    end = _safe_python_length(data) if language == "python" else len(data)
-    budget = _READ_BUDGET
-
-    def chunk(offset: int, _: object) -> bytes:
-        nonlocal budget
-        budget -= _CHUNK
-        return data[offset : min(offset + _CHUNK, end)] if budget > 0 else b""
-
-    tree = Parser(_grammar(language)).parse(chunk)
-    return tree, budget > 0 and end == len(data)
-
-
-def _safe_python_length(data: bytes) -> int:
-    margins = set()
-    for found in _MARGIN.finditer(data):
-        margins.add(found[0])
-        if len(margins) > _PYTHON_MARGINS:
-            return found.start()
-    return len(data)

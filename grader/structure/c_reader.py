@@ -136,8 +136,10 @@ class CReader(Reader):
         inner = self.add_function(function, scope, implicit=special and bool(owner))
         for word in re.findall(r"\w+", " ".join(kinds.values())) if operator else ():
             self.outline.uses[type_key(word)].add(function.full_name)
-        work = [(each, inner) for each in parts(node) if each not in layers]
+        work: list[tuple[Node | None, Scope]]
+        work = [(each, inner) for each in parts(node) if each not in layers[:1]]
         for key, each in typed.items():
+            self.outline.holders.add((key, kinds.get(key, "").rstrip("*")))
             work.append((each.child_by_field_name("type"), self._variable(key, inner)))
         return work
 
@@ -153,6 +155,7 @@ class CReader(Reader):
             layers = declarators(declarator)
             variable = self._variable(self.text(layers[-1]), scope)
             self.use(variable, *map(type_key, names))
+            self.outline.holders.add((self.text(layers[-1]), self._type_name(kind)))
             self.use(scope, *map(making_key, names))
             if not scope.function and not self._is_constant(node):
                 self.note("global", node, scope)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
@@ -88,9 +88,17 @@ def _calls(outline: Outline, rule: StructureRule) -> Iterator[tuple[Frame, str, 
 def _library_calls(outline: Outline) -> Iterator[tuple[Call, tuple[str, ...]]]:
     """Calls of what the student did not write, each with its aliases spelt out."""
     own = {each.full_name for each in outline.functions}
+    classes: defaultdict[str, set[str]] = defaultdict(set)
+    for variable, kind in outline.holders:
+        classes[kind].add(variable)
+    holders: defaultdict[str, list[set[str]]] = defaultdict(list)  # of objects with each method
+    for owner, method in {(each.owner, each.name) for each in outline.functions if each.owner}:
+        holders[method].append(classes[owner])
     for call in outline.calls:
         *receiver, name = call.path
         if _own_names(outline, call) & own:
+            continue
+        if receiver and any(receiver[-1] in each for each in holders[name]):
             continue
         if not receiver and {(name, call.frame.function), (name, TOP)} & outline.variables:
             continue

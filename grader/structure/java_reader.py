@@ -142,6 +142,7 @@ class JavaReader(Reader):
 
     def _declare(self, name: str, kind: str, scope: Scope) -> Scope:
         variable = replace(scope, user=self.variable_key(name, scope))
+        self.outline.holders.add((name, kind))
         self.use(variable, *map(type_key, re.findall(r"\w+", kind)))
         return variable
 

@@ -61,6 +61,7 @@ class Outline:
     aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)  # what imported names mean
     opened: set[tuple[str, ...]] = field(default_factory=set)  # as by `from math import *`
     variables: set[tuple[str, str]] = field(default_factory=set)  # with their function's name
+    holders: set[tuple[str, str]] = field(default_factory=set)  # variables, with their type
     # For each function, variable or type, those that come into use when it does.
     uses: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     # For a key, pairs of another key and what comes into use once both of those are.

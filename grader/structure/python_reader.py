@@ -121,6 +121,7 @@ class PythonReader(Reader):
             return [(right, scope)]
         # `card = Card(...)` uses Card only if this line is reached and `card` is read somewhere.
         made = self.text(callee)
+        self.outline.holders.add((name, made))
         self.use(scope, made, making_key(made))
         self.outline.uses_if_both[name].append((scope.user, type_key(made)))
         self.outline.uses_if_both[scope.user].append((name, type_key(made)))

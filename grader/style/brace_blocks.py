@@ -51,15 +51,14 @@ def placements(code: syntax.Code) -> list[Placement]:
 
 
 def braces_balance(code: syntax.Code) -> bool:
-    """If they don't, the tree can only guess where each block ends."""
+    """Whether each brace found its partner. If not, the tree only guesses where blocks end."""
     if not code.root.has_error:
         return True
-    depth = 0
-    for node in syntax.walk(code.root):
-        for child in node.children:
-            if not child.is_missing:
-                depth += (child.type == "{") - (child.type == "}")
-    return depth == 0
+    return not any(
+        child.type in ("{", "}") and (child.is_missing or node.is_error)
+        for node in syntax.walk(code.root)
+        for child in node.children
+    )
 
 
 def items(code: syntax.Code, block: Node) -> list[Node]:
@@ -165,11 +164,11 @@ class _Reader:
         if not members:
             return
         damaged = not self._balanced or any(each.is_error for each in members)
-        column, after_error = members[0].start_point[1], False
+        first, after_error = _rank(members[0]), False
         for member in members:
             # What follows a macro such as `FOREACH(x)`, or a missing `;`, may be its body.
             doubtful = damaged or after_error
-            if not member.is_error and not (doubtful and member.start_point[1] != column):
+            if not member.is_error and not (doubtful and _rank(member) != first):
                 yield member
             after_error = member.has_error
 
@@ -258,6 +257,10 @@ class _Reader:
                 self._place(member, row, "either", deeper, lenient)
             else:
                 self._place(member, row, "block", deeper, lenient + under_label)
+
+
+def _rank(node: Node) -> tuple[int, bool]:
+    return node.start_point[1], node.type in CASES
 
 
 def _is_label(node: Node) -> bool:

@@ -49,11 +49,13 @@ def faults(code: syntax.Code, layout: Layout, guide: Guide) -> Iterator[Fault]:
 
 
 def _crowded_lines(code: syntax.Code) -> Iterator[Fault]:
+    ends = (b";", b"}") if braces_balance(code) else (b";",)
     for block in [code.root, *code.find(*(BLOCKS | CASES) - LISTS, "enum_body_declarations")]:
         members = [] if block.is_error else items(code, block)
         for before, after in pairwise(members):
             if (
                 last_row(before) == first_row(after)
+                and code.data.endswith(ends, 0, before.end_byte)
                 and _is_statement(code, before)
                 and _is_statement(code, after)
                 # As in `} break;`, where only one of the two is written on this line.

@@ -18,12 +18,13 @@ from grader.style.prose import Prose
 from grader.syntax import first_row, last_row
 
 _MAX_COMMENT = 20_000  # bytes of one comment that are read
-_WRAPPERS = ("decorated_definition", "template_declaration")
+_KEYWORDS = ("if", "for", "while", "switch", "try", "catch", "finally", "else", "do")
+_TEMPLATE_HEAD = re.compile(rb"\s*(?:template\b[^;{}]*)?")
 _PROTOTYPES = ("declaration", "field_declaration", "method_declaration")
 # Lines that may come before a header comment.
 _PREAMBLE = re.compile(
     rb"\s*(?:(?:#[ \t]*(?:include|pragma|ifndef)|#[ \t]*define[ \t]+\w+[ \t]*$"
-    rb"|(?:import|from|package|using)\b).*\s*)*",
+    rb"|(?:import|from|package|using)\b).*$\s*)*",
     re.MULTILINE,
 )
 _EARNS_NOTHING = " TODOs from the starter file and commented-out code don't count."
@@ -51,7 +52,7 @@ def judge(
     for name, file in read.items():
         if not has_code(language, file.code.text):
             continue
-        functions = [node for node in file.code.find(*syntax.FUNCTIONS) if _has_body(node)]
+        functions = _functions(file.code)
         bare = [
             _function_fault(file, node)
             for node in functions
@@ -74,7 +75,7 @@ class _File:
         self._good_starts = [run.start for run in self._good]
         self._outer_start = {
             parts[-1].id: node.start_byte
-            for node in code.find(*_WRAPPERS)
+            for node in code.find("decorated_definition")
             if (parts := syntax.parts(node))
         }
         self._opening = self._opening_runs()
@@ -138,11 +139,11 @@ class _File:
             return []
         run = self.runs[index - 1]
         gap = self.code.data[run.end : start]
-        if gap.strip() or not run.own_line:
+        if not _TEMPLATE_HEAD.fullmatch(gap) or not run.own_line:
             return []
         # The first comment of a file is the function's only if it touches it.
         is_first = run.start in self._opening_starts and self._good[:1] == [run]
-        return [] if is_first and gap.count(b"\n") > 1 else [run]
+        return [] if is_first and gap[: len(gap) - len(gap.lstrip())].count(b"\n") > 1 else [run]
 
 
 @lru_cache(maxsize=8)
@@ -173,6 +174,14 @@ def _runs(code: syntax.Code) -> list[_Run]:
             runs.append(_Run(node.start_byte, node.end_byte, *rows, own_line, [text]))
         was_line_comment = is_line_comment
     return runs
+
+
+def _functions(code: syntax.Code) -> list[Node]:
+    """After a syntax error, the parser may take `else if (x) {` for a function called `if`."""
+    found = filter(_has_body, code.find(*syntax.FUNCTIONS))
+    if not code.root.has_error:
+        return list(found)
+    return [each for each in found if syntax.function_name(code, each) not in _KEYWORDS]
 
 
 def _has_body(node: Node) -> bool:

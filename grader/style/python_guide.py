@@ -108,6 +108,7 @@ def _check_statements(
     code: syntax.Code, statements: Sequence[Statement], layout: Layout, rules: Style
 ) -> Iterator[Report]:
     context = _Context(code.lines)
+    after_error = False
     for statement in statements:
         logical: str | None = None
         reports: tuple[Report, ...] = ()
@@ -121,8 +122,9 @@ def _check_statements(
             if not text.startswith(_CONTINUATION_CODES) or layout.is_regular(statement.row):
                 yield statement.row + row, text
         between = context.check(statement, statement.bare if logical is None else logical)
-        if statement.readable:
+        if statement.readable and not after_error:
             yield from between
+        after_error = not statement.readable or (after_error and not statement.bare)
 
 
 class _Context:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from grader import syntax
+from grader import bounded_parse, syntax
 from grader.style.indentation import MARGIN, Placement
 
 MAX_STATEMENT = 4000  # characters; pycodestyle's time grows with the square of this
@@ -124,5 +124,5 @@ def _parses_alone(bare: str) -> bool:
     if body and word == "match":
         body = "\n case x: x"
     before = "match x:\n " if body and word == "case" else _BEFORE.get(word, "")
-    alone = syntax.Code("python", f"{before}{bare}{body}{_AFTER.get(word, '')}\n")
-    return alone.complete and not alone.root.has_error
+    alone = f"{before}{bare}{body}{_AFTER.get(word, '')}\n"
+    return bounded_parse.is_valid("python", alone.encode(errors="replace"))

@@ -1,0 +1,20 @@
+import textwrap
+
+import pytest
+
+from grader.kit.style_schema import Style
+from grader.model import Source
+from grader.style import find_faults
+
+
+@pytest.fixture(scope="session")
+def judge():
+    """The findings on one text, or on {name: text}, of one criterion or of all."""
+
+    def run(language, work, criterion="", *, stub="", **rules):
+        files = work if isinstance(work, dict) else {"main": textwrap.dedent(work).lstrip("\n")}
+        sources = [Source(name, text) for name, text in files.items()]
+        found = find_faults(language, sources, [Source("stub", stub)], Style.model_validate(rules))
+        return [each for each in found if criterion in ("", each.criterion)]
+
+    return run

@@ -1,0 +1,134 @@
+import pytest
+import support
+
+from grader.style import has_code, same_code
+
+
+def rules(findings):
+    return [each.rule for each in findings]
+
+
+def commented(language, comment):
+    if language == "python":
+        return f"# About this file.\n\n\ndef f():\n  # {comment}\n  return 1\n"
+    return f"// About this file.\n\nint f() {{\n  // {comment}\n  return 1;\n}}\n"
+
+
+@pytest.mark.parametrize("language", ["python", "c"])
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "Adds up the hand.",
+        "helper",
+        "計算",
+        "点",
+        "Считает очки",
+        "हाथ का योग",
+        "return the best hand",
+        "if it's an ace, count 11",
+        "Calls worth() for each card",
+        "Time: O(n)",
+        "aces count as 11; faces as 10;",
+        "see https://example.org/rules",
+        "TODO: handle a hand with no cards",
+    ],
+)
+def test_words_count(judge, language, comment):
+    assert judge(language, commented(language, comment), "comments") == []
+
+
+@pytest.mark.parametrize(
+    ("language", "comment"),
+    [
+        *[("python", each) for each in ["", "-----", "123", "x", "xxxx", "TODO", "noqa: E501"]],
+        *[("python", each) for each in ['print("the best hand")', "total = 0  # start", "pass"]],
+        *[("python", each) for each in ["for card in hand:", "return total", "import os"]],
+        *[("c", each) for each in ['printf("the sum is %d", n);', "int total;", "} else {"]],
+        *[("c", each) for each in ["struct card first;", "if (a > b)", "#include <math.h>"]],
+        ("cpp", "cout << total << endl;"),
+        ("java", "Card best = new Card(rank);"),
+    ],
+)
+def test_dead_code_and_decoration_earn_nothing(judge, language, comment):
+    assert rules(judge(language, commented(language, comment), "comments")) == ["functions"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        str,
+        str.upper,
+        lambda text: text.replace("that says what the", "that\n    # says what the"),
+        lambda text: text.replace(" that says what the method does.", ""),
+    ],
+    ids=["untouched", "capitals", "wrapped", "cut short"],
+)
+def test_the_stubs_comments_earn_nothing(judge, change):
+    work = "".join(change(x) if "#" in x else x for x in support.STUB.splitlines(keepends=True))
+    assert rules(judge("python", work, "comments", stub=support.STUB)) == ["header", "functions"]
+
+
+def test_own_words_count_beside_the_stubs(judge):
+    work = support.STUB.replace(
+        "    return", '    """Return the index of the best hand."""\n    return'
+    )
+    assert judge("python", "# My game.\n" + work, "comments", stub=support.STUB) == []
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        ("python", "#!/usr/bin/env python3\n# -*- coding: utf-8 -*-\nx = 1\n", ["header"]),
+        ("python", "#!/usr/bin/env python3\n# My game.\nx = 1\n", []),
+        ("python", "x = 1\n# My game.\n", ["header"]),
+        ("python", 'x = "# My game."\n', ["header"]),
+        ("python", "# Adds one.\ndef f():\n  pass\n", ["header"]),
+        ("python", "# My game.\n\ndef f():\n  pass\n", ["functions"]),
+        ("python", '# My game.\ndef f():\n  """Does nothing."""\n', []),
+        ("python", '"""My game."""\n# Does nothing.\n@g\ndef f():\n  pass\n', []),
+        ("python", "# My game.\n\ndef f():\n  pass\n# About g.\ndef g():\n  pass\n", ["functions"]),
+        ("c", '// My game.\n\nvoid f() { puts("// hello there"); }\n', ["functions"]),
+        ("c", "// My game.\n\nvoid f() {}  // does nothing\n", []),
+        ("c", "#include <stdio.h>  // for puts\nint x;\n", ["header"]),
+        ("c", "#ifndef A_H\n#define A_H\n// My cards.\nstruct a;\n#endif\n", []),
+        ("java", "import a.B;\n/** My game. */\ninterface A {\n  int f();\n}\n", []),
+    ],
+)
+def test_where_a_comment_belongs(judge, language, text, expected):
+    assert rules(judge(language, text, "comments")) == expected
+
+
+def test_a_comment_in_a_header_file_serves_the_definition(judge):
+    files = {
+        "a.hpp": "// The deck.\nstruct Deck {\n  // Deals a card.\n  int deal();\n};\n",
+        "a.cpp": "// The deck.\n\nint Deck::deal() { return 1; }\nint other() { return 2; }\n",
+        "empty.cpp": "",
+    }
+    (finding,) = judge("cpp", files, "comments")
+    assert (finding.file, finding.line, finding.affected, finding.out_of) == ("a.cpp", 4, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("language", "stub", "work", "same"),
+    [
+        ("python", "def f():\n  return 1\n", '"""Hi."""\ndef f( ):\n\t"Doc"\n\treturn 1 # x', True),
+        ("python", "def f():\n  return 1\n", "def f():\n  return 2\n", False),
+        ("python", 'x = "# a"\n', 'x = "# b"\n', False),
+        ("python", 'x = "a b"\n', 'x = "ab"\n', False),
+        (
+            "c",
+            "#define N 1 // a\nint f() {}",
+            "\ufeff#define N 1\r\nint f()/* b */\r\n{\r\n}",
+            True,
+        ),
+        ("java", "class A {}", "class A { int b; }", False),
+    ],
+)
+def test_same_code(language, stub, work, same):
+    assert same_code(language, work, stub) is same
+
+
+def test_has_code():
+    assert not has_code("python", '\ufeff# Ada\n"""To do."""\n\n')
+    assert not has_code("cpp", "/* int main() {} */\n// later\n")
+    assert has_code("python", "def broken(:\n")
