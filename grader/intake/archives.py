@@ -22,9 +22,10 @@ from grader.intake.names import is_clutter
 
 MB = 2**20
 MAX_MEMBER_BYTES = 256 * MB
+MAX_HEADER_BYTES = 64 * 1024
 DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, struct.error),
-    *(OSError, EOFError, ValueError, RuntimeError, OverflowError, Unreadable),
+    *(OSError, EOFError, ValueError, RuntimeError, OverflowError, MemoryError, Unreadable),
 )
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -168,7 +169,8 @@ def _unpack(name: str, stream: IO[bytes], allowance: Allowance) -> list[Entry]:
 
 
 def _tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, Entry]]:
-    with tarfile.open(fileobj=stream, mode="r:", encoding="utf-8") as archive:
+    headers = cast("IO[bytes]", _Metered(stream, most=MAX_HEADER_BYTES))
+    with tarfile.open(fileobj=headers, mode="r:", encoding="utf-8") as archive:
         for member in archive:
             allowance.spend(entries=1)
             if member.size < 0:

@@ -98,7 +98,12 @@ def _with_roster_time(
         return attempt
     if (moment := roster.submitted_at(student)) is not None:
         return attempt.changed(submitted_at=moment)
-    if stamp.strip("- "):
+    if roster.platform == "moodle" and stamp == "-":
+        notices.append(
+            f"{roster.table.name} shows no submission by {_describe(student)}, so lateness is "
+            "unknown. If it is older than the download, download it again."
+        )
+    elif stamp.strip("- "):
         notices.append(
             f"{roster.table.where(student.row)}: `{stamp}` is not a clear time, so it was not "
             "used for lateness. Write it like 2027-02-05 23:59."

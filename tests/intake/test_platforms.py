@@ -166,6 +166,17 @@ def test_a_participant_number_outweighs_a_changed_name(tmp_path):
     assert "under another name" in notices
 
 
+@pytest.mark.parametrize(
+    ("stamp", "notice"), [("-", "shows no submission"), ("02/04/2026 13:05", "not a clear time")]
+)
+def test_a_worksheet_without_a_time_is_pointed_out(tmp_path, stamp, notice):
+    sheet = SHEETS["moodle"].replace("Wednesday, 4 February 2026, 1:05 PM", stamp)
+    sheet = sheet.replace("for grading", "for grading - 2 days late")
+    rows, notices = read(tmp_path, {"Ada Quill_4711_assignsubmission_file/a": b""}, sheet)
+    assert (rows["4711"].submitted_at, rows["4711"].late_flag) == (None, True)
+    assert notice in notices
+
+
 def test_moodle_joins_files_and_online_text_under_blind_marking(tmp_path):
     entries = {
         "Participant_4711_assignsubmission_file/src/a.py": b"x",

@@ -165,6 +165,7 @@ def test_limits_on_archives(monkeypatch):
         ("w.zip", zipped(many), "too many files"),
         ("w.tgz", tarred(many), "too many files"),
         ("w.tgz", tarred({MAIN: bytes(2**21)}), "too large"),
+        ("w.tgz", tarred({"n" * 100_000: b""}), "too large"),
         ("w.py.gz", gzip.compress(bytes(2**21)), "too large"),
         ("w.zip", wide, "too large"),
         ("w.zip", nested, "inside 4 other archives"),
