@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -66,8 +67,8 @@ class Enrolment:
         self._seen.add(student_id)
         if roster_id := submission.identity.get("roster_id"):
             self._by_roster_id[roster_id].append(student_id)
-        students.enrol(lab_id, submission)
         if submission.missing:
+            students.enrol(lab_id, submission)
             if self._replace:
                 students.count_attempt(lab_id, student_id, None)
             return
@@ -77,22 +78,36 @@ class Enrolment:
         current = students.counted_attempt(lab_id, student_id)
         if current is None:
             self._newcomers_by_work[work].append(student_id)
-        elif _is_same(current, submission, work):
-            return
-        elif not self._replace and self._is_older(submission, current):
-            self._older.append(student_id)
-            earlier = students.attempts(lab_id, student_id)
-            if not any(_is_same(each, submission, work) for each in earlier):
-                students.add_attempt(lab_id, submission, self._origin, counts=False)
-            return
-        students.add_attempt(lab_id, submission, self._origin)
+            students.add_attempt(lab_id, submission, self._origin)
+        else:
+            self._take_again(submission, work, current)
 
-    def _is_older(self, submission: Submission, current: Attempt) -> bool:
-        """Whether the platform says that this came before the attempt that counts."""
+    def _take_again(self, submission: Submission, work: str, current: Attempt) -> None:
+        """Work of a student who already has some."""
+        students, lab_id = self._book.students, self._lab.id
+        if not self._replace:
+            submission = _with_what_is_known(submission, work, current)
+        if _is_same(current, submission, work):
+            students.enrol(lab_id, submission)
+            return
+        earlier = students.attempts(lab_id, current.submission.id)
+        counts = self._replace or not self._is_superseded(submission, work, current, earlier)
+        if not counts:
+            self._older.append(current.submission.id)
+        if counts or not any(_is_same(each, submission, work) for each in earlier):
+            students.add_attempt(lab_id, submission, self._origin, counts=counts)
+        else:
+            students.enrol(lab_id, submission)
+
+    def _is_superseded(
+        self, submission: Submission, work: str, current: Attempt, earlier: list[Attempt]
+    ) -> bool:
+        """By the platform's times; without them, if this source held the same last time."""
         given, known = submission.submitted_at, current.submission.submitted_at
-        if given is None or known is None:
-            return False
-        return self._instant(given) < self._instant(known)
+        if given is not None and known is not None:
+            return self._instant(given) < self._instant(known)
+        from_here = [each.work for each in earlier if each.origin == self._origin]
+        return work != current.work and from_here[-1:] == [work]
 
     def _instant(self, moment: datetime) -> float:
         deadline = self._lab.settings.deadline
@@ -156,6 +171,19 @@ class Enrolment:
                 f"Taken out of the class: {some_of(dropped)}. "
                 "Any work and marks of theirs stay in the gradebook."
             )
+
+
+def _with_what_is_known(submission: Submission, work: str, current: Attempt) -> Submission:
+    """A plain folder knows nothing of the platform, and must not erase what is known of it."""
+    known = current.submission
+    is_plain = submission.identity.get("platform") == "folder"
+    if is_plain:
+        kept = {key: known.identity.get(key, "") for key in ("platform", "work_id")}
+        submission = dataclasses.replace(submission, identity={**submission.identity, **kept})
+    if work == current.work and submission.submitted_at is None:
+        late_flag = submission.late_flag or (is_plain and known.late_flag)
+        return dataclasses.replace(submission, submitted_at=known.submitted_at, late_flag=late_flag)
+    return submission
 
 
 def _is_same(attempt: Attempt, submission: Submission, work: str) -> bool:

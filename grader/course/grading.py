@@ -21,7 +21,7 @@ from grader.intake.table import read_bytes
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, find_rubric, open_kit
 from grader.model import Submission
-from grader.pool import Graders, Pool
+from grader.pool import Graders, Pool, isolation
 from grader.store import Gradebook
 
 
@@ -70,7 +70,7 @@ def grade_class(request: Request, progress: Progress = QUIET) -> Report:
                 lab,
                 (entry.attempt for entry in book.students.entries(lab.id) if entry.attempt),
                 graders,
-                accept_risk=request.accept_risk,
+                accept_risk=_risks_remain(book, lab, request, pool),
                 rerun=request.rerun,
                 progress=progress,
             )
@@ -146,6 +146,13 @@ def _enrol(
             book.forget_sources(lab.id)
         book.add_source(lab.id, origin, intake.platform, intake.notices, sheet)
         return enrolment.close()
+
+
+def _risks_remain(book: Gradebook, lab: Lab, request: Request, pool: Pool) -> bool:
+    """Whether runs made without the whole sandbox are still the best that can be had."""
+    if not request.accept_risk or not book.runs.any_risky(lab.id):
+        return False
+    return request.cluster is not None or bool(pool.submit(isolation, None).result()[1])
 
 
 def _private_paths(book: Gradebook, kit: Kit, request: Request) -> list[Path]:

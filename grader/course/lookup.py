@@ -81,7 +81,7 @@ def find_check(given: str, checks: Sequence[Check]) -> Check:
         raise UsageError(f"{quoted(given)} fits {len(found)} checks: {ids}. Give one of these.")
     spellings = {name: each for each in checks for name in _names_of(each)}
     holding = (name for name in spellings if wanted and wanted in _loose(name))
-    guess = nearest(given[:LONGEST_QUOTED], spellings) or next(holding, None)
+    guess = next(holding, None) or nearest(given[:LONGEST_QUOTED], spellings)
     remedy = "Their ids and titles are on the student's staff page."
     if guess:
         remedy = f"Did you mean `{spellings[guess].id}` (“{spellings[guess].title}”)?"

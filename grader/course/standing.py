@@ -121,7 +121,8 @@ def announce_changes(
         before, after = Standing.loads(announced), Standing.loads(text)
         if before.shown != after.shown:
             causes = list(_causes(before, after))
-            if before.run and after.run and before.run != after.run:
+            both_graded = before.status == after.status == "graded"
+            if both_graded and before.run and after.run and before.run != after.run:
                 causes += _flips(verdicts(before.run), verdicts(after.run))
             changes.append(Change(student, before.shown, after.shown, tuple(causes)))
     if fresh:

@@ -39,6 +39,11 @@ class Runs:
         )
         return found
 
+    def any_risky(self, lab_id: str) -> bool:
+        sql = """SELECT 1 FROM attempts a JOIN runs r ON r.id = a.run
+            WHERE a.lab = ? AND r.risky LIMIT 1"""
+        return bool(self._db.value(sql, lab_id))
+
     def get(self, run_id: int) -> Run:
         rows = self._db.rows("SELECT tests, made_at, outcome FROM runs WHERE id = ?", run_id)
         if not rows:

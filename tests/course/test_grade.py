@@ -71,6 +71,23 @@ def test_a_later_source_adds_to_the_class(course):
     assert "Kept the earlier work of 3 students" in said
 
 
+def test_grading_the_first_source_again_does_not_undo_a_later_one(course):
+    course.write({"canvas/quillada_4711_90210_double.py": course.half_right})
+    course.run("grade", "canvas", "--replace")
+    course.write({"mended/4711/double.py": course.right})
+    course.run("grade", "mended")
+    assert "Left out" not in course.run("export", "canvas-feedback")
+    assert "Kept the later attempt of 4711" in course.run("grade", "canvas")
+    assert course.scores() == {"4711": "100"}
+
+
+def test_the_same_files_from_a_folder_are_still_late(course):
+    course.write(within("bb", blackboard("ada", "2027-02-07-09-00-00", course.right)))
+    course.run("grade", "bb")
+    course.run("grade", "class")
+    assert course.scores()["ada"] == "80"
+
+
 def test_replace_sets_the_others_aside_with_their_marks(course):
     course.run("mark", "bo", "--points", 5)
     course.write({"only/ada/double.py": course.right})
@@ -245,6 +262,11 @@ def test_which_outcomes_are_reused(book, outcome, accept_risk, is_reused):
     grade_attempts(book, lab, attempts, again, accept_risk=accept_risk)
     assert (not again.asked) == is_reused
     assert not grade_of(book, lab, "ada").outcome.error
+
+
+def test_runs_made_at_risk_are_repeated_where_the_sandbox_is_whole(course):
+    course.sql("UPDATE runs SET risky = 1")
+    assert "(3 run" in course.run("grade", "--accept-risk", "--jobs", 1)
 
 
 def test_work_that_is_not_graded_yet_has_no_score(book):
