@@ -12,7 +12,7 @@ from grader.intake.attempt import Attempt, Hints
 from grader.intake.entries import Entry, Unreadable, arrange, in_memory, on_disk
 from grader.intake.joining import join, with_unique_ids
 from grader.intake.platforms import plain
-from grader.intake.roster import read_roster
+from grader.intake.roster import Roster, read_roster
 from grader.intake.source import find_layout
 from grader.model import Files, Submission
 
@@ -53,30 +53,31 @@ class Intake:
 
 def read_class(
     source: Path,
-    roster: Path | None = None,
+    roster: Path | Roster | None = None,
     *,
     main_files: Sequence[str] = (),
     skip: Sequence[Path] = (),
 ) -> Intake:
     """Read a folder with an entry for each student, or a platform's download, zipped or not."""
-    class_list = read_roster(roster) if roster else None
-    hints = Hints(main_files, {student.id for student in class_list or ()})
+    if isinstance(roster, Path):
+        skip, roster = [*skip, roster], read_roster(roster)
+    hints = Hints(main_files, {student.id for student in roster or ()})
     try:
-        layout = find_layout(_named(source, [*skip, *filter(None, [roster])]), hints)
+        layout = find_layout(_named(source, skip), hints)
     except Unreadable as fault:
         raise UsageError(
             f"{source} {fault}. Download it again, or unpack it and give the folder."
         ) from None
-    if not layout.attempts and class_list is None:
+    if not layout.attempts and roster is None:
         raise UsageError(
             f"{source} holds no work. Give a folder with an entry for each student, "
             "or a platform's download."
         )
     attempts, notices = layout.attempts, layout.notices
-    if class_list is not None and layout.anonymous:
-        notices = [*notices, f"The download is anonymous, so {roster} was not used."]
-    elif class_list is not None:
-        attempts, unmatched = join(attempts, class_list)
+    if roster is not None and layout.anonymous:
+        notices = [*notices, f"The download is anonymous, so {roster.table.name} was not used."]
+    elif roster is not None:
+        attempts, unmatched = join(attempts, roster)
         notices = notices + unmatched
     return Intake(layout.platform, list(with_unique_ids(attempts)), notices, main_files)
 

@@ -15,7 +15,8 @@ from grader.intake.archives import DAMAGE, read_member
 
 MAX_XML_BYTES = 64 * 2**20
 MAX_COLUMNS = 2_000
-_DATE_FORMATS = {*range(14, 23), *range(45, 48)}  # the built-in ones
+# The built-in formats of dates, by what they show.
+_BUILT_IN = dict.fromkeys(range(14, 18), "d") | dict.fromkeys([*range(18, 23), 45, 46, 47], "h")
 
 Sheet = list[tuple[int, list[str]]]
 
@@ -46,15 +47,13 @@ class _Workbook:
             for each in self._find("xl/workbook.xml", "workbookPr")
         )
         self._epoch = datetime(1904, 1, 1) if old_mac else datetime(1899, 12, 30)
-        dates = _DATE_FORMATS | {
-            int(each.attrib["numFmtId"])
+        codes = _BUILT_IN | {
+            int(each.attrib["numFmtId"]): re.sub(r'"[^"]*"|\[[^]]*]', "", each.attrib["formatCode"])
             for each in self._find("xl/styles.xml", "numFmt")
-            if re.search("[ydh]", re.sub(r'"[^"]*"|\[[^]]*]', "", each.attrib["formatCode"]), re.I)
         }
-        self._date_styles = {
-            str(index)
+        self._formats = {
+            str(index): codes.get(int(each.get("numFmtId", 0)), "").lower()
             for index, each in enumerate(self._find("xl/styles.xml", "cellXfs/{*}xf"))
-            if int(each.get("numFmtId", 0)) in dates
         }
 
     def sheets(self) -> list[Sheet]:
@@ -85,9 +84,11 @@ class _Workbook:
             return "TRUE" if value == "1" else "FALSE"
         if kind != "n" or not value:
             return value
-        if cell.get("s") in self._date_styles:
+        shown = self._formats.get(cell.get("s", ""), "")
+        if re.search("[ydh]", shown):
             moment = self._epoch + timedelta(seconds=round(float(value) * 86_400))
-            return moment.isoformat(" ").removesuffix(":00").removesuffix(" 00:00")
+            text = moment.isoformat(" ").removesuffix(":00")
+            return text if "h" in shown else text.removesuffix(" 00:00")
         return f"{float(value):.15g}"
 
 

@@ -8,6 +8,7 @@ from intake.downloads import MAIN, SHEETS, save, zipped
 
 from grader.errors import UsageError
 from grader.intake import read_class
+from grader.intake.roster import parse_roster
 
 
 def read(tmp_path, files, roster=None, **options):
@@ -141,6 +142,13 @@ def test_doubtful_work_is_listed_and_kept(tmp_path, entry, problem, notice):
     assert problem in rows[entry].problem
     assert notice in notices
     assert sum(each.missing for each in rows.values()) == 4
+
+
+def test_a_roster_may_come_already_read(tmp_path):
+    folder = support.write(tmp_path, {"stray/a.py": b"x"})
+    intake = read_class(folder, parse_roster("stored.csv", ROSTER.encode()))
+    assert len(intake) == 5
+    assert "`stray` matches nobody in stored.csv" in intake.notices[-1]
 
 
 def test_the_remedy_for_namesakes_works(tmp_path):

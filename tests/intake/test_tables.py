@@ -106,7 +106,7 @@ def test_a_bad_roster_is_refused_with_the_place_and_cause(content, message):
 def workbook(rows):
     space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
     strings = "<si><t>a</t></si><si><r><t>Zo</t></r><r><t>ë</t></r></si>"
-    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs>'
+    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="14"/></cellXfs>'
     return zipped(
         {
             "xl/workbook.xml": f"<workbook {space}/>",
@@ -123,11 +123,13 @@ def test_a_workbook_is_read():
         '<row r="2"><c r="A2" t="s"><v>0</v></c><c r="C2" t="inlineStr"><is><t>b</t></is></c></row>'
         '<row r="3"><c r="A3" t="s"><v>1</v></c><c r="C3"><v>8.1999999999999993</v></c></row>'
         '<row r="5"><c r="C5" s="1"><v>46057.999305555553</v></c></row>'
+        '<row r="6"><c r="A6" s="2"><v>46057</v></c><c r="C6" s="1"><v>46057</v></c></row>'
     )
     rows = parse_table("t.xlsx", content, FIELDS).rows
     assert [(row.line, row["a"], row["b"]) for row in rows] == [
         (3, "Zoë", "8.2"),
         (5, "", "2026-02-04 23:59"),
+        (6, "2026-02-04", "2026-02-04 00:00"),
     ]
 
 
