@@ -31,6 +31,7 @@ class Enrolment:
         self._seen: set[str] = set()
         self._handed_in: set[str] = set()
         self._older: list[str] = []
+        self._same_time: list[str] = []
         # What may show that a student here is one whom the gradebook has under another id.
         self._by_roster_id: dict[str, list[str]] = defaultdict(list)
         self._by_entry: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -92,8 +93,11 @@ class Enrolment:
             return
         earlier = students.attempts(lab_id, current.submission.id)
         counts = self._replace or not self._is_superseded(submission, work, current, earlier)
+        known_time = current.submission.submitted_at
         if not counts:
             self._older.append(current.submission.id)
+        elif work != current.work and known_time and submission.submitted_at == known_time:
+            self._same_time.append(current.submission.id)
         if counts or not any(_is_same(each, submission, work) for each in earlier):
             students.add_attempt(lab_id, submission, self._origin, counts=counts)
         else:
@@ -164,6 +168,11 @@ class Enrolment:
             )
         if self._older:
             yield f"Kept the later attempt of {some_of(self._older)}; this source has an older one."
+        if self._same_time:
+            yield (
+                f"The work of {some_of(self._same_time)} has changed, but its hand-in time has "
+                "not. If times come from the platform's sheet, give a fresh one with --roster."
+            )
         if renamed:
             yield f"Now under another id, with any marks: {some_of(renamed)}."
         if dropped:

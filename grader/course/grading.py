@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from grader.course.standing import Change, announce_changes
 from grader.course.summary import Summary, notes_on, summarise_class
 from grader.errors import UsageError
 from grader.intake import Intake, read_class
+from grader.intake.roster import Roster, parse_roster
 from grader.intake.table import read_bytes
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, find_rubric, open_kit
@@ -105,24 +105,17 @@ def _read_source(request: Request, source: Path) -> tuple[Kit, Lab, Intake]:
         file_names = read_class(source, request.roster, main_files=mains, skip=skip).file_names
     lab = kit.lab(kit.lab_id(request.lab_id, file_names))
     mains = [each.file for each in lab.languages.values()]
-    with _roster_for(request, lab, source) as roster:
-        return kit, lab, read_class(source, roster, main_files=mains, skip=skip)
+    roster = request.roster or _stored_roster(request, lab, source)
+    return kit, lab, read_class(source, roster, main_files=mains, skip=skip)
 
 
-@contextlib.contextmanager
-def _roster_for(request: Request, lab: Lab, source: Path) -> Iterator[Path | None]:
-    """The roster that was named, or else the last one, so that students keep ids and names."""
-    sheet = None
-    if request.roster is None and not request.replace and Gradebook.exists(request.out_dir):
-        with Gradebook(request.out_dir) as book:
-            sheet = book.sheet(lab.id, str(source.resolve()))
-    if sheet is None:
-        yield request.roster
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, Path(sheet[0]).name)
-        copy.write_bytes(sheet[1])
-        yield copy
+def _stored_roster(request: Request, lab: Lab, source: Path) -> Roster | None:
+    """The roster that was given before, so that students keep their ids and names."""
+    if request.replace or not Gradebook.exists(request.out_dir):
+        return None
+    with Gradebook(request.out_dir) as book:
+        sheet = book.sheet(lab.id, str(source.resolve()))
+    return parse_roster(*sheet) if sheet else None
 
 
 def _enrol(

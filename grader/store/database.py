@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from grader.errors import GraderError, UsageError
 from grader.store.schema import APPLICATION_ID, MIGRATIONS
 
 BUSY_SECONDS = 120
-_LOCK_POLL_SECONDS = 0.2
+TURN_SECONDS = 900  # to wait while another process writes a class's reports
+_LOCK_POLL_SECONDS = 0.2  # Ctrl-C is not noticed while SQLite waits
 
 
 class Database:
@@ -118,6 +120,7 @@ def exclusive(path: Path) -> Iterator[None]:
         connection = sqlite3.connect(path, timeout=_LOCK_POLL_SECONDS, isolation_level=None)
     except sqlite3.Error as error:
         raise explain(path, error) from error
+    give_up = time.monotonic() + TURN_SECONDS
     with contextlib.closing(connection):
         while True:
             try:
@@ -125,7 +128,7 @@ def exclusive(path: Path) -> Iterator[None]:
                 connection.execute("BEGIN EXCLUSIVE")
                 break
             except sqlite3.Error as error:
-                if "locked" not in str(error):
+                if "locked" not in str(error) or time.monotonic() > give_up:
                     raise explain(path, error) from error
         yield
 

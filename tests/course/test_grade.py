@@ -145,6 +145,13 @@ def test_penalties_follow_a_moved_deadline_and_an_extension(course):
     assert course.scores() == {"ada": "100"}
 
 
+def test_new_work_with_the_old_hand_in_time_is_pointed_out(course):
+    for code in (course.half_right, course.right):
+        course.write(within("bb", blackboard("bo", "2027-02-01-09-00-00", code)))
+        said = course.run("grade", "bb")
+    assert "The work of bo has changed, but its hand-in time has not" in said
+
+
 def test_an_older_download_does_not_displace_a_later_attempt(course):
     course.write(within("first", blackboard("bo", "2027-02-01-09-00-00", course.half_right)))
     course.write(within("second", blackboard("bo", "2027-02-02-09-00-00", course.right)))

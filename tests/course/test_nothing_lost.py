@@ -101,7 +101,8 @@ def test_a_full_disk_loses_nothing(course, most_bytes):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
 
-    with start(*GRADE, "--roster", "roster.csv", preexec_fn=limit) as process:
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}  # Python would keep a cut-off .pyc
+    with start(*GRADE, "--roster", "roster.csv", preexec_fn=limit, env=env) as process:
         said = process.communicate(timeout=PATIENCE)[0]
     assert process.returncode == 1 and "run the same command again" in said
     assert_whole(course)
