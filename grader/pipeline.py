@@ -48,6 +48,7 @@ class Grader:
     def runner(self) -> Runner:
         if self._runner is None:
             self._runner = open_runner(self._private, portable=self._portable)
+            self._runner.shortcuts = self._shortcuts
         return self._runner
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import marshal
+import pickle
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
@@ -84,7 +85,7 @@ class _Comparison:
         try:
             key: Any = (self.owner, self.name, marshal.dumps(given, 2))
         except ValueError:
-            key = (self.owner, self.name, repr(given))
+            key = (self.owner, self.name, pickle.dumps(given))
         remembered = self.reference.answers
         if key not in remembered:
             if len(remembered) >= _MOST_REMEMBERED:

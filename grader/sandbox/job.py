@@ -227,6 +227,7 @@ class Runner(ABC):
     guards: str
     risks: tuple[str, ...]
     can_fork = False
+    shortcuts = True  # off for the plain path, against which every speed-up is tested
 
     def __enter__(self) -> Runner:
         return self

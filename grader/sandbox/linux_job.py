@@ -214,9 +214,11 @@ class LinuxJob(Job):
 
     def _inspect(self) -> bool:
         limits = self.spec.limits
-        now = usage.measure(self._process.pid, self._members())
+        members = self._members()
+        now = usage.measure(self._process.pid, members)
+        most_bytes = (limits.memory_mb + self.spec.spare_memory_mb) * 2**20
         self._descendants_cpu = max(self._descendants_cpu, now.descendants_cpu)
-        if now.resident_bytes > (limits.memory_mb + self.spec.spare_memory_mb) * 2**20:
+        if now.resident_bytes > most_bytes and usage.unshared_bytes(members) > most_bytes:
             self.stop("memory")
         elif now.tasks > limits.processes + self.spec.spare_processes:
             self.stop("processes")

@@ -59,6 +59,15 @@ def measure(leader: int, pids: list[int]) -> Usage:
     return usage
 
 
+def unshared_bytes(pids: list[int]) -> int:
+    """Resident memory with pages that forks share counted once. Slower to read than `measure`."""
+    total = 0
+    for pid in pids:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/smaps_rollup", "rb") as rollup:
+            total += sum(int(line.split()[1]) * 1024 for line in rollup if line[:4] == b"Pss:")
+    return total
+
+
 def has_ended(pid: int) -> bool:
     fields = _stat(f"/proc/{pid}")
     return fields[0] == b"Z" and int(fields[17]) <= 1

@@ -1,0 +1,17 @@
+import pytest
+import support
+
+from grader.kit.load import load_kit
+from grader.pipeline import Grader
+
+
+@pytest.fixture(scope="session")
+def shared_grader():
+    """The grading function that every command calls, with its sandbox kept warm."""
+    with Grader() as grader:
+        yield grader
+
+
+@pytest.fixture(scope="session")
+def thirty_one():
+    return load_kit(support.RUBRIC).lab("thirty-one")
