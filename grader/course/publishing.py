@@ -67,9 +67,13 @@ def publish(
             progress.begin("Writing reports", len(stale))
             workers = pool if len(stale) >= _FEWEST_FOR_WORKERS else None
             _draw_all(book, lab, _tasks(book, lab, stale, basis), workers, progress)
-        rows = map(_row, book.published.rows(lab.id))
-        reports.write_class_files(lab, rows, lab_dir, book.notices(lab.id))
+        reports.write_class_files(lab, class_rows(book, lab), lab_dir, book.notices(lab.id))
         _sweep([lab_dir, *(lab_dir / folder for folder, _ in STUDENT_FILES)])
+
+
+def class_rows(book: Gradebook, lab: Lab) -> Iterator[reports.Row]:
+    """Each student's part of the class page, as last published."""
+    return map(_row, book.published.rows(lab.id))
 
 
 def _tasks(book: Gradebook, lab: Lab, stale: list[str], basis: str) -> Iterator[list[_Page]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from grader.errors import UsageError
 from grader.store.database import Database, exclusive
 from grader.store.marks import Marks
+from grader.store.portal import PortalRecords
 from grader.store.published import Publications
 from grader.store.records import storable
 from grader.store.runs import Runs
@@ -41,6 +42,7 @@ class Gradebook:
         self.students = Students(self._db, self.marks)
         self.runs = Runs(self._db)
         self.published = Publications(self._db)
+        self.portal = PortalRecords(self._db)
 
     @staticmethod
     def exists(out_dir: Path) -> bool:

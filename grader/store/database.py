@@ -114,8 +114,11 @@ class Database:
 
 
 @contextlib.contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Wait for a lock that ends with its process. It works wherever the gradebook's own does."""
+def exclusive(path: Path, *, refusal: str = "") -> Iterator[None]:
+    """A lock that ends with its process, and works wherever the gradebook's own does.
+
+    If another holds it, wait; or with a `refusal`, raise that at once.
+    """
     try:
         connection = sqlite3.connect(path, timeout=_LOCK_POLL_SECONDS, isolation_level=None)
     except sqlite3.Error as error:
@@ -128,7 +131,10 @@ def exclusive(path: Path) -> Iterator[None]:
                 connection.execute("BEGIN EXCLUSIVE")
                 break
             except sqlite3.Error as error:
-                if "locked" not in str(error) or time.monotonic() > give_up:
+                is_held = "locked" in str(error)
+                if is_held and refusal:
+                    raise UsageError(refusal) from None
+                if not is_held or time.monotonic() > give_up:
                     raise explain(path, error) from error
         yield
 

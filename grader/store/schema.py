@@ -92,4 +92,17 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (lab, student)
         )""",
     ),
+    (  # the portal
+        """CREATE TABLE links (
+            role TEXT NOT NULL,
+            id TEXT NOT NULL,
+            name TEXT NOT NULL,
+            secret TEXT NOT NULL,
+            digest TEXT NOT NULL UNIQUE,
+            active INTEGER NOT NULL DEFAULT 1,
+            PRIMARY KEY (role, id)
+        )""",
+        "CREATE TABLE releases (lab TEXT PRIMARY KEY, author TEXT NOT NULL, made_at TEXT NOT NULL)",
+        "CREATE TABLE portal (id INTEGER PRIMARY KEY CHECK (id = 1), address TEXT NOT NULL)",
+    ),
 )
