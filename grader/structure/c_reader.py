@@ -105,18 +105,22 @@ class CReader(Reader):
 
     def typedef(self, node: Node, scope: Scope) -> Work:
         kind = node.child_by_field_name("type")
-        names = [
-            self._add_typedef(self.text(declarators(each)[-1]), self._type_of(kind, each))
-            for each in node.children_by_field_name("declarator")
-        ]
-        return self._define(kind, scope, names)
+        declared = node.children_by_field_name("declarator")
+        names = [self.text(declarators(each)[-1]) for each in declared]
+        # A struct with no tag goes by the first name that it is given.
+        untagged = "" if self._type_name(kind) or not names else names[0]
+        for name, declarator in zip(names, declared, strict=True):
+            if name != untagged:
+                self._add_typedef(name, untagged + self._type_of(kind, declarator))
+        return self._define(kind, scope, untagged)
 
     def alias(self, node: Node, scope: Scope) -> Work:
         described = node.child_by_field_name("type")
         kind = described.child_by_field_name("type") if described else None
         name = self.text(node.child_by_field_name("name"))
         meaning = self._type_name(kind) if _has_body(kind) else self.text(described)
-        return self._define(kind, scope, [self._add_typedef(name, meaning)])
+        self._add_typedef(name, meaning)
+        return self._define(kind, scope, name)
 
     def function(self, node: Node, scope: Scope) -> Work:
         *classes, name = function_name(self.code, node).split("::")
@@ -146,7 +150,7 @@ class CReader(Reader):
     def declaration(self, node: Node, scope: Scope) -> Work:
         """A variable brings its type into use only when the variable itself is mentioned."""
         kind = node.child_by_field_name("type")
-        work = list(self._define(kind, scope, []))
+        work = list(self._define(kind, scope))
         names = self._type_words(kind)
         for declarator in node.children_by_field_name("declarator"):
             # Within a function, `card c(rank, suit);` parses as a prototype, but is a variable.
@@ -165,7 +169,7 @@ class CReader(Reader):
 
     def field(self, node: Node, scope: Scope) -> Work:
         kind = node.child_by_field_name("type")
-        work = list(self._define(kind, scope, []))
+        work = list(self._define(kind, scope))
         for declarator in node.children_by_field_name("declarator"):
             if scope.type and not declares_function(declarator):
                 name = self.text(declarators(declarator)[-1])
@@ -199,16 +203,15 @@ class CReader(Reader):
         self.outline.variables.add((name, scope.function.name if scope.function else TOP))
         return replace(scope, user=self.variable_key(name, scope))
 
-    def _define(self, kind: Node | None, scope: Scope, names: list[str]) -> Work:
+    def _define(self, kind: Node | None, scope: Scope, typedef: str = "") -> Work:
         if kind is None or kind.type not in _RECORDS or not _has_body(kind):
             return ()
-        return self.record(kind, scope, names[0] if names else "")
+        return self.record(kind, scope, typedef)
 
-    def _add_typedef(self, name: str, meaning: str) -> str:
+    def _add_typedef(self, name: str, meaning: str) -> None:
         if meaning != name and meaning:
             self.outline.typedefs[name] = meaning
             self.outline.uses[type_key(name)].update(map(type_key, re.findall(r"\w+", meaning)))
-        return name
 
     def _declared_name(self, parameter: Node) -> str:
         layers = declarators(parameter.child_by_field_name("declarator"))

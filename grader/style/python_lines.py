@@ -49,7 +49,9 @@ class Statement(NamedTuple):
 
 
 def statements(code: syntax.Code) -> list[Statement]:
-    found = list(_split(code.text if code.text.endswith("\n") else code.text + "\n"))
+    # Some keyboards type a no-break space after `#`, and nobody can see the difference.
+    text = code.text.replace("#\xa0", "# ")
+    found = list(_split(text if text.endswith("\n") else text + "\n"))
     if code.complete and not code.root.has_error:
         return found
     return [

@@ -93,6 +93,10 @@ def test_noqa_works_only_if_allowed(judge, language, text, before, after):
     assert codes(judge(language, text, "guide", allow_noqa=True)) == after
 
 
+def test_a_no_break_space_may_start_a_comment(judge):
+    assert judge("python", "#\xa0My game.\n") == []
+
+
 def test_checking_goes_on_after_a_syntax_error(judge):
     found = judge("python", "def f(:\n  return 1\nx = 'open\ny=2\n", "guide")
     assert [(each.line, each.code) for each in found if each.code == "E225"] == [(4, "E225")]

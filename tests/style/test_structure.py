@@ -30,6 +30,7 @@ def java_main(body):
         ("c", STRUCTS + "struct card deck[52];\nint main() { return deck[0].rank; }"),
         ("c", "typedef struct { int rank; char suit; } Card; int main() { Card c; f(&c); }"),
         ("c", "typedef struct c_s { int rank; char suit; } card; int main() { card c; f(c); }"),
+        ("c", "typedef struct { int rank; char suit; } card, *P; int main() { P p; f(p); }"),
         ("c", "struct card { int rank; char suit; } top; int main() { return top.rank; }"),
         ("c", STRUCTS + "typedef struct card C; void f() { C c; g(c); } int main() { f(); }"),
         ("c", STRUCTS + "int main() { show((struct card){1, 's'}); }"),
