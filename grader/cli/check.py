@@ -35,9 +35,12 @@ def run(args: argparse.Namespace) -> int:
     with Grader(portable=args.portable) as grader:
         if not args.watch:
             return check_once(grader, args)
+        from grader.kit.load import find_rubric
         from grader.watching import watch
 
-        watch(args.path, lambda: check_once(grader, args), skip=args.out)
+        rubric = args.rubric or find_rubric(args.path, Path.cwd())
+        also = [rubric] if rubric else []
+        watch(args.path, lambda: check_once(grader, args), skip=args.out, also=also)
     return 0
 
 

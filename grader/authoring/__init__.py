@@ -1,0 +1,1 @@
+"""Starting a lab, proving it and handing it out."""
