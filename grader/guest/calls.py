@@ -63,15 +63,16 @@ class _Input(io.RawIOBase):
 
 
 class Server:
-    def __init__(self, file: str, output_limit: int) -> None:
+    def __init__(self, file: str, output_limit: int, prelude: str) -> None:
         self.file, self.output_limit, self.folder = file, output_limit, os.getcwd()
         self.written, self.printed, self.in_batch = 0, bytearray(), False
         self.typed: io.BytesIO | None = None
         self._results: list[Any] = []
         self._objects: list[Any] = []
         self._numbers: dict[int, int] = {}
-        self._code: CodeType | None = None
-        self._pure = False
+        self._prelude = prelude
+        self._codes: list[CodeType] = []
+        self._pure = self._draws = False
         self._seconds = 0.0
         # Move the channel off the standard streams before any student code can write to them.
         self._requests = open(os.dup(0), "rb")  # noqa: SIM115
@@ -113,21 +114,24 @@ class Server:
         os._exit(1)
 
     def compile(self) -> Reply:
-        self._code = script.compile_file(self.file)
-        self._pure = purity.keeps_to_itself(self._code)
+        self._codes = [script.compile_file(self.file)]
+        if self._prelude:
+            self._codes.insert(0, compile(self._prelude, "<given code>", "exec", dont_inherit=True))
+        self._pure = purity.keeps_to_itself(self._codes)
+        self._draws = "random" in purity.names_in(self._codes)
         return {}
 
     def load(self) -> Reply:
-        if self._code is None:
+        if not self._codes:
             self.compile()
-        assert self._code is not None
         self._objects.clear()
         self._numbers.clear()
         self.typed = None
-        if "random" in self._code.co_names or not self._pure:
+        if self._draws:
             script.prepare("")
         module = script.new_module(os.path.splitext(os.path.basename(self.file))[0], self.file)
-        exec(self._code, vars(module))
+        for code in self._codes:
+            exec(code, vars(module))
         return {"value": self._encode(module), "pure": self._pure}
 
     def feed(self, text: str) -> Reply:
@@ -264,7 +268,7 @@ def _lineage(kind: type) -> list[str]:
     return [each.__name__ for each in kind.__mro__ if issubclass(each, BaseException)][:20]
 
 
-def serve(file: str, output_limit: int, packages: str = "") -> int:
+def serve(file: str, output_limit: int, packages: str, prelude: str) -> int:
     script.prepare(packages)
-    Server(file, output_limit).serve()
+    Server(file, output_limit, prelude).serve()
     return 0

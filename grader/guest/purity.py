@@ -27,11 +27,19 @@ _IMPORT = opcode.opmap["IMPORT_NAME"]
 _SETS_ATTRIBUTE = (opcode.opmap["STORE_ATTR"], opcode.opmap["DELETE_ATTR"])
 
 
-def keeps_to_itself(module: CodeType) -> bool:
-    codes = [module]
+def _with_nested(files: list[CodeType]) -> list[CodeType]:
+    codes = files.copy()
     for code in codes:
         codes.extend(const for const in code.co_consts if isinstance(const, CodeType))
-    names = {name for code in codes for name in code.co_names}
+    return codes
+
+
+def names_in(files: list[CodeType]) -> set[str]:
+    return {name for code in _with_nested(files) for name in code.co_names}
+
+
+def keeps_to_itself(files: list[CodeType]) -> bool:
+    codes, names = _with_nested(files), names_in(files)
     if names & _REACHING_OUT or any(len(code.co_names) > 255 for code in codes):
         return False
     if any(name.startswith("__") and name not in _PLAIN_DUNDERS for name in names):

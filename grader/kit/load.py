@@ -67,11 +67,12 @@ class Kit:
                 f"{self.path} has the lab `{lab_id}`, but no files in reference/{folder}/ "
                 f"or student_template/{folder}/ beside it. Add them, or check the lab's name."
             )
-        for name in settings.support:
+        preludes = [each.prelude for each in settings.languages.values() if each.prelude]
+        for name in (*settings.support, *preludes):
             if not any(each == name or each.startswith(f"{name}/") for each in template):
                 raise KitError(
-                    f"{self.path} lists `{name}` under `support`, but student_template/{folder}/ "
-                    "has no such file. Add it, or take it off the list."
+                    f"{self.path} names `{name}`, but student_template/{folder}/ has no such "
+                    "file. Add it, or take it out of the rubric."
                 )
         return Lab(lab_id, course, settings, reference, template, shared)
 

@@ -87,6 +87,9 @@ class LanguageSettings(Section):
     ] = Field((), description="Compiler and linker flags.")
     driver: FileName | None = Field(None, description="A staff main program, in reference/.")
     packages: Words = Field((), description="Installed Python packages that students may import.")
+    prelude: FileName | None = Field(
+        None, description="Python: a file of student_template/ whose names need no import."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -29,7 +29,7 @@ from grader.languages.python_connection import PythonConnection
 from grader.languages.python_errors import traceback_failure
 from grader.model import Failure, Files, Frame, Source
 from grader.sandbox.job import Job, Meter, Runner, Spec
-from grader.text import nearest
+from grader.text import decode, nearest
 
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+((?:[^\n#;(]|\([^()]{0,2000}\))*)", re.MULTILINE)
 _CODING_LINE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*)[-\w.]+")
@@ -104,7 +104,9 @@ class PythonProgram(Program):
 
     def _open(self) -> PythonConnection:
         most = self.lab.settings.limits.output_kb * 1024
-        spec = self.spec("calls", self.work.main.name, most, self.packages, channel=True)
+        name = self.lab.languages["python"].prelude
+        prelude = decode(self.lab.template[name]) if name else ""
+        spec = self.spec("calls", self.work.main.name, most, self.packages, prelude, channel=True)
         return PythonConnection(self.runner.start(spec))
 
     def _find(self, connection: PythonConnection, signature: Signature, meter: Meter) -> None:
