@@ -119,10 +119,9 @@ class _Comparison:
         if known.scalar and self.equal is None and list(map(type, values)) == known.kinds:
             if values == known.answers:
                 return []
-            suspects: Iterable[int] = [i for i, v in enumerate(values) if v != known.answers[i]]
-        else:
-            suspects = range(len(values))
-        return [i for i in suspects if not self._agree(known.answers[i], values[i])]
+            if float not in known.kinds:
+                return [i for i, value in enumerate(values) if value != known.answers[i]]
+        return [i for i, value in enumerate(values) if not self._agree(known.answers[i], value)]
 
     def _agree(self, expected: Any, actual: Any) -> bool:
         if isinstance(expected, Raised) or isinstance(actual, Raised):

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.checks.driver import Driver, Step
+from grader.languages.endings import SURELY_PRINTED
 from grader.model import Files
 from grader.sandbox.job import Job
 from grader.text import decode_output
 
 GivenFiles = Mapping[str, str | bytes]
-_SAME_ON_EVERY_MACHINE = 500  # bytes that a program stopped at a limit has surely printed
 
 
 class Output(str):
@@ -74,7 +74,7 @@ def run_program(driver: Driver, typed: str | bytes, args: Sequence[str], files: 
         driver.printed = step.printed = job.text(job.stdout)
         if failure := program.explain(job, meter):
             if failure.kind in ("timeout", "output", "memory", "limit"):
-                failure = replace(failure, printed=job.text(job.stdout[:_SAME_ON_EVERY_MACHINE]))
+                failure = replace(failure, printed=job.text(job.stdout[:SURELY_PRINTED]))
             driver.fail(failure)
         step.result = stdout = Output(step.printed)
         return Run(stdout, Output(job.text(job.stderr)), job.exit.code, _written(job))

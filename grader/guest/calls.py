@@ -36,7 +36,7 @@ class _Output(io.RawIOBase):
     def write(self, data: Any) -> int:
         server = self._server
         server.written += len(data)
-        if not server.in_batch:
+        if not server.muted:
             os.write(2, data[: server.output_limit])
             if self._keep:
                 server.printed += data
@@ -65,12 +65,12 @@ class _Input(io.RawIOBase):
 class Server:
     def __init__(self, file: str, output_limit: int, prelude: str) -> None:
         self.file, self.output_limit, self.folder = file, output_limit, os.getcwd()
-        self.written, self.printed, self.in_batch = 0, bytearray(), False
+        self.written, self.printed, self.muted = 0, bytearray(), False
         self.typed: io.BytesIO | None = None
         self._results: list[Any] = []
         self._objects: list[Any] = []
         self._numbers: dict[int, int] = {}
-        self._prelude = prelude
+        self._name, self._prelude = os.path.splitext(os.path.basename(file))[0], prelude
         self._codes: list[CodeType] = []
         self._pure = self._draws = False
         self._seconds = 0.0
@@ -89,11 +89,13 @@ class Server:
         pid = os.getpid()
         while header := self._requests.read(wire.HEADER):
             request = self._requests.read(int.from_bytes(header, "little"))
-            operation, self._seconds, *arguments = marshal.loads(request)
+            operation, self._seconds, afresh, *arguments = marshal.loads(request)
             self.written = 0
             self.printed.clear()
             frames.allow_cpu(self._seconds)
             try:
+                if afresh:
+                    self._run_module(quietly=True)
                 reply = getattr(self, operation)(*arguments)
             except wire.TooDeep:
                 reply = {"stop": "deep"}
@@ -110,7 +112,8 @@ class Server:
 
     def stop(self, cause: str, places: list[frames.Place]) -> NoReturn:
         """End at once: an exception could be swallowed by the student's own `except`."""
-        self._send({"stop": cause, "frames": places, "values": self._results})
+        printed = self.printed.decode(errors="backslashreplace")
+        self._send({"stop": cause, "frames": places, "values": self._results, "printed": printed})
         os._exit(1)
 
     def compile(self) -> Reply:
@@ -124,15 +127,17 @@ class Server:
     def load(self) -> Reply:
         if not self._codes:
             self.compile()
-        self._objects.clear()
-        self._numbers.clear()
-        self.typed = None
+        return {"value": self._encode(self._run_module(quietly=False)), "pure": self._pure}
+
+    def _run_module(self, quietly: bool) -> ModuleType:
         if self._draws:
             script.prepare("")
-        module = script.new_module(os.path.splitext(os.path.basename(self.file))[0], self.file)
+        module = script.new_module(self._name, self.file)
+        self._objects, self._numbers, self.muted = [module], {id(module): 0}, quietly
         for code in self._codes:
             exec(code, vars(module))
-        return {"value": self._encode(module), "pure": self._pure}
+        self.written, self.muted = 0, False
+        return module
 
     def feed(self, text: str) -> Reply:
         self.typed = io.BytesIO(text.encode())
@@ -152,7 +157,12 @@ class Server:
     def call(self, target: int, name: str, encoded: list[Any], encoded_named: Reply) -> Reply:
         given: dict[int | str, Any] = dict([*enumerate(encoded), *encoded_named.items()])
         values = {key: wire.decode(each, self._objects.__getitem__) for key, each in given.items()}
-        before = {key: self._snapshot(value) for key, value in values.items()}
+        # What was sent is the picture from before the call; a plain scalar can't change.
+        before = {
+            key: each
+            for key, each in given.items()
+            if type(each) is list or (type(each) is dict and "object" not in each)
+        }
         function = self._find(self._objects[target], name)
         try:
             result = function(
@@ -163,11 +173,12 @@ class Server:
             reply: Reply = {"raised": self._describe_error(error, with_frames=True)}
         else:
             reply = {"value": self._encode(result)}
-            reply["same"] = [key for key in values if before[key] and values[key] is result]
+            reply["same"] = [key for key in before if values[key] is result]
+        after = {key: self._encode(values[key]) for key in before}
         reply["changed"] = [
-            [key, self._encode(value)]
-            for key, value in values.items()
-            if before[key] and self._snapshot(value) != before[key]
+            [key, now]
+            for key, now in after.items()
+            if marshal.dumps(now, 2) != marshal.dumps(before[key], 2)  # tells 1 from 1.0 and True
         ]
         return reply
 
@@ -179,7 +190,7 @@ class Server:
         function = getattr(self._objects[0], owner or name)
         clock, small = time.monotonic, wire.SMALL
         next_report = clock() + PROGRESS_SECONDS
-        self.in_batch, results = True, self._results
+        self.muted, results = True, self._results
         try:
             for case in cases:
                 self.written = 0
@@ -199,7 +210,7 @@ class Server:
                     next_report = clock() + PROGRESS_SECONDS
         except (MemoryError, wire.TooDeep) as error:
             self.stop("memory" if isinstance(error, MemoryError) else "deep", [])
-        self.in_batch, self._results = False, []
+        self.muted, self._results = False, []
         return {"values": results}
 
     def _find(self, owner: Any, name: str) -> Callable[..., Any]:
@@ -212,10 +223,6 @@ class Server:
             return lambda *rest: operation(*rest)
         function: Callable[..., Any] = getattr(owner, name) if name else owner
         return function
-
-    def _snapshot(self, value: Any) -> str:
-        mutable = not isinstance(value, str | int | float) and id(value) not in self._numbers
-        return _dumps(self._encode(value)) if mutable else ""
 
     def _encode(self, value: Any) -> Any:
         return wire.encode(value, self._keep)

@@ -22,6 +22,8 @@ _SIGNALS = {
 }
 _CPU_SIGNALS = (24, 27)  # SIGXCPU, SIGPROF
 _FILE_SIZE_SIGNAL = 25
+# How much a program prints before it is stopped depends on the machine; only this much is shown.
+SURELY_PRINTED = 500
 WALL_MESSAGE = "The machine was too busy to tell whether your code finishes in time."
 
 
@@ -107,4 +109,6 @@ def unanswered(job: Job, meter: Meter) -> Failure:
         f"Your code ended the whole program (exit code {job.exit.code}) instead of returning.",
         remedy="Give the result with `return`, and do not call `exit`.",
     )
-    return replace(failure, printed=job.text(job.stderr))
+    return replace(
+        failure, printed=job.text(job.stderr[: SURELY_PRINTED if job.exit.breach else None])
+    )

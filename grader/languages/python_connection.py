@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from grader.guest import wire
 from grader.languages import python_replies as replies
 from grader.languages.base import Answers, Cases, Connection, Fault, Handle, Raised, Reply
-from grader.languages.endings import over_limit, unanswered
+from grader.languages.endings import SURELY_PRINTED, over_limit, unanswered
 from grader.languages.python_errors import MAIN_REMEDY, exception_failure
 from grader.languages.python_replies import Malformed, expect
 from grader.model import Failure
@@ -34,8 +34,7 @@ class PythonConnection(Connection):
         self._job = job
         self.wrap: Callable[[Handle], Any] = lambda handle: handle
         self.used = False  # something has been called since the module was loaded
-        self._pure = False
-        self._loading = False
+        self._pure = self._loading = self._afresh = False
 
     def compile(self, meter: Meter) -> None:
         self._insist(self._ask(meter, self._reply, "compile"))
@@ -108,7 +107,8 @@ class PythonConnection(Connection):
             return True
         if not self._pure or job.touched:
             return False
-        self.load(meter)
+        # It goes with the next request, to save a trip; such a module loads alike every time.
+        self._afresh, self.used = True, False
         return True
 
     def close(self) -> None:
@@ -124,7 +124,8 @@ class PythonConnection(Connection):
         job = self._job
         job.begin_call()
         job.stderr.clear()
-        job.send(wire.frame(marshal.dumps((request[0], meter.call_seconds, *request[1:]))))
+        afresh, self._afresh = self._afresh, False
+        job.send(wire.frame(marshal.dumps((request[0], meter.call_seconds, afresh, *request[1:]))))
         return self._hear(meter, read)
 
     def _hear(self, meter: Meter, read: Callable[[dict[str, Any], Meter], Result]) -> Result:
@@ -200,8 +201,7 @@ class PythonConnection(Connection):
             failure = over_limit("memory", limits, meter)
         else:
             raise Malformed
-        # How much a program gets to print before its time is up depends on the machine.
-        printed = job.text(job.stderr[:500] if cause in ("timeout", "output") else job.stderr)
+        printed = job.scrub(expect(data.get("printed", ""), str))[:SURELY_PRINTED]
         return replace(failure, frames=replies.frames(data.get("frames", [])), printed=printed)
 
 

@@ -42,7 +42,7 @@ class LinuxJob(Job):
         self._process, self._listener = process, process.listener
         self._stdin: int | None = process.stdin
         self._unsent = bytearray()
-        self._input_ends = self._closed = False
+        self._input_ends = self._input_is_full = self._closed = False
         # With nobody to ask, a job may have done these at any time.
         self._forked = self._wrote = self.touched = self._listener is None
         self._tasks = 1  # at least as many as there are; counted afresh only near the limit
@@ -140,12 +140,14 @@ class LinuxJob(Job):
             pass
         except BrokenPipeError:
             self._unsent.clear()
-        self._poll.register(self._stdin, select.POLLOUT)
-        if not self._unsent:
+        if self._unsent:
+            self._poll.register(self._stdin, select.POLLOUT)
+        elif self._input_is_full:
             self._poll.unregister(self._stdin)
-            if self._input_ends:
-                os.close(self._stdin)
-                self._stdin = None
+        self._input_is_full = bool(self._unsent)
+        if self._input_ends and not self._unsent:
+            os.close(self._stdin)
+            self._stdin = None
 
     def _input_is_used_up(self) -> bool:
         if self._stdin is None or self._unsent:
@@ -232,8 +234,11 @@ class LinuxJob(Job):
         return asleep
 
     def _settle(self) -> None:
-        self._drain()
-        if self._wrote and not self._closed:
+        if self._closed:
+            return
+        if self._poll.poll(0):
+            self._drain()
+        if self._wrote:
             self._check_storage()
 
     def _cpu_seconds(self) -> float:
