@@ -1,0 +1,38 @@
+"""A staff main program, which is built with the student's code and run in place of their own."""
+
+from __future__ import annotations
+
+from grader.errors import KitError
+from grader.kit.lab import Lab
+from grader.model import Failure, Source
+from grader.text import clip, decode
+
+NO_DRIVER = (
+    "This check runs the staff's main program, which is not part of the handout. Staff can put a "
+    "public one of the same name in the lab's template."
+)
+
+
+def staff_driver(lab: Lab, language: str) -> Source | None:
+    """The hidden driver; on a student's machine, the template's if there is one."""
+    name = lab.languages[language].driver
+    if name is None:
+        return None
+    content = lab.reference.get(name, lab.template.get(name))
+    if content is None and lab.reference:
+        raise KitError(
+            f"rubric.yaml names the driver {name}, which is not in reference/{lab.folder}/. Add "
+            "it, or take `driver` out."
+        )
+    return None if content is None else Source(name, decode(content))
+
+
+def driver_mismatch(said: str) -> Failure:
+    """What the compiler said may quote the driver, so only staff see it."""
+    return Failure(
+        "build",
+        "Your code compiles by itself, but not with the program that tests it.",
+        remedy="Check every name, parameter and result type against the handout, and that "
+        "nothing which it asks for is private.",
+        staff_detail=clip(said, 2000),
+    )

@@ -1,0 +1,160 @@
+"""C and C++ as languages of the grader, and their built programs."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from grader.kit.lab import Lab
+from grader.languages.base import Connection, Handle, Language, Program, ToolchainMissing, Work
+from grader.languages.compiled import crashes, units
+from grader.languages.compiled.building import Binary, Builder, compile_support
+from grader.languages.compiled.compilers import Compiler, find_compiler, install_advice
+from grader.languages.compiled.sanitizers import program_spec
+from grader.languages.compiled.workshop import workshop
+from grader.languages.endings import abnormal_end, over_limit
+from grader.model import Failure, Files, Frame, Source
+from grader.sandbox.job import Job, Meter, Runner, Spec
+
+_PLACE = re.compile(r"(.+):(\d{1,9})(?: \(discriminator \d+\))?")
+
+
+class NativeProgram(Program):
+    def __init__(self, work: Work, lab: Lab, runner: Runner, compiler: Compiler) -> None:
+        self.work, self.lab, self.runner, self.compiler = work, lab, runner, compiler
+        self._shop = workshop(runner)
+        self._builder = Builder(work, lab, self._shop, compiler)
+        self._binaries: dict[bool, Binary] = {}
+        self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
+
+    def binary(self, sanitize: bool) -> Binary:
+        """Each kind is built when it is first needed."""
+        sanitize = sanitize and sys.platform != "win32"  # MinGW has no sanitizers
+        if sanitize not in self._binaries:
+            self._binaries[sanitize] = self._builder.build(sanitize)
+        return self._binaries[sanitize]
+
+    def support(self, source: Path, flags: Sequence[str] = ("-shared",)) -> Path:
+        """A C file of ours, compiled once per runner. A job needs its folder as `readable`."""
+        return compile_support(self._shop, self.compiler, source, flags)
+
+    def spec(
+        self,
+        args: Sequence[str] = (),
+        files: Files | None = None,
+        *,
+        sanitize: bool = False,
+        readable: Sequence[str] = (),
+        **options: Any,
+    ) -> Spec:
+        """`env` and `readable` add to what the program needs; other options are those of Spec."""
+        binary = self.binary(sanitize)
+        return program_spec(
+            binary.path,
+            binary.sanitized,
+            self.lab.settings.limits,
+            (*self.compiler.libraries, *self._builder.folders, *readable),
+            args,
+            files={**self.work.data, **(files or {})},
+            **options,
+        )
+
+    def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
+        raise NotImplementedError
+
+    def start(
+        self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool
+    ) -> Job:
+        spec = self.spec(
+            args, files, sanitize=sanitize, merge_stderr=dialogue, watch_input=dialogue
+        )
+        return self.runner.start(spec)
+
+    def explain(self, job: Job, meter: Meter) -> Failure | None:
+        """After a crash, it also cuts the runtime's report from the end of the job's output."""
+        ending = abnormal_end(job, meter)
+        if ending is None or ending.kind != "crash":
+            return ending
+        output = job.stdout if job.spec.merge_stderr else job.stderr
+        return self.explain_crash(ending, output, not job.spec.cap_address_space, meter)
+
+    def explain_crash(
+        self, ending: Failure, output: bytearray, sanitize: bool, meter: Meter
+    ) -> Failure:
+        """Find the cause and the line in `output`, and leave there what the program printed."""
+        sanitize = sanitize and True in self._binaries
+        self._builder.insist_on_toolchain(sanitize)
+        output[:], report = crashes.split_report(output)
+        if crashes.is_out_of_memory(report):
+            return over_limit("memory", self.lab.settings.limits, meter)
+        last_line = output[-200:].rstrip().rpartition(b"\n")[2].decode(errors="replace")
+        return crashes.explain_crash(
+            ending, last_line, report, lambda places: self.locate(places, sanitize)
+        )
+
+    def locate(self, places: Sequence[int], sanitize: bool) -> tuple[Frame, ...]:
+        """The student's own lines among the addresses of a stack, outermost first."""
+        binary = self.binary(sanitize)
+        key = (binary.path, tuple(places))
+        if key not in self._frames:
+            self._frames[key] = self._look_up(binary, places)
+        return self._frames[key]
+
+    def close(self) -> None:
+        while self._binaries:
+            self.runner.remove(self._binaries.popitem()[1].path.parent)
+
+    def _look_up(self, binary: Binary, places: Sequence[int]) -> tuple[Frame, ...]:
+        addr2line = self.compiler.parts.get("addr2line")
+        if addr2line is None or not places:
+            return ()
+        argv = [addr2line, "-f", "-C", "-i", "-e", str(binary.path), *map(hex, places)]
+        tool, limits = self.compiler.tool, self.lab.settings.limits
+        with self._shop.run(tool, argv, limits, {}, readable=[binary.path.parent]) as job:
+            lines = job.text(job.stdout).split("\n")
+        frames = []
+        for function, place in zip(lines[0::2], lines[1::2], strict=False):
+            if found := _PLACE.fullmatch(place):
+                name = os.path.relpath(binary.built_in / found[1], binary.built_in)
+                if name in self._builder.names and int(found[2]):
+                    frames.append(Frame(name, int(found[2]), _short_name(function)))
+        return tuple(reversed(frames))
+
+
+class NativeLanguage(Language):
+    commands: tuple[str, ...]  # the compilers to look for, the preferred one first
+    dialect: str  # as the compiler's `-x` names it
+    packages: tuple[str, str]  # for apt and dnf
+
+    def compiler(self) -> Compiler:
+        found = find_compiler(self.commands, self.dialect, os.environ.get("PATH", os.defpath))
+        if found is None:
+            advice = install_advice(
+                apt=self.packages[0],
+                dnf=self.packages[1],
+                mac="xcode-select --install",
+                windows="winget install BrechtSanders.WinLibs.POSIX.UCRT",
+            )
+            names = " or ".join(self.commands[:2])
+            raise ToolchainMissing(f"No {self.title} compiler ({names}) is on PATH. {advice}")
+        return found
+
+    def toolchain(self) -> str:
+        return self.compiler().version
+
+    def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
+        return units.companions(self.id, [main], others)
+
+    def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
+        program = NativeProgram(work, lab, runner, self.compiler())
+        program.binary(sanitize=False)
+        return program
+
+
+def _short_name(function: str) -> str:
+    found = re.match(r"[\w:~]{1,100}(?=[(\[]|$)", function)
+    return found[0] if found and not found[0].startswith("_") else ""
