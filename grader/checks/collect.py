@@ -6,36 +6,22 @@ import inspect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import pytest
-from pydantic import BeforeValidator, ValidationError
+from pydantic import ValidationError
 
+from grader.cases.items import CaseItem
+from grader.cases.reading import natural_order
+from grader.checks.options import MARKER, Options
 from grader.errors import KitError
-from grader.kit.fields import Amount, Section, Words, lower_case
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.yaml_file import suggest
-from grader.model import BUILD_CHECK, Check, Reveal
+from grader.model import BUILD_CHECK, Check
 from grader.scoring import STRUCTURE_PREFIX
-
-MARKER = "check"
-
-
-class Options(Section):
-    """The arguments of `@pytest.mark.check`."""
-
-    title: str = ""
-    hint: str = ""
-    weight: Amount = Fraction(1)
-    part: str = ""
-    criterion: str = ""
-    after: Words = ()
-    reveal: Annotated[Reveal | None, BeforeValidator(lower_case)] = None
-    languages: Words = ()
-    sanitize: bool | None = None  # None: under the criterion `bugs`
 
 
 @dataclass(frozen=True)
@@ -82,7 +68,7 @@ def describe(
     """
     mistakes: list[str] = []
     tests: list[Test] = []
-    items = [item for item in items if not item.get_closest_marker("skip")]
+    items = _inputs_by_number([item for item in items if not item.get_closest_marker("skip")])
     names = Counter(item.name for item in items)
     family_sizes = Counter(_family(item) for item in items)
     numbers: Counter[str] = Counter()
@@ -117,6 +103,16 @@ def describe(
     return ordered
 
 
+def _inputs_by_number(items: list[pytest.Item]) -> list[pytest.Item]:
+    """pytest takes 10.in before 2.in."""
+    runs = groupby(items, lambda item: isinstance(item, CaseItem) and item.path.parent)
+    return [
+        item
+        for folder, run in runs
+        for item in (sorted(run, key=lambda item: natural_order(item.path.name)) if folder else run)
+    ]
+
+
 def _family(item: pytest.Item) -> str:
     return item.nodeid.partition("[")[0]
 
@@ -147,6 +143,8 @@ def _options(item: pytest.Item, lab: Lab, place: str, mistakes: list[str]) -> Op
 
 def _title(item: pytest.Item, options: Options, number: int, of: int) -> str:
     """Parameters may be hidden inputs, so they appear only where the title asks for them."""
+    if isinstance(item, CaseItem):
+        return options.title
     function = getattr(item, "function", None)
     summary = (
         " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split()) if function else ""

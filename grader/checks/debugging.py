@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from grader.cases.items import CaseItem, CasePlugin
+from grader.cases.reading import NOT_TESTS
 from grader.checks.bench import Bench
 from grader.checks.collect import Test, describe
 from grader.checks.driver import Driver
 from grader.checks.failures import explain
-from grader.checks.session import NOT_TESTS
 from grader.errors import GraderError, UsageError
 from grader.intake import read_work
 from grader.kit.lab import Lab, folder_name
@@ -40,6 +41,7 @@ def attach(config: pytest.Config, target: Path, submission: Path | None) -> None
         template = kit.root if is_handout else kit.root / "student_template" / lab.folder
         bench = Bench(lab, stack.enter_context(open_runner([kit.root])), kit.root, template)
         stack.callback(bench.close)
+        cases = CasePlugin(bench, kit.root / "reference" / lab.folder, template)
         if submission is None and (is_handout or target.is_relative_to(template)):
             submission = template
         student = _student(bench, submission)
@@ -53,6 +55,7 @@ def attach(config: pytest.Config, target: Path, submission: Path | None) -> None
     stack.callback(bench.leave)
     config.option.importmode = "importlib"
     config.pluginmanager.register(bench)
+    config.pluginmanager.register(cases)
     config.pluginmanager.register(_Debugging(kit, lab, template, bench, student))
 
 
@@ -118,7 +121,9 @@ class _Debugging:
         if call.excinfo:
             self._not_passed.add(self._tests[item].check.id)
             failure = self._student.fault or explain(call.excinfo.value, self._student)
-            if report.failed and failure.kind != "kit":
+            if report.failed and isinstance(item, CaseItem):
+                report.longrepr = f"{_describe(failure)}\n\n{item.path}:{item.entry.line}"
+            elif report.failed and failure.kind != "kit":
                 own = call.excinfo.traceback.filter(lambda e: Path(e.path) == item.path)
                 source = [f"{item.path}:{entry.lineno + 1}\n{entry.statement}" for entry in own]
                 report.longrepr = "\n".join([_describe(failure), "", *source])

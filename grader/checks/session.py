@@ -16,9 +16,12 @@ from typing import Any
 
 import pytest
 
+from grader.cases.items import CaseItem, CasePlugin
+from grader.cases.reading import NOT_TESTS
 from grader.checks.bench import Bench
-from grader.checks.collect import MARKER, Test, describe
+from grader.checks.collect import Test, describe
 from grader.checks.failures import place_in_kit
+from grader.checks.options import MARKER
 from grader.checks.subject import Subject
 from grader.disk import write_tree
 from grader.errors import KitError
@@ -30,7 +33,6 @@ _UNUSED_PLUGINS = (
     "stepwise terminal threadexception unraisableexception warnings"
 ).split()
 _OUR_FIXTURES = ("student", "reference", "rng")
-NOT_TESTS = ("wrong",)  # folders of reference/<lab>/ that hold submissions
 
 
 class Session:
@@ -49,9 +51,10 @@ class Session:
         files |= {f"reference/{lab.folder}/{name}": data for name, data in lab.reference.items()}
         files |= {f"student_template/{lab.folder}/{n}": data for n, data in lab.template.items()}
         write_tree(self.root, files | {"pytest.ini": b"[pytest]\n"})
-        folders = [f for f in (template, self.root / "reference" / lab.folder) if f.is_dir()]
+        hidden = self.root / "reference" / lab.folder
+        cases = CasePlugin(self.bench, hidden, template)
         with self.active():
-            items = self._collect(folders)
+            items = self._collect([f for f in (template, hidden) if f.is_dir()], cases)
         self.tests = describe(items, lab, self.root, template)
         self._direct = {
             t.check.id: _direct_call(t, self.bench) if shortcuts else None for t in self.tests
@@ -107,7 +110,7 @@ class Session:
             places += attributes["__path__"]
         return any(isinstance(place, str) and place.startswith(str(self.root)) for place in places)
 
-    def _collect(self, folders: list[Path]) -> list[pytest.Item]:
+    def _collect(self, folders: list[Path], cases: CasePlugin) -> list[pytest.Item]:
         args = [f"--rootdir={self.root}", "-c", str(self.root / "pytest.ini"), "--assert=plain"]
         args += ["--import-mode=importlib", "--capture=no", *(f"-pno:{p}" for p in _UNUSED_PLUGINS)]
         args += [f"--ignore={folders[-1] / name}" for name in NOT_TESTS]
@@ -120,6 +123,7 @@ class Session:
         vars(config.option).update(verbose=0, tbstyle="no", fulltrace=False, showlocals=False)
         config.addinivalue_line("markers", f"{MARKER}: see the manual")
         config.pluginmanager.register(self.bench)
+        config.pluginmanager.register(cases)
         config.pluginmanager.register(self)
         session = pytest.Session.from_config(config)
         config.hook.pytest_configure.call_historic(kwargs={"config": config})
@@ -179,6 +183,8 @@ def _no_outside_settings() -> Iterator[None]:
 def _direct_call(test: Test, bench: Bench) -> Callable[[], object] | None:
     """A plain function with only our fixtures needs none of pytest's millisecond of machinery."""
     item = test.item
+    if isinstance(item, CaseItem):
+        return item.runtest
     if type(item) is not pytest.Function or item.cls is not None:
         return None
     function = item.function
