@@ -1,0 +1,191 @@
+"""The comparisons. Within each, the tools take turns, so that a slow spell hits both sides."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import ours
+from bench import Bench, insist_on_agreement, sample
+from measure import Command, Cost, measure, watching_memory
+from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
+from table import Line, Target, ratios, speed_up, times
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    rival: Rival
+    sample: int  # submissions in each round; a rival starts afresh for each, so a few will do
+    target: Target | None
+
+
+def cases(bench: Bench) -> Iterator[Line]:
+    """300 Python submissions on the 40 cases, against all three rivals."""
+    entrants = [
+        _Entrant(_check50(bench, "python"), 10, Target(30)),
+        _Entrant(GradescopeUtils(bench.folder("gradescope"), bench.cache), 60, Target(1)),
+        _Entrant(Otter(bench.folder("otter"), bench.cache), 4, None),
+    ]
+    yield from _race(bench, "python", 300, entrants, rounds=3)[0]
+
+
+def lab(bench: Bench) -> Iterator[Line]:
+    """The same class on the whole bundled lab, against check50 on its 40 cases."""
+    entrants = [_Entrant(_check50(bench, "python"), 10, Target(20))]
+    lines, costs = _race(bench, "python", 300, entrants, rounds=3, whole_lab=True)
+    yield from lines
+    yield _milliseconds("… time for each", "", "", costs, Target(40, at_most=True))
+
+
+def cpp(bench: Bench) -> Iterator[Line]:
+    """100 C++ submissions on the 40 cases, against check50."""
+    entrants = [_Entrant(_check50(bench, "cpp"), 10, Target(5))]
+    yield from _race(bench, "cpp", 100, entrants, rounds=2)[0]
+
+
+def java(bench: Bench) -> Iterator[Line]:
+    """100 Java submissions on the 40 cases, against a plain javac and java loop."""
+    entrants = [_Entrant(JavaLoop(bench.folder("loop")), 10, Target(2))]
+    yield from _race(bench, "java", 100, entrants, rounds=2)[0]
+
+
+def check(bench: Bench) -> Iterator[Line]:
+    """`grader check` and `grader --help`, against one run of check50."""
+    rival, students = _check50(bench, "python"), bench.students("python", 5)
+    bundled, forty = (bench.kit(whole_lab=whole, for_student=True) for whole in (True, False))
+    own: dict[tuple[str, int], list[Cost]] = {}
+    theirs = []
+    bench.rival(rival, students, sample(students, 1, 0))
+    for turn in bench.rounds(5):
+        (student_id,) = sample(students, 1, turn)
+        work, right = students.file(student_id), not students.slips[student_id]
+        commands = {
+            ("`grader check`, bundled lab", 2): ours.check(bundled, work, bench.folder("out")),
+            ("`grader check`, 40 cases", 2): ours.check(forty, work, bench.folder("out"), right),
+            ("`grader --help`", 3): Command([ours.PROGRAM, "--help"], bench.work),
+        }
+        for label, command in commands.items():
+            own.setdefault(label, []).append(measure([command]))
+        theirs.append(bench.rival(rival, students, [student_id])[0])
+    for (title, target), costs in own.items():
+        yield speed_up(title, costs, rival.name, theirs, Target(target))
+
+
+def again(bench: Bench) -> Iterator[Line]:
+    """An unchanged class again, against a tenth of its first run plus start-up."""
+    kit, count = bench.kit(whole_lab=True), bench.scaled(300)
+    students, alone = bench.students("python", count), bench.students("python", 1)
+    alone_out = bench.folder("out")
+    bench.grade(kit, alone, alone_out)
+    seconds, allowances = [], []
+    for _ in bench.rounds(2):
+        out = bench.folder("out")
+        tenth = bench.grade(kit, students, out)[0].each(10)
+        seconds.append(bench.grade(kit, students, out)[0])
+        start_up = bench.grade(kit, alone, alone_out)[0]  # an unchanged class of one
+        allowances.append(Cost(tenth.cpu + start_up.cpu, tenth.wall + start_up.wall))
+    yield Line(
+        f"{count:,} unchanged, whole run",
+        times(seconds),
+        f"a tenth of the first, plus start-up: {times(allowances)}",
+        *ratios(seconds, allowances),
+        Target(1, at_most=True),
+    )
+
+
+def scale(bench: Bench) -> Iterator[Line]:
+    """10,000 submissions on the 40 cases against 1,000, and the peak of memory."""
+    kit, few = bench.kit(), bench.scaled(1000)
+    small, large = bench.students("python", few), bench.students("python", 10 * few)
+    smalls, larges, peaks = [], [], []
+    for _ in bench.rounds(1):
+        smalls.append(bench.grade(kit, small)[0].each(few))
+        with watching_memory() as samples:
+            larges += [bench.grade(kit, large)[0].each(10 * few)] * 2
+        peaks.append(max(samples) / 1e6)
+        smalls.append(bench.grade(kit, small)[0].each(few))
+    yield Line(
+        f"{10 * few:,} Python, 40 cases",
+        times(larges),
+        f"{few:,}, before and after: {times(smalls)}",
+        *ratios(larges, smalls),
+        Target(1.1, at_most=True),
+    )
+    yield Line("… peak memory, all processes", "", "", peaks, (), Target(500, at_most=True), " MB")
+
+
+def isolation(bench: Bench) -> Iterator[Line]:
+    """What the guards add to each student process."""
+    count, script = bench.scaled(500), Path(__file__).with_name("isolation.py")
+
+    def per_job(way: str) -> Cost:
+        none, many = (
+            measure([Command([sys.executable, script, way, str(jobs)], bench.work)])
+            for jobs in (0, count)
+        )
+        return _less(many, none).each(count)
+
+    rounds = [(per_job("guarded"), per_job("bare")) for _ in bench.rounds(3)]
+    guarded, bare = zip(*rounds, strict=True)
+    yield _milliseconds(
+        "Isolation adds, for each student process",
+        times(guarded),
+        f"no guards: {times(bare)}",
+        [_less(*pair) for pair in rounds],
+        Target(5, at_most=True),
+    )
+
+
+ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
+    row.__name__: row for row in (cases, lab, cpp, java, check, again, scale, isolation)
+}
+_LANGUAGES = {"python": "Python", "cpp": "C++", "java": "Java"}
+
+
+def _check50(bench: Bench, language: str) -> Check50:
+    return Check50(bench.folder("check50"), bench.cache, language, bench.jobs)
+
+
+def _race(
+    bench: Bench,
+    language: str,
+    size: int,
+    entrants: Sequence[_Entrant],
+    *,
+    rounds: int,
+    whole_lab: bool = False,
+) -> tuple[list[Line], list[Cost]]:
+    """A line for each entrant, and our cost for each submission."""
+    count = bench.scaled(size)
+    kit, students = bench.kit(whole_lab=whole_lab), bench.students(language, count)
+    # Untimed, so that no side pays for compiling its own modules or reading them from disk.
+    bench.grade(kit, bench.students(language, 1))
+    for entrant in entrants:
+        bench.rival(entrant.rival, students, sample(students, 1, 0))
+    own: list[Cost] = []
+    theirs: dict[_Entrant, list[Cost]] = {entrant: [] for entrant in entrants}
+    for turn in bench.rounds(rounds):
+        cost, own_verdicts = bench.grade(kit, students)
+        own.append(cost.each(count))
+        for entrant in entrants:
+            ids = sample(students, bench.scaled(entrant.sample), turn)
+            cost, verdicts = bench.rival(entrant.rival, students, ids)
+            theirs[entrant].append(cost)
+            if not whole_lab:  # there the checks differ, and only right or wrong is compared
+                insist_on_agreement(entrant.rival.name, verdicts, own_verdicts)
+    work = f"{count:,} {_LANGUAGES[language]}, {'whole lab' if whole_lab else '40 cases'}"
+    return [
+        speed_up(work, own, f"{e.rival.name} on {bench.scaled(e.sample)} a round", costs, e.target)
+        for e, costs in theirs.items()
+    ], own
+
+
+def _milliseconds(work: str, own: str, against: str, costs: list[Cost], target: Target) -> Line:
+    cpu, wall = [cost.cpu * 1000 for cost in costs], [cost.wall * 1000 for cost in costs]
+    return Line(work, own, against, cpu, wall, target, " ms")
+
+
+def _less(cost: Cost, other: Cost) -> Cost:
+    return Cost(cost.cpu - other.cpu, cost.wall - other.wall)
