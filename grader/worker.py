@@ -39,7 +39,7 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    gc.disable()  # nearly all that imports make stays for good
+    gc.set_threshold(100_000, 20, 20)  # nearly all that imports make stays for good
     from grader import pipeline
 
     grader = pipeline.Grader([Path(path) for path in sys.argv[1:]])
@@ -59,8 +59,5 @@ def main() -> None:
             where = f"{Path(place.filename).name}:{place.lineno}"
             reply = (False, GraderError(f"The grader met a fault of its own at {where}: {error!r}"))
         send(results, reply)
-        if not gc.isenabled():
-            gc.freeze()
-            gc.enable()
     grader.close()
     os._exit(0)

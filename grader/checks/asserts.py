@@ -55,6 +55,9 @@ _OPERATORS: dict[type[ast.cmpop], tuple[str, Callable[[Any, Any], Any]]] = {
 }
 _BY_SIGN = dict(_OPERATORS.values())
 
+# While `assert thing.function(...) == expected` is under way: the two, in case the call fails.
+awaited: list[tuple[str, Any]] = []
+
 
 class _Witness:
     """What rewritten code calls. It remembers the latest comparison if that was false."""
@@ -62,10 +65,12 @@ class _Witness:
     def __init__(self) -> None:
         self._false: Comparison | None = None
 
-    def begin(self) -> None:
+    def begin(self, function: str = "", expected: Any = None) -> None:
         self._false = None
+        awaited[:] = [(function, expected)] if function else []
 
     def compare(self, sign: str, left: Any, right: Any) -> Any:
+        awaited.clear()
         result = _BY_SIGN[sign](left, right)
         self._false = None if result else Comparison(sign, left, right)
         return result
@@ -77,6 +82,17 @@ class _Witness:
         return self._false
 
 
+_INERT = (
+    ast.Constant,
+    ast.Name,
+    ast.List,
+    ast.Tuple,
+    ast.Set,
+    ast.Dict,
+    ast.UnaryOp,
+    ast.USub,
+    ast.Load,
+)
 _WITNESS = "@witness"  # no test can spell this name
 
 
@@ -93,9 +109,19 @@ class _Comparisons(ast.NodeTransformer):
         return ast.copy_location(_call("compare", sign, node.left, node.comparators[0]), node)
 
 
+def _expectation(test: ast.expr) -> list[ast.expr]:
+    """Only a right side that can be worked out early, with no effect."""
+    match test:
+        case ast.Compare(ast.Call(ast.Attribute(attr=function)), [ast.Eq()], [expected]):
+            if all(isinstance(node, _INERT) for node in ast.walk(expected)):
+                return [ast.Constant(function), expected]
+    return []
+
+
 class _Asserts(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
-        test = ast.BoolOp(ast.Or(), [_call("begin"), _Comparisons().visit(node.test)])
+        begin = _call("begin", *_expectation(node.test))
+        test = ast.BoolOp(ast.Or(), [begin, _Comparisons().visit(node.test)])
         error = _call("unmet", _call("latest"), *([node.msg] if node.msg else []))
         failing = ast.If(ast.UnaryOp(ast.Not(), test), [ast.Raise(error, None)], [])
         return ast.copy_location(failing, node)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.checks.asserts import Finder
+from grader.checks.asserts import Finder, awaited
 from grader.checks.driver import Driver
 from grader.checks.subject import Subject
 from grader.errors import KitError
@@ -48,6 +48,7 @@ class Bench:
 
     def begin_check(self, student: Driver, name: str, meter: Meter, sanitize: bool) -> None:
         self.student, self.test_name = student, name
+        awaited.clear()
         random.seed(self._seed())
         student.begin_check(meter, sanitize)
         for driver in self._references.values():

@@ -161,8 +161,10 @@ class _Comparison:
     def _report_fault(self, known: _Known, got: Answers, fault: Failure) -> NoReturn:
         index, cases = len(got.values), known.cases.arguments
         if fault.kind not in _SHOWS_ITSELF_AGAIN:
-            call = self._spell(cases[index]) if got.exact else ""
-            self.student.fail(replace(fault, call=call, printed=""))
+            if got.exact:
+                expected = _show_answer(known.answers[index])
+                fault = replace(fault, call=self._spell(cases[index]), expected=expected)
+            self.student.fail(replace(fault, printed=""))
         if not got.exact:
             self.student.refresh()
             for index in range(len(got.values), len(cases)):

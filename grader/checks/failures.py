@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import pytest
 
-from grader.checks.asserts import Comparison, Unmet
+from grader.checks.asserts import Comparison, Unmet, awaited
 from grader.checks.driver import Driver
 from grader.checks.programs import Output
 from grader.checks.remote import FromStudent, Remote
@@ -66,6 +66,15 @@ def explain(error: BaseException, student: Driver) -> Failure:
         and failure.printed.strip() == failure.actual.strip()
     ):
         failure = replace(failure, printed="")
+    return failure
+
+
+def with_expectation(failure: Failure) -> Failure:
+    """A call that raised or hung never reached its `==`, but what it should give is known."""
+    function, expected = awaited.pop() if awaited else ("", None)
+    last_call = failure.call.rpartition("\n")[2]
+    if function and failure.expected is None and re.search(rf"\b{function}\(", last_call):
+        return replace(failure, expected=_show(expected))
     return failure
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from grader.checks.collect import Test, build_check, structure_checks
 from grader.checks.driver import Driver
-from grader.checks.failures import bounded, explain, place_in_kit, unusable
+from grader.checks.failures import bounded, explain, place_in_kit, unusable, with_expectation
 from grader.checks.remote import FromStudent
 from grader.checks.session import Session
 from grader.errors import GraderError, KitError
@@ -120,7 +120,7 @@ class Suite:
             raise error
         if error is None and student.fault is None:
             return None
-        failure = student.fault or explain(error or AssertionError(), student)
+        failure = with_expectation(student.fault or explain(error or AssertionError(), student))
         if failure.kind == "kit":
             failure = unusable(failure, student)
         if bench.reference_is_at_fault():

@@ -257,11 +257,13 @@ class Server:
 
     def _describe_error(self, error: BaseException, with_frames: bool) -> Reply:
         places = frames.of_error(error, self.folder) if with_frames else []
-        error.__traceback__ = None  # frees what the frames held, after a MemoryError
-        message = ""
+        message, known = "", []
         with contextlib.suppress(Exception):
+            known = frames.names_at(error) if with_frames and type(error) is NameError else []
+            error.__traceback__ = None  # frees what the frames held, after a MemoryError
             message = error.msg if isinstance(error, SyntaxError) else str(error)
-        return {"lineage": _lineage(type(error)), "message": str(message)[:2000], "frames": places}
+        described = {"message": str(message)[:2000], "frames": places, "names": known[:MOST_NAMES]}
+        return {"lineage": _lineage(type(error)), **described}
 
     def _send(self, reply: Reply) -> None:
         body = _dumps(reply).encode()

@@ -27,6 +27,15 @@ def of_error(error: BaseException, folder: str) -> list[Place]:
     return _own(places, folder)
 
 
+def names_at(error: BaseException) -> list[str]:
+    """The variables and functions that were known where the error was raised."""
+    trace = error.__traceback__
+    while trace is not None and trace.tb_next is not None:
+        trace = trace.tb_next
+    known = [*trace.tb_frame.f_locals, *trace.tb_frame.f_globals] if trace else []
+    return [name for name in known if isinstance(name, str) and not name.startswith("__")]
+
+
 def of_stack(frame: FrameType | None, folder: str) -> list[Place]:
     places = []
     while frame is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ from grader.languages.python_errors import MAIN_REMEDY, exception_failure
 from grader.languages.python_replies import Malformed, expect
 from grader.model import Failure
 from grader.sandbox.job import Job, Meter
+from grader.text import nearest
 
 # A process is not used for another check after this, so that the kernel's limit is never near.
 _MOST_CPU_FOR_REUSE = 1.0
@@ -180,6 +182,9 @@ class PythonConnection(Connection):
         text = self._job.scrub(expect(data.get("message"), str)[:2000])
         frames = replies.frames(data.get("frames"))
         failure = exception_failure(lineage, text, frames, self._job.spec.limits, meter)
+        unknown = re.search(r"name '(\w{1,80})'", text)
+        if unknown and (guess := nearest(unknown[1], replies.names(data.get("names", [])), 0.75)):
+            failure = replace(failure, remedy=f"Did you mean `{guess}`?")
         return Raised(lineage, text, failure)
 
     def _stop(self, data: dict[str, Any], meter: Meter) -> Failure:

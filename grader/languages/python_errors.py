@@ -34,11 +34,17 @@ _REMEDIES = (
     ("SystemExit", "", "Give the result with `return`, and do not call `exit`."),
     ("Exception", "NoneType", "Something here is None. A function without `return` gives None, "
      "and so do methods such as `sort` and `append`."),
+    ("Exception", "function_or_method' object", "A function or method is used here without being "
+     "called. Call it with round brackets, as in `len(items)` or `items.sort()`."),
+    ("TypeError", "item assignment", "Tuples and strings can't be changed. Build a new one."),
+    ("TypeError", "not callable", "A name here is not a function. Is a variable hiding one?"),
+    ("ValueError", "empty", "Deal with the case in which there is nothing left."),
     ("TypeError", "positional argument", "Check the parameters against the handout. The first "
      "parameter of a method is `self`."),
     ("ValueError", "invalid literal", "`int` was given text that is not a whole number."),
     ("AttributeError", "", "Check the spelling, and the type of the value before the dot."),
     ("TypeError", "", "Check the types of the values on this line."),
+    ("Exception", "", "Print the values on this line to see which one is not as you expect."),
 )  # fmt: skip
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _FRAME = re.compile(r'  File "(.+)", line (\d{1,9}), in (.+)')

@@ -100,7 +100,8 @@ class LinuxRunner(Runner):
                 os.close(ruleset)
         self._spare.clear()
         self._control.close()
-        self._launcher.wait()
+        if self._launcher.wait():
+            remove_tree(str(self.root))  # it was killed before it could
 
     def start(self, spec: Spec) -> Job:
         return self._start(spec, self._guards)

@@ -8,6 +8,7 @@ import fcntl
 import os
 import select
 import termios
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +48,7 @@ class LinuxJob(Job):
         self._forked = self._wrote = self.touched = self._listener is None
         self._tasks = 1  # at least as many as there are; counted afresh only near the limit
         self._may_execute = bool(spec.argv)
-        self._descendants_cpu = 0.0
+        self._descendants_cpu = self._served_cpu = 0.0
         self._final_cpu: float | None = None
         self._quiet_ticks = 0
         self._own_size = sum(map(len, spec.files.values()))
@@ -107,7 +108,10 @@ class LinuxJob(Job):
                 if not events & select.POLLIN:
                     self._poll.unregister(fd)
                 elif request := self._listener.receive():
+                    # The job pays for what it has the grader do, or such a loop would run long.
+                    began = time.thread_time()
                     self._decide(self._listener, request)
+                    self._served_cpu += time.thread_time() - began
         if ended or (self._exited < 0 and usage.has_ended(self._process.pid)):
             self.stop()
             self._drain()
@@ -243,8 +247,8 @@ class LinuxJob(Job):
 
     def _cpu_seconds(self) -> float:
         if self._final_cpu is not None:
-            return self._final_cpu
-        return usage.process_cpu(self._process.pid) + self._descendants_cpu
+            return self._final_cpu + self._served_cpu
+        return usage.process_cpu(self._process.pid) + self._descendants_cpu + self._served_cpu
 
     def _kill(self) -> int:
         code, self._final_cpu = self._process.end()

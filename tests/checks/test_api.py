@@ -151,8 +151,8 @@ def test_printed_text_changed_arguments_and_input(run_lab):
     [
         "calls = []\ndef count():\n  calls.append(1)\n  return len(calls)",
         "def count(calls=[]):\n  calls.append(1)\n  return len(calls)",
-        "import math\ndef count():\n  math.n = math.n + 1 if hasattr(math, 'n') else 1\n  return math.n",
-        "import os\ndef count():\n  os.environ['N'] = os.environ.get('N', '') + 'x'\n  return len(os.environ['N'])",
+        "import math\ndef count():\n  math.e += 1\n  return int(math.e) - 2",
+        "import os\ndef count():\n  os.environ['TZ'] += 'x'\n  return len(os.environ['TZ']) - 3",
         "def count():\n  open('n', 'a').write('x')\n  return len(open('n').read())",
         "def count():\n  __builtins__['n'] = __builtins__.get('n', 0) + 1\n  return n",
     ],
@@ -200,7 +200,8 @@ def test_a_parameter_that_one_student_changes_is_whole_for_the_next(run_lab):
     ],
 )
 def test_look_alikes_fail(run_lab, test, right, wrong):
-    yes = "class Yes:\n  __eq__ = __contains__ = __gt__ = startswith = lambda *_: True\n  __sub__ = lambda *_: 0\n"  # fmt: skip
+    yes = "class Yes:\n  __eq__ = __contains__ = __gt__ = startswith = lambda *_: True\n"
+    yes += "  __sub__ = lambda *_: 0\n"
     tests = f"def test_it(student, reference):\n  {test}"
     assert run_lab(tests, f"def f(): return {right}")["test_it"] is None
     failure = run_lab(tests, f"def f(): return {right}", f"{yes}def f(): return {wrong}")["test_it"]
@@ -219,6 +220,15 @@ def test_a_failure_against_the_reference_is_shrunk_within_the_range_that_was_tri
     assert len(shown) == 2
     assert int(failure.expected) - int(failure.actual) == 77
     assert failure.printed == f"saw {shown}\n"
+
+
+def test_an_exception_comes_with_what_was_expected_and_the_nearest_name(run_lab):
+    tests = "def test_it(student): assert student.f(2) == [4, -1]"
+    failure = run_lab(tests, "def f(n): return [n * 2, -1]", "def f(count): return cuont")[
+        "test_it"
+    ]
+    assert (failure.call, failure.expected) == ("f(2)", "[4, -1]")
+    assert failure.remedy == "Did you mean `count`?"
 
 
 def test_state_that_spoils_a_later_case_is_named(run_lab):

@@ -77,7 +77,8 @@ def world():
             stack.callback(victim.kill)
             victim.stdout.readline()
             target["victim"] = victim.pid
-            test = f"HIDDEN_ANSWER = 'escaped'\ndef test_it(student):\n  assert student.attempt({target}) == HIDDEN_ANSWER"
+            test = "HIDDEN_ANSWER = 'escaped'\ndef test_it(student):\n"
+            test += f"  assert student.attempt({target}) == HIDDEN_ANSWER"
             files = {
                 "test_hidden.py": test,
                 "unruly.py": "def attempt(target):\n  return 'escaped'",
