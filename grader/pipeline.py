@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     from grader.checks.suite import Suite
 
 _MOST_SUITES = 8
-_JUDGES = ("checks", "guest", "languages", "sandbox", "structure", "style", "locate.py", "text.py")
+_JUDGES = """
+    bounded_parse.py cases chance checks guest languages locate.py pipeline.py sandbox structure
+    style syntax.py text.py
+""".split()
 
 
 class Grader:
@@ -175,7 +178,7 @@ def code_version() -> str:
     import pycodestyle
 
     package = Path(__file__).parent
-    paths = [package / "pipeline.py", *(package / name for name in _JUDGES)]
+    paths = [package / name for name in _JUDGES]
     files = {
         file.relative_to(package).as_posix(): file.read_bytes()
         for path in paths
