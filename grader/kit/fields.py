@@ -30,7 +30,9 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_means_defaults(cls, given: Any) -> Any:
-        return {} if given is None else given
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
 
 
 def _amount(given: Any) -> Fraction:

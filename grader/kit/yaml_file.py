@@ -76,8 +76,8 @@ class YamlFile:
             )
 
     def _compose(self, text: str) -> Node | None:
-        # Word processors and web pages indent with no-break spaces.
-        text = re.sub(r"(?m)^[ \xa0]+", lambda found: " " * len(found[0]), text)
+        # Word processors and web pages indent and separate with no-break spaces.
+        text = re.sub(r"(?m)^[ \xa0-]+|(?<=:)\xa0+", lambda gap: gap[0].replace("\xa0", " "), text)
         try:
             node: Node | None = self._yaml.compose(text)
         except MarkedYAMLError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 
 from grader import syntax
@@ -21,7 +22,8 @@ def find_faults(
     """Every style fault of one submission, by file and line."""
     ledger = Ledger(rules)
     files = {
-        source.name: syntax.read(language, source.text)
+        # Composed, so that an accent is one column however the editor saved it.
+        source.name: syntax.read(language, unicodedata.normalize("NFC", source.text))
         for source in sorted(sources, key=lambda source: source.name)
     }
     for name, code in files.items():
