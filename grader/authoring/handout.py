@@ -13,10 +13,12 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from grader.authoring.filling import with_answers
+from grader.authoring.leaks import find_leaks
 from grader.authoring.marking import marking_tables, students_rubric
 from grader.authoring.solutions import LAB_FOLDERS, insist_on_staff_kit
 from grader.disk import write_whole
-from grader.errors import UsageError
+from grader.errors import KitError, UsageError
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.languages import SUFFIXES
@@ -55,7 +57,9 @@ def handout_zip(lab: Lab) -> bytes:
 
 
 def handout_files(lab: Lab) -> Files:
-    files = dict(lab.template)
+    if leaks := find_leaks(lab):
+        raise KitError("\n".join([*leaks, "No handout was made."]))
+    files = dict(with_answers(lab).template)
     files.pop(readme_name(lab) or "", None)
     stubs = {f"{STUBS_FOLDER}/{name}": files[name] for name in files if _may_be_edited(lab, name)}
     context = {"course": lab.course, "title": lab.title, "body": Markup(handout_html(lab))}
@@ -92,6 +96,9 @@ def _from_markdown(text: str, beside: Files) -> str:
     """Pictures go into the page itself, since the portal shows it away from the lab's files."""
     markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     blocks = markdown.parse(text)
+    for cell in (block for block in blocks if block.type in ("th_open", "td_open")):
+        # The portal's content policy allows no style attribute.
+        cell.attrs = {"class": "number"} if "right" in str(cell.attrs.get("style")) else {}
     for image in (t for block in blocks for t in block.children or () if t.type == "image"):
         name = posixpath.normpath(unquote(str(image.attrs["src"])))
         kind = _IMAGES.get(posixpath.splitext(name)[1].lower())

@@ -10,6 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from grader.cases.reading import lab_cases
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION, FORMAT
 from grader.model import BUILD_CHECK, Check, CheckResult, Outcome, Submission
@@ -69,6 +70,8 @@ def students_rubric(lab: Lab) -> bytes:
 
 def _is_public(lab: Lab, check_name: str) -> bool:
     family = check_name.rpartition("::")[2].partition("[")[0]
+    if any(family == entry.name.partition("[")[0] for entry in lab_cases(lab.public())):
+        return True
     defined = re.compile(rf"\bdef {re.escape(family)}\(")
     return any(
         defined.search(decode(data)) for name, data in lab.template.items() if name.endswith(".py")

@@ -26,16 +26,23 @@ class Value:
     written: str | None = None  # if it is one word or number, without quotes
 
 
-class CaseDocument(YamlFile):
-    def __init__(self, name: str, content: bytes) -> None:
-        self._source = decode(content)
+class TextDocument(YamlFile):
+    """Every scalar is text. A file that is a bare list stands for one with `list_key` alone."""
+
+    def __init__(self, name: str, content: bytes, list_key: str) -> None:
         super().__init__(name, content)
-        if isinstance(self.data, list):  # short for a file with `cases` alone
-            self.data = {"cases": self.data}
-            self._lines = {("cases", *where): line for where, line in self._lines.items()}
+        if isinstance(self.data, list):
+            self.data = {list_key: self.data}
+            self._lines = {(list_key, *where): line for where, line in self._lines.items()}
 
     def _scalar(self, node: Node) -> Any:
         return None if node.value == "" and _is_bare(node) else node.value
+
+
+class CaseDocument(TextDocument):
+    def __init__(self, name: str, content: bytes) -> None:
+        self._source = decode(content)
+        super().__init__(name, content, "cases")
 
     def _plain(self, node: Node | None, where: Where) -> Any:
         plain = super()._plain(node, where)  # first, because it bounds the size
@@ -102,6 +109,7 @@ class _Writer(SafeRepresenter):
         return ScalarNode(tag, text, style=style)
 
 
+_Writer.add_representer(type(None), lambda writer, _: writer._scalar("", None))
 _Writer.add_representer(str, _Writer.text)
 _Writer.add_representer(Value, _Writer.result)
 

@@ -35,6 +35,7 @@ class Entry:
     files: Files = field(default_factory=dict)  # that the program is given
     typed: bytes = b""
     public: bool = False
+    index: int = 0  # within its file
 
 
 def lab_cases(lab: Lab) -> list[Entry]:
@@ -44,6 +45,10 @@ def lab_cases(lab: Lab) -> list[Entry]:
     if mistakes:
         raise KitError("\n".join(mistakes))
     return entries
+
+
+def is_case_file(path: str) -> bool:
+    return bool(_YAML.search(path))
 
 
 def read_case_file(label: str, content: bytes) -> tuple[CaseFile, CaseDocument]:
@@ -72,7 +77,7 @@ class _Reader:
 
     def entries(self) -> list[Entry]:
         found: list[Entry] = []
-        for path in filter(_YAML.search, self._paths):
+        for path in filter(is_case_file, self._paths):
             try:
                 found += self._from_yaml(path)
             except KitError as error:
@@ -109,7 +114,9 @@ class _Reader:
                 name, heading = f"{name}[{numbers[name]}]", f"{heading} {numbers[name]}"
             line = document.line_of(["cases", index])
             case = own.model_copy(update=_inherited(shared, own))
-            yield self._completed(Entry(path, line, name, own.title or heading, case), path)
+            yield self._completed(
+                Entry(path, line, name, own.title or heading, case, index=index), path
+            )
 
     def _is_input(self, path: str) -> bool:
         """A lone .in at the top, such as a student's own, is no case."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -10,7 +11,7 @@ from grader.cases.document import Value
 from grader.cases.matching import Matcher
 from grader.cases.reading import Entry
 from grader.cases.schema import Case, Step, blanks
-from grader.checks.asserts import Comparison, Unmet
+from grader.checks.asserts import Comparison, Unmet, awaited
 from grader.checks.driver import Driver
 from grader.checks.programs import Run
 from grader.checks.remote import FromStudent, Member, MissingName, Remote
@@ -34,9 +35,10 @@ def judge(entry: Entry, case: Case, student: Driver) -> None:
         return
     scope = _scope(entry, student)
     for step in case.plan:
-        result = _perform(step, scope)
-        if step.returns is not None:
-            _judge_result(step, result, student, matcher)
+        expected = _expected(step, student)
+        result = _perform(step, scope, expected)
+        if expected:
+            _judge_result(expected[0], result, matcher)
         if step.output is not None:
             _judge_text("Your code printed", step.output, student.printed, matcher)
 
@@ -112,12 +114,13 @@ def _scope(entry: Entry, driver: Driver) -> calls.Scope:
     return calls.Scope(subject.module, lambda value: isinstance(value, Remote))
 
 
-def _perform(step: Step, scope: calls.Scope) -> Any:
+def _perform(step: Step, scope: calls.Scope, returns: Sequence[Any] = ()) -> Any:
     """Only the last statement of a step may raise what the step expects."""
     *earlier, last = calls.parse(step.call)
     for statement in earlier:
         scope.perform(statement)
     expected = f"raises {step.raises}"
+    awaited[:] = [(calls.last_name(step.call), value) for value in returns]
     try:
         result = scope.perform(last)
     except (Exception, SystemExit) as error:
@@ -127,24 +130,26 @@ def _perform(step: Step, scope: calls.Scope) -> Any:
             return None
         error.failure = replace(error.failure, expected=expected)
         raise
+    awaited.clear()
     if step.raises:
         _fail(f"Your code should raise {step.raises} here.", expected=expected, actual=show(result))
     return result
 
 
-def _judge_result(step: Step, result: Any, student: Driver, matcher: Matcher) -> None:
-    expected = step.returns.value
-    if step.returns.written is not None and _is_declared_as_text(step, student):
-        expected = step.returns.written
+def _judge_result(expected: Any, result: Any, matcher: Matcher) -> None:
     if isinstance(result, Member):
         _fail(f"`{result!r}` should be a value, not a function.", expected=show(expected))
     if not matcher.values_agree(expected, result):
         raise Unmet("", Comparison("==", result, expected))
 
 
-def _is_declared_as_text(step: Step, student: Driver) -> bool:
-    name = calls.last_name(step.call)
-    return any(s.name == name and s.returns == ValueType("str") for s in student.lab.signatures)
+def _expected(step: Step, student: Driver) -> tuple[Any, ...]:
+    """The value to return, if there is one. Where the rubric declares text, `1.10` is text."""
+    if step.returns is None:
+        return ()
+    name, text = calls.last_name(step.call), step.returns.written
+    is_text = any(s.name == name and s.returns == ValueType("str") for s in student.lab.signatures)
+    return (text if is_text and text not in (None, "None", "null") else step.returns.value,)
 
 
 def _judge_run(case: Case, run: Run, entry: Entry, matcher: Matcher) -> None:

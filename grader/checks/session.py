@@ -78,7 +78,7 @@ class Session:
             self.bench.leave()
 
     def run(self, test: Test, later: list[Test]) -> BaseException | None:
-        """Run one test, and give what it raised. Each of `later` must then be run or passed over."""
+        """Give what the test raised. Each of `later` must then be run or passed over."""
         direct = self._direct[test.check.id]
         if direct is None:
             self._error = None

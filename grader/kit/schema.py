@@ -88,11 +88,6 @@ class LanguageSettings(Section):
     driver: FileName | None = Field(None, description="A staff main program, in reference/.")
     packages: Words = Field((), description="Installed Python packages that students may import.")
     prelude: FileName | None = Field(
-        None,
-        description="Python only: a file of student_template/ whose names the student's functions "
-        "may use without an import.",
-    )
-    prelude: FileName | None = Field(
         None, description="Python: a file of student_template/ whose names need no import."
     )
 

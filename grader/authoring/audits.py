@@ -1,0 +1,127 @@
+"""The parts of `grader verify` that run nothing."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from grader.authoring.handout import readme_name
+from grader.authoring.probing import Listed
+from grader.authoring.regions import stale_stubs
+from grader.authoring.remarks import Remark, fault
+from grader.authoring.solutions import in_reference, in_template, references, without_samples
+from grader.kit.lab import Lab
+from grader.kit.schema import BUILD_CRITERION
+from grader.kit.yaml_file import suggest
+from grader.model import BUILD_CHECK, Outcome, Score, Submission, figure
+from grader.scoring import score
+from grader.text import decode
+
+_CHANCY = re.compile(
+    r"time\.(time|time_ns|monotonic|perf_counter|process_time|localtime|gmtime)"
+    r"|datetime\.(datetime|date)\.(now|utcnow|today)|os\.(urandom|getrandom|getpid)"
+    r"|secrets\.\w+|uuid\.uuid[14]|random\.SystemRandom"
+)
+_CHANCY_UNLESS_SEEDED = re.compile(r"random\.(Random|seed)|numpy\.random\.default_rng")
+
+
+def audit_files(lab: Lab) -> Iterator[Remark]:
+    for name in stale_stubs(lab):
+        yield fault(
+            f"{in_template(lab, name)} is not what the marked regions of its reference give. "
+            "Run `grader verify --write-stubs`."
+        )
+    if readme_name(lab) is None:
+        yield Remark("note", f"There is no {in_template(lab, 'README.md')} to make a handout of.")
+
+
+def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Remark]:
+    """A weight under a name that no check has would be ignored without a word."""
+    families = sorted({BUILD_CHECK, *(test.check.id.partition("[")[0] for test in tests)})
+    for name in lab.settings.weights:
+        if name in lab.settings.structure:
+            yield fault(f"rubric.yaml: give `{name}` its weight under `structure`, not `weights`.")
+        elif name not in families and all(name != test.check.id for test in tests):
+            yield fault(f"rubric.yaml: `weights` has no check `{name}`. {suggest(name, families)}")
+
+
+def audit_chance(lab: Lab) -> Iterator[Remark]:
+    """A few runs can miss a test that depends on the clock or on luck, but its source shows it."""
+    solutions = {source.name for work in references(lab).values() for source in work.sources}
+    files = {f"reference/{name}": data for name, data in lab.shared.items()}
+    for place, folder in ((in_reference, lab.reference), (in_template, lab.template)):
+        names = without_samples(folder).keys() - solutions - lab.support.keys()
+        files |= {place(lab, name): folder[name] for name in sorted(names) if name.endswith(".py")}
+    for path, content in files.items():
+        for line, call in _chancy_calls(decode(content)):
+            yield fault(
+                f"{path}:{line}: `{call}()` differs from run to run, so the test is flaky. Use the "
+                "`rng` fixture or a fixed value."
+            )
+
+
+def _chancy_calls(text: str) -> Iterator[tuple[int, str]]:
+    try:
+        nodes = list(ast.walk(ast.parse(text)))
+    except (SyntaxError, ValueError, RecursionError):
+        return  # collecting the tests reports it
+    imported = {}
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            imported |= {a.asname or a.name: a.name for a in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            imported |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+    for node in nodes:
+        if isinstance(node, ast.Call):
+            first, dot, rest = ast.unparse(node.func).partition(".")
+            name = f"{imported.get(first)}{dot}{rest}"
+            unseeded = not node.args and not node.keywords
+            if _CHANCY.fullmatch(name) or (unseeded and _CHANCY_UNLESS_SEEDED.fullmatch(name)):
+                yield node.lineno, name
+
+
+def audit_promise(lab: Lab, outcome: Outcome) -> Iterator[Remark]:
+    """Students have no hidden tests to count, so what they are told rests on the rubric alone."""
+    truth = score(lab, Submission(""), outcome)
+    told = score(lab, Submission(""), outcome, public_only=True)
+    public = sum((c.possible for c in truth.checks if c.result.check.public), Fraction(0))
+    hidden = truth.correctness_possible - public
+    causes = "\n".join(_unmet_expectations(lab, truth, told))
+    if told.undecided != hidden:
+        yield fault(
+            f"`grader check` tells students that hidden tests decide {figure(told.undecided)} "
+            f"points, but they decide {figure(hidden)}.",
+            causes,
+        )
+    elif _table(truth) != _table(told):
+        yield Remark("note", "The handout's marking table is not how points really divide.", causes)
+
+
+def _table(points: Score) -> list[list[Fraction]]:
+    return [[tally.possible for tally in part.criteria] for part in points.parts]
+
+
+def _unmet_expectations(lab: Lab, truth: Score, told: Score) -> Iterator[str]:
+    for part in told.parts:
+        where = f" of part `{part.id}`" if len(told.parts) > 1 else ""
+        for tally in part.criteria:
+            cell = [
+                each.result.check.public
+                for each in truth.checks
+                if (each.result.check.part, each.result.check.criterion) == (part.id, tally.id)
+                and each.possible
+            ]
+            if tally.by_hand or tally.id == BUILD_CRITERION or not all(cell):
+                continue
+            if not cell:
+                yield (
+                    f"No test counts under `{tally.id}`{where}. Give a hidden one `criterion: "
+                    f"{tally.id}`, or give the lab its own `criteria` without that."
+                )
+            elif lab.settings.criteria[tally.id].public != 100:
+                yield (
+                    f"All tests under `{tally.id}`{where} are public. Add a hidden one, or give "
+                    "that criterion `public: 100`."
+                )

@@ -1,0 +1,103 @@
+"""Writing the reference's answers into the public cases that leave them out."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from grader import pipeline
+from grader.authoring.solutions import in_template
+from grader.cases.document import written
+from grader.cases.reading import Entry, is_case_file, lab_cases, read_case_file
+from grader.cases.schema import Case, Settings, Step, blanks, given
+from grader.checking import OwnWork
+from grader.errors import KitError
+from grader.kit.lab import Lab
+from grader.model import Files
+from grader.pool import Pool
+
+_EXPECTATIONS = ("returns", "output", "stderr", "exit", "writes", "steps")
+
+
+def as_handed_out(work: OwnWork) -> OwnWork:
+    """So that `grader check` in the staff's kit does just what it does in the handout."""
+    if work.kit.rubric.audience == "students" or not _unanswered(work.lab):
+        return work
+    return replace(work, lab=with_answers(work.kit.lab(work.lab.id)).public())
+
+
+def with_answers(lab: Lab) -> Lab:
+    """The lab with a template that needs no reference. Starts a worker only if it must."""
+    if not lab.reference or not _unanswered(lab):
+        return lab
+    with Pool(1) as pool:
+        return replace(lab, template={**lab.template, **pool.submit(_filled_files, lab).result()})
+
+
+def _unanswered(lab: Lab) -> list[Entry]:
+    return [entry for entry in lab_cases(lab.public()) if any(blanks(entry.case))]
+
+
+def _filled_files(lab: Lab) -> Files:
+    cases: dict[str, dict[int, Case]] = {}
+    for entry, case in _ask_reference(lab, _unanswered(lab)):
+        cases.setdefault(entry.path, {})[entry.index] = case
+    files = {}
+    for path, answered in cases.items():
+        if is_case_file(path):
+            files[path] = _rewritten(path, lab.template[path], answered)
+        else:
+            files[f"{path[: -len('.in')]}.out"] = (answered[0].output or "").encode()
+    return files
+
+
+def _ask_reference(lab: Lab, entries: list[Entry]) -> list[tuple[Entry, Case]]:
+    from grader.cases.running import NoAnswer, answered
+    from grader.checks.failures import explain
+    from grader.checks.remote import FromStudent
+    from grader.checks.session import Session
+    from grader.languages.base import Fault
+    from grader.sandbox.job import Meter
+
+    found = []
+    bench = Session(lab, pipeline.current().runner, shortcuts=True).bench
+    for entry in entries:
+        bench.test_name = place = f"{in_template(lab, entry.path)}:{entry.line}"
+        reference = bench.reference()
+        reference.begin_check(Meter.for_check(lab.settings.limits))
+        try:
+            found.append((entry, answered(entry, reference)))
+        except NoAnswer as error:
+            raise KitError(f"{place}: {error}") from None
+        except (Fault, Exception) as error:
+            if not isinstance(error, Fault | FromStudent):
+                raise
+            cause = explain(error, reference).message
+            raise KitError(f"{place}: the reference fails this case. {cause}") from None
+    return found
+
+
+def _rewritten(path: str, content: bytes, answered: dict[int, Case]) -> bytes:
+    parsed, _ = read_case_file(path, content)
+    cases = []
+    for index, case in enumerate(parsed.cases):
+        answers = given(answered.get(index, case))
+        cases.append(given(case) | {k: answers[k] for k in _EXPECTATIONS if k in answers})
+    return written(_plain(given(parsed, Settings) | {"cases": cases}))
+
+
+def _plain(value: Any) -> Any:
+    """As a case file would spell it. What a case is given comes before what it expects."""
+    if isinstance(value, Step):
+        keys = given(value)
+        return _plain(keys if len(keys) > 1 else value.call)
+    if isinstance(value, dict):
+        ordered = sorted(value, key=lambda key: (key in (*_EXPECTATIONS, "raises"), key != "name"))
+        return {key: _plain(value[key]) for key in ordered}
+    if isinstance(value, tuple | list):
+        return [_plain(each) for each in value]
+    if isinstance(value, Fraction):
+        return str(Decimal(value.numerator) / value.denominator)
+    return str(value) if isinstance(value, Decimal) else value

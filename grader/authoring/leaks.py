@@ -1,0 +1,200 @@
+"""Finding what is meant to be hidden among the files that students get.
+
+Solutions are compared as short runs of tokens with their names numbered, so a copy is found
+even if it is renamed, laid out afresh or commented out.
+"""
+
+from __future__ import annotations
+
+import ast
+import io
+import keyword
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from grader import syntax
+from grader.authoring.regions import has_marks
+from grader.authoring.solutions import (
+    in_reference,
+    in_template,
+    language_of,
+    references,
+    without_samples,
+)
+from grader.cases.reading import Entry, is_case_file, lab_cases
+from grader.kit.lab import Lab
+from grader.languages.base import Work
+from grader.text import decode
+
+_RUN = 8  # tokens in a row
+_SHARE = 0.7  # of what the stub leaves out; more than this in one file is a copy
+_MOST_BYTES = 2**20  # of a file that is searched; larger ones are data
+_MOST_IN_ARCHIVE = 200
+_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.){0,200}"|'(?:[^'\\\n]|\\.){0,200}'|\w+|\S""")
+_COMMENT_SIGNS = re.compile(r"(?m)^[ \t]*(?:(?:#|//|/?\*+/?|>)[ \t]*)+|/\*|\*/|\"{3}|'{3}")
+_FIXED_WORDS = {
+    *keyword.kwlist,
+    *"""bool boolean case char const do double float int long new static struct switch void
+    cin cout input len max min print printf println range scanf sorted sum""".split(),
+}
+Run = tuple[str | int, ...]
+
+
+def find_leaks(lab: Lab) -> list[str]:
+    """A message for each file of the template that gives something away."""
+    texts = {name: _Text(text) for name, text in _readable(lab)}
+    found: dict[str, str] = {}
+    for name, cause in (*_solutions(lab, texts), *_tests(lab, texts), *_cases(lab)):
+        found.setdefault(name, cause)
+    return [f"{in_template(lab, name)}: {cause}" for name, cause in found.items()]
+
+
+class _Text:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        found = _TOKEN.findall(_COMMENT_SIGNS.sub(" ", self.text))
+        return [each.replace("'", '"') for each in found]
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\0".join(["", *self.tokens, ""])
+
+    def holds(self, other: _Text) -> bool:
+        return other._joined in self._joined
+
+    def runs(self, length: int) -> list[Run]:
+        starts = range(len(self.tokens) - length + 1)
+        return [_numbered(self.tokens[start : start + length]) for start in starts]
+
+
+def _numbered(tokens: Sequence[str]) -> Run:
+    names: dict[str, int] = {}
+    return tuple(
+        names.setdefault(t, len(names)) if t.isidentifier() and t not in _FIXED_WORDS else t
+        for t in tokens
+    )
+
+
+def _covered(runs: Sequence[Run], present: set[Run]) -> set[int]:
+    """The positions of the tokens that lie in a run which is present."""
+    return {n + k for n, run in enumerate(runs) if run in present for k in range(len(run))}
+
+
+def _readable(lab: Lab) -> Iterator[tuple[str, str]]:
+    for name, content in lab.template.items():
+        if content.startswith(b"PK\3\4"):
+            yield from ((f"{name}/{inner}", text) for inner, text in _unpacked(content))
+        elif len(content) <= _MOST_BYTES and "\0" not in (text := decode(content)):
+            # A notebook keeps its code in JSON strings.
+            yield name, re.sub(r'(?m)^\s*"|(\\n)?",?$|\\', "", text) if ".ipynb" in name else text
+
+
+def _unpacked(content: bytes) -> Iterator[tuple[str, str]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for entry in [e for e in archive.infolist() if language_of(e.filename)][
+                :_MOST_IN_ARCHIVE
+            ]:
+                with archive.open(entry) as stream:
+                    yield entry.filename, decode(stream.read(_MOST_BYTES))
+    except (zipfile.BadZipFile, RuntimeError, OSError, EOFError, ValueError):
+        return
+
+
+def _code_alone(language: str, text: str) -> _Text:
+    code = syntax.read(language, text)
+    kept = bytearray(code.data)
+    for node in code.comments:
+        kept[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
+    return _Text(kept.decode(errors="replace"))
+
+
+def _solutions(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
+    for work in references(lab).values():
+        yield from _copies(lab, work, texts)
+    for name, text in texts.items():
+        if language_of(name) and "END SOLUTION" in text.text and has_marks(text.text):
+            yield (
+                name,
+                "has a solution region in it. Run `grader verify --write-stubs`.",
+            )
+
+
+def _copies(lab: Lab, work: Work, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
+    """What a stub's own code shares with the reference is given to students on purpose."""
+    all_given = True
+    for source in work.sources:
+        solution = _code_alone(work.language, source.text)
+        length = min(_RUN, len(solution.tokens)) or 1
+        runs = solution.runs(length)
+        stub = _code_alone(work.language, decode(lab.template.get(source.name, b"")))
+        given = set(stub.runs(length))
+        all_given = all_given and given.issuperset(runs)
+        secret = set(range(len(solution.tokens))) - _covered(runs, given)
+        for name, text in texts.items() if secret else ():
+            if len(secret & _covered(runs, set(text.runs(length)))) > _SHARE * len(secret):
+                yield name, f"holds the solution, {in_reference(lab, source.name)}. Take it out."
+    if all_given and work.main.name in lab.template:
+        yield work.main.name, "is the solution itself. Leave only what students should start from."
+
+
+def _tests(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
+    solutions = {source.name for work in references(lab).values() for source in work.sources}
+    for hidden, content in without_samples(lab.reference).items():
+        is_code = hidden.endswith(".py") and not hidden.endswith("conftest.py")
+        if hidden in solutions or hidden in lab.support or not (is_code or is_case_file(hidden)):
+            continue
+        whole = _Text(decode(content))
+        is_settings = not is_code and not re.search(r"(?m)^\s*-|^cases:", whole.text)
+        pieces = [] if is_settings else [("a copy", whole)]
+        pieces += _test_functions(whole.text) if is_code else []
+        for what, piece in pieces:
+            for name, text in texts.items() if len(piece.tokens) > _RUN else ():
+                if text.holds(piece):
+                    yield (
+                        name,
+                        (
+                            f"holds {what} of {in_reference(lab, hidden)}. Keep only one of the two: "
+                            "hidden tests can import from the template."
+                        ),
+                    )
+
+
+def _test_functions(text: str) -> Iterator[tuple[str, _Text]]:
+    """The bodies that have their inputs in them. Two tests may well share any other."""
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return
+    lines = text.split("\n")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
+            body = node.body[1:] if ast.get_docstring(node) is not None else node.body
+            parameters = {each.arg for each in node.args.args} - {"student", "reference", "self"}
+            values = (each for statement in body for each in ast.walk(statement))
+            if not parameters and any(isinstance(each, ast.Constant) for each in values):
+                source = "\n".join(lines[body[0].lineno - 1 : body[-1].end_lineno])
+                yield f"the test `{node.name}`", _Text(source)
+
+
+def _cases(lab: Lab) -> Iterator[tuple[str, str]]:
+    entries = lab_cases(lab)
+    hidden = {_inputs(entry): entry for entry in entries if not entry.public}
+    hidden.pop(((), b"", (), ()), None)  # a program without input can be tried in one way only
+    for entry in entries:
+        if entry.public and (twin := hidden.get(_inputs(entry))):
+            where = f"{in_reference(lab, twin.path)}:{twin.line}"
+            yield (
+                f"{entry.path}:{entry.line}",
+                f"is the hidden case at {where}. Change either.",
+            )
+
+
+def _inputs(entry: Entry) -> tuple[object, ...]:
+    calls = tuple(tuple(_Text(step.call).tokens) for step in entry.case.plan)
+    return calls, entry.typed, entry.case.args, tuple(sorted(entry.files.items()))
