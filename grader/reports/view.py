@@ -15,6 +15,7 @@ LANGUAGES = {"python": "Python", "c": "C", "cpp": "C++", "java": "Java"}
 STATUSES = {
     "error": "Grader error",
     "needs-review": "Needs review",
+    "queued": "In the queue",  # only on the portal's class page
     "missing": "Missing",
     "not-attempted": "Not attempted",
     "excused": "Excused",

@@ -1,0 +1,62 @@
+"""How much of an attempt's result its student may see. The portal shows them nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from grader.course.dossier import Dossier
+from grader.course.results import work_out
+from grader.model import Grade, Outcome, figure
+from grader.reports.view import has_provisional
+from grader.scoring import score
+from grader.store import Attempt, Entry, Gradebook
+
+
+@dataclass(frozen=True)
+class Disclosed:
+    grade: Grade
+    final: bool  # released, and the attempt that counts
+    automatic: str = ""  # the score by all tests, where the rubric shows that before release
+
+
+def disclose(book: Gradebook, dossier: Dossier, attempt: Attempt | None) -> Disclosed | None:
+    """None while there is nothing to see. Without an attempt, a grade that staff gave by hand."""
+    if attempt is None:
+        has_grade = dossier.released and dossier.entry.attempt is None
+        return Disclosed(work_out(dossier.lab, dossier.entry, None), True) if has_grade else None
+    if attempt.run is None and attempt.work:
+        return None
+    lab, final = dossier.lab, dossier.released and dossier.counts(attempt)
+    marks = dossier.entry.marks if final else dossier.extensions
+    run = None if attempt.run is None else book.runs.get(attempt.run)
+    whole = work_out(lab, Entry(attempt.submission, attempt, marks), run)
+    if dossier.released:
+        return Disclosed(whole, final)
+    allowed = lab.settings.portal.before_release
+    shows_score = allowed != "public" and has_provisional(whole)
+    automatic = figure(whole.score.provisional) if shows_score else ""
+    if allowed == "all":
+        return Disclosed(whole, False, automatic)
+    outcome = public_part(whole.outcome)
+    points = score(lab, whole.submission, outcome, (), whole.score.lateness, public_only=True)
+    return Disclosed(Grade(whole.submission, outcome, points), False, automatic)
+
+
+def public_part(outcome: Outcome) -> Outcome:
+    """Built from an allow-list, so that a field added to Outcome stays hidden."""
+    # A doubt about work that was run may come from a hidden check; any other is about the files.
+    was_run = any(result.verdict != "blocked" for result in outcome.checks)
+    return Outcome(
+        language=outcome.language,
+        attempted=outcome.attempted,
+        checks=tuple(
+            replace(result, failure=result.failure and replace(result.failure, staff_detail=""))
+            for result in outcome.checks
+            if result.check.public
+        ),
+        findings=outcome.findings,
+        sources=outcome.sources,
+        notes=outcome.notes,
+        review="" if was_run else outcome.review,
+        error="The work could not be graded." if outcome.error else "",
+    )

@@ -1,0 +1,84 @@
+"""Taking one upload: stored for good, or refused with the reason."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from grader.course.admission import ORIGIN
+from grader.course.dossier import Dossier, Refusal, TooLarge, dossier_of
+from grader.course.wording import some_of
+from grader.disk import digest
+from grader.intake import names, read_upload
+from grader.kit.lab import Lab
+from grader.model import Files, Submission
+from grader.store import Attempt, Gradebook, Person
+
+MB = 2**20
+MAX_UPLOAD_BYTES = 10 * MB  # as sent, and again once archives are unpacked
+MAX_UPLOAD_FILES = 500
+
+
+@dataclass(frozen=True)
+class Taken:
+    dossier: Dossier  # with the attempt in it
+    attempt: Attempt
+    repeat: bool  # the same files had been taken already
+
+
+def unpack(lab: Lab, sent: Files, other_labs: Iterable[Lab] = ()) -> Submission:
+    """The work in an upload. A slip that is plain at a glance must not cost an attempt."""
+    work = read_upload(sent)
+    if len(work.files) > MAX_UPLOAD_FILES or sum(map(len, work.files.values())) > MAX_UPLOAD_BYTES:
+        raise TooLarge(
+            f"Unpacked, this is over the limit of {MAX_UPLOAD_FILES} files or "
+            f"{MAX_UPLOAD_BYTES // MB} MB. Send your source files alone."
+        )
+    mains = main_files(lab)
+    wanted = f"This lab needs {' or '.join(mains)}."
+    code = {name: data for name, data in work.files.items() if names.is_code(name, mains)}
+    if not code:
+        found = f"There is no source file, only {some_of(list(work.files))}."
+        raise Refusal(f"{work.problem or (found if work.files else 'No file came.')} {wanted}")
+    if not any(names.is_main(name, mains) for name in code):
+        for other in other_labs:
+            if any(names.is_main(name, main_files(other)) for name in code):
+                raise Refusal(f"This looks like your work for {other.title}. {wanted}")
+    handed_out = {(posixpath.basename(name), data) for name, data in lab.template.items()}
+    untouched = (not d.strip() or (posixpath.basename(n), d) in handed_out for n, d in code.items())
+    if not work.problem and all(untouched):
+        raise Refusal("This is empty, or only the starter code. Save your work, and send that.")
+    return work
+
+
+def hand_in(book: Gradebook, lab: Lab, person: Person, work: Submission, now: datetime) -> Taken:
+    """On the disk when this returns. The files that count already are not taken a second time."""
+    with book.transaction():
+        before = dossier_of(book, lab, person, now)
+        counted = before.entry.attempt
+        if counted and counted.origin == ORIGIN and _is_repeat(counted, work):
+            return Taken(before, counted, repeat=True)
+        if refusal := before.refusal:
+            raise refusal
+        student = before.entry.submission
+        submission = replace(
+            work,
+            id=student.id,
+            name=student.name,
+            identity=student.identity,
+            submitted_at=now.replace(microsecond=0),
+        )
+        book.students.add_attempt(lab.id, submission, ORIGIN)
+        after = dossier_of(book, lab, person, now)
+    return Taken(after, after.attempts[-1], repeat=False)
+
+
+def main_files(lab: Lab) -> list[str]:
+    return [each.file for each in lab.languages.values()]
+
+
+def _is_repeat(counted: Attempt, work: Submission) -> bool:
+    # The same files without the damaged archive that came with them do settle something.
+    return counted.work == digest(work.files) and counted.submission.problem == work.problem

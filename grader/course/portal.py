@@ -1,0 +1,165 @@
+"""A running portal, apart from the web: its gradebook, labs, queue and output files."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from grader import pipeline
+from grader.course import admission
+from grader.course.grading_queue import GradingQueue
+from grader.course.handing_in import Taken, hand_in, unpack
+from grader.course.publishing import publish
+from grader.course.served_labs import ServedLabs
+from grader.errors import UsageError
+from grader.intake.roster import parse_roster
+from grader.intake.table import read_bytes
+from grader.kit.lab import Lab
+from grader.kit.load import Kit, open_kit
+from grader.model import Files
+from grader.pool import Pool
+from grader.store import Gradebook, Person
+from grader.store.database import exclusive
+
+UPKEEP_SECONDS = 2  # changes within this time share one writing of the output files
+_UNPACKING_AT_ONCE = 4  # an archive may take hundreds of megabytes before it is refused
+log = logging.getLogger("grader.portal")
+
+
+@dataclass(frozen=True)
+class Setup:
+    roster: Path
+    out_dir: Path
+    address: str  # what links begin with
+    staff: Sequence[str] = ()
+    lab_id: str | None = None
+    rubric: Path | None = None
+    jobs: int | None = None
+    accept_risk: bool = False
+
+
+class Portal:
+    def __init__(self, book: Gradebook, labs: ServedLabs, graders: Pool, printer: Pool) -> None:
+        """`printer` writes the output files, so that drawing pages never delays an upload."""
+        self.book, self.labs = book, labs
+        self.queue = GradingQueue(book, labs, graders, self._touch)
+        self.notices: list[str] = []
+        self._printer = printer
+        self._stale = {lab.id for lab in labs}
+        self._stale_lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._unpacking = threading.Semaphore(_UNPACKING_AT_ONCE)
+        self._upkeep = threading.Thread(target=self._keep_up, daemon=True)
+
+    def start(self) -> None:
+        self.queue.start()
+        self._upkeep.start()
+
+    def stop(self) -> None:
+        self.queue.stop()
+        self._stopped.set()
+
+    def close(self) -> None:
+        """Leave the output files current."""
+        self.stop()
+        self._upkeep.join()
+        self._publish_stale()
+
+    def take(self, lab: Lab, person: Person, sent: Files, now: datetime) -> Taken:
+        with self._unpacking:
+            work = unpack(lab, sent, self.labs)
+        taken = hand_in(self.book, lab, person, work, now)
+        if not taken.repeat:
+            self.queue.add(lab.id, taken.attempt)
+            self._touch(lab.id)
+        return taken
+
+    def follow_kit(self) -> None:
+        if not self.labs.refresh():
+            return
+        if self.labs.trouble:
+            log.warning("The kit has a mistake, so it stays as it was.\n%s", self.labs.trouble)
+        for lab in self.labs:
+            self._touch(lab.id)
+
+    def _touch(self, lab_id: str) -> None:
+        with self._stale_lock:
+            self._stale.add(lab_id)
+
+    def _keep_up(self) -> None:
+        while not self._stopped.is_set():
+            self.follow_kit()
+            self._publish_stale()
+            self._stopped.wait(UPKEEP_SECONDS)
+
+    def _publish_stale(self) -> None:
+        with self._stale_lock:
+            stale, self._stale = self._stale, set()
+        for lab_id in sorted(stale):
+            try:
+                self._printer.submit(_publish, self.labs[lab_id], self.book.out_dir).result()
+            except Exception as error:
+                log.error("The output files of %s could not be written: %s", lab_id, error)
+                self._touch(lab_id)
+
+
+@contextlib.contextmanager
+def open_portal(setup: Setup) -> Iterator[Portal]:
+    """All that could be refused is read before anything is written."""
+    kit = open_kit(setup.rubric)
+    if kit.rubric.audience == "students":
+        raise UsageError(f"{kit.path} is a handout's copy. Name the staff's with --rubric FILE.")
+    lab_ids = [kit.lab_id(setup.lab_id)] if setup.lab_id else list(kit.rubric.labs)
+    sheet = setup.roster.name, read_bytes(setup.roster)
+    roster = parse_roster(str(setup.roster), sheet[1])
+    with contextlib.ExitStack() as stack:
+        graders = stack.enter_context(Pool(setup.jobs, _private(kit, setup), setup.accept_risk))
+        graders.check_isolation()
+        prove = functools.partial(_prove, graders)
+        labs = ServedLabs(kit, lab_ids, prove)
+        for lab in labs:
+            prove(lab)
+        book = stack.enter_context(Gradebook(setup.out_dir, create=True))
+        busy = f"Another `grader serve` is using {setup.out_dir}. Stop it, or change --out."
+        stack.enter_context(exclusive(setup.out_dir / ".portal.lock", refusal=busy))
+        book.verify()
+        book.portal.harden()
+        portal = Portal(book, labs, graders, stack.enter_context(Pool(1)))
+        with book.transaction():
+            for lab_id in lab_ids:
+                book.add_lab(lab_id, kit.path)
+            portal.notices = admission.admit_class(book, lab_ids, roster, sheet)
+            admission.admit_staff(book, setup.staff)
+            book.portal.set_address(setup.address)
+        admission.write_links(book)
+        portal.start()
+        stack.callback(portal.close)
+        yield portal
+
+
+def _private(kit: Kit, setup: Setup) -> list[Path]:
+    paths = [kit.root, setup.out_dir, setup.roster]
+    if Gradebook.exists(setup.out_dir):
+        with Gradebook(setup.out_dir) as book:
+            sources = (Path(path) for lab_id in book.labs() for path in book.platforms(lab_id))
+            paths += (path for path in sources if path.is_absolute())
+    return paths
+
+
+def _prove(graders: Pool, lab: Lab) -> None:
+    graders.submit(_collect_tests, lab).result()
+
+
+def _collect_tests(lab: Lab) -> None:
+    pipeline.current().suite(lab)
+
+
+def _publish(lab: Lab, out_dir: Path) -> None:
+    with Gradebook(out_dir) as book:
+        publish(book, lab)

@@ -1,0 +1,135 @@
+"""A student's hand-in: their own files, zipped for a platform or sent to the portal."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import posixpath
+import zipfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from grader.authoring.handout import PAGE_NAME
+from grader.disk import digest, write_whole
+from grader.errors import GraderError, UsageError
+from grader.exports.base import zip_bytes
+from grader.intake import names, read_upload
+from grader.kit.lab import Lab
+from grader.kit.load import RUBRIC_NAME
+from grader.kit.yaml_file import suggest
+from grader.locate import locate
+from grader.model import Files, Submission
+from grader.portal_client import Client, Offer, Receipt
+from grader.style import same_code
+from grader.text import decode, fold, plural
+
+_MARK = b"Packed by grader submit"  # the zip's comment, by which it may be written over
+_BUILT = (".pyc", ".class", ".o", ".obj", ".exe")
+_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
+
+
+def without_outputs(work: Submission, folder: Path, out: Path) -> Submission:
+    """Leave out what `check` and `submit` wrote into the folder: reports, and earlier zips."""
+    if not folder.is_dir():
+        return work
+    made = [out.resolve(), (folder / "grades").resolve()]
+    made += (path.resolve() for path in folder.glob("*.zip") if _is_ours(path))
+    inside = [path for path in made if folder.resolve() in path.parents]
+    prefixes = tuple(f"{path.relative_to(folder.resolve()).as_posix()}/" for path in inside)
+    kept = {name: data for name, data in work.files.items() if not name.startswith(prefixes)}
+    return replace(work, files=kept)
+
+
+def own_files(lab: Lab, files: Files) -> Files:
+    """The files without what the course handed out or a compiler made. The mark is the same."""
+    found = locate(lab, files)
+    kept = {name: data for name, data in files.items() if not _is_spare(lab, name, data)}
+    if not found.attempted:
+        return kept if found.review else {}
+    again = locate(lab, kept).work
+    assert found.work is not None
+    return kept if again and again.sources == found.work.sources else files
+
+
+def pack(files: Files) -> bytes:
+    stream = io.BytesIO(zip_bytes(files))
+    with zipfile.ZipFile(stream, "a") as archive:
+        archive.comment = _MARK
+    return stream.getvalue()
+
+
+def write_zip(lab: Lab, files: Files, given: Path | None) -> Path:
+    """Never over a file that this command did not make, such as the course's own download."""
+    if given is not None and not given.is_dir():
+        if given.exists() and not _is_ours(given):
+            raise UsageError(f"{given} is there already, so it was left alone. Name another file.")
+        path = given
+    else:
+        folder = given or Path()
+        taken = {each.name.casefold() for each in folder.glob("*.zip") if not _is_ours(each)}
+        path = folder / names.unused(f"{lab.id}-submission", taken, ".zip")
+    write_whole(path, pack(files))
+    return path
+
+
+def _is_ours(path: Path) -> bool:
+    with contextlib.suppress(OSError, zipfile.BadZipFile):
+        if path.is_file():
+            with zipfile.ZipFile(path) as archive:
+                return archive.comment == _MARK
+    return False
+
+
+def _is_spare(lab: Lab, path: str, content: bytes) -> bool:
+    # A handout's template is the student's folder as it is now, so a file's being there proves
+    # nothing. Only what the grader is sure not to need is left out.
+    name = posixpath.basename(path)
+    if name in (PAGE_NAME, RUBRIC_NAME) or name.endswith(_BUILT) or content.startswith(_PROGRAMS):
+        return True
+    for language_id, settings in lab.languages.items():
+        if name == posixpath.basename(settings.file):
+            stub = lab.template.get(settings.file)
+            return stub is not None and same_code(language_id, decode(content), decode(stub))
+    own_names = [each for each in lab.template if f"/{path}".endswith(f"/{each}")]
+    is_test = name.endswith(".py") and name.startswith(("test_", "conftest."))
+    return any(
+        is_test or each in lab.support or (each == "README.md" and content == lab.template[each])
+        for each in own_names
+    )
+
+
+def lab_on_offer(offer: Offer, given: str | None, file_names: Iterable[str]) -> str:
+    """The portal's lab that was asked for, or that the names of the files point to."""
+    ids = list(offer.titles)
+    if given is not None:
+        fitting = [each for each in ids if fold(each) == fold(given)]
+        if not fitting:
+            raise UsageError(f"The portal has no lab `{given}`. {suggest(given, ids)}")
+        return fitting[0]
+    seen = " ".join(map(fold, file_names))
+    stems = {each: [fold(Path(name).stem) for name in offer.main_files[each]] for each in ids}
+    evident = ids if len(ids) == 1 else [e for e in ids if any(stem in seen for stem in stems[e])]
+    if len(evident) != 1:
+        raise UsageError(f"Which lab is meant? Add --lab with one of: {', '.join(ids)}.")
+    return evident[0]
+
+
+def send(client: Client, offer: Offer, lab_id: str, files: Files) -> Receipt:
+    """Hand in the files, and make sure that what the portal stored is what was sent."""
+    packed = pack(files)
+    size = max(len(packed), sum(map(len, files.values())))
+    if size > offer.max_bytes or len(files) > offer.max_files:
+        largest = max(files, key=lambda name: len(files[name]))
+        raise UsageError(
+            f"Your work is {size / 2**20:.1f} MB in {plural(len(files), 'file')}, and the portal "
+            f"takes {offer.max_bytes // 2**20} MB in {offer.max_files} files. The largest is "
+            f"{largest}. Move out what the lab does not need."
+        )
+    receipt = client.upload(lab_id, packed)
+    if receipt.sha256 != digest(read_upload({"upload.zip": packed}).files):
+        raise GraderError(
+            f"The portal stored other files than were sent, as attempt {receipt.attempt}. "
+            "Look at it in a browser, hand it in there, and tell the course staff."
+        )
+    return receipt

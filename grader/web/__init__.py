@@ -1,0 +1,1 @@
+"""The portal's pages and its API for `grader submit`. The rules are in grader.course."""
