@@ -117,3 +117,47 @@ labs:
     #   grace_minutes: 15
     #   penalty_per_day: 10     # percent of the score, for each day begun
     #   max_penalty: 50
+
+  blackjack:
+    title: Blackjack
+    languages:
+      cpp:
+        file: blackjack.cpp
+        flags: -std=c++17
+      c:
+        file: blackjack.c
+        flags: -std=gnu17 -lm
+      python:
+        file: blackjack.py
+    # The source labels its parts 8, 10 and 12, which are read here as running
+    # totals. For 8 + 10 + 12, change the three `points`.
+    parts:
+      deal:
+        title: "Part I: the deal"
+        points: 8
+      score:
+        title: "Part II: the score and the rewards"
+        points: 2
+      hit:
+        title: "Part III: the hit"
+        points: 2
+        extra_credit: true    # not counted in the "out of"
+    # What the code must define and use. Names match in any letter case, so
+    # these also cover Python's classes Card and Blackjack.
+    structure:
+      card:
+        title: The program defines and uses `card`
+        part: deal
+        criterion: works
+        type: card
+        fields: [int rank, char suit]
+      blackjack:
+        title: The program defines and uses `blackjack`
+        part: deal
+        criterion: works
+        type: blackjack
+        fields: [card first, card second]
+    limits:
+      # One check plays the program up to 25,000 times, to find the rare hands.
+      # A program too slow for that in this much CPU time goes to review.
+      check_seconds: 30

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grader.checks.driver import Driver
 from grader.checks.programs import GivenFiles, Output, Run, as_files, run_program
 from grader.checks.remote import Remote
+
+if TYPE_CHECKING:
+    from grader.chance.explorer import Explorer
+    from grader.chance.plays import Answer
+    from grader.checks.dialogue import Dialogue
 
 
 class Subject:
@@ -49,3 +54,22 @@ class Subject:
     ) -> Run:
         """Run the whole program. A crash fails the check; an exit code is the test's to judge."""
         return run_program(self.__driver__, input, [str(arg) for arg in args], as_files(files))
+
+    def start_dialogue(
+        self, args: Sequence[object] = (), files: GivenFiles | None = None, seed: int = 0
+    ) -> Dialogue:
+        """Start the whole program, and wait until it wants input or has ended."""
+        from grader.checks.dialogue import start_dialogue
+
+        return start_dialogue(self.__driver__, [str(arg) for arg in args], as_files(files), seed)
+
+    def explore_chance(
+        self,
+        answer: Answer = lambda _: None,
+        args: Sequence[object] = (),
+        files: GivenFiles | None = None,
+    ) -> Explorer:
+        """Get ready to play the whole program many times, with `answer` typing its input."""
+        from grader.chance.explorer import Explorer
+
+        return Explorer(self.__driver__, answer, [str(arg) for arg in args], as_files(files))

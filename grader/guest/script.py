@@ -19,10 +19,19 @@ OUT_OF_TIME = "OutOfTime"
 
 
 def run(file: str, arguments: list[str], seconds: float, packages: str = "") -> int:
+    folder = begin(file, arguments, seconds, packages, keyboard=io.FileIO(0, closefd=False))
+    return run_as_main(file, folder)
+
+
+def begin(
+    file: str, arguments: list[str], seconds: float, packages: str, *, keyboard: io.RawIOBase
+) -> str:
+    """Set up the streams and the time limit of a whole program, and give its folder."""
     folder = os.getcwd()
     prepare(packages)
     sys.argv = [file, *arguments]
-    sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", errors="replace", closefd=False)  # type: ignore[misc]  # noqa: SIM115
+    typed = io.TextIOWrapper(io.BufferedReader(keyboard), encoding="utf-8", errors="replace")
+    sys.stdin = sys.__stdin__ = typed  # type: ignore[misc]
     sys.stdout = sys.__stdout__ = unbuffered(io.FileIO(1, "w", closefd=False))  # type: ignore[misc]
     sys.stderr = sys.__stderr__ = unbuffered(io.FileIO(2, "w", closefd=False))  # type: ignore[misc]
 
@@ -33,7 +42,7 @@ def run(file: str, arguments: list[str], seconds: float, packages: str = "") -> 
 
     frames.on_timeout(out_of_time, folder)
     frames.allow_cpu(seconds)
-    return run_as_main(file, folder)
+    return folder
 
 
 def prepare(packages: str) -> None:

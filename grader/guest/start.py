@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import calls, script
+from . import calls, chance_plays, script
 
 NOT_STARTED = "grader could not start the job: "
 
@@ -23,13 +23,14 @@ def _probe() -> int:
 GUESTS: dict[str, Callable[..., int]] = {
     "calls": calls.serve,
     "script": script.run,
+    "play": chance_plays.play_once,
+    "plays": chance_plays.serve,
     "probe": _probe,
 }
 
-sys.dont_write_bytecode = True
-
 
 def run_guest(name: str, *arguments: Any) -> int:
+    sys.dont_write_bytecode = True
     site.setquit()  # beginners call exit()
     sys.path.insert(0, os.getcwd())
     return GUESTS[name](*arguments)

@@ -1,0 +1,1 @@
+"""Replaying an unmodified program's randomness, and searching it for a particular play."""

@@ -1,0 +1,363 @@
+"""Hidden tests of Blackjack.
+
+The program is played once for all checks: at random, and then with its chance
+steered to the hands in rules.py. Each check goes through every deal that it
+is about.
+"""
+
+import pytest
+
+import rules
+from reading import REWARDS, stand
+from rules import ACE, JACK, KING, LIMIT, score
+from table import Table
+
+check = pytest.mark.check
+DEALS = "test_deals_two_cards"
+HITS = "test_third_card"
+REPLAYS = 4
+
+
+@pytest.fixture(scope="module")
+def table(student):
+  """What the program did in all of its plays."""
+  return Table(student)
+
+
+def ranks(cards):
+  """The ranks of some cards."""
+  return [card.rank for card in cards]
+
+
+def real(deals):
+  """Those whose cards all exist. Other checks speak of the rest."""
+  return [deal for deal in deals
+          if all(card.rank in rules.RANKS for card in deal.cards)]
+
+
+def insist_on(table, deals, wanted, name):
+  """A check passes only on deals that were seen."""
+  if not deals:
+    if reason := table.cannot_deal(wanted):
+      pytest.fail(f"{reason} So it can't deal {name}.")
+    table.explorer.needs_review(
+      table.everything[0].play,
+      f"The grader could not make the program deal {name}.")
+
+
+def no_flaw(table, name):
+  """Fail on a flaw in the dealing that is beyond doubt."""
+  example = (table.unread or table.deals)[0].play
+  if name in table.flaws:
+    table.explorer.fail(example, table.flaws[name])
+  if name in table.doubts:
+    table.explorer.needs_review(
+      example, f"{table.doubts[name]} Not every run could be made or read.")
+
+
+def survives(table, deals, answer=None):
+  """Play again any that crashed, and a few more, under the sanitizers."""
+  crashed = [deal for deal in deals if deal.play.crashed]
+  varied = {card.rank: deal for deal in deals for card in deal.cards[-2:]}
+  edges = [varied[rank] for rank in (ACE, KING) if rank in varied]
+  prizes = {rules.reward(deal.hand): deal for deal in deals}
+  for deal in [*crashed[:REPLAYS], *edges, *prizes.values(), *deals[:REPLAYS]]:
+    table.explorer.replay(deal.play, answer)
+
+
+# Part I: the deal.
+
+
+@check(part="deal", criterion="works", weight=2, hint="Print each card's "
+       "rank and suit together, such as AH, 10 h or Ace of Hearts.")
+def test_deals_two_cards(table):
+  """The program deals two cards and prints them."""
+  if not table.deals:
+    play = table.explorer.replay(table.everything[0].play)
+    assert play.text.strip(), "Your program printed nothing."
+    table.explorer.needs_review(
+      play, "The grader could not find exactly two cards in this output.")
+
+
+@check(part="deal", criterion="works", weight=2, after=DEALS,
+       hint="Seed the generator from the clock, as in srand(time(0)). Python "
+       "seeds itself, so leave out random.seed.")
+def test_deal_varies(table):
+  """Each run deals a new hand."""
+  no_flaw(table, "varies")
+
+
+@check(part="deal", criterion="bugs", after=DEALS, hint="Ranks run from 1 to "
+       "13. rand() % 13 gives 0 to 12, so it needs + 1.")
+def test_cards_are_real(table):
+  """Every card has a rank and a suit that exist."""
+  for deal in table.deals:
+    for card in deal.hand:
+      if card.rank not in rules.RANKS:
+        table.explorer.fail(
+          deal.play, f"{deal}, but there is no card of rank {card.rank}.")
+  for deal in table.unread:
+    table.explorer.needs_review(
+      deal.play, "The grader could not find exactly two cards in this run, "
+      "although it could in others.")
+
+
+@check(part="deal", criterion="bugs", after=DEALS, hint="There are 13 ranks "
+       "and 4 suits. Check both ends of each range of random numbers.")
+def test_every_card_comes(table):
+  """Any of the 52 cards can be dealt."""
+  if "varies" not in table.flaws:
+    no_flaw(table, "every card")
+
+
+@check(part="deal", criterion="bugs", after=DEALS, hint="Seed the generator "
+       "once, at the start of main. Seeding it again within the same second "
+       "repeats its numbers. Draw a new rank and suit for each card.")
+def test_cards_are_independent(table):
+  """The second card does not copy the first."""
+  if "varies" not in table.flaws:
+    no_flaw(table, "independent")
+
+
+@check(part="deal", criterion="bugs", after=DEALS, hint="An array of 13 names "
+       "has the positions 0 to 12, while ranks run from 1 to 13.")
+def test_runs_cleanly(table):
+  """No deal makes the program crash, hang or misuse memory."""
+  survives(table, [deal for deal in table.everything
+                   if not (deal.play.crashed and deal.game.offered)]
+           or table.everything, stand)
+
+
+# Part II: the score and the rewards.
+
+
+def judge_score(table, deal, start, stretch, right):
+  """One score of one deal."""
+  if right in stretch.scores:
+    return
+  if right in stretch.numbers and is_unlabelled(table):
+    table.explorer.needs_review(
+      deal.play, f"{start}, your program printed {right}, but not on a line "
+      "with score, value, total, worth or points.")
+  if stretch.scores:
+    table.explorer.fail(deal.play, f"{start}, your program gave the score as "
+                        f"{stretch.scores[0]}. It should be {right}.")
+  if deal.play.crashed:
+    table.explorer.fail(deal.play, f"{start}, your program crashed or hung "
+                        "before it printed the score.")
+  table.explorer.fail(deal.play, f"{start}, your program printed no score. "
+                      f"It should be {right}.")
+
+
+def is_unlabelled(table):
+  """Whether the score seems to be there as a rule, under some other word."""
+  right = [score(deal.hand) in deal.game.deal.numbers for deal in table.deals]
+  return sum(right) > len(right) / 2
+
+
+def scores_of(table, chosen, wanted, name):
+  """Check the score of every hand whose ranks are `chosen`."""
+  deals = [deal for deal in real(table.deals) if chosen(ranks(deal.hand))]
+  # A player who must leave the table need not be told the score.
+  deals = [deal for deal in deals if deal.game.deal.scores
+           or not rules.reward(deal.hand)]
+  insist_on(table, deals, wanted, name)
+  for deal in deals:
+    judge_score(table, deal, deal, deal.game.deal, score(deal.hand))
+
+
+@check(part="score", criterion="works", after=DEALS, hint="Add the two cards "
+       "and print the sum on a line such as `Score: 15`.")
+def test_number_cards(table):
+  """Cards from 2 to 10 count as written."""
+  scores_of(table, lambda held: ACE not in held and max(held) < JACK,
+            rules.ranks(2, 3), "two number cards")
+
+
+@check(part="score", criterion="works", after=DEALS, hint="Ranks 11, 12 and "
+       "13 are each worth 10.")
+def test_face_cards(table):
+  """Jacks, queens and kings count 10."""
+  scores_of(table, lambda held: ACE not in held and max(held) >= JACK,
+            rules.ranks(JACK, 2), "a face card")
+
+
+@check(part="score", criterion="works", after=DEALS, hint="An ace has rank "
+       "1, but it is worth 11.")
+def test_one_ace(table):
+  """An ace counts 11."""
+  scores_of(table, lambda held: held.count(ACE) == 1, rules.ranks(ACE, 2),
+            "an ace and another card")
+
+
+@check(part="score", criterion="bugs", after=DEALS, hint="Two aces would "
+       "make 22, so one of them counts 1.")
+def test_two_aces(table):
+  """Two aces score 12."""
+  scores_of(table, lambda held: held.count(ACE) == 2, rules.ranks(ACE, ACE),
+            "two aces")
+
+
+def announces(table, deal, word):
+  """A reward may also come at the very end, or only to one who stands."""
+  game = deal.game
+  if game.offered and word not in game.deal.mentioned | game.rest.mentioned:
+    game = table.read(table.explorer.replay(deal.play, stand)).game
+  return word in game.deal.mentioned | game.rest.mentioned
+
+
+def rewards(table, word, hand):
+  """Check the reward of one hand, in this order."""
+  deals = [deal for deal in table.deals if deal.hand == hand]
+  insist_on(table, deals, rules.facts(hand), "{} {}".format(*hand))
+  for deal in deals:
+    if not announces(table, deal, word):
+      said = [each for each in REWARDS if each in deal.game.deal.claimed]
+      instead = f"“{said[0]}”" if said else "no reward"
+      if table.reader.always_says(word):
+        instead += " beyond what it prints for every hand"
+      table.explorer.fail(deal.play, f"{deal}, your program announced "
+                          f"{instead}. It should say “{word}”.")
+
+
+@check(part="score", criterion="works", after=DEALS, hint="Compare the rank "
+       "and the suit of both cards with the table in the handout.")
+@pytest.mark.parametrize("word", REWARDS)
+def test_reward(table, word):
+  """The hand for “{word}” earns it."""
+  rewards(table, word, rules.REWARD_HANDS[word])
+
+
+@check(part="score", criterion="bugs", after=DEALS, hint="The ace may be the "
+       "first card or the second.")
+def test_rewards_in_either_order(table):
+  """A reward is also given when the ace comes second."""
+  for word, hand in rules.REWARD_HANDS.items():
+    rewards(table, word, hand[::-1])
+
+
+@check(part="score", criterion="bugs", after=DEALS, hint="A reward needs both "
+       "ranks and both suits to match. Join the four tests with `and` (&&).")
+def test_no_false_rewards(table):
+  """No other hand earns a reward."""
+  for deal in table.deals:
+    # After a hit, "bad luck" is a natural thing to say of going broke.
+    said = deal.game.deal.claimed | deal.game.rest.claimed - {"bad luck"}
+    for word in REWARDS:
+      if word in said and word != rules.reward(deal.hand):
+        table.explorer.fail(deal.play, f"{deal}, your program announced "
+                            f"“{word}”, which this hand does not earn.")
+  prizes = [deal for deal in table.deals if rules.reward(deal.hand)]
+  insist_on(table, prizes, rules.NEEDED[0], "a hand with a reward")
+  if not any(announces(table, deal, rules.reward(deal.hand))
+             for deal in prizes):
+    table.explorer.fail(prizes[0].play, "Your program announces no rewards "
+                        "at all, so this check can't pass yet.")
+
+
+# Part III: the hit.
+
+
+@check(part="hit", criterion="works", after=DEALS, hint="Ask a question with "
+       "the word `hit` in it, read the answer, and print one more card if it "
+       "is y.")
+def test_third_card(table):
+  """The program offers a hit, and on y deals a third card."""
+  # There need be no offer at 21, which every hand with a reward scores.
+  deals = [deal for deal in real(table.deals) if score(deal.hand) < LIMIT
+           and not (deal.play.crashed and table.hits)]
+  insist_on(table, deals + table.hits, rules.ranks(2, 3), "a hand below 21")
+  for deal in deals:
+    if not deal.game.offered:
+      table.explorer.fail(deal.play, f"{deal}, your program offered no hit.")
+    if len(deal.game.drawn) > 1 or (not deal.game.drawn and looks_hit(deal)):
+      table.explorer.needs_review(
+        deal.play, f"{deal} and after the answer y, the grader could not "
+        "tell which card was the third.")
+    if not deal.game.drawn:
+      table.explorer.fail(deal.play, f"{deal}, your program showed no third "
+                          "card after the answer y.")
+
+
+def looks_hit(deal):
+  """Whether the score moved, as if by a card that could not be read."""
+  return bool(set(deal.game.rest.scores) - set(deal.game.deal.scores))
+
+
+@check(part="hit", criterion="works", after=HITS, hint="Compare the answer "
+       "with ==, and deal only if it is y.")
+def test_no_card_on_no(table):
+  """On n, no card is dealt."""
+  for deal in table.hits[:REPLAYS]:
+    stood = table.read(table.explorer.replay(deal.play, stand))
+    assert not stood.game.drawn, (
+      f"{stood}, your program dealt {stood.game.drawn[0]} after the answer n.")
+
+
+def hits_of(table, chosen, wanted, name):
+  """The hits whose three cards are `chosen`."""
+  deals = [deal for deal in real(table.hits) if chosen(deal.cards)]
+  insist_on(table, deals, wanted, name)
+  return deals
+
+
+def new_scores(table, deals):
+  """Check the score after each hit."""
+  for deal in deals:
+    judge_score(table, deal, deal.after_hit(), deal.game.rest,
+                score(deal.cards))
+
+
+@check(part="hit", criterion="works", after=HITS, hint="After the third "
+       "card, print the score of all three, even if it is above 21.")
+def test_new_score(table):
+  """The new score counts all three cards."""
+  new_scores(table, hits_of(table, lambda cards: ACE not in ranks(cards),
+                            rules.ranks(KING, 5, 6), "three cards and no ace"))
+
+
+@check(part="hit", criterion="works", after=HITS, hint="Print `bust` or "
+       "`broke` when the new score is above 21.")
+def test_going_broke(table):
+  """A player above 21 is teased for going broke."""
+  for deal in hits_of(table, lambda cards: score(cards) > LIMIT,
+                      rules.ranks(KING, 5, 7), "three cards above 21"):
+    if "bust" not in deal.game.rest.mentioned:
+      always = table.reader.always_says("bust")
+      table.explorer.fail(
+        deal.play, f"{deal.after_hit()}, which makes {score(deal.cards)}, "
+        + ("your program said the same about going broke as for every hand."
+           if always else "your program said neither “bust” nor “broke”."))
+
+
+@check(part="hit", criterion="bugs", after=HITS, hint="Count every ace as 1. "
+       "Then add 10 if there is an ace and the score stays at 21 or below.")
+def test_aces_after_hit(table):
+  """After a hit, each ace counts 1 or 11, whichever is best."""
+  new_scores(table, hits_of(table, lambda cards: ACE in ranks(cards),
+                            rules.ranks(ACE, 5, KING), "an ace and a hit"))
+
+
+@check(part="hit", criterion="bugs", after=HITS, hint="21 itself is safe: "
+       "compare with > rather than >=.")
+def test_not_broke_at_21(table):
+  """A player at 21 or below is not broke."""
+  for deal in hits_of(table, lambda cards: score(cards) <= LIMIT,
+                      rules.ranks(KING, 5, 6), "three cards within 21"):
+    # A wrong score is a slip of its own, which another check names.
+    said = deal.game.rest
+    if "bust" in said.claimed and score(deal.cards) in said.scores:
+      table.explorer.fail(
+        deal.play, f"{deal.after_hit()}, which makes {score(deal.cards)}, "
+        "your program said that the player went broke.")
+
+
+@check(part="hit", criterion="bugs", after=HITS, hint="Deal the third card "
+       "in the same way as the first two, and make room for three cards.")
+def test_hit_runs_cleanly(table):
+  """The third card is a real, new card, and nothing crashes."""
+  for deal in table.hits:
+    if deal.cards[2].rank not in rules.RANKS:
+      table.explorer.fail(deal.play, f"{deal.after_hit()}, but there is no "
+                          f"card of rank {deal.cards[2].rank}.")
+  survives(table, [deal for deal in table.deals if deal.game.offered])

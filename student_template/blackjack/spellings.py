@@ -1,0 +1,170 @@
+"""The ways of writing a card that the tests understand.
+
+You do not need to read or change this file.
+"""
+
+import functools
+import re
+from typing import NamedTuple
+
+SYMBOLS = dict(zip("schd", "♠♣♥♦", strict=True))
+SUIT_NAMES = dict(zip("schd", ["spade", "club", "heart", "diamond"],
+                      strict=True))
+RANK_NAMES = ("zero ace two three four five six seven eight nine ten jack "
+              "queen king").split()
+RANKS = {name: rank for rank, name in enumerate(RANK_NAMES)}
+RANKS |= {"one": 1, "deuce": 2, "knave": 11, "eleven": 11, "twelve": 12,
+          "thirteen": 13, "a": 1, "t": 10, "j": 11, "q": 12, "k": 13}
+# 0 and 14 are no ranks, but a program that is off by one prints them.
+RANKS |= {f"{rank:{width}}": rank for rank in range(15)
+          for width in ("d", "02d")}
+SUITS = {spelling: suit for suit, name in SUIT_NAMES.items()
+         for spelling in (suit, SYMBOLS[suit], name, name + "s")}
+CARD = "\ue000"  # stands where a card has been taken out of a sentence
+
+
+class Card(NamedTuple):
+  rank: int
+  suit: str
+
+  def __str__(self):
+    """Such as A♥."""
+    letters = {1: "A", 11: "J", 12: "Q", 13: "K"}
+    return f"{letters.get(self.rank, self.rank)}{SYMBOLS[self.suit]}"
+
+
+def _any_of(words):
+  """A pattern for any of the words, the longest first."""
+  return "|".join(sorted(words, key=lambda word: (-len(word), word)))
+
+
+# Hollow suits, emoji, the control codes of DOS, and whole-card characters.
+_PLAIN = dict(zip(map(ord, "♤♧♡♢❤\x06\x05\x03\x04\xa0\t"), "♠♣♥♦♥♠♣♥♦  ",
+                  strict=True))
+_PLAIN |= {ord("’"): "'", 0xFE0E: "", 0xFE0F: "", ord(CARD): "", 0: ""}
+_PLAIN |= {0x1F0A0 + 16 * row + rank + (rank > 11): f" {Card(rank, suit)} "
+           for row, suit in enumerate("shdc") for rank in range(1, 14)}
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[a-zA-Z]|c)")
+
+_RANK = rf"(?<![^\W_])(?<!\d\.)(?P<rank>{_any_of(RANKS)})"
+_SUIT = (rf"(?P<suit>[♠♣♥♦]|(?:{_any_of(s for s in SUITS if s.isalpha())})"
+         r"(?![^\W_]|'\w))")
+_GAP = r"""(?:[ \]\[()<>{}|_/*"-]|,\s?'?|'(?=[ ,])|(?<= )'){0,8}"""
+_RANK_FIRST = re.compile(
+  rf"{_RANK}(?: ?\(\d\d?\))?(?P<gap>{_GAP}(?:(?:of|in)\b_?{_GAP}|of_?)?|:)"
+  rf"{_SUIT}", re.I)
+_SUIT_FIRST = re.compile(
+  rf"(?:(?<![\w'])|(?=[♠♣♥♦]))(?P<suit>{_any_of(SUITS)})(?P<gap>{_GAP}|: ?)"
+  rf"(?P<rank>{_any_of(RANKS)})(?![^\W_]|'\w)", re.I)
+
+_IS = r"(?:\W{1,6}(?:is|of|was)\b)?\W{0,8}"
+_RANK_LABEL = rf"\b(?:rank|value|number|face|card){_IS}(?:rank\.)?{_RANK}\b"
+_SUIT_LABEL = rf"\bsuite?{_IS}(?:suit\.)?{_SUIT}"
+_BETWEEN = (r"(?: ?\(\w{1,5}\))?(?:\W{1,12}(?:and|with|of|its|the|a|your|has|"
+            r"first|second|third|new|card|hand|s|[123](?:st|nd|rd)?)\b){0,5}"
+            r"\W{0,24}")
+_LABELLED = (re.compile(_RANK_LABEL + _BETWEEN + _SUIT_LABEL, re.I),
+             re.compile(_SUIT_LABEL + _BETWEEN + _RANK_LABEL, re.I))
+_CARD_NUMBER = re.compile(r"\bcard ?#?[123](?= ?[:=.)>-]| is\b| \w+:)", re.I)
+
+_BAR = re.compile("[|│║┃]")
+_PICTURE_WORD = re.compile(r"[^\W_]+|[♠♣♥♦]")
+
+_ENGLISH = {"as", "ah", "ad", "th"}
+_NEXT_WORD = re.compile(r"[,:]? *([^\W_]+)")
+_AFTER_A_CARD = {"and", "is", "was", "worth", "for", "with", "plus", "which",
+                 "score", "total", "value", "card", "second", "so"}
+
+
+def plain(text, suit_first=False):
+  """The text with no colours, and with every card within one line."""
+  text = _TERMINAL_CODE.sub("", text).translate(_PLAIN)
+  if _BAR.search(text):
+    text = _read_pictures(text)
+  if "suit" in text.lower():
+    text = _read_labels(text, suit_first)
+  return text
+
+
+def _written(rank, suit, suit_first=False):
+  """A card, in a spelling that can't be mistaken."""
+  parts = [str(RANKS[rank.lower()]), SYMBOLS[SUITS[suit.lower()]]]
+  return f" {''.join(parts[::-1] if suit_first else parts)} "
+
+
+def _read_labels(text, suit_first):
+  """Join `Rank: 1` and `Suit: h`, in the order that the text starts with."""
+  text = _CARD_NUMBER.sub("card", text)
+  starts = [(found.start(), pattern) for pattern in _LABELLED
+            if (found := pattern.search(text))]
+  if not starts:
+    return text
+  return min(starts, key=lambda start: start[0])[1].sub(
+    lambda found: _written(found["rank"], found["suit"], suit_first), text)
+
+
+def _read_pictures(text):
+  """Put a line of cards in place of cards that are drawn as boxes."""
+  lines, rows = [], []
+  for line in [*text.split("\n"), ""]:
+    if len(_BAR.findall(line)) >= 2:
+      rows.append(line)
+    else:
+      lines += [*_read_boxes(rows), line]
+      rows = []
+  return "\n".join(lines[:-1])
+
+
+def _read_boxes(rows):
+  """Each column between bars is a card if it holds one rank and one suit."""
+  columns = {}
+  for row in rows:
+    for column, cell in enumerate(_BAR.split(row)[1:-1]):
+      words = _PICTURE_WORD.findall(cell.lower())
+      columns.setdefault(column, set()).update(set(words) - {"of"})
+  cards = []
+  for words in filter(None, columns.values()):
+    ranks, suits = words & RANKS.keys(), words & SUITS.keys()
+    if len(words) != 2 or not ranks or not suits:
+      return rows
+    cards.append(_written(ranks.pop(), suits.pop()))
+  return ["".join(cards)] if len(rows) > 1 and cards else rows
+
+
+@functools.lru_cache(maxsize=20_000)
+def take_cards(sentence, suit_first=False):
+  """The cards in a sentence, and the sentence with CARD in their places."""
+  pattern = _SUIT_FIRST if suit_first else _RANK_FIRST
+  sentence = _CARD_NUMBER.sub("card", sentence)
+  cards = []
+
+  def take(found):
+    """Note a card, unless it is a word."""
+    if _is_prose(found, pattern):
+      return found[0]
+    cards.append(Card(RANKS[found["rank"].lower()],
+                      SUITS[found["suit"].lower()]))
+    return f" {CARD} "
+
+  rest = pattern.sub(take, sentence)
+  return tuple(cards), rest
+
+
+def _is_prose(found, pattern):
+  """Whether this is English, as in `counts as 11`, `Ah, well` or `a heart`."""
+  word, sentence = found[0], found.string
+  if re.fullmatch("(a|one) (spade|club|heart|diamond)", word, re.I):
+    return True
+  if word.lower() not in _ENGLISH:
+    return False
+  opens = not re.search(r"[\w♠♣♥♦]", sentence[:found.start()])
+  if word.isupper() and not sentence.isupper():
+    return False
+  if word.istitle() and not opens:
+    return False
+  following = _NEXT_WORD.match(sentence, found.end())
+  if following is None:
+    return opens and sentence.endswith(("!", "..")) and word.lower() == "ah"
+  if following[1].lower() in _AFTER_A_CARD:
+    return False
+  return not pattern.match(sentence, following.start(1))
