@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal
 
 Files = Mapping[str, bytes]
@@ -256,9 +257,11 @@ class Grade:
 
 def figure(points: Fraction | None) -> str:
     """Round half up to two places, without trailing zeros. None is blank."""
-    if points is None:
-        return ""
-    top, bottom = points.numerator, points.denominator
+    return "" if points is None else _figure(*points.as_integer_ratio())
+
+
+@lru_cache(maxsize=4096)
+def _figure(top: int, bottom: int) -> str:
     hundredths = (abs(top) * 200 + bottom) // (2 * bottom)
     sign = "-" if top < 0 and hundredths else ""
     return f"{sign}{hundredths // 100}.{hundredths % 100:02d}".rstrip("0").rstrip(".")

@@ -52,6 +52,8 @@ def decode_output(data: bytes) -> str:
 
 def printable(text: str) -> str:
     """Escape whatever could steer a terminal or fail to encode."""
+    if text.replace("\n", " ").isprintable():  # far quicker than the search, on a whole page
+        return text
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text)
 
 

@@ -18,6 +18,7 @@ from grader.model import Failure, Turn
 from grader.sandbox.job import Meter
 
 _MOST_STEPS = 20
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\W")
 
 
 @dataclass
@@ -213,7 +214,7 @@ class Driver:
 
     def _name(self, handle: Handle) -> str:
         """A variable for an object, as a person would call it in a report."""
-        name = stem = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", handle.type_name).lower() or "thing"
+        name = stem = _WORD_BREAK.sub("_", handle.type_name).lower() or "thing"
         if name in self.names.values():
             name = f"{stem}{len(self.names) + 1}"
         self.names[handle.number] = name

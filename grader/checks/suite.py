@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import errno
-from collections.abc import Iterator, Sequence
+import marshal
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from grader.checks.collect import Test, build_check, structure_checks
 from grader.checks.driver import Driver
@@ -33,7 +36,7 @@ class Suite:
         self.tests = self._session.tests
         self._proofs: dict[str, str] = {}  # what is wrong with a test, by the reference's word
         self._parameters = {
-            test.check.id: copy.deepcopy(callspec.params)
+            test.check.id: _copier(callspec.params)
             for test in self.tests
             if (callspec := getattr(test.item, "callspec", None))
             and _is_changeable(callspec.params)
@@ -112,7 +115,7 @@ class Suite:
         bench = self._session.bench
         if test.check.id in self._parameters:
             # A call may change a list in place, and the next student must get it as it was.
-            test.item.callspec.params.update(copy.deepcopy(self._parameters[test.check.id]))  # type: ignore[attr-defined]
+            test.item.callspec.params.update(self._parameters[test.check.id]())  # type: ignore[attr-defined]
         bench.begin_check(student, test.item.name, meter, test.sanitize)
         error = self._session.run(test, later)
         if isinstance(error, GraderError) or _is_the_machines(error):
@@ -163,6 +166,15 @@ def _is_the_machines(error: BaseException | None) -> bool:
     return isinstance(error, MemoryError) or (
         isinstance(error, OSError) and error.errno in _SHORTAGES
     )
+
+
+def _copier(parameters: dict[str, Any]) -> Callable[[], dict[str, Any]]:
+    kept = copy.deepcopy(parameters)
+    with contextlib.suppress(ValueError):
+        packed = marshal.dumps(kept)
+        if repr(marshal.loads(packed)) == repr(kept):
+            return lambda: marshal.loads(packed)  # many times quicker, for plain values
+    return lambda: copy.deepcopy(kept)
 
 
 def _is_changeable(value: object) -> bool:

@@ -75,6 +75,8 @@ def _truths(members: Any) -> set[bool]:
 
 def show(value: Any) -> str:
     """As `repr`, but short, and the same every time."""
+    if type(value) is list and len(value) <= _MOST_ITEMS and {*map(type, value)} <= {str, float}:
+        return clip(repr(value), MOST_SHOWN)
     return clip(_spell(value, [_MOST_ITEMS * 5]), MOST_SHOWN)
 
 

@@ -9,7 +9,7 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
@@ -89,13 +89,15 @@ class Server:
         pid = os.getpid()
         while header := self._requests.read(wire.HEADER):
             request = self._requests.read(int.from_bytes(header, "little"))
-            operation, self._seconds, afresh, *arguments = marshal.loads(request)
+            operation, self._seconds, afresh, owed, *arguments = marshal.loads(request)
             self.written = 0
             self.printed.clear()
             frames.allow_cpu(self._seconds)
             try:
                 if afresh:
                     self._run_module(quietly=True)
+                if owed:
+                    self._number(getattr(self._objects[0], owed)())
                 reply = getattr(self, operation)(*arguments)
             except wire.TooDeep:
                 reply = {"stop": "deep"}
@@ -127,7 +129,14 @@ class Server:
     def load(self) -> Reply:
         if not self._codes:
             self.compile()
-        return {"value": self._encode(self._run_module(quietly=False)), "pure": self._pure}
+        module = self._run_module(quietly=False)
+        # Making one of these runs none of the student's code, so it needs no trip of its own.
+        bare = {
+            name: {"object": [1, each.__name__, False, *_members(each.__mro__[:-1]), []]}
+            for name, each in vars(module).items()
+            if self._pure and type(each) is type and _has_no_constructor(each)
+        }
+        return {"value": self._encode(module), "pure": self._pure, "bare": bare}
 
     def _run_module(self, quietly: bool) -> ModuleType:
         if self._draws:
@@ -229,31 +238,17 @@ class Server:
 
     def _keep(self, value: Any) -> Reply:
         """Keep an object here, and describe it well enough to spare a trip for each method."""
+        is_class = isinstance(value, type)
+        members = _members([value] if isinstance(value, ModuleType) else type(value).__mro__[:-1])
+        lineage = _lineage(value) if is_class and issubclass(value, BaseException) else []
+        name = value.__name__ if is_class else type(value).__name__
+        return {"object": [self._number(value), name, is_class, *members, lineage]}
+
+    def _number(self, value: Any) -> int:
         if id(value) not in self._numbers:
             self._numbers[id(value)] = len(self._objects)
             self._objects.append(value)
-        is_class = isinstance(value, type)
-        spaces = [value] if isinstance(value, ModuleType) else type(value).__mro__[:-1]
-        members = {name: each for space in spaces[::-1] for name, each in vars(space).items()}
-        functions = [name for name, each in members.items() if type(each) is FunctionType]
-        classes = [
-            name
-            for name, each in members.items()
-            if isinstance(each, type) and not issubclass(each, BaseException)
-        ]
-        lineage = _lineage(value) if is_class and issubclass(value, BaseException) else []
-        name = value.__name__ if is_class else type(value).__name__
-        number = self._numbers[id(value)]
-        return {
-            "object": [
-                number,
-                name,
-                is_class,
-                functions[:MOST_NAMES],
-                classes[:MOST_NAMES],
-                lineage,
-            ]
-        }
+        return self._numbers[id(value)]
 
     def _describe_error(self, error: BaseException, with_frames: bool) -> Reply:
         places = frames.of_error(error, self.folder) if with_frames else []
@@ -271,6 +266,22 @@ class Server:
             body = b'{"stop":"large"}'
         self._replies.write(wire.frame(body))
         self._replies.flush()
+
+
+def _members(spaces: Sequence[Any]) -> tuple[list[str], list[str]]:
+    """The names of the functions and the classes in a module, or in a class and its bases."""
+    members = {name: each for space in spaces[::-1] for name, each in vars(space).items()}
+    functions = [name for name, each in members.items() if type(each) is FunctionType]
+    classes = [
+        name
+        for name, each in members.items()
+        if isinstance(each, type) and not issubclass(each, BaseException)
+    ]
+    return functions[:MOST_NAMES], classes[:MOST_NAMES]
+
+
+def _has_no_constructor(kind: type) -> bool:
+    return not any({"__init__", "__new__"} & vars(base).keys() for base in kind.__mro__[:-1])
 
 
 def _lineage(kind: type) -> list[str]:

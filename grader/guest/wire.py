@@ -14,6 +14,8 @@ SMALL = 2**63  # larger integers go as hex, which has no digit limit and reads i
 MAX_FRACTION_BITS = 20_000
 MAX_HASH_CLASHES = 1000
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_AS_THEY_ARE = frozenset((str, float, bool, type(None)))
+_CONTAINERS = frozenset((list, dict))
 # Library types that travel as text; none is imported before a value needs it.
 _TEXTUAL = (
     ("decimal", "Decimal"),
@@ -36,6 +38,8 @@ def encode(value: Any, other: Callable[[Any], Any], depth: int = 0) -> Any:
     kind = type(value)
     if value is None or kind is bool or kind is str or kind is float:
         return value
+    if kind is list and _AS_THEY_ARE.issuperset(map(type, value)):
+        return value.copy()
     if issubclass(kind, int):
         number = int.__add__(value, 0)
         return number if -SMALL < number < SMALL else {"int": hex(number)}
@@ -84,6 +88,8 @@ def decode(data: Any, other: Callable[[Any], Any], depth: int = 0) -> Any:
         raise TooDeep
     depth += 1
     if kind is list:
+        if _CONTAINERS.isdisjoint(map(type, data)):
+            return data.copy()
         return [decode(item, other, depth) for item in data]
     ((tag, body),) = data.items()
     if tag == "object":

@@ -69,6 +69,7 @@ class PythonProgram(Program):
         connection.load(meter)
         for signature in self.lab.signatures:
             self._find(connection, signature, meter)
+        connection.forget_looking()
 
     def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
         connection, self._loaded = self._loaded, None
@@ -107,7 +108,7 @@ class PythonProgram(Program):
         name = self.lab.languages["python"].prelude
         prelude = decode(self.lab.template[name]) if name else ""
         spec = self.spec("calls", self.work.main.name, most, self.packages, prelude, channel=True)
-        return PythonConnection(self.runner.start(spec))
+        return PythonConnection(self.runner.start(spec), self.runner.shortcuts)
 
     def _find(self, connection: PythonConnection, signature: Signature, meter: Meter) -> None:
         target, holder = MODULE, self.work.main.name

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from grader.guest import wire
 from grader.languages import python_replies as replies
-from grader.languages.base import Answers, Cases, Connection, Fault, Handle, Raised, Reply
+from grader.languages.base import MODULE, Answers, Cases, Connection, Fault, Handle, Raised, Reply
 from grader.languages.endings import SURELY_PRINTED, over_limit, unanswered
 from grader.languages.python_errors import MAIN_REMEDY, exception_failure
 from grader.languages.python_replies import Malformed, expect
@@ -20,6 +20,8 @@ from grader.text import nearest
 
 # A process is not used for another check after this, so that the kernel's limit is never near.
 _MOST_CPU_FOR_REUSE = 1.0
+# Loading again is charged to the call that it travels with, so it must cost next to nothing.
+_QUICK_LOAD_SECONDS = 0.05
 Result = TypeVar("Result")
 
 
@@ -32,18 +34,23 @@ class _Stopped(Fault):
 
 
 class PythonConnection(Connection):
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, shortcuts: bool) -> None:
+        self._job, self._shortcuts = job, shortcuts
         self.wrap: Callable[[Handle], Any] = lambda handle: handle
         self.used = False  # something has been called since the module was loaded
         self._pure = self._loading = self._afresh = False
+        self._bare: dict[str, Any] = {}  # first objects of the classes that have no constructor
+        self._owed = ""  # the one of those that is to be made along with the next request
 
     def compile(self, meter: Meter) -> None:
         self._insist(self._ask(meter, self._reply, "compile"))
 
     def load(self, meter: Meter) -> None:
         def read(data: dict[str, Any], meter: Meter) -> Reply:
-            self._pure = data.get("pure") is True
+            quick = self._shortcuts and self._job.cpu < _QUICK_LOAD_SECONDS
+            self._pure = quick and data.get("pure") is True
+            for name, made in expect(data.get("bare", {}) if self._pure else {}, dict).items():
+                self._bare[name] = expect(replies.value(made, lambda each: each), Handle)
             if "value" in data:
                 self.module = expect(replies.value(data.pop("value"), lambda each: each), Handle)
             elif "raised" not in data:
@@ -60,11 +67,15 @@ class PythonConnection(Connection):
     def call(
         self, target: int, name: str, args: Sequence[Any], named: Mapping[str, Any], meter: Meter
     ) -> Reply:
-        self.used = True
+        is_first, self.used = not self.used, True
+        if is_first and target == MODULE and name in self._bare and not args and not named:
+            self._owed = name
+            return Reply(self.wrap(self._bare[name]))
         encoded = {key: _encode(value) for key, value in named.items()}
         return self._ask(meter, self._reply, "call", target, name, _encode(list(args)), encoded)
 
     def get(self, target: int, name: str, meter: Meter) -> Reply:
+        self.used = True
         return self._ask(meter, self._reply, "get", target, name)
 
     def feed(self, text: str, meter: Meter) -> None:
@@ -110,8 +121,12 @@ class PythonConnection(Connection):
         if not self._pure or job.touched:
             return False
         # It goes with the next request, to save a trip; such a module loads alike every time.
-        self._afresh, self.used = True, False
+        self._afresh, self._owed, self.used = True, "", False
         return True
+
+    def forget_looking(self) -> None:
+        """Looking for the entry points changed nothing, but it did number some objects."""
+        self._afresh, self.used = self._pure, False
 
     def close(self) -> None:
         self._job.close()
@@ -126,8 +141,9 @@ class PythonConnection(Connection):
         job = self._job
         job.begin_call()
         job.stderr.clear()
-        afresh, self._afresh = self._afresh, False
-        job.send(wire.frame(marshal.dumps((request[0], meter.call_seconds, afresh, *request[1:]))))
+        first = (request[0], meter.call_seconds, self._afresh, self._owed)
+        self._afresh, self._owed = False, ""
+        job.send(wire.frame(marshal.dumps((*first, *request[1:]))))
         return self._hear(meter, read)
 
     def _hear(self, meter: Meter, read: Callable[[dict[str, Any], Meter], Result]) -> Result:
