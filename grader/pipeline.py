@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -151,8 +151,11 @@ def grade(lab: Lab, files: Files) -> Outcome:
     return current().grade(lab, files)
 
 
-def run_key(lab: Lab, files: Files) -> str:
-    """Equal for two gradings exactly when the second would find what the first did."""
+def run_key(lab: Lab, files: Files, toolchains: Mapping[str, str] | None = None) -> str:
+    """Equal for two gradings exactly when the second would find what the first did.
+
+    `toolchains`, by language, are those of the machines that grade, if not this one.
+    """
     # Asking a compiler for its version takes time, so only those that could be used are asked.
     names = " ".join(files).lower()
     used = [
@@ -160,7 +163,8 @@ def run_key(lab: Lab, files: Files) -> str:
         for name in lab.languages
         if "python" not in lab.languages or any(ending in names for ending in SUFFIXES[name])
     ]
-    facts = [code_version(), lab.fingerprint, digest(files), *map(toolchain, ["python", *used])]
+    versions = map(toolchains.__getitem__ if toolchains else toolchain, ["python", *used])
+    facts = [code_version(), lab.fingerprint, digest(files), *versions]
     return hashlib.sha256("\0".join(facts).encode()).hexdigest()
 
 

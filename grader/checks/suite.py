@@ -26,6 +26,7 @@ from grader.structure import check_rule
 
 _SHORT_RATION = 0.1  # of the time limits, once the budget for timeouts is spent
 _SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
+_TRACE_IT = "Work this case out on paper, then print your variables to see where they differ."
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
 
 
@@ -126,6 +127,8 @@ class Suite:
         failure = with_expectation(student.fault or explain(error or AssertionError(), student))
         if failure.kind == "kit":
             failure = unusable(failure, student)
+        if failure.kind == "wrong" and not failure.remedy and not test.check.hint:
+            failure = replace(failure, remedy=_TRACE_IT)
         if bench.reference_is_at_fault():
             self._proofs[test.check.id] = f"{test.place}: the reference fails this check."
         place = place_in_kit(error, self._session.root) if error else ""

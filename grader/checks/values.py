@@ -12,7 +12,6 @@ from grader.text import clip
 MOST_SHOWN = 2000
 _MOST_ITEMS = 200
 _MOST_BITS = 6000
-_TRACE_IT = "Work this case out on paper, then print your variables to see where they differ."
 _NOUNS = {
     bool: "a truth value",
     int: "an integer",
@@ -121,4 +120,4 @@ def difference(expected: Any, actual: Any, printed: str = "") -> tuple[str, str]
     numbers = {type(expected), type(actual)} == {int, float}
     if noun(expected) != noun(actual) and not numbers and noun(expected) != "an object":
         return f"Your code gave {noun(actual)} where {noun(expected)} is expected.", ""
-    return "Your code gave a different result than expected.", _TRACE_IT
+    return "Your code gave a different result than expected.", ""

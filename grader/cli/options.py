@@ -25,10 +25,14 @@ def add_out(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_workers(parser: argparse.ArgumentParser) -> None:
+def add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", "-j", type=_job_count, metavar="N", help="workers (default: one per core)"
     )
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    add_jobs(parser)
     parser.add_argument(
         RISK_FLAG,
         action="store_true",

@@ -121,14 +121,14 @@ class Job(ABC):
     def wait(self, meter: Meter, until: Callable[[], bool] = lambda: False) -> bool:
         """Let it run until `until` holds (True), or it ends or is ended at a limit (False)."""
         last = time.monotonic()
-        self._next_tick = min(max(self._next_tick, last + TICK / 10), last + TICK)
         while self.exit is None and not until():
             self._pump(max(0.0, self._next_tick - time.monotonic()))
             now = time.monotonic()
             meter.waited, last = meter.waited + now - last, now
             if now >= self._next_tick and self.exit is None:
                 self._next_tick = now + TICK
-                meter.slept += TICK * self._inspect()
+                if self._inspect() and not until():
+                    meter.slept += TICK
                 self._judge(meter, GRACE_SECONDS)
         self._settle()
         self._judge(meter, GRACE_SECONDS if self.exit is None else 0.0)
