@@ -67,7 +67,7 @@ def _chancy_calls(text: str) -> Iterator[tuple[int, str]]:
         nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError, RecursionError):
         return  # collecting the tests reports it
-    imported = {}
+    imported: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.Import):
             imported |= {a.asname or a.name: a.name for a in node.names}

@@ -22,6 +22,10 @@ def has_marks(text: str) -> bool:
     return any(map(_MARK.fullmatch, text.split("\n")))
 
 
+def without_marks(text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if not _MARK.fullmatch(line))
+
+
 def stub_of(label: str, text: str) -> str:
     """Each region becomes a TODO, and each `STUB:` comment becomes the code that it holds."""
     lines: list[str] = []

@@ -182,7 +182,7 @@ class _Verification:
         left_out = {each.file for n, each in lab.languages.items() if n not in self._languages}
         chosen = [each for each in samples(lab) if not left_out & each.files.keys()]
         futures = [pool.grade(lab, each.files) for each in chosen]
-        faults = []
+        faults: list[Remark] = []
         for sample, future in zip(chosen, futures, strict=True):
             outcome = future.result()
             faults += judge_sample(sample, outcome, self._tests)
@@ -254,7 +254,7 @@ def _unusable(outcome: Outcome, path: str) -> Remark | None:
     if not outcome.attempted:
         return fault(f"{path} is empty or the same as the stub, so it scores 0.")
     failure = outcome.checks[0].failure
-    return failure and fault(f"{path} does not build.", described(failure))
+    return fault(f"{path} does not build.", described(failure)) if failure else None
 
 
 def _style_faults(lab: Lab, outcome: Outcome) -> Iterator[Remark]:

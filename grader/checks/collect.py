@@ -14,7 +14,7 @@ import pytest
 from pydantic import ValidationError
 
 from grader.cases.items import CaseItem
-from grader.cases.reading import natural_order
+from grader.cases.reading import NOT_TESTS, natural_order
 from grader.checks.options import MARKER, Options
 from grader.errors import KitError
 from grader.kit.lab import Lab
@@ -34,6 +34,11 @@ class Test:
 
     def applies_to(self, language: str) -> bool:
         return not self.languages or language in self.languages
+
+
+def not_tests(lab: Lab) -> list[str]:
+    """Programs are never imported as tests, even under a name such as speed_test.py."""
+    return [*NOT_TESTS, *(each.file for each in lab.languages.values())]
 
 
 def build_check(lab: Lab) -> Check:

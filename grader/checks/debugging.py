@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from grader.cases.items import CaseItem, CasePlugin
-from grader.cases.reading import NOT_TESTS
 from grader.checks.bench import Bench
-from grader.checks.collect import Test, describe
+from grader.checks.collect import Test, describe, not_tests
 from grader.checks.driver import Driver
 from grader.checks.failures import explain
 from grader.errors import GraderError, UsageError
@@ -88,7 +87,7 @@ class _Debugging:
         self._not_passed: set[str] = set()
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return collection_path.name in NOT_TESTS or None
+        return collection_path.name in not_tests(self._lab) or None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:

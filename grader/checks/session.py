@@ -17,9 +17,8 @@ from typing import Any
 import pytest
 
 from grader.cases.items import CaseItem, CasePlugin
-from grader.cases.reading import NOT_TESTS
 from grader.checks.bench import Bench
-from grader.checks.collect import Test, describe
+from grader.checks.collect import Test, describe, not_tests
 from grader.checks.failures import place_in_kit
 from grader.checks.options import MARKER
 from grader.checks.subject import Subject
@@ -113,7 +112,8 @@ class Session:
     def _collect(self, folders: list[Path], cases: CasePlugin) -> list[pytest.Item]:
         args = [f"--rootdir={self.root}", "-c", str(self.root / "pytest.ini"), "--assert=plain"]
         args += ["--import-mode=importlib", "--capture=no", *(f"-pno:{p}" for p in _UNUSED_PLUGINS)]
-        args += [f"--ignore={folders[-1] / name}" for name in NOT_TESTS]
+        ignored = not_tests(self.bench.lab)
+        args += [f"--ignore={folder / name}" for folder in folders for name in ignored]
         try:
             with _no_outside_settings():
                 config = pytest.Config.fromdictargs({}, [*args, *map(str, folders)])

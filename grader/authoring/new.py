@@ -1,0 +1,114 @@
+"""Adding a lab to a kit, or starting a kit with one. Nothing is ever overwritten."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import stat
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grader.authoring.rubric_edit import with_lab
+from grader.authoring.rubric_schema import SCHEMA_PATH, schema_text
+from grader.authoring.solutions import insist_on_staff_kit
+from grader.disk import write_whole
+from grader.errors import UsageError
+from grader.kit.lab import Lab, folder_name
+from grader.kit.load import RUBRIC_NAME, Kit, find_rubric, parse_rubric
+from grader.kit.yaml_file import YamlFile
+from grader.languages import SUFFIXES
+from grader.model import Files
+from grader.text import clip, fold
+
+_FIRST_RUBRIC = f"""\
+# yaml-language-server: $schema={SCHEMA_PATH}
+# What each lab is worth and how it is marked. What is not set here has its default.
+format: 1
+
+labs:
+""".encode()
+_JAVA_TAKEN = ("Object", "Scanner", "String", "System")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A lab's files before they are written."""
+
+    reference: Files
+    template: Files
+    notes: tuple[str, ...] = ()
+
+
+class Addition:
+    """A kit's rubric with one more lab in it, which is on disk only after `write`."""
+
+    def __init__(self, rubric: Path | None, lab_id: str, settings: Mapping[str, Any]) -> None:
+        path = rubric or find_rubric(Path.cwd()) or Path(RUBRIC_NAME)
+        self.path = path / RUBRIC_NAME if path.is_dir() else path
+        if rubric and not rubric.exists():
+            raise UsageError(f"There is no {rubric}. Leave out --rubric to start a kit here.")
+        self._is_new_kit = not self.path.exists()
+        content = _FIRST_RUBRIC if self._is_new_kit else self.path.read_bytes()
+        _insist_on_new_id(self.path, content, lab_id)
+        self._content = with_lab(str(self.path), content, lab_id, settings)
+        kit = Kit(self.path.resolve(), parse_rubric(str(self.path), self._content))
+        insist_on_staff_kit(kit)
+        self._kit = kit
+        self.lab = Lab(lab_id, kit.rubric.course, kit.settings(lab_id), {}, {}, {})
+
+    def write(self, draft: Draft) -> list[Path]:
+        """The rubric comes last, so an addition that was cut short can be run again."""
+        root, folder = self._kit.root, self.lab.folder
+        files = {root / "reference" / folder / n: data for n, data in draft.reference.items()}
+        files |= {root / "student_template" / folder / n: d for n, d in draft.template.items()}
+        for path, content in files.items():
+            if path.is_symlink() or (path.exists() and path.read_bytes() != content):
+                raise UsageError(
+                    f"{path} is there already, so nothing was added. Choose another id."
+                )
+        for path, content in files.items():
+            write_whole(path, content)
+        if self._is_new_kit and not (root / SCHEMA_PATH).exists():
+            write_whole(root / SCHEMA_PATH, schema_text())
+        mode = None if self._is_new_kit else self._kit.path.stat().st_mode
+        write_whole(self._kit.path, self._content)
+        if mode is not None:
+            self._kit.path.chmod(stat.S_IMODE(mode))
+        return list(files)
+
+
+def insist_on_id(lab_id: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", lab_id):
+        raise UsageError(
+            f"`{clip(lab_id, 80)}` can't be a lab's id. Use up to 64 letters, digits and -, as in "
+            "`bank-account`."
+        )
+
+
+def _insist_on_new_id(path: Path, content: bytes, lab_id: str) -> None:
+    data = YamlFile(str(path), content).data
+    labs = data.get("labs") if isinstance(data, dict) else None
+    for taken in labs if isinstance(labs, dict) else ():
+        if fold(taken) == fold(lab_id):
+            raise UsageError(f"{path} has the lab `{taken}` already. Choose another id.")
+
+
+def main_file(lab_id: str, language: str) -> str:
+    """A name that the language allows, and that nothing takes for a library or a test."""
+    stem = folder_name(lab_id).lower()
+    if language == "java":
+        stem = "".join(word[:1].upper() + word[1:] for word in re.split(r"[_-]", lab_id))
+        stem = f"Lab{stem}" if stem[:1].isdigit() or stem in _JAVA_TAKEN else stem
+    elif language == "python":
+        taken = stem in (*sys.stdlib_module_names, "conftest", "grader", "pytest", *keyword.kwlist)
+        stem = f"lab_{stem}" if taken or re.match(r"\d|test_", stem) else stem
+        stem += "_lab" if stem.endswith("_test") else ""
+    return stem + SUFFIXES[language][0]
+
+
+def title_of(lab_id: str) -> str:
+    words = re.sub(r"[_-]+", " ", lab_id).strip()
+    return words[:1].upper() + words[1:]

@@ -1,0 +1,83 @@
+"""The small working lab that `grader new` makes, for its author to turn into their own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from grader.authoring.new import Draft, main_file, title_of
+from grader.authoring.regions import stub_of, without_marks
+from grader.authoring.solutions import WRONG
+from grader.kit.lab import Lab
+from grader.kit.schema import BUILD_CRITERION
+from grader.languages import SUFFIXES
+
+_SOLUTIONS = Path(__file__).with_name("starters")
+_TASKS = {
+    "function": "Write the function `fare(age)`, which returns what a passenger pays on the bus.",
+    "program": "Write a program that reads a passenger's age and prints what they pay on the bus.",
+}
+_README = """\
+# {title}
+
+{task}
+Children under 12 pay 5, and everyone else pays 9.
+
+Fill in {files}, and run `grader check` to try your work.
+"""
+
+
+def starter_settings(lab_id: str, languages: Sequence[str], kind: str) -> dict[str, Any]:
+    files = {each: main_file(lab_id, each) for each in languages}
+    functions = {"functions": ["fare(age: int) -> int"]} if kind == "function" else {}
+    return {"title": title_of(lab_id), "points": 10, "languages": files, **functions}
+
+
+def starter_draft(lab: Lab, kind: str) -> Draft:
+    """Made to fit the kit's own criteria and indentation, so that it passes `verify` as it is."""
+    files = " or ".join(f"`{each.file}`" for each in lab.languages.values())
+    reference = {"cases.yaml": "".join(_hidden_cases(lab, kind))}
+    template = {
+        "README.md": _README.format(title=lab.title, task=_TASKS[kind], files=files),
+        "cases.yaml": "# Public cases. Run them with `grader check`.\n" + _case(kind, 30, 9),
+    }
+    for language, settings in lab.languages.items():
+        text = _solution(lab, kind, language)
+        reference[settings.file] = text
+        template[settings.file] = stub_of(settings.file, text)
+        wrong = f"{WRONG}/boundary/off_by_one{SUFFIXES[language][0]}"
+        reference[wrong] = without_marks(text).replace("< 12", "<= 12")
+    return Draft(
+        *({n: text.encode() for n, text in each.items()} for each in (reference, template))
+    )
+
+
+def _solution(lab: Lab, kind: str, language: str) -> str:
+    text = (_SOLUTIONS / f"{kind}{SUFFIXES[language][0]}.txt").read_text(encoding="utf-8")
+    level = " " * lab.settings.style.indentation.spaces
+    text = re.sub(r"(?m)^(?:  )+", lambda found: level * (len(found[0]) // 2), text)
+    return text.replace("$Class", lab.languages[language].file.removesuffix(".java"))
+
+
+def _hidden_cases(lab: Lab, kind: str) -> Iterator[str]:
+    yield "# Hidden cases. What a case expects may be left out; the reference then supplies it.\n"
+    yield _case(kind, 11, 5, name="child")
+    yield _case(kind, 45, None, name="adult")
+    others = [
+        name
+        for name, each in lab.settings.criteria.items()
+        if not each.by_hand and name not in (BUILD_CRITERION, lab.default_criterion)
+    ]
+    for age, criterion in enumerate(others or [lab.default_criterion], 12):
+        hint = "From the age of 12 a passenger pays in full."
+        yield _case(kind, age, 9, name="boundary", criterion=criterion, hint=hint)
+
+
+def _case(kind: str, age: int, fare: int | None, name: str = "", **options: str) -> str:
+    if kind == "function":
+        keys = {"name": name, "call": f"fare({age})", "returns": fare, **options}
+    else:
+        keys = {"name": name, "input": age, "output": fare, **options}
+    return "- " + "  ".join(f"{key}: {value}\n" for key, value in keys.items() if value)
