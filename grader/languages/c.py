@@ -1,5 +1,6 @@
 """C, with GCC or Clang."""
 
+from grader.languages.compiled.c_harness import CHarness
 from grader.languages.compiled.native import NativeLanguage
 
 _DOUBLE = """\
@@ -18,6 +19,7 @@ class C(NativeLanguage):
     self_test = ("double.c", _DOUBLE)
     commands = ("gcc", "clang", "cc")
     dialect = "c"
+    harness = CHarness()
     packages = ("build-essential", "gcc")
 
 

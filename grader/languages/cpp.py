@@ -1,5 +1,6 @@
 """C++, with GCC or Clang."""
 
+from grader.languages.compiled.cpp_harness import CppHarness
 from grader.languages.compiled.native import NativeLanguage
 
 _DOUBLE = """\
@@ -18,6 +19,7 @@ class Cpp(NativeLanguage):
     self_test = ("double.cpp", _DOUBLE)
     commands = ("g++", "clang++", "c++")
     dialect = "c++"
+    harness = CppHarness()
     packages = ("build-essential", "gcc-c++")
 
 

@@ -29,7 +29,7 @@ WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _HARMLESS = """
     access alarm arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close close_range
     dup dup2 dup3 epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 exit
-    exit_group faccessat faccessat2 fadvise64 fchdir fdatasync fstat fstatfs fsync ftruncate futex
+    exit_group faccessat faccessat2 fadvise64 fchdir fstat fstatfs ftruncate futex
     getcpu getcwd getdents getdents64 getegid geteuid getgid getgroups getitimer getpgid getpgrp
     getpid getppid getpriority getrandom getresgid getresuid getrlimit getrusage getsid
     getsockname gettid gettimeofday getuid lseek lstat madvise membarrier mincore mmap mprotect
@@ -42,8 +42,10 @@ _HARMLESS = """
     writev
 """.split()
 # Landlock does not cover these. Linkers and `shutil.copy` expect them to work, so they succeed
-# and do nothing.
-_PRETENDED = "chmod fchmod fchmodat chown fchown fchownat lchown utime utimes utimensat".split()
+# and do nothing. So do the calls that wait for the disk, which would use time but no CPU.
+_PRETENDED = """
+    chmod fchmod fchmodat chown fchown fchownat lchown utime utimes utimensat fsync fdatasync
+""".split()
 _REFUSED = """
     socket connect bind ptrace process_vm_readv process_vm_writev setsid setpgid link linkat
     symlink symlinkat mknod mknodat truncate unshare setns mount chroot setuid setgid

@@ -7,9 +7,8 @@ from grader.kit.lab import Lab
 from grader.model import Failure, Source
 from grader.text import clip, decode
 
-NO_DRIVER = (
-    "This check runs the staff's main program, which is not part of the handout. Staff can put a "
-    "public one of the same name in the lab's template."
+NO_DRIVER = Failure(
+    "unclear", "This check needs the staff's main program, so it can only be run by staff."
 )
 
 

@@ -4,38 +4,77 @@ from __future__ import annotations
 
 import os
 import re
+import struct
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from grader.kit.lab import Lab
-from grader.languages.base import Connection, Handle, Language, Program, ToolchainMissing, Work
+from grader.languages.base import (
+    Connection,
+    Fault,
+    Handle,
+    Language,
+    Program,
+    ToolchainMissing,
+    Work,
+)
 from grader.languages.compiled import crashes, units
 from grader.languages.compiled.building import Binary, Builder, compile_support
 from grader.languages.compiled.compilers import Compiler, find_compiler, install_advice
+from grader.languages.compiled.connection import undeclared
+from grader.languages.compiled.drivers import NO_DRIVER
+from grader.languages.compiled.harness import Harness
+from grader.languages.compiled.native_connection import NativeConnection, StandIn
+from grader.languages.compiled.native_errors import NO_MAIN
 from grader.languages.compiled.sanitizers import program_spec
 from grader.languages.compiled.workshop import workshop
 from grader.languages.endings import abnormal_end, over_limit
 from grader.model import Failure, Files, Frame, Source
-from grader.sandbox.job import Job, Meter, Runner, Spec
+from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
 
+_NO_MAIN = b"[labgrader no main]"
+_LOADED = 1  # ELF's PT_LOAD
 _PLACE = re.compile(r"(.+):(\d{1,9})(?: \(discriminator \d+\))?")
 
 
 class NativeProgram(Program):
-    def __init__(self, work: Work, lab: Lab, runner: Runner, compiler: Compiler) -> None:
-        self.work, self.lab, self.runner, self.compiler = work, lab, runner, compiler
+    def __init__(self, work: Work, lab: Lab, runner: Runner, language: NativeLanguage) -> None:
+        self.work, self.lab, self.runner = work, lab, runner
+        self.compiler = language.compiler()
         self._shop = workshop(runner)
-        self._builder = Builder(work, lab, self._shop, compiler)
+        self._builder = Builder(work, lab, self._shop, self.compiler, language.harness)
+        self._stands_in = False
         self._binaries: dict[bool, Binary] = {}
         self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
+
+    def prove(self) -> None:
+        """The build check, on whichever kind of binary most checks will use."""
+        flags = self.lab.languages[self.work.language].flags
+        # C is left out: it builds quickly, and no sanitizer sees its missing `return`.
+        self._stands_in = (
+            self.runner.shortcuts
+            and sys.platform == "linux"
+            and self.work.language == "cpp"
+            and bool(self.lab.signatures and self.lab.reference)
+            and "bugs" in self.lab.settings.criteria
+            and not any(flag.startswith(("-O", "-f")) for flag in flags)
+        )
+        try:
+            self.binary(sanitize=self._stands_in)
+        except Fault as fault:
+            if not self._stands_in or fault.failure.log or fault.failure.frames:
+                raise
+            self._stands_in = False  # a limit may have stopped only the costlier build
+            self.binary(sanitize=False)
 
     def binary(self, sanitize: bool) -> Binary:
         """Each kind is built when it is first needed."""
         sanitize = sanitize and sys.platform != "win32"  # MinGW has no sanitizers
         if sanitize not in self._binaries:
-            self._binaries[sanitize] = self._builder.build(sanitize)
+            self._binaries[sanitize] = self._builder.build(sanitize, warnings=not self._binaries)
         return self._binaries[sanitize]
 
     def support(self, source: Path, flags: Sequence[str] = ("-shared",)) -> Path:
@@ -64,7 +103,16 @@ class NativeProgram(Program):
         )
 
     def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
-        raise NotImplementedError
+        def plain(meter: Meter) -> Connection:
+            self._stands_in = False
+            return self._open(meter, wrap, sanitize=False)
+
+        if sanitize or not self._stands_in or False in self._binaries:
+            return self._open(meter, wrap, sanitize)
+        try:
+            return StandIn(self._open(replace(meter), wrap, sanitize=True, trial=True), plain)
+        except Fault:
+            return plain(meter)
 
     def start(
         self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool
@@ -76,11 +124,18 @@ class NativeProgram(Program):
 
     def explain(self, job: Job, meter: Meter) -> Failure | None:
         """After a crash, it also cuts the runtime's report from the end of the job's output."""
+        output = job.stdout if job.spec.merge_stderr else job.stderr
+        if job.exit == Exit(1) and output.endswith(_NO_MAIN):
+            del output[-len(_NO_MAIN) :]
+            return NO_DRIVER if self.lab.languages[self.work.language].driver else NO_MAIN
         ending = abnormal_end(job, meter)
+        if job.exit != Exit(0) and not (ending and ending.kind != "crash"):
+            self._builder.insist_on_toolchain(self._is_sanitized(job))
+            if _image_size(Path(job.spec.argv[0])) > job.spec.limits.memory_mb * 2**20:
+                return over_limit("memory", job.spec.limits, meter)
         if ending is None or ending.kind != "crash":
             return ending
-        output = job.stdout if job.spec.merge_stderr else job.stderr
-        return self.explain_crash(ending, output, not job.spec.cap_address_space, meter)
+        return self.explain_crash(ending, output, self._is_sanitized(job), meter)
 
     def explain_crash(
         self, ending: Failure, output: bytearray, sanitize: bool, meter: Meter
@@ -108,6 +163,29 @@ class NativeProgram(Program):
         while self._binaries:
             self.runner.remove(self._binaries.popitem()[1].path.parent)
 
+    def _is_sanitized(self, job: Job) -> bool:
+        return True in self._binaries and job.spec.argv[0] == str(self._binaries[True].path)
+
+    def _open(
+        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, trial: bool = False
+    ) -> NativeConnection:
+        if not self.lab.signatures:
+            raise undeclared("a function")
+        limits = self.lab.settings.limits
+        if _image_size(self.binary(sanitize).path) > limits.memory_mb * 2**20:
+            raise Fault(over_limit("memory", limits, meter))
+        most_kilobytes = limits.memory_mb * 1024 // 2 if trial else 0
+        env = {"LABGRADER_SERVE": str(most_kilobytes)}
+        spec = self.spec(sanitize=sanitize, channel=True, env=env, spare_processes=1)
+        connection = NativeConnection(self.runner.start(spec), self, sanitize)
+        connection.wrap, connection.explains = wrap, not trial
+        try:
+            connection.begin(meter)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
     def _look_up(self, binary: Binary, places: Sequence[int]) -> tuple[Frame, ...]:
         addr2line = self.compiler.parts.get("addr2line")
         if addr2line is None or not places:
@@ -128,6 +206,7 @@ class NativeProgram(Program):
 class NativeLanguage(Language):
     commands: tuple[str, ...]  # the compilers to look for, the preferred one first
     dialect: str  # as the compiler's `-x` names it
+    harness: Harness
     packages: tuple[str, str]  # for apt and dnf
 
     def compiler(self) -> Compiler:
@@ -150,9 +229,23 @@ class NativeLanguage(Language):
         return units.companions(self.id, [main], others)
 
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
-        program = NativeProgram(work, lab, runner, self.compiler())
-        program.binary(sanitize=False)
+        program = NativeProgram(work, lab, runner, self)
+        program.prove()
         return program
+
+
+def _image_size(program: Path) -> int:
+    """The memory that its code and global variables take; one too large for it can't even start."""
+    with program.open("rb") as stream:
+        head = stream.read(4096)
+    if not head.startswith(b"\x7fELF\x02\x01"):
+        return 0
+    try:
+        start, size, count = struct.unpack_from("<32xQ14xHH", head)
+        segments = [struct.unpack_from("<I36xQ", head, start + i * size) for i in range(count)]
+    except (struct.error, OverflowError):
+        return 0
+    return sum(length for kind, length in segments if kind == _LOADED)
 
 
 def _short_name(function: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.languages.compiled.diagnostics import Diagnostic
-from grader.languages.compiled.units import bare_code
+from grader.languages.compiled.entries import first_mention
 from grader.model import Failure, Frame, Source
 from grader.text import clip
 
@@ -26,6 +26,11 @@ _TIDY = (
     (re.compile(r", std::allocator<[^<>]*> ?| \{aka '[^']*'\}|\[abi:\w+\]"), ""),
     (re.compile(r" +>"), ">"),
     (re.compile(rf"; did you mean '[^']*{OURS}[^']*'\?"), ""),
+)
+NO_MAIN = Failure(
+    "build",
+    "Your program has no `main` function.",
+    remedy="A program starts at `int main()`. Check its spelling.",
 )
 REMEDIES = (
     (r"(?:forget to|fixable by adding) '(#include <[^>]+>)'|include '(<[^>]+>)' or provide",
@@ -114,8 +119,7 @@ def link_failure(output: str, sources: Sequence[Source]) -> Failure | None:
     """Linkers differ in order and wording, so only the symbol is taken from them."""
     missing = sorted(tidy(one or other) for one, other in _UNDEFINED.findall(output))
     if "main" in missing or any("WinMain" in name for name in missing):
-        remedy = "A program starts at `int main()`. Check its spelling."
-        return Failure("build", "Your program has no `main` function.", remedy=remedy)
+        return NO_MAIN
     if missing:
         return Failure(
             "build",
@@ -135,9 +139,5 @@ def link_failure(output: str, sources: Sequence[Source]) -> Failure | None:
 
 
 def _first_mention(symbol: str, sources: Sequence[Source]) -> tuple[Frame, ...]:
-    for name in re.findall(r"\w+", symbol.partition("(")[0])[-1:]:
-        for source in sources:
-            code = bare_code(source.text)
-            if found := re.search(rf"\b{name}\b", code):
-                return (Frame(source.name, code.count("\n", 0, found.start()) + 1),)
-    return ()
+    names = re.findall(r"\w+", symbol.partition("(")[0])
+    return first_mention(names[-1], sources) if names else ()
