@@ -7,7 +7,9 @@ can show expected and actual without showing the test's source.
 from __future__ import annotations
 
 import ast
+import contextlib
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.abc import MetaPathFinder
@@ -137,7 +139,25 @@ class _Loader(SourceFileLoader):
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)[_WITNESS] = _Witness()
+        if re.search(rb"(?m)^(from|import) hypothesis", self.get_data(self.path)):
+            _steady_hypothesis()
         super().exec_module(module)
+
+
+def _steady_hypothesis() -> None:
+    """Left alone, it would draw other inputs for each student, and fail a slow machine."""
+    with contextlib.suppress(ImportError):  # the test's own import will report that
+        from hypothesis import HealthCheck, settings
+
+        settings.register_profile(
+            "grader",
+            derandomize=True,
+            database=None,
+            deadline=None,
+            report_multiple_bugs=False,
+            suppress_health_check=list(HealthCheck),
+        )
+        settings.load_profile("grader")
 
 
 class Finder(MetaPathFinder):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import sys
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from grader.kit.signature import ValueType
 from grader.languages.base import MODULE, Connection, Fault, Handle, Program, Reply
 from grader.model import Failure, Turn
 from grader.sandbox.job import Meter
+from grader.text import printable
 
 _MOST_STEPS = 20
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\W")
@@ -208,6 +210,8 @@ class Driver:
             self.fail(fault.failure)
         step.result = reply.value
         self.printed = step.printed = reply.printed
+        if reply.printed and type(sys.stdout).__name__ == "CaptureIO":
+            sys.stdout.write(printable(reply.printed))  # the test is using `capsys`
         if isinstance(reply.value, Remote) and reply.value.__handle__.number not in self.names:
             step.made = self._name(reply.value.__handle__)
         return reply

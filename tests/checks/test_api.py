@@ -122,6 +122,9 @@ def test_printed_text_changed_arguments_and_input(run_lab):
     def test_printed(student):
       student.greet("Ada")
       assert student.printed == "Hello, Ada"
+    def test_captured(student, capsys):
+      student.greet("Bo")
+      assert capsys.readouterr().out == "Hello, Bo\n"
     def test_changed(student):
       rows, seen = [[2, 1], [0]], {}
       assert student.tidy(rows, seen=seen) is rows
@@ -229,6 +232,17 @@ def test_an_exception_comes_with_what_was_expected_and_the_nearest_name(run_lab)
     ]
     assert (failure.call, failure.expected) == ("f(2)", "[4, -1]")
     assert failure.remedy == "Did you mean `count`?"
+
+
+def test_hypothesis_draws_alike_for_everyone_and_shrinks(run_lab):
+    tests = """
+    from hypothesis import given, strategies
+    @given(strategies.integers(0, 1000))
+    def test_it(student, n):
+      assert student.f(n) == n
+    """
+    failure = run_lab(tests, "def f(n): return n", "def f(n): return min(n, 99)")["test_it"]
+    assert (failure.call, failure.expected, failure.actual) == ("f(100)", "100", "99")
 
 
 def test_state_that_spoils_a_later_case_is_named(run_lab):
