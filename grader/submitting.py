@@ -18,14 +18,14 @@ from grader.intake import names, read_upload
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME
 from grader.kit.yaml_file import suggest
-from grader.locate import locate
+from grader.locate import MAX_SOURCE_BYTES, locate
 from grader.model import Files, Submission
 from grader.portal_client import Client, Offer, Receipt
 from grader.style import same_code
 from grader.text import decode, fold, plural
 
 _MARK = b"Packed by grader submit"  # the zip's comment, by which it may be written over
-_BUILT = (".pyc", ".class", ".o", ".obj", ".exe")
+_BUILT = (".pyc", ".class", ".o", ".exe")
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 
 
@@ -90,13 +90,14 @@ def _is_spare(lab: Lab, path: str, content: bytes) -> bool:
     for language_id, settings in lab.languages.items():
         if name == posixpath.basename(settings.file):
             stub = lab.template.get(settings.file)
-            return stub is not None and same_code(language_id, decode(content), decode(stub))
-    own_names = [each for each in lab.template if f"/{path}".endswith(f"/{each}")]
+            if stub is None or len(content) > MAX_SOURCE_BYTES:
+                return False
+            return same_code(language_id, decode(content), decode(stub))
+    in_template = [each for each in lab.template if f"/{path}".endswith(f"/{each}")]
     is_test = name.endswith(".py") and name.startswith(("test_", "conftest."))
-    return any(
-        is_test or each in lab.support or (each == "README.md" and content == lab.template[each])
-        for each in own_names
-    )
+    # A handout has its page in place of the README, so one beside that is the student's.
+    is_readme = PAGE_NAME not in lab.template and content == lab.template.get("README.md")
+    return any(is_test or is_readme or each in lab.support for each in in_template)
 
 
 def lab_on_offer(offer: Offer, given: str | None, file_names: Iterable[str]) -> str:

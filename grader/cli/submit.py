@@ -118,7 +118,10 @@ def _own_files(args: argparse.Namespace, lab_id: str, files: Files) -> Files:
 
 def _insist_on_work(files: Files, found: Submission, path: Path) -> None:
     if found.problem:
-        raise UsageError(f"Not all of your work can be read. {found.problem}")
+        raise UsageError(
+            f"Not all of {path.resolve()} can be read. {found.problem} "
+            "Whatever is no part of your work, move out of the folder."
+        )
     if not files:
         raise UsageError(
             f"There is nothing to hand in: {path.resolve()} holds no code, or only the starter "

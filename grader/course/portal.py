@@ -55,6 +55,8 @@ class Portal:
         self._stale_lock = threading.Lock()
         self._stopped = threading.Event()
         self._unpacking = threading.Semaphore(_UNPACKING_AT_ONCE)
+        self._own_turn: dict[str, threading.Lock] = {}  # so that nobody takes all of those places
+        self._complaints: dict[str, str] = {}
         self._upkeep = threading.Thread(target=self._keep_up, daemon=True)
 
     def start(self) -> None:
@@ -72,7 +74,7 @@ class Portal:
         self._publish_stale()
 
     def take(self, lab: Lab, person: Person, sent: Files, now: datetime) -> Taken:
-        with self._unpacking:
+        with self._own_turn.setdefault(person.id, threading.Lock()), self._unpacking:
             work = unpack(lab, sent, self.labs)
         taken = hand_in(self.book, lab, person, work, now)
         if not taken.repeat:
@@ -105,8 +107,12 @@ class Portal:
             try:
                 self._printer.submit(_publish, self.labs[lab_id], self.book.out_dir).result()
             except Exception as error:
-                log.error("The output files of %s could not be written: %s", lab_id, error)
+                if self._complaints.get(lab_id) != str(error):
+                    log.error("The output files of %s could not be written: %s", lab_id, error)
+                self._complaints[lab_id] = str(error)
                 self._touch(lab_id)
+            else:
+                self._complaints.pop(lab_id, None)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,6 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
-from grader.errors import GraderError
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, load_kit
 
@@ -43,7 +42,7 @@ class ServedLabs:
                 for lab_id, lab in labs.items():
                     if lab.fingerprint != self._labs[lab_id].fingerprint:
                         self._prove(lab)
-            except (GraderError, OSError) as error:
+            except Exception as error:  # whatever a half-made edit causes, students carry on
                 self.trouble = str(error)
             else:
                 self._labs, self.trouble = labs, ""

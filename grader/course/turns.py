@@ -33,7 +33,8 @@ class Turns:
             self._uploads.setdefault(job.student, []).append(job)
 
     def add_regrade(self, job: Job) -> None:
-        self._regrades.setdefault(job.attempt, job)
+        if job.rerun or job.attempt not in self._regrades:
+            self._regrades[job.attempt] = job
 
     def add_second_try(self, job: Job) -> None:
         self._second_tries[job.attempt] = job

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from grader.errors import UsageError
 from grader.store import Person
 
 _MOST_REMEMBERED = 10_000
@@ -46,11 +47,15 @@ class Sent:
 
     @contextlib.contextmanager
     def once(self, fields: Mapping[str, str]) -> Iterator[bool]:
-        """Whether this is the first time. A form whose action fails may be sent again."""
+        """Whether this is the first time. Only a refusal is sure to have changed nothing."""
         key = hashlib.sha256(repr(sorted(fields.items())).encode()).digest()
         with self._lock:
             first = key not in self._digests
-            yield first
             self._digests[key] = None
             if len(self._digests) > _MOST_REMEMBERED:
                 del self._digests[next(iter(self._digests))]
+            try:
+                yield first
+            except UsageError:
+                self._digests.pop(key, None)
+                raise

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from grader.errors import GraderError
 from grader.store import Person
 from grader.store.portal import Role
 from grader.web import forms, limits
@@ -60,10 +61,13 @@ class Gate:
             person = await self._holder("staff", request.cookies.get(self._cookie, ""))
             if person is None:
                 raise HTTPException(403, "This page is for staff. Open your staff link to sign in.")
-            if request.method != "POST":
-                return await self._show(handler, request, person)
-            forms.check_site(request)
-            return await self._act(handler, request, person, MAX_FORM_BYTES)
+            try:
+                if request.method != "POST":
+                    return await self._show(handler, request, person)
+                forms.check_site(request)
+                return await self._act(handler, request, person, MAX_FORM_BYTES)
+            except GraderError as error:  # it says what was saved, and what to put right
+                raise HTTPException(500, str(error)) from None
 
         return endpoint
 

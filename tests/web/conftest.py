@@ -1,0 +1,242 @@
+"""A real `grader serve` on loopback, with a small kit whose labs each have one kind of rule."""
+
+import csv
+import io
+import itertools
+import re
+import signal
+import sqlite3
+import subprocess
+import time
+import zipfile
+from contextlib import closing
+
+import httpx
+import pytest
+import support
+
+LABS = {
+    "double": "",
+    "capped": "portal: {max_attempts: 2}",
+    "paused": "portal: {pause_minutes: 30}",
+    "overdue": "deadline: {due: 2001-02-05 23:59, timezone: America/Chicago, max_penalty: 50}",
+    "scored": "portal: {before_release: score}",
+    "open": "portal: {before_release: all}",
+    "reviewed": "",
+    "closing": "deadline: {due: 2001-02-05 23:59, timezone: UTC, penalty_per_day: 0}",
+    "edited": "",
+}
+RUBRIC = """
+course: Programming 1
+split: {correctness: 100, style: 0}
+criteria:
+  works: {weight: 1, public: 40}
+labs:
+"""
+LAB = """  {0}:
+    languages: {{python: {0}.py}}
+    functions: [double]
+    points: 100
+    {1}
+"""
+PUBLIC = '''
+def test_positive(student):
+  """Doubles a positive number."""
+  assert student.double(3) == 6
+'''
+HIDDEN = '''
+def test_secretive(student):
+  """Doubles a secretive number."""
+  assert student.double(-7654321) == -15308642
+'''
+STUB = "def double(n):\n  pass\n"
+RIGHT = "def double(n):\n  return 2 * n\n"
+HALF_RIGHT = "def double(n):\n  print('saw', n)\n  return 2 * abs(n)\n"
+WRONG = "def double(n):\n  return n\n"
+STUDENTS = [f"s{number:02}" for number in range(70)]
+
+
+def write_kit(folder, labs):
+    files = {"rubric.yaml": RUBRIC + "".join(LAB.format(lab, LABS[lab]) for lab in labs)}
+    for lab in labs:
+        files[f"reference/{lab}/{lab}.py"] = RIGHT
+        files[f"reference/{lab}/test_hidden.py"] = HIDDEN
+        files[f"student_template/{lab}/{lab}.py"] = STUB
+        files[f"student_template/{lab}/test_public.py"] = PUBLIC
+        files[f"student_template/{lab}/README.md"] = "# Doubling\n\nReturn *twice* the number.\n"
+    files["roster.csv"] = "id,name\n" + "".join(f"{each},Name of {each}\n" for each in STUDENTS)
+    return support.write(folder, files)
+
+
+def eventually(condition):
+    """Wait for another process, with a limit far above what any machine needs."""
+    give_up_at = time.monotonic() + 180
+    while not (result := condition()):
+        assert time.monotonic() < give_up_at, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def zipped(files):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def token_in(response):
+    return re.search(r'name="token" value="([^"]+)"', response.text)[1]
+
+
+class Student:
+    def __init__(self, server, student_id):
+        self.id, self.link = student_id, server.local(server.links()[student_id])
+        self.secret = self.link.rpartition("/")[2]
+        self.http = server.http
+
+    def get(self, path=""):
+        return self.http.get(self.link + path)
+
+    def send(self, lab, code):
+        """As `grader submit` does. `code` is the main file's text, some files, or a zip."""
+        files = {f"{lab}.py": code} if isinstance(code, str) else code
+        return self.http.post(
+            f"{self.link}/api/labs/{lab}/attempts",
+            content=files if isinstance(files, bytes) else zipped(files),
+            headers={"Content-Type": "application/zip"},
+        )
+
+    def result(self, lab, number):
+        def graded():
+            answer = self.get(f"/api/labs/{lab}/attempts/{number}").json()
+            return answer if answer.get("graded") else time.sleep(0.2)
+
+        return eventually(graded)
+
+    def hand_in(self, lab, code):
+        response = self.send(lab, code)
+        assert response.status_code == 201, response.text
+        return self.result(lab, response.json()["attempt"])
+
+
+class Staff:
+    def __init__(self, server):
+        self.http = httpx.Client(
+            base_url=f"{server.origin}/staff", trust_env=False, verify=False, timeout=180
+        )
+        self.link = server.local(server.links("staff-links.csv")["ana"])
+        assert self.http.get(self.link).status_code == 303
+
+    def get(self, path="/", **query):
+        return self.http.get(path, params=query)
+
+    def post(self, path, **fields):
+        return self.http.post(path, data={"token": token_in(self.get()), **fields})
+
+    def mark(self, lab, student, **fields):
+        page = self.get(f"/labs/{lab}/student", id=student.id)
+        work = re.search(r'name="work" value="(\w*)"', page.text)[1]
+        return self.post(f"/labs/{lab}/student/mark", **{"id": student.id, "work": work, **fields})
+
+
+class Server:
+    """Also holds the helpers above, since tests can't import this file."""
+
+    stub, right, half_right, wrong = STUB, RIGHT, HALF_RIGHT, WRONG
+    eventually, zipped, token_in = map(staticmethod, (eventually, zipped, token_in))
+
+    def __init__(self, folder):
+        self.folder, self.process = folder, None
+        self.http = httpx.Client(trust_env=False, verify=False, timeout=180)  # no TLS is used
+        self._unused = iter(STUDENTS)
+        self._starts = itertools.count()
+
+    def start(self, *options):
+        self._log = self.folder / f"serve-{next(self._starts)}.log"
+        command = ["serve", "--roster", "roster.csv", "--port", "0", "--staff", "ana", "-j", "1"]
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*support.COMMAND, *command, *options],
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        eventually(lambda: "Ctrl-C" in self.said or self.process.poll() is not None)
+        assert self.process.poll() is None, self.said
+        port = re.search(r"(?:127\.0\.0\.1:|port )(\d+)", self.said)[1]
+        self.port, self.origin = int(port), f"http://127.0.0.1:{port}"
+        return self
+
+    def stop(self, how=signal.SIGINT):
+        if self.process and self.process.poll() is None:
+            self.process.send_signal(how)
+            try:
+                return self.process.wait(120)
+            finally:
+                self.process.kill()
+        return None
+
+    @property
+    def said(self):
+        return self._log.read_text(encoding="utf-8")
+
+    def links(self, name="links.csv"):
+        with (self.folder / "grades" / name).open(encoding="utf-8", newline="") as stream:
+            return {row["id"]: row["link"] for row in csv.DictReader(stream)}
+
+    def local(self, link):
+        """The link on this server's own port, whatever its public address is."""
+        return re.sub(r"^https?://[^/]+", self.origin, link)
+
+    def student(self, student_id=None):
+        """By default, one whom no other test has used."""
+        return Student(self, student_id or next(self._unused))
+
+    def staff(self):
+        return Staff(self)
+
+    def sql(self, query, *values):
+        with closing(sqlite3.connect(self.folder / "grades/gradebook.sqlite", timeout=60)) as book:
+            return book.execute(query, values).fetchall()
+
+    def grader(self, *args, expect=0):
+        return support.grader(*args, cwd=self.folder, expect=expect)
+
+    def row(self, lab, student):
+        path = self.folder / "grades" / lab
+        return support.grades(path)[student.id] if (path / "grades.csv").exists() else {}
+
+    def wait_for_score(self, lab, student, score):
+        eventually(lambda: self.row(lab, student).get("score") == score)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    running = Server(write_kit(tmp_path_factory.mktemp("portal"), LABS))
+    try:
+        yield running.start()
+    finally:
+        running.stop()
+    secrets = [*running.links().values(), *running.links("staff-links.csv").values()]
+    assert not any(link[-40:] in running.said for link in secrets)
+    assert "A request failed" not in running.said, running.said
+
+
+@pytest.fixture
+def own_server(tmp_path):
+    """With one lab, and not yet started."""
+    made = Server(write_kit(tmp_path, ["double"]))
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def student(server):
+    return server.student()
+
+
+@pytest.fixture
+def staff(server):
+    return server.staff()

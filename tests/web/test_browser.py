@@ -1,0 +1,113 @@
+"""A student and a TA, in Chromium."""
+
+import pytest
+import support
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=support.need("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a link. A breach of the content policy, or a script's error, fails the test."""
+    complaints, pages = [], []
+
+    def open_page(link, **options):
+        page = browser.new_page(**options)
+        pages.append(page)
+        page.set_default_timeout(180_000)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.goto(link)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert [each for each in complaints if "status of 422" not in each] == []
+
+
+def hand_in(page, name, content):
+    page.set_input_files("[type=file]", {"name": name, "mimeType": "text/plain", "buffer": content})
+    page.get_by_role("button", name="Hand in").click()
+
+
+def test_a_student_submits_reads_and_resubmits_on_a_phone_without_scripts(server, student, visit):
+    page = visit(student.link, java_script_enabled=False, viewport={"width": 360, "height": 700})
+    page.click("a[href$='/labs/double']")
+    page.click("text=Read the handout")
+    assert page.inner_text(".prose em") == "twice"
+    with page.expect_download() as starter:
+        page.click("text=Starter files")
+    assert starter.value.suggested_filename == "double-starter.zip"
+    page.click("text=Hand in your work")
+
+    hand_in(page, "double.py", server.stub.encode())
+    assert "only the starter code" in page.inner_text("[role=alert]")
+    page.click("text=Back to the lab")
+    hand_in(page, "double.py", server.wrong.encode())
+    assert "Doubles a positive number" in page.inner_text("#first")
+    assert "Attempt 1" in page.inner_text("#receipt")
+
+    page.click("text=Hand in again")
+    hand_in(page, "work.zip", server.zipped({"my lab/double.py": server.half_right}))
+    assert page.inner_text(".score b") == "40"
+    assert "secretive" not in page.content()
+    page.click("text=Hand in again")
+    newest, oldest = page.locator("#attempts li").all_inner_texts()
+    assert "Attempt 2 Counts" in newest and "Counts" not in oldest
+
+
+def test_a_ta_reviews_comments_adjusts_and_releases(server, staff, visit):
+    ada, bo, cy = server.student(), server.student(), server.student()
+    page = visit(staff.link)
+    assert page.url == f"{server.origin}/staff"
+    page.click("a[href$='/labs/reviewed']")
+    ada.hand_in("reviewed", server.half_right)
+    for each in (bo, cy):
+        each.hand_in("reviewed", {"reviewed.py": server.right, "rest.zip": "damaged"})
+    page.wait_for_selector("text=Review 2")  # with no reload by hand
+
+    def press(key):
+        with page.expect_navigation():
+            page.keyboard.press(key)
+
+    press("n")
+    assert bo.id in page.inner_text(".byline")
+    page.keyboard.press("a")
+    press("Enter")
+    assert server.row("reviewed", bo)["score"] == "100"
+    press("n")
+    assert cy.id in page.inner_text(".byline")
+    press("k")
+    press("k")
+
+    page.click(".line[data-line='3']")
+    page.keyboard.type("No <abs> here, just n")
+    page.fill(".source [name=points]", "-2")
+    press("Control+Enter")
+    assert "No <abs> here, just n" in page.inner_text(".line[data-line='3'] + .note")
+    assert page.inner_text(".score b") == "38"
+
+    press("j")
+    page.select_option("[name=phrase]", index=1)
+    assert page.input_value("textarea") == "No <abs> here, just n"
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save").click()
+    assert page.inner_text(".score b") == "98"
+
+    press("u")
+    page.click("text=Release grades…")
+    page.get_by_role("button", name="Release", exact=True).click()
+    page.wait_for_selector("text=Grades are released")
+
+    page.goto(f"{ada.link}/labs/reviewed")
+    page.click("text=1 comment from staff")
+    assert page.inner_text(".score b") == "38"
+    assert "No <abs> here" in page.inner_text("#comments")
+    assert "Doubles a secretive number" in page.inner_text("#first")
