@@ -47,6 +47,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_workers(parser)
     parser.add_argument("--cluster", metavar="ADDRESS", help="grade on a Dask scheduler's workers")
     parser.add_argument(
+        "--cluster-toolchain",
+        action="store_true",
+        help="let the workers' Python and compilers differ from this machine's",
+    )
+    parser.add_argument(
         "--replace", action="store_true", help="SOURCE is the whole class: set aside anyone else"
     )
     parser.add_argument("--rerun", action="store_true", help="run unchanged work again too")
@@ -64,6 +69,7 @@ def run(args: argparse.Namespace) -> int:
         roster=args.roster,
         jobs=args.jobs,
         cluster=args.cluster,
+        cluster_toolchain=args.cluster_toolchain,
         accept_risk=args.accept_risk,
         replace=args.replace,
         rerun=args.rerun,

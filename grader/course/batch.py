@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from grader.course.progress import QUIET, Progress
 from grader.course.window import run_in_window
 from grader.kit.lab import Lab
-from grader.model import Outcome
+from grader.model import Files, Outcome
 from grader.pipeline import run_key
 from grader.store import Attempt, Gradebook, NewRun
 
@@ -41,6 +41,7 @@ def grade_attempts(
     *,
     accept_risk: bool = False,
     rerun: bool = False,
+    key_of: Callable[[Lab, Files], str] = run_key,
     progress: Progress = QUIET,
 ) -> Effort:
     """Give each attempt a run by today's tests. No worker starts unless one is needed.
@@ -54,7 +55,7 @@ def grade_attempts(
         if not attempt.work:
             continue
         count += 1
-        key = run_key(lab, book.students.files(attempt.work))
+        key = key_of(lab, book.students.files(attempt.work))
         run_id = None if rerun else book.runs.reusable(lab.id, key, risky_too=accept_risk)
         if run_id is None:
             jobs.setdefault(key, _Job(key, attempt.work)).attempts.append(attempt.id)
@@ -77,12 +78,14 @@ class _Batch:
 
     def run(self, jobs: list[_Job]) -> None:
         self._progress.begin("Grading", sum(len(job.attempts) for job in jobs))
-        width = self._graders.width * _JOBS_PER_WORKER
-        run_in_window(jobs, self._start, self._save_unless_doubtful, width)
+        run_in_window(jobs, self._start, self._save_unless_doubtful, self._width)
         if self._doubtful:
             # Load may be to blame, so these get the machine to themselves.
             self._progress.begin("Retrying alone", sum(len(j.attempts) for j in self._doubtful))
             run_in_window(self._doubtful, self._start, self._save, 1)
+
+    def _width(self) -> int:
+        return self._graders.width * _JOBS_PER_WORKER
 
     def _start(self, job: _Job) -> Future[Outcome]:
         return self._graders.grade(self._lab, self._book.students.files(job.work))

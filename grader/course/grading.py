@@ -21,8 +21,8 @@ from grader.intake.table import read_bytes
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, find_rubric, open_kit
 from grader.model import Submission
-from grader.pool import Graders, Pool, isolation
-from grader.store import Gradebook
+from grader.pool import Pool, isolation
+from grader.store import Attempt, Gradebook
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Request:
     accept_risk: bool = False
     replace: bool = False
     rerun: bool = False
+    cluster_toolchain: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,16 +65,11 @@ def grade_class(request: Request, progress: Progress = QUIET) -> Report:
             notices = _enrol(book, lab, request, request.source, intake, progress)
         private = _private_paths(book, kit, request)
         pool = stack.enter_context(Pool(request.jobs, private, request.accept_risk))
-        with _graders(request, pool, private) as graders:
-            effort = grade_attempts(
-                book,
-                lab,
-                (entry.attempt for entry in book.students.entries(lab.id) if entry.attempt),
-                graders,
-                accept_risk=_risks_remain(book, lab, request, pool),
-                rerun=request.rerun,
-                progress=progress,
-            )
+        if request.cluster is None:
+            effort = _grade_here(book, lab, request, pool, progress)
+        else:
+            effort, refusals = _grade_on_cluster(book, lab, request, private, progress)
+            notices = [*refusals, *notices]
         publish(book, lab, pool, progress)
         summary, changes = summarise_class(book, lab), announce_changes(book, lab)
         notices += [*notes_on(book, lab, summary), *book.notices(lab.id)]
@@ -141,11 +137,48 @@ def _enrol(
         return enrolment.close()
 
 
-def _risks_remain(book: Gradebook, lab: Lab, request: Request, pool: Pool) -> bool:
-    """Whether runs made without the whole sandbox are still the best that can be had."""
-    if not request.accept_risk or not book.runs.any_risky(lab.id):
-        return False
-    return request.cluster is not None or bool(pool.submit(isolation, None).result()[1])
+def _grade_here(
+    book: Gradebook, lab: Lab, request: Request, pool: Pool, progress: Progress
+) -> Effort:
+    # Runs made without the whole sandbox count only while they are the best that can be had.
+    risky = request.accept_risk and book.runs.any_risky(lab.id)
+    risky = risky and bool(pool.submit(isolation, None).result()[1])
+    return grade_attempts(
+        book,
+        lab,
+        _attempts(book, lab),
+        pool,
+        accept_risk=risky,
+        rerun=request.rerun,
+        progress=progress,
+    )
+
+
+def _grade_on_cluster(
+    book: Gradebook, lab: Lab, request: Request, private: list[Path], progress: Progress
+) -> tuple[Effort, list[str]]:
+    """The effort, and a notice of the workers that were refused."""
+    from grader.cluster import Cluster
+
+    assert request.cluster is not None
+    with Cluster(
+        request.cluster, private, request.accept_risk, own_toolchains=request.cluster_toolchain
+    ) as cluster:
+        effort = grade_attempts(
+            book,
+            lab,
+            _attempts(book, lab),
+            cluster,
+            accept_risk=bool(cluster.risks(lab)),
+            rerun=request.rerun,
+            key_of=cluster.run_key,
+            progress=progress,
+        )
+        return effort, cluster.notices
+
+
+def _attempts(book: Gradebook, lab: Lab) -> Iterator[Attempt]:
+    return (entry.attempt for entry in book.students.entries(lab.id) if entry.attempt)
 
 
 def _private_paths(book: Gradebook, kit: Kit, request: Request) -> list[Path]:
@@ -153,19 +186,3 @@ def _private_paths(book: Gradebook, kit: Kit, request: Request) -> list[Path]:
     sources = [Path(path) for lab_id in book.labs() for path in book.platforms(lab_id)]
     paths = [kit.root, request.out_dir, *sources, *filter(None, [request.roster])]
     return list(dict.fromkeys(path.resolve() for path in paths if path.exists()))
-
-
-@contextlib.contextmanager
-def _graders(request: Request, pool: Pool, private: list[Path]) -> Iterator[Graders]:
-    if request.cluster is None:
-        yield pool
-        return
-    try:
-        from grader.cluster import Cluster
-    except ImportError as error:
-        raise UsageError(
-            f"--cluster needs the `cluster` extra ({error}). From the grader's source folder, "
-            "run: pip install '.[cluster]'"
-        ) from error
-    with Cluster(request.cluster, private=private, accept_risk=request.accept_risk) as cluster:
-        yield cluster

@@ -20,10 +20,11 @@ def run_in_window(
     jobs: Iterable[Job],
     start: Callable[[Job], Future[Result]],
     save: Callable[[list[tuple[Job, Result]]], None],
-    width: int,
+    width: int | Callable[[], int],
 ) -> None:
     """Start at most `width` jobs at a time, and save results in bunches as they come.
 
+    A `width` that is a function is asked again and again, since a cluster grows and shrinks.
     However this ends, what had finished is saved and what had not started is cancelled.
     """
     waiting = iter(jobs)
@@ -33,7 +34,8 @@ def run_in_window(
     save_by = time.monotonic() + SAVE_SECONDS
     try:
         while True:
-            while len(running) < width and (job := next(waiting, None)) is not None:
+            most = width() if callable(width) else width
+            while len(running) < most and (job := next(waiting, None)) is not None:
                 future = start(job)
                 running[future] = job
                 future.add_done_callback(finished.put)
