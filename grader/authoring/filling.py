@@ -43,6 +43,11 @@ def _unanswered(lab: Lab) -> list[Entry]:
 def _filled_files(lab: Lab) -> Files:
     cases: dict[str, dict[int, Case]] = {}
     for entry, case in _ask_reference(lab, _unanswered(lab)):
+        if not is_case_file(entry.path) and case.exit != entry.case.exit:
+            raise KitError(
+                f"{in_template(lab, entry.path)}: the reference exits with {case.exit}. Write "
+                f"`exit: {case.exit}` in a cases.yaml in that folder."
+            )
         cases.setdefault(entry.path, {})[entry.index] = case
     files = {}
     for path, answered in cases.items():

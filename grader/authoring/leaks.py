@@ -11,7 +11,7 @@ import io
 import keyword
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from grader import syntax
@@ -32,13 +32,19 @@ _RUN = 8  # tokens in a row
 _SHARE = 0.7  # of what the stub leaves out; more than this in one file is a copy
 _MOST_BYTES = 2**20  # of a file that is searched; larger ones are data
 _MOST_IN_ARCHIVE = 200
-_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.){0,200}"|'(?:[^'\\\n]|\\.){0,200}'|\w+|\S""")
+_STRING = r""""(?:[^"\\\n]|\\.){0,200}"|'(?:[^'\\\n]|\\.){0,200}'"""
+_TOKEN = re.compile(rf"{_STRING}|\w+|\S")
 _COMMENT_SIGNS = re.compile(r"(?m)^[ \t]*(?:(?:#|//|/?\*+/?|>)[ \t]*)+|/\*|\*/|\"{3}|'{3}")
+_LINE_SIGN = re.compile(r"(?m)^[ \t]*(?:#|//|\*(?!/)|>)")
+_BLOCK_SIGNS = re.compile(r"/\*|\*/|\"{3}|'{3}")
+_PYTHON_COMMENT = re.compile(rf"(?s)\"{{3}}.*?\"{{3}}|'{{3}}.*?'{{3}}|#[^\n]*|({_STRING})")
+_BRACE_COMMENT = re.compile(rf"(?s)/\*.{{0,2000}}?\*/|//[^\n]*|({_STRING})")
 _FIXED_WORDS = {
     *keyword.kwlist,
     *"""bool boolean case char const do double float int long new static struct switch void
     cin cout input len max min print printf println range scanf sorted sum""".split(),
 }
+_KEEP_ONE = "Keep only one of the two; hidden tests can import from the template."
 Run = tuple[str | int, ...]
 
 
@@ -70,6 +76,20 @@ class _Text:
     def runs(self, length: int) -> list[Run]:
         starts = range(len(self.tokens) - length + 1)
         return [_numbered(self.tokens[start : start + length]) for start in starts]
+
+
+def _runs_within(text: _Text, language: str, length: int) -> set[Run]:
+    """Read as it stands, and as code that may be commented out and have comments of its own."""
+    comment = _PYTHON_COMMENT if language == "python" else _BRACE_COMMENT
+    forms = {text.text, _LINE_SIGN.sub("", text.text), _BLOCK_SIGNS.sub(" ", text.text)}
+    views = [text, *(_Text(comment.sub(r" \1", form)) for form in forms)]
+    return {run for view in views for run in view.runs(length)}
+
+
+def _could_hold(text: _Text, tokens: Iterable[str]) -> bool:
+    """A quick look at the keywords and signs, which spares data files the search."""
+    fixed = [each for each in tokens if each in _FIXED_WORDS or not each.isidentifier()]
+    return sum(each.strip('"') in text.text for each in fixed) >= len(fixed) * _SHARE
 
 
 def _numbered(tokens: Sequence[str]) -> Run:
@@ -137,7 +157,10 @@ def _copies(lab: Lab, work: Work, texts: dict[str, _Text]) -> Iterator[tuple[str
         all_given = all_given and given.issuperset(runs)
         secret = set(range(len(solution.tokens))) - _covered(runs, given)
         for name, text in texts.items() if secret else ():
-            if len(secret & _covered(runs, set(text.runs(length)))) > _SHARE * len(secret):
+            if not _could_hold(text, (solution.tokens[n] for n in secret)):
+                continue
+            copied = secret & _covered(runs, _runs_within(text, work.language, length))
+            if len(copied) > _SHARE * len(secret):
                 yield name, f"holds the solution, {in_reference(lab, source.name)}. Take it out."
     if all_given and work.main.name in lab.template:
         yield work.main.name, "is the solution itself. Leave only what students should start from."
@@ -154,15 +177,9 @@ def _tests(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
         pieces = [] if is_settings else [("a copy", whole)]
         pieces += _test_functions(whole.text) if is_code else []
         for what, piece in pieces:
-            for name, text in texts.items() if len(piece.tokens) > _RUN else ():
-                if text.holds(piece):
-                    yield (
-                        name,
-                        (
-                            f"holds {what} of {in_reference(lab, hidden)}. Keep only one of the two: "
-                            "hidden tests can import from the template."
-                        ),
-                    )
+            cause = f"holds {what} of {in_reference(lab, hidden)}. {_KEEP_ONE}"
+            if len(piece.tokens) > _RUN:
+                yield from ((name, cause) for name, text in texts.items() if text.holds(piece))
 
 
 def _test_functions(text: str) -> Iterator[tuple[str, _Text]]:

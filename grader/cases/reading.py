@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from grader.cases.document import CaseDocument
-from grader.cases.schema import Case, CaseFile, Settings, given
+from grader.cases.schema import OF_PROGRAMS, Case, CaseFile, Settings, given
 from grader.errors import KitError
 from grader.kit.lab import Lab
 from grader.model import Files
@@ -182,7 +182,9 @@ class _Reader:
 def _inherited(shared: dict[str, Any], case: Case) -> dict[str, Any]:
     kept = {key: value for key, value in shared.items() if key not in case.model_fields_set}
     if case.plan:
-        return {key: value for key, value in kept.items() if key not in ("args", "files")}
+        return {key: value for key, value in kept.items() if key not in ("args", "files", "exit")}
+    if "exit" in kept and not case.model_fields_set.intersection(OF_PROGRAMS):
+        kept["output"] = None  # the case itself expects nothing, so this is still the reference's
     return kept | {"files": shared.get("files", {}) | case.files}
 
 

@@ -92,6 +92,7 @@ class Settings(Options):
     relative_tolerance: Tolerance | None = None
     args: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
     files: NamedFiles = Field({})
+    exit: Annotated[str, AfterValidator(_exit)] | None = None
 
 
 class Step(Section):
@@ -117,7 +118,6 @@ class Case(Step, Settings):
     steps: tuple[Step, ...] = ()
     input: Text | None = None
     stderr: Text | None = None
-    exit: Annotated[str, AfterValidator(_exit)] | None = None
     writes: NamedFiles = Field({})
 
     @model_validator(mode="before")

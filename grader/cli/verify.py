@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--language", choices=list(SUFFIXES), help="try only the programs in this language"
     )
-    options.add_workers(parser)
+    options.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,0 +1,4 @@
+- args: two.txt
+  files:
+    two.txt: [first, second]
+  output: 2
