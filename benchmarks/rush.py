@@ -39,8 +39,8 @@ RETRY_SECONDS = 0.25
 class Upload:
     student: str
     sha256: str
-    seconds: float  # from the first try to the receipt
-    met_outage: bool
+    sent_at: float  # the first try
+    acknowledged_at: float
 
 
 class Server:
@@ -84,7 +84,6 @@ def lay_out(folder: Path, students: int) -> None:
 
 def submit(port: int, student: str, path: str, packed: bytes, when: float) -> Upload:
     time.sleep(max(0, when - time.monotonic()))
-    met_outage = False
     while time.monotonic() < when + GIVE_UP_SECONDS:
         try:
             with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
@@ -92,17 +91,16 @@ def submit(port: int, student: str, path: str, packed: bytes, when: float) -> Up
                 connection.request("POST", url, packed, {"Content-Type": "application/zip"})
                 answer = json.load(connection.getresponse())
         except (OSError, http.client.HTTPException):
-            met_outage = True
             time.sleep(RETRY_SECONDS)
             continue
         if "error" in answer:
             sys.exit(f"{student} was refused: {answer['error']}")
-        return Upload(student, answer["sha256"], time.monotonic() - when, met_outage)
+        return Upload(student, answer["sha256"], when, time.monotonic())
     sys.exit(f"{student} got no receipt.")
 
 
-def rush(server: Server, seconds: float) -> tuple[list[Upload], float, float]:
-    """The uploads, how long the portal was down, and the time from the start to the last grade."""
+def rush(server: Server, seconds: float) -> tuple[list[Upload], tuple[float, float], float]:
+    """The uploads, when the portal was down, and the time from the start to the last grade."""
     draw, paths = random.Random(0), server.paths()
     samples = [(ROOT / "examples/class" / each / "thirty_one.py").read_bytes() for each in SAMPLES]
     works = [pack({"thirty_one.py": f"# {s}\n".encode() + draw.choice(samples)}) for s in paths]
@@ -116,16 +114,16 @@ def rush(server: Server, seconds: float) -> tuple[list[Upload], float, float]:
         killed_at = time.monotonic()
         server.stop(signal.SIGKILL)
         server.start()
-        down = time.monotonic() - killed_at
+        outage = killed_at, time.monotonic()
         uploads = [each.result() for each in sending]
     waiting = "SELECT 1 FROM attempts WHERE run IS NULL LIMIT 1"
     while server.sql(waiting) and time.monotonic() < start + seconds + GIVE_UP_SECONDS:
         time.sleep(0.1)
-    return uploads, down, time.monotonic() - start
+    return uploads, outage, time.monotonic() - start
 
 
 def spread(uploads: list[Upload]) -> str:
-    times = sorted(each.seconds for each in uploads)
+    times = sorted(each.acknowledged_at - each.sent_at for each in uploads)
     if not times:
         return "none"
     median, high = (times[(len(times) * percent - 1) // 100] for percent in (50, 95))
@@ -149,7 +147,7 @@ def main() -> int:
         server = Server(Path(folder), args.jobs)
         server.start()
         try:
-            uploads, down, last_grade = rush(server, args.seconds)
+            uploads, (killed_at, back_at), last_grade = rush(server, args.seconds)
         finally:
             server.stop(signal.SIGINT)
         stored = server.sql("SELECT student, work FROM attempts WHERE run NOT NULL")
@@ -158,9 +156,11 @@ def main() -> int:
             graded = sum(row["status"] == "graded" for row in csv.DictReader(stream))
     receipts = sorted((each.student, each.sha256) for each in uploads)
     once = sorted(stored) == receipts and sorted(runs) == sorted((sha,) for _, sha in receipts)
+    down = back_at - killed_at
+    clear = [each for each in uploads if each.acknowledged_at < killed_at or each.sent_at > back_at]
     print(f"{args.students} students in {args.seconds:g} s; down for {down:.1f} s after kill -9")
     print(f"Time to acknowledge, all:        {spread(uploads)}")
-    print(f"  not sent during the outage:    {spread([e for e in uploads if not e.met_outage])}")
+    print(f"  clear of the outage:           {spread(clear)}")
     print(f"Time to the last grade:          {last_grade:.1f} s from the start")
     print(f"Acknowledged {len(uploads)}, runs {len(runs)}, graded in grades.csv {graded}")
     print(f"Each graded exactly once:        {'yes' if once else 'NO'}")

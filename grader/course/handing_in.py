@@ -15,6 +15,7 @@ from grader.intake import names, read_upload
 from grader.kit.lab import Lab
 from grader.model import Files, Submission
 from grader.store import Attempt, Gradebook, Person
+from grader.text import decode
 
 MB = 2**20
 MAX_UPLOAD_BYTES = 10 * MB  # as sent, and again once archives are unpacked
@@ -46,9 +47,7 @@ def unpack(lab: Lab, sent: Files, other_labs: Iterable[Lab] = ()) -> Submission:
         for other in other_labs:
             if any(names.is_main(name, main_files(other)) for name in code):
                 raise Refusal(f"This looks like your work for {other.title}. {wanted}")
-    handed_out = {(posixpath.basename(name), data) for name, data in lab.template.items()}
-    untouched = (not d.strip() or (posixpath.basename(n), d) in handed_out for n, d in code.items())
-    if not work.problem and all(untouched):
+    if not work.problem and all(_is_untouched(lab, *each) for each in code.items()):
         raise Refusal("This is empty, or only the starter code. Save your work, and send that.")
     return work
 
@@ -77,6 +76,19 @@ def hand_in(book: Gradebook, lab: Lab, person: Person, work: Submission, now: da
 
 def main_files(lab: Lab) -> list[str]:
     return [each.file for each in lab.languages.values()]
+
+
+def _is_untouched(lab: Lab, path: str, content: bytes) -> bool:
+    """However an editor saved it. Parsing it is left to the workers."""
+    name = posixpath.basename(path)
+    stubs = (data for each, data in lab.template.items() if posixpath.basename(each) == name)
+    return _bare(content) in ("", *map(_bare, stubs))
+
+
+def _bare(content: bytes) -> str:
+    # Indentation stays: mending it may be the whole of the work.
+    lines = (line.rstrip() for line in decode(content).split("\n"))
+    return "\n".join(filter(None, lines))
 
 
 def _is_repeat(counted: Attempt, work: Submission) -> bool:

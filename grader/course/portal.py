@@ -129,7 +129,7 @@ def open_portal(setup: Setup) -> Iterator[Portal]:
         graders.check_isolation()
         prove = functools.partial(_prove, graders)
         labs = ServedLabs(kit, lab_ids, prove)
-        for lab in labs:
+        for lab in _untried(labs, setup.out_dir):
             prove(lab)
         book = stack.enter_context(Gradebook(setup.out_dir, create=True))
         busy = f"Another `grader serve` is using {setup.out_dir}. Stop it, or change --out."
@@ -156,6 +156,14 @@ def _private(kit: Kit, setup: Setup) -> list[Path]:
             sources = (Path(path) for lab_id in book.labs() for path in book.platforms(lab_id))
             paths += (path for path in sources if path.is_absolute())
     return paths
+
+
+def _untried(labs: ServedLabs, out_dir: Path) -> list[Lab]:
+    """Tests that have been seen to work need not hold up a restart."""
+    if not Gradebook.exists(out_dir):
+        return list(labs)
+    with Gradebook(out_dir) as book:
+        return [lab for lab in labs if not book.runs.any_sound(lab.id, lab.fingerprint)]
 
 
 def _prove(graders: Pool, lab: Lab) -> None:

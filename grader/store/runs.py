@@ -44,6 +44,11 @@ class Runs:
             WHERE a.lab = ? AND r.risky LIMIT 1"""
         return bool(self._db.value(sql, lab_id))
 
+    def any_sound(self, lab_id: str, tests: str) -> bool:
+        """Whether these very tests have graded some work without a fault."""
+        sql = "SELECT 1 FROM runs WHERE lab = ? AND tests = ? AND reusable LIMIT 1"
+        return bool(self._db.value(sql, lab_id, tests))
+
     def get(self, run_id: int) -> Run:
         rows = self._db.rows("SELECT tests, made_at, outcome FROM runs WHERE id = ?", run_id)
         if not rows:

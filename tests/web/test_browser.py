@@ -87,6 +87,9 @@ def test_a_ta_reviews_comments_adjusts_and_releases(server, staff, visit):
     press("k")
     press("k")
 
+    page.click(".line[data-line='1']")
+    page.click("text=Cancel")
+    assert page.input_value("#mark [name=line]") == ""
     page.click(".line[data-line='3']")
     page.keyboard.type("No <abs> here, just n")
     page.fill(".source [name=points]", "-2")

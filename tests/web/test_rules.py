@@ -110,6 +110,7 @@ def test_release_shows_all_and_closes_but_not_for_an_extension(server, staff):
         ({}, "no file that could be graded"),
         ({"essay.pdf": "%PDF"}, "only essay.pdf"),
         ({"double.py": " \n"}, "empty"),
+        ({"double.py": "def double(n): \r\n  pass\r\n\r\n".encode("utf-16")}, "empty"),
         ({"capped.py": "x = 1"}, "your work for capped"),
         (b"PK\x03\x04 cut short", "damaged"),
     ],

@@ -75,6 +75,10 @@ def test_refusals_to_start_leave_nothing_behind(own_server):
         "nope.csv" in own_server.grader("serve", "--roster=nope.csv", "--port=0", expect=2).stderr
     )
 
+    support.write(own_server.folder, {"reference/double/test_hidden.py": "def test_broken(:"})
+    broken = own_server.grader("serve", "--roster=roster.csv", "--port=0", expect=2)
+    assert "test_hidden.py" in broken.stderr
+
     without_extra = (
         "import sys; sys.modules['uvicorn'] = None; import grader.cli as c; sys.exit(c.main())"
     )

@@ -55,7 +55,7 @@ function keepLive(bar) {
 }
 
 function commentOnLines(form) {
-  const { comment, points, line, phrase, anchor } = form.elements;
+  const { comment, points, line, phrase, anchor, cancel } = form.elements;
   const place = document.createComment("");
   form.before(place);
   phrase?.addEventListener("change", () => {
@@ -74,10 +74,12 @@ function commentOnLines(form) {
     row.after(form);
     comment.focus();
   });
-  form.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape" || !form.closest(".source")) return;
+  function leaveLine() {
+    if (!form.closest(".source")) return;
     line.value = "";
     anchor.value = "comments";
     place.after(form);
-  });
+  }
+  cancel.addEventListener("click", leaveLine);
+  form.addEventListener("keydown", (event) => event.key === "Escape" && leaveLine());
 }
