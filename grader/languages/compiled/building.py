@@ -92,6 +92,8 @@ class Builder:
         self._driver = staff_driver(lab, work.language)
         self._has_driver = bool(lab.languages[work.language].driver)
         self._sources = all_sources(work, lab, self._driver)
+        # One build may serve all of such a lab's checks, so both kinds must act alike.
+        self.always_junk = work.language == "cpp" and bool(lab.signatures)
         self.folders = [f[2:] for f in flags if f[:2] in ("-I", "-L") and os.path.isabs(f[2:])]
         self.names = [source.name for source in self._sources]
 
@@ -151,7 +153,8 @@ class Builder:
 
     def _compile_flags(self, sanitize: bool) -> list[str]:
         own = [flag for flag in self._flags if not flag.startswith(_LINK_ONLY)]
-        return [*self._compiler.flags, *own, *(SANITIZE_FLAGS if sanitize else ())]
+        fill = self._compiler.fill_flags(junk=sanitize or self.always_junk)
+        return [*self._compiler.flags, *fill, *own, *(SANITIZE_FLAGS if sanitize else ())]
 
     def _lay_out(self, sanitize: bool, *, whole: bool) -> Layout:
         flags = self._compile_flags(sanitize)

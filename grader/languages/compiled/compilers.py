@@ -20,7 +20,6 @@ _WRAPPERS = ("ccache", "sccache", "distcc", "icecc")  # they write elsewhere, or
 _PARTS = ("cc1", "cc1plus", "collect2", "as", "ld", "ld.gold", "addr2line")
 _LIBRARIES = ("crt1.o", "crtbegin.o", "libc.so", "libstdc++.so", "libgcc_s.so.1", "libasan.so")
 _TOO_WIDE = ("/", "/usr", "/usr/lib", "/lib", "/usr/bin", "/bin", "/etc")
-_FIXED_JUNK = "-ftrivial-auto-var-init=pattern"
 _SEARCH_LIST = re.compile(r"(?s)#include <\.\.\.> search starts here:\n(.*?)End of search list")
 
 
@@ -39,14 +38,21 @@ class Compiler:
 
     @cached_property
     def flags(self) -> tuple[str, ...]:
-        """Short, plain diagnostics, line tables, and the same junk in every unset variable."""
+        """Short, plain diagnostics, and line tables."""
         if self.is_clang:
             own = ["-fno-caret-diagnostics", "-ferror-limit=10", "-Qunused-arguments"]
         else:
             own = ["-fno-diagnostics-show-caret", "-fmax-errors=10"]
         own += ["-gdwarf-4", "-g1"]  # addr2line misreads the file names of version 5
-        fills = _SEARCH_LIST.search(self._preprocess(_FIXED_JUNK))
-        return ("-pipe", "-fdiagnostics-color=never", *own, *[_FIXED_JUNK] * bool(fills))
+        return ("-pipe", "-fdiagnostics-color=never", *own)
+
+    def fill_flags(self, junk: bool) -> list[str]:
+        """Give unset variables zero or a fixed junk value, so that every run is alike."""
+        return [f"-ftrivial-auto-var-init={'pattern' if junk else 'zero'}"] * self._can_fill
+
+    @cached_property
+    def _can_fill(self) -> bool:
+        return bool(_SEARCH_LIST.search(self._preprocess("-ftrivial-auto-var-init=zero")))
 
     @cached_property
     def link_flags(self) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ from grader.languages.compiled.drivers import NO_DRIVER
 from grader.languages.compiled.harness import Harness
 from grader.languages.compiled.native_connection import NativeConnection, StandIn
 from grader.languages.compiled.native_errors import NO_MAIN
-from grader.languages.compiled.sanitizers import program_spec
+from grader.languages.compiled.sanitizers import JUNK_HEAP, program_spec
 from grader.languages.compiled.workshop import workshop
 from grader.languages.endings import abnormal_end, over_limit
 from grader.model import Failure, Files, Frame, Source
@@ -175,7 +175,9 @@ class NativeProgram(Program):
         if _image_size(self.binary(sanitize).path) > limits.memory_mb * 2**20:
             raise Fault(over_limit("memory", limits, meter))
         most_kilobytes = limits.memory_mb * 1024 // 2 if trial else 0
-        env = {"LABGRADER_SERVE": str(most_kilobytes)}
+        env = {"LABGRADER_SERVE": str(most_kilobytes)} | (
+            JUNK_HEAP if self._builder.always_junk else {}
+        )
         spec = self.spec(sanitize=sanitize, channel=True, env=env, spare_processes=1)
         connection = NativeConnection(self.runner.start(spec), self, sanitize)
         connection.wrap, connection.explains = wrap, not trial

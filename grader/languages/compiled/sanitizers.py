@@ -16,6 +16,8 @@ SANITIZE_FLAGS = (
     "-D_GLIBCXX_ASSERTIONS",
     "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST",
 )
+# Makes glibc fill new memory with the byte that AddressSanitizer uses.
+JUNK_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=65"}
 # Every finding ends in abort(), and start.c then says where the program was.
 _COMMON = (
     "abort_on_error=1:symbolize=0:color=never:use_sigaltstack=0:handle_segv=0:handle_sigbus=0"

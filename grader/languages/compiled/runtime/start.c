@@ -1,17 +1,16 @@
-/* Linked into every program: unbuffered output, the same junk in new memory on every run, and a
-   last line that says where a crash happened. crashes.py reads that line. */
+/* Linked into every program: unbuffered output, and a last line that says where a crash happened.
+   crashes.py reads that line. */
 #include "system.h"
 
 #ifdef __linux__
 #include <link.h>
-#include <malloc.h>
+#include <sys/syscall.h>
 #include <unwind.h>
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 extern const char __etext[];
 
-/* AddressSanitizer fills new memory with 0xbe, and glibc with the complement of this. */
-enum { JUNK = 0x41, MOST_STEPS = 400, STACK_REACH = 1 << 30 };
+enum { MOST_STEPS = 400, STACK_REACH = 1 << 30 };
 static uintptr_t stack_top;
 
 struct walk {
@@ -66,7 +65,7 @@ static void report_crash(int number, siginfo_t *info, void *context) {
   say(cause);
   _Unwind_Backtrace(say_place, &walk);
   say("\n");
-  tgkill(getpid(), gettid(), number);
+  syscall(SYS_tkill, syscall(SYS_gettid), number);
 }
 
 static void watch_for_crashes(void) {
@@ -79,9 +78,6 @@ static void watch_for_crashes(void) {
   sigaltstack(&stack, NULL);
   for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++)
     sigaction(crashes[i], &action, NULL);
-#ifdef M_PERTURB
-  mallopt(M_PERTURB, JUNK);
-#endif
 }
 
 /* std::ios_base::sync_with_stdio(false) would give cout a buffer that a crash loses. */

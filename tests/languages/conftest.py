@@ -1,0 +1,53 @@
+import json
+import textwrap
+
+import pytest
+import support
+
+from grader.kit.load import load_kit
+
+FILES = {"c": "lab.c", "cpp": "lab.cpp", "java": "Lab.java"}
+COMPILERS = {"c": "gcc", "cpp": "g++", "java": "javac"}
+LIMITS = {"cpu_seconds": 0.3, "sleep_seconds": 0.5, "memory_mb": 64, "output_kb": 32}
+
+
+@pytest.fixture
+def make_lab(tmp_path_factory):
+    """A lab without a reference in the language under test, so that only the student is built."""
+
+    def make(language, tests, functions=(), files=None, limits=None, lab=None, **settings):
+        support.need(COMPILERS[language])
+        languages = {language: {"file": FILES[language], **settings}, **(lab or {}).pop("more", {})}
+        own = {"languages": languages, "points": 10, "functions": list(functions), **(lab or {})}
+        header = "import math\nimport pytest\nfrom grader import compare\n"
+        header += "bugs = pytest.mark.check(criterion='bugs')\n"
+        kit = {
+            "rubric.yaml": json.dumps({"limits": LIMITS | (limits or {}), "labs": {"lab": own}}),
+            "reference/lab/test_hidden.py": header + textwrap.dedent(tests),
+        }
+        folder = support.write(tmp_path_factory.mktemp("kit"), kit | (files or {}))
+        return load_kit(folder / "rubric.yaml").lab("lab")
+
+    return make
+
+
+@pytest.fixture
+def grade(shared_grader):
+    """Give the failure of each check that did not pass and was not blocked."""
+
+    def run(lab, work, grader=shared_grader):
+        if isinstance(work, str):
+            work = {next(iter(lab.languages.values())).file: work}
+        files = {
+            name: text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
+            for name, text in work.items()
+        }
+        outcome = grader.grade(lab, files)
+        assert (outcome.error, outcome.review) == ("", "")
+        failures = {r.check.id: r.failure for r in outcome.checks if r.failure}
+        if "builds" in failures:
+            return {"builds": failures["builds"]}
+        assert len(outcome.checks) > 1
+        return failures
+
+    return run
