@@ -9,6 +9,7 @@ from grader.errors import UsageError
 from grader.kit.load import RUBRIC_NAME, bundled_root
 
 _FOLDERS = ("reference", "student_template", "examples")
+_FILES = ("docs/rubric.schema.json", RUBRIC_NAME)  # the rubric last: it marks a whole kit
 
 
 def copy_bundled_kit(target: Path) -> None:
@@ -17,7 +18,7 @@ def copy_bundled_kit(target: Path) -> None:
     paths = [path for name in _FOLDERS for path in sorted((source / name).rglob("*"))]
     files = {
         target / path.relative_to(source): path.read_bytes()
-        for path in (*paths, source / RUBRIC_NAME)
+        for path in (*paths, *(source / name for name in _FILES))
         if path.is_file() and "__pycache__" not in path.parts
     }
     if target.exists() and not target.is_dir():
