@@ -45,13 +45,12 @@ class Java(Language):
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
         jdk, driver = current_jdk(), staff_driver(lab, self.id)
         sources = _all_sources(work, lab, driver)
-        texts = [source.text for source in sources]
         javac = Javac.of(workshop(runner), jdk, lab)
-        compiled = javac.compile(texts)
+        compiled = javac.compile(sources)
         if compiled.errors:
             raise Fault(_compile_failure(compiled.errors, sources))
         if driver:  # only now, so that the student's errors can't quote it
-            compiled = javac.compile([*texts, _in_package_of(work.main, driver)])
+            compiled = javac.compile([*sources, _in_package_of(work.main, driver)])
             if compiled.errors:
                 raise Fault(driver_mismatch("\n".join(said for _, _, said in compiled.errors)))
         if not (lab.signatures or lab.languages[self.id].driver or any(map(_has_main, sources))):
@@ -108,11 +107,10 @@ def _has_main(source: Source) -> bool:
     return bool(_MAIN.search(bare_code(source.text)))
 
 
-def _in_package_of(main: Source, driver: Source) -> str:
+def _in_package_of(main: Source, driver: Source) -> Source:
     package = _PACKAGE.match(bare_code(main.text))
-    if package and not _PACKAGE.match(bare_code(driver.text)):
-        return f"{' '.join(package[0].split())} {driver.text}"
-    return driver.text
+    line = package[0] if package and not _PACKAGE.match(bare_code(driver.text)) else ""
+    return Source("labgrader_driver.java", f"{' '.join(line.split())} {driver.text}")
 
 
 def _compile_failure(errors: Sequence[tuple[int, int, str]], sources: Sequence[Source]) -> Failure:

@@ -33,6 +33,8 @@ _PROGRAM = "program.exe" if sys.platform == "win32" else "program"
 _OUTPUT = f"{OURS}_{_PROGRAM}"
 _SPECS = f"{OURS}.specs"
 _GOLD_FLAGS = ("-fuse-ld=gold", "-fno-use-linker-plugin", f"-specs=./{_SPECS}")
+_BUILD_LIMITS = ("build_seconds", "build_memory_mb")
+_SANITIZER_ALLOWANCE = 2  # times the lab's limits, which are meant for a plain build
 _LINK_ONLY = ("-l", "-L", "-Wl,")
 _EXHAUSTED: tuple[tuple[Breach, re.Pattern[str]], ...] = (
     ("memory", re.compile(r"(?m)^(?:\S+: out of memory|virtual memory exhausted|LLVM ERROR: out)")),
@@ -102,7 +104,11 @@ class Builder:
         layout = self._lay_out(sanitize, whole=True)
         if self._driver:
             layout.add_driver(self._driver, self._compiler.language)
-        with self._link(layout, sanitize, self._lab.settings.limits, warnings) as job:
+        limits = self._lab.settings.limits
+        if sanitize:
+            roomier = {name: _SANITIZER_ALLOWANCE * getattr(limits, name) for name in _BUILD_LIMITS}
+            limits = limits.model_copy(update=roomier)
+        with self._link(layout, sanitize, limits, warnings) as job:
             if job.exit == Exit(0):
                 return self._take(job, sanitize)
             self.insist_on_toolchain(sanitize)
@@ -159,16 +165,16 @@ class Builder:
     def _lay_out(self, sanitize: bool, *, whole: bool) -> Layout:
         flags = self._compile_flags(sanitize)
 
-        def header_for(unit: Source) -> Path | None:
+        def prelude_for(unit: Source) -> precompiled.Prelude:
             if self._driver:  # which may include the unit after code of its own
-                return None
-            return precompiled.header_for(self._shop, self._compiler, flags, unit.text)
+                return precompiled.Prelude()
+            return precompiled.prelude(self._shop, self._compiler, flags, unit.text)
 
         layout = Layout(student_files(self._work, self._sources))
         layout.add_units(
             self._work.language,
             self._sources,
-            header_for,
+            prelude_for,
             harness=self._harness,
             entries=self._entries if whole else (),
             keep_main=not (whole and self._has_driver),
@@ -188,7 +194,7 @@ class Builder:
     def _link(
         self, layout: Layout, sanitize: bool, limits: Limits, warnings: bool
     ) -> AbstractContextManager[Job]:
-        objects = self._runtime()
+        objects = [*layout.objects, *self._runtime()]
         layout.readable += [str(each.parent) for each in objects]
         # The runtime's last constructor must follow the student's; MinGW runs them in reverse.
         position = 0 if sys.platform == "win32" else len(layout.inputs)

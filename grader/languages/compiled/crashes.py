@@ -15,9 +15,9 @@ _TRACE = re.compile(r"\n\[labgrader crash\] (\w+)((?: [0-9a-f]{1,16}){0,48})\n?"
 # Where a runtime library takes over from the program. What follows holds addresses and paths.
 _REPORT = re.compile(
     r"={65}\n==\d+==|==\d+==(?:ERROR|WARNING)|AddressSanitizer:DEADLYSIGNAL"
-    r"|terminate called |libc\+\+abi: |\n\[labgrader crash\]"
+    r"|terminate called |libc\+\+abi: |\n\[labgrader (?:crash|finding)\]"
     r"|(?<![\w./+-])[\w./+-]{1,300}:\d+:\d+: runtime error: "
-    r"|(?<![\w./+-])[\w./+-]{0,300}/c\+\+/[\w./+-]{1,200}:\d+: "
+    r"|/[\w./+-]{0,300}/c\+\+/[\w./+-]{1,200}:\d+: "
     r"|program(?:\.exe)?: [^\n:]{1,300}:\d+: "
 )
 _UNCAUGHT = re.compile(

@@ -60,7 +60,7 @@ class JavaProgram(Program):
     ) -> None:
         self.work, self.lab, self.runner = work, lab, runner
         self._jdk, self._harness, self._sources = jdk, harness, sources
-        self.file_names = {f"labgrader{i}.java": each.name for i, each in enumerate(sources)}
+        self.file_names = {posixpath.basename(each.name): each.name for each in reversed(sources)}
         self.entries = entries.entries(lab)
         self.leaves_no_trace = not any(map(_LASTING.search, classes.values()))
         self._bundle = _bundle(classes, self._main_class())

@@ -27,7 +27,7 @@ from grader.languages.compiled.workshop import (
     build_over_limit,
     staff_limits,
 )
-from grader.model import Failure
+from grader.model import Failure, Source
 from grader.sandbox.job import Job, Meter, SandboxError, Spec
 from grader.text import clip
 
@@ -42,7 +42,7 @@ JVM_FLAGS = """-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ActiveProcessorCount
     -Duser.language=en -Duser.country=US -Djava.awt.headless=true -Djava.io.tmpdir=.""".split()
 # Joining strings in the old way spares each run the start-up of method handles.
 _JAVAC_FLAGS = ("-proc:none", "-implicit:none", "-g", "-XDstringConcat=inline")
-_HARNESS = ("Bundle", "Entry", "Server", "Values", "Whole")
+_HARNESS = ("Bundle.java", "Entry.java", "Server.java", "Values.java", "Whole.java")
 _TEXT = ValueType("str")
 
 
@@ -127,12 +127,12 @@ class Javac:
         folder: Path = self._shop.kept["java harness", self._jdk]
         return folder
 
-    def compile(self, texts: Sequence[str]) -> Compiled:
+    def compile(self, sources: Sequence[Source]) -> Compiled:
         """Raises Fault if the compiler can't get through them."""
         was_warm = self._job is not None
         job = self._job or self._start()
         try:
-            compiled = self._ask(job, b"S", texts, self._limits)
+            compiled = self._ask(job, b"S", sources, self._limits)
         except BaseException:
             self.close()
             raise
@@ -142,7 +142,7 @@ class Javac:
         if compiled is not None:
             return compiled
         if was_warm:
-            return self.compile(texts)
+            return self.compile(sources)
         raise Fault(self._failure(job))
 
     def close(self) -> None:
@@ -173,8 +173,8 @@ class Javac:
         return job
 
     def _build_harness(self, job: Job) -> Path:
-        texts = [(RUNTIME / f"{name}.java").read_text(encoding="utf-8") for name in _HARNESS]
-        compiled = self._ask(job, b"O", texts, staff_limits())
+        sources = [Source(name, (RUNTIME / name).read_text(encoding="utf-8")) for name in _HARNESS]
+        compiled = self._ask(job, b"O", sources, staff_limits())
         if compiled is None or compiled.errors:
             said = compiled.errors[0][2] if compiled else f"{job.text(job.stderr)} {job.exit}"
             raise ToolchainMissing(f"The JDK in {self._jdk.home} does not work: {clip(said, 600)}")
@@ -184,7 +184,7 @@ class Javac:
 
     def _insist_on_flags(self, job: Job, flags: Sequence[str]) -> None:
         """This also keeps the start of the JVM off the student's clock."""
-        compiled = self._ask(job, b"S", ["class Trial {}"], staff_limits())
+        compiled = self._ask(job, b"S", [Source("Trial.java", "class Trial {}")], staff_limits())
         if compiled is None or compiled.errors:
             said = clip(compiled.errors[0][2] if compiled else job.text(job.stderr), 400)
             if not flags or (job.exit and job.exit.breach):
@@ -194,7 +194,8 @@ class Javac:
                 f"javac does not accept. Mend the flags. It said: {said}"
             )
 
-    def _ask(self, job: Job, kind: bytes, texts: Sequence[str], limits: Limits) -> Compiled | None:
+    def _ask(self, job: Job, kind: bytes, sources: Sequence[Source], limits: Limits) -> Compiled | None:
+        texts = [text for source in sources for text in (source.name, source.text)]
         job.begin_call()
         job.stderr.clear()
         job.send(wire.request(kind, body=b"".join(wire.encode(text, _TEXT) for text in texts)))

@@ -15,6 +15,7 @@ from grader.languages.base import Work
 from grader.languages.compiled import units
 from grader.languages.compiled.harness import Harness
 from grader.languages.compiled.native_errors import OURS
+from grader.languages.compiled.precompiled import Prelude
 from grader.model import Source
 from grader.text import decode
 
@@ -34,6 +35,7 @@ class Layout:
     files: dict[str, bytes]
     inputs: list[str] = field(default_factory=list)
     readable: list[str] = field(default_factory=list)
+    objects: list[Path] = field(default_factory=list)
     typed: bytes = b""
     wrappers: dict[str, str] = field(default_factory=dict)  # by the name of the unit
 
@@ -41,7 +43,7 @@ class Layout:
         self,
         language: str,
         sources: Sequence[Source],
-        header_for: Callable[[Source], Path | None] = lambda unit: None,
+        prelude_for: Callable[[Source], Prelude] = lambda unit: Prelude(),
         *,
         harness: Harness | None = None,
         entries: Sequence[Signature] = (),
@@ -54,9 +56,12 @@ class Layout:
             if harness and entries and index == 0:
                 text = harness.around(text)
                 self.files |= harness.files(entries)
-            if header := header_for(unit):
-                text = f'#include "{header.as_posix()}"\n{text}'
-                self.readable.append(str(header.parent))
+            prelude = prelude_for(unit)
+            text = prelude.text + text
+            if prelude.header:
+                self.readable.append(str(prelude.header.parent))
+            if prelude.linked and prelude.linked not in self.objects:
+                self.objects.append(prelude.linked)
             name = self.wrappers[unit.name] = f"{OURS}_{index}.{language}"
             self.files[name] = text.encode()
             self.inputs.append(name)

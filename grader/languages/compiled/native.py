@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import struct
@@ -27,7 +28,7 @@ from grader.languages.compiled.compilers import Compiler, find_compiler, install
 from grader.languages.compiled.connection import undeclared
 from grader.languages.compiled.drivers import NO_DRIVER
 from grader.languages.compiled.harness import Harness
-from grader.languages.compiled.native_connection import NativeConnection, StandIn
+from grader.languages.compiled.native_connection import NativeConnection, SecondOpinion
 from grader.languages.compiled.native_errors import NO_MAIN
 from grader.languages.compiled.sanitizers import JUNK_HEAP, program_spec
 from grader.languages.compiled.workshop import workshop
@@ -46,7 +47,7 @@ class NativeProgram(Program):
         self.compiler = language.compiler()
         self._shop = workshop(runner)
         self._builder = Builder(work, lab, self._shop, self.compiler, language.harness)
-        self._stands_in = False
+        self._stands_in = False  # the sanitized build serves the plain checks too
         self._binaries: dict[bool, Binary] = {}
         self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
 
@@ -64,10 +65,11 @@ class NativeProgram(Program):
         )
         try:
             self.binary(sanitize=self._stands_in)
-        except Fault as fault:
-            if not self._stands_in or fault.failure.log or fault.failure.frames:
+        except (Fault, ToolchainMissing) as error:
+            # A limit, or the lack of a library, may have stopped only the sanitized build.
+            if not self._stands_in or (isinstance(error, Fault) and error.failure.frames):
                 raise
-            self._stands_in = False  # a limit may have stopped only the costlier build
+            self._stands_in = False
             self.binary(sanitize=False)
 
     def binary(self, sanitize: bool) -> Binary:
@@ -107,12 +109,14 @@ class NativeProgram(Program):
             self._stands_in = False
             return self._open(meter, wrap, sanitize=False)
 
-        if sanitize or not self._stands_in or False in self._binaries:
-            return self._open(meter, wrap, sanitize)
-        try:
-            return StandIn(self._open(replace(meter), wrap, sanitize=True, trial=True), plain)
-        except Fault:
-            return plain(meter)
+        if sanitize:
+            sanitized = self._open(meter, wrap, sanitize=True)
+            return SecondOpinion(sanitized, plain, lambda failure: failure.kind == "timeout")
+        if self._stands_in:
+            with contextlib.suppress(Fault):
+                sanitized = self._open(replace(meter), wrap, sanitize=True, trial=True)
+                return SecondOpinion(sanitized, plain, lambda failure: True)
+        return plain(meter)
 
     def start(
         self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool

@@ -55,17 +55,24 @@ class NativeConnection(TypedConnection):
         return self._program.explain_crash(ending, self.job.stderr, self._sanitize, meter)
 
 
-class StandIn(Connection):
-    """The sanitized build, serving checks that asked for a plain one, to save a compilation.
+class SecondOpinion(Connection):
+    """The sanitized build, with the plain one to turn to.
 
-    While it finds nothing, it gives what the plain build would. At the first finding, crash or
-    limit, the plain build is made, the check's requests so far are repeated there, and it decides.
+    At a failure that it `doubts`, the check's requests so far are repeated on the plain build,
+    which then decides. So the sanitizers' slowness costs no marks. And with every failure doubted,
+    it can serve checks that asked for the plain build, which then seldom has to be compiled.
     """
 
-    def __init__(self, sanitized: NativeConnection, plain: Callable[[Meter], Connection]) -> None:
+    def __init__(
+        self,
+        sanitized: NativeConnection,
+        plain: Callable[[Meter], Connection],
+        doubts: Callable[[Failure], bool],
+    ) -> None:
         self.module = sanitized.module
         self._inner: Connection = sanitized
         self._plain: Callable[[Meter], Connection] | None = plain
+        self._doubts = doubts
         self._journal: list[Callable[[Connection], object]] = []
         self._spent: dict[str, float] = {}  # the meter before the journal's first request
 
@@ -90,7 +97,7 @@ class StandIn(Connection):
 
     def reset(self, meter: Meter) -> bool:
         self._journal.clear()
-        return self._inner.reset(meter)
+        return self._plain is not None and self._inner.reset(meter)
 
     def close(self) -> None:
         self._inner.close()
@@ -102,11 +109,12 @@ class StandIn(Connection):
             self._spent = dict(vars(meter))
         try:
             result = request(self._inner)
-            if not (isinstance(result, Answers) and result.fault):
+            if not (isinstance(result, Answers) and result.fault and self._doubts(result.fault)):
                 self._journal.append(request)
                 return result
-        except Fault:
-            pass
+        except Fault as fault:
+            if not self._doubts(fault.failure):
+                raise
         self._inner.close()
         vars(meter).update(self._spent)
         open_plain, self._plain = self._plain, None

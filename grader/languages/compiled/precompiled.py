@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from grader.languages.compiled.compilers import Compiler
 from grader.languages.compiled.units import without_comments
-from grader.languages.compiled.workshop import Workshop, staff_limits
+from grader.languages.compiled.workshop import RUNTIME, Workshop, staff_limits
+from grader.sandbox.job import Exit
 
 _MOST_KEPT = 12
+_USES_BEFORE_COMMON_TYPES = 4
 _NAME = "labgrader_includes.h"
 _INCLUDE = re.compile(r"\s*#[ \t]*include[ \t]*<([\w./+]+)>[ \t]*(?:\n|\Z)")
 # The standard lets these come in any order, and more than once.
@@ -27,6 +30,21 @@ _LIGHT = frozenset(
     """assert.h cassert cctype cfloat climits cstddef cstdint cstdio cstdlib cstring ctime ctype.h
     exception float.h limits limits.h stdio.h stdlib.h string.h time.h""".split()
 )
+_INCLUDE_STRING = {"iostream", "sstream", "fstream", "istream", "ostream"}  # in GCC's library
+_COMMON_TYPES = {
+    "std::basic_string<char>": "string",
+    "std::vector<std::string>": "vector",
+    "std::vector<int>": "vector",
+}
+
+
+@dataclass(frozen=True)
+class Prelude:
+    """What goes before a unit to speed it up, and the files that this needs."""
+
+    text: str = ""
+    header: Path | None = None
+    linked: Path | None = None
 
 
 def leading_includes(text: str) -> frozenset[str]:
@@ -40,11 +58,46 @@ def leading_includes(text: str) -> frozenset[str]:
     return frozenset(names & _HEAVY)
 
 
-def header_for(shop: Workshop, compiler: Compiler, flags: Sequence[str], text: str) -> Path | None:
-    """A header to include first. It is made once the same includes have been seen twice."""
+def prelude(shop: Workshop, compiler: Compiler, flags: Sequence[str], text: str) -> Prelude:
     wanted = leading_includes(text)
     if not wanted or not shop.shortcuts or compiler.is_clang or compiler.language != "c++":
+        return Prelude()
+    if wanted & _INCLUDE_STRING:
+        wanted |= {"string"}
+    header = _header(shop, compiler, flags, wanted)
+    if header is None:
+        return Prelude()
+    lines = [f'#include "{header.as_posix()}"\n']
+    common = _common_types(shop, compiler, flags) if "string" in wanted else None
+    if common:
+        lines += [f"#include <{name}>\n" for name in ("string", "vector") if name in wanted]
+        types = [name for name, needs in _COMMON_TYPES.items() if needs in wanted]
+        lines += [f"extern template class {name};\n" for name in types]
+    return Prelude("".join(lines), header, common)
+
+
+def _common_types(shop: Workshop, compiler: Compiler, flags: Sequence[str]) -> Path | None:
+    """Under the sanitizers, half of the remaining time goes to the library's own functions."""
+    if "-D_GLIBCXX_ASSERTIONS" not in flags:
         return None
+    key = ("common types", compiler, tuple(flags))
+    shop.seen[key] += 1
+    if shop.seen[key] < _USES_BEFORE_COMMON_TYPES:
+        return None
+
+    def make() -> Path | None:
+        files = {"common.cpp": (RUNTIME / "common_types.cpp").read_bytes()}
+        argv = [compiler.path, *flags, "-g0", "-c", "common.cpp"]
+        with shop.run(compiler.tool, argv, staff_limits(), files) as job:
+            return shop.take(job, "common.o") if job.exit == Exit(0) else None
+
+    return shop.once(key, make)
+
+
+def _header(
+    shop: Workshop, compiler: Compiler, flags: Sequence[str], wanted: frozenset[str]
+) -> Path | None:
+    """It is made once the same includes have been seen twice."""
     key = ("precompiled", compiler, tuple(flags))
     made: dict[frozenset[str], Path | None] = shop.once(key, dict)
     usable = [names for names, path in made.items() if path and names <= wanted]
@@ -64,6 +117,6 @@ def _precompile(
     text = "".join(f"#include <{name}>\n" for name in sorted(names)).encode()
     argv = [compiler.path, *flags, "-x", "c++-header", _NAME, "-o", f"{_NAME}.gch"]
     with shop.run(compiler.tool, argv, staff_limits(), {_NAME: text}) as job:
-        if job.exit is None or job.exit.code or job.exit.breach:
+        if job.exit != Exit(0):
             return None
         return shop.take(job, _NAME, shop.take(job, f"{_NAME}.gch").parent)

@@ -1,5 +1,6 @@
 import java.io.*;
 import java.net.URI;
+import java.net.URISyntaxException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
@@ -45,15 +46,19 @@ public final class Compile {
     }
   }
 
-  private static List<JavaFileObject> sources(ByteBuffer reader) {
+  private static List<JavaFileObject> sources(ByteBuffer reader) throws URISyntaxException {
     List<JavaFileObject> sources = new ArrayList<>();
     while (reader.hasRemaining()) {
-      reader.get();
-      byte[] text = new byte[reader.getInt()];
-      reader.get(text);
-      sources.add(new Source(sources.size(), new String(text, StandardCharsets.UTF_8)));
+      sources.add(new Source("/" + sources.size() + "/" + text(reader), text(reader)));
     }
     return sources;
+  }
+
+  private static String text(ByteBuffer reader) {
+    reader.get();
+    byte[] text = new byte[reader.getInt()];
+    reader.get(text);
+    return new String(text, StandardCharsets.UTF_8);
   }
 
   /** Replies with the errors as (source, line, message), and the classes as (name, bytes). */
@@ -89,8 +94,8 @@ public final class Compile {
   private static final class Source extends SimpleJavaFileObject {
     private final String text;
 
-    Source(int number, String text) {
-      super(URI.create("source:///labgrader" + number + ".java"), Kind.SOURCE);
+    Source(String path, String text) throws URISyntaxException {
+      super(new URI("source", null, path, null), Kind.SOURCE);
       this.text = text;
     }
 

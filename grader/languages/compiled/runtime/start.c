@@ -80,6 +80,10 @@ static void watch_for_crashes(void) {
     sigaction(crashes[i], &action, NULL);
 }
 
+/* Sets UBSan's report apart from what the program was printing. */
+void __ubsan_on_report(void);
+void __ubsan_on_report(void) { say("\n[labgrader finding]\n"); }
+
 /* std::ios_base::sync_with_stdio(false) would give cout a buffer that a crash loses. */
 _Bool keep_in_step(_Bool wanted) __asm__("_ZNSt8ios_base15sync_with_stdioEb");
 __attribute__((weak)) _Bool keep_in_step(_Bool wanted) {

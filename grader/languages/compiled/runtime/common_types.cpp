@@ -1,0 +1,8 @@
+// Library types that nearly every program uses, compiled once under the sanitizers.
+// precompiled.py declares the same ones `extern`.
+#include <string>
+#include <vector>
+
+template class std::basic_string<char>;
+template class std::vector<std::string>;
+template class std::vector<int>;
