@@ -85,7 +85,7 @@ def make_app(site: Site) -> Starlette:
 
     app = Starlette(
         routes=routes(site),
-        middleware=[Middleware(_Wrapper, site)],
+        middleware=[Middleware(_Wrapper, site=site)],
         exception_handlers={HTTPException: refuse, Refusal: refuse},
     )
     app.router.redirect_slashes = False  # it would build an address from the Host header
