@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -28,12 +29,13 @@ def as_handed_out(work: OwnWork) -> OwnWork:
     return replace(work, lab=with_answers(work.kit.lab(work.lab.id)).public())
 
 
-def with_answers(lab: Lab) -> Lab:
+def with_answers(lab: Lab, pool: Pool | None = None) -> Lab:
     """The lab with a template that needs no reference. Starts a worker only if it must."""
     if not lab.reference or not _unanswered(lab):
         return lab
-    with Pool(1) as pool:
-        return replace(lab, template={**lab.template, **pool.submit(_filled_files, lab).result()})
+    with nullcontext(pool) if pool else Pool(1) as workers:
+        filled = workers.submit(_filled_files, lab).result()
+    return replace(lab, template={**lab.template, **filled})
 
 
 def _unanswered(lab: Lab) -> list[Entry]:

@@ -16,6 +16,7 @@ from grader.authoring.statement import as_markdown
 from grader.cases.document import written
 from grader.errors import UsageError
 from grader.languages import SUFFIXES
+from grader.sandbox.job import Spec
 from grader.text import decode, plural
 
 _SECONDS = 3  # where the package leaves the limit to be worked out from its solutions
@@ -55,12 +56,19 @@ class Import:
         seconds = min(600, limit("time_limit", _SECONDS))
         limits = {"cpu_seconds": seconds, "check_seconds": seconds}
         limits["timeout_budget_seconds"] = 4 * seconds
-        limits["memory_mb"] = int(limit("memory", _MEMORY_MB))
+        # A package's limit includes the runtime's own memory, and ours comes on top of that.
+        limits["memory_mb"] = max(32, int(limit("memory", _MEMORY_MB)) - Spec.spare_memory_mb)
         limits["output_kb"] = min(65536, int(limit("output", _OUTPUT_MB) * 1024))
+        # A time limit of the package's own was measured on optimised code.
+        optimised = ("c", "cpp") if limit("time_limit", 0) else ()
+        languages = {
+            name: {"file": file, "flags": "-O2"} if name in optimised else file
+            for name, file in self._files.items()
+        }
         return {
             "title": self._title,
             "points": 100,
-            "languages": self._files,
+            "languages": languages,
             "split": {"correctness": 100, "style": 0},
             "criteria": {"works": {"title": "Does it work?"}},
             "limits": limits,

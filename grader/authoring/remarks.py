@@ -54,7 +54,7 @@ def language_names(ids: Iterable[str]) -> str:
 
 def described(failure: Failure) -> str:
     """A failure in a few lines, for the author."""
-    cause = failure.staff_detail.partition("\n")[2]
+    cause = failure.staff_detail.partition("\n")[2].removeprefix("NoAnswer: ")
     lines = [cause or f"{failure.message} {failure.remedy}".strip()]
     lines += [f"at {frame.file}:{frame.line}" for frame in failure.frames[-1:]]
     for label in ("call", "input", "expected", "actual", "log"):

@@ -25,7 +25,12 @@ def parse(text: str) -> list[ast.Expr | ast.Assign]:
     try:
         body = ast.parse(text.strip()).body
     except _UNREADABLE:
-        raise ValueError(f"can't be read. Write a call as in Python, {_EXAMPLE}") from None
+        remedy = f"Write a call as in Python, {_EXAMPLE}"
+        if text.count("(") != text.count(")"):
+            remedy = (
+                "Match its brackets. Inside YAML's [ ] or { }, a call with a comma needs quotes"
+            )
+        raise ValueError(f"can't be read. {remedy}") from None
     statements = [each for each in body if isinstance(each, ast.Expr | ast.Assign)]
     if not body or statements != body:
         raise ValueError(f"should hold calls and assignments only, {_EXAMPLE}")

@@ -17,6 +17,13 @@ from grader.kit.yaml_file import suggest
 WAYS = ("lines", "exact", "tokens", "contains", "pattern")
 OF_CALLS = ("returns", "raises", "output")
 OF_PROGRAMS = ("output", "stderr", "exit", "writes")
+# Words that other graders use, and that no spelling check would lead from.
+_GUESSES = {
+    **dict.fromkeys(("expect", "expected", "result"), "`returns` for a call, or else `output`"),
+    "stdin": "`input`",
+    "stdout": "`output`",
+    "exit_code": "`exit`",
+}
 _FUNCTION = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
 
 
@@ -123,7 +130,13 @@ class Case(Step, Settings):
     @model_validator(mode="before")
     @classmethod
     def _expectations_go_to_the_last_step(cls, given: Any) -> Any:
-        if not (isinstance(given, dict) and isinstance(given.get("steps"), list)):
+        if not isinstance(given, dict):
+            return given
+        if key := min(given.keys() & _GUESSES.keys(), default=""):
+            raise ValueError(f"has the unknown key `{key}`. Write {_GUESSES[key]}")
+        if isinstance(given.get("call"), list):
+            raise ValueError("has a list under `call`. Write `steps` for that")
+        if not isinstance(given.get("steps"), list):
             return given
         if not given["steps"]:
             raise ValueError("has no `steps` in its list. Add one")

@@ -31,8 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from grader.authoring.reference_runs import Workers
     from grader.authoring.regions import write_stubs
-    from grader.authoring.verify import Workers, labs_to_verify, verify
+    from grader.authoring.verify import labs_to_verify, verify
     from grader.kit.load import open_kit
     from grader.pool import Pool
 

@@ -3,7 +3,8 @@ import itertools
 import pytest
 import support
 
-from grader.authoring.verify import Workers, verify
+from grader.authoring.reference_runs import Workers
+from grader.authoring.verify import verify
 from grader.kit.load import open_kit
 from grader.pipeline import Grader
 from grader.pool import Pool

@@ -105,7 +105,7 @@ def test_a_test_that_asserts_nothing_is_found_though_the_stub_raises(make_lab, r
 def test_a_check_that_the_stub_passes_by_luck_is_only_named(make_lab, remarks):
     lab = make_lab(LAB | {"public/lab.py": STUB.replace("''", "'fail'")})
     assert remarks(lab) == []
-    one(remarks(lab, "note"), "Nothing ever fails `low`")
+    one(remarks(lab, "note"), "No stub or wrong solution fails `low`")
     assert remarks(lab, "note", mutate=True) == []
 
 
@@ -119,6 +119,18 @@ def test_limits_must_leave_room(make_lab, remarks):
     talkative = SOLUTION.replace("  if", "  print('x' * 3000)\n  if")
     found = remarks(make_lab(LAB | {"lab.py": talkative}, "limits: {output_kb: 4}"))
     assert len(found) == 2 and "over half of the `output_kb`" in found[0]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "from marks import TOP\ndef test_top(student):\n  assert student.grade(TOP) == 'pass'\n",
+        "def test_top(student, reference):\n  assert student.grade(99) == reference.grade(99)\n",
+    ],
+)
+def test_public_tests_must_work_without_the_hidden_files(make_lab, remarks, test):
+    files = {"marks.py": "TOP = 100\n", "public/test_public.py": test}
+    one(remarks(make_lab(LAB | files)), "on a student's machine")
 
 
 def test_unknown_weights(make_lab, remarks):
