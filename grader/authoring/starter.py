@@ -49,9 +49,11 @@ def starter_draft(lab: Lab, kind: str) -> Draft:
         template[settings.file] = stub_of(settings.file, text)
         wrong = f"{WRONG}/boundary/off_by_one{SUFFIXES[language][0]}"
         reference[wrong] = without_marks(text).replace("< 12", "<= 12")
-    return Draft(
-        *({n: text.encode() for n, text in each.items()} for each in (reference, template))
-    )
+    return Draft(_encoded(reference), _encoded(template))
+
+
+def _encoded(texts: dict[str, str]) -> dict[str, bytes]:
+    return {name: text.encode() for name, text in texts.items()}
 
 
 def _solution(lab: Lab, kind: str, language: str) -> str:

@@ -27,9 +27,7 @@ def parse(text: str) -> list[ast.Expr | ast.Assign]:
     except _UNREADABLE:
         remedy = f"Write a call as in Python, {_EXAMPLE}"
         if text.count("(") != text.count(")"):
-            remedy = (
-                "Match its brackets. Inside YAML's [ ] or { }, a call with a comma needs quotes"
-            )
+            remedy = "Match its brackets. In YAML's [ ] or { }, a call with a comma needs quotes"
         raise ValueError(f"can't be read. {remedy}") from None
     statements = [each for each in body if isinstance(each, ast.Expr | ast.Assign)]
     if not body or statements != body:

@@ -51,6 +51,7 @@ class Session:
         files |= {f"student_template/{lab.folder}/{n}": data for n, data in lab.template.items()}
         write_tree(self.root, files | {"pytest.ini": b"[pytest]\n"})
         hidden = self.root / "reference" / lab.folder
+        template.mkdir(parents=True, exist_ok=True)  # given no folder, pytest takes the current one
         cases = CasePlugin(self.bench, hidden, template)
         with self.active():
             items = self._collect([f for f in (template, hidden) if f.is_dir()], cases)
