@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import hashlib
 import pickle
 import sys
 import threading
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from grader import pipeline
 from grader.errors import UsageError
 from grader.kit.lab import Lab
 from grader.model import Files, Outcome
@@ -63,6 +61,8 @@ class Cluster:
         with contextlib.ExitStack() as stack:
             stack.enter_context(quietly())
             self._loop = asyncio.new_event_loop()
+            # Dask abandons timers when it closes, and each would be logged as the program ends.
+            self._loop.set_exception_handler(lambda *_: None)
             thread = threading.Thread(target=self._loop.run_forever, daemon=True)
             thread.start()
             stack.callback(self._stop, thread)
@@ -90,13 +90,9 @@ class Cluster:
         if not self._crews:
             self._crew(None)
 
-    def run_key(self, lab: Lab, files: Files) -> str:
-        """As `pipeline.run_key`, but true to the toolchains that the workers have."""
-        key = pipeline.run_key(lab, files)
-        theirs = self._crew(lab).standard.result().toolchains
-        if all(toolchain == pipeline.toolchain(name) for name, toolchain in theirs.items()):
-            return key
-        return hashlib.sha256("\0".join([key, *theirs.values()]).encode()).hexdigest()
+    def toolchains(self, lab: Lab) -> Mapping[str, str]:
+        """By language, what the workers grade this lab with: `pipeline.run_key` needs them."""
+        return self._crew(lab).standard.result().toolchains
 
     def risks(self, lab: Lab) -> tuple[str, ...]:
         """The promises of the sandbox that the workers can't keep."""

@@ -21,6 +21,7 @@ from grader.kit.lab import Lab
 from grader.text import plural
 
 _WAIT_SECONDS = 60
+_ADMISSION_SECONDS = 60  # more, while a worker is there that has yet to answer
 _MUSTER_SECONDS = 0.5
 _STRAGGLER_SECONDS = 10  # how long a slow worker may keep the others from starting
 _ADDRESSES_SHOWN = 3
@@ -144,18 +145,19 @@ class Crew:
             if fit:
                 self.standard.set_result(self._wanted.settled_by(fit))
                 self._settled.set()
-                self._last_manned = time.monotonic()
 
     def _insist_on_workers(self) -> None:
         members, began = self._members.values(), self._settled.is_set()
+        coming = any(not member.refusal for member in members)
+        patience = self._wait_seconds + _ADMISSION_SECONDS * coming
         if self.width or (began and not self._unfinished):
             self._last_manned = time.monotonic()
-        elif not began and members and all(member.refusal for member in members):
+        elif members and not coming and not began:
             raise UsageError(self._unmanned("None of the cluster's workers may grade."))
-        elif time.monotonic() - self._last_manned > self._wait_seconds:
+        elif time.monotonic() - self._last_manned > patience:
             raise GraderError(
                 self._unmanned(
-                    f"The cluster has had no worker to grade with for {self._wait_seconds:g} s. "
+                    f"The cluster has had no worker to grade with for {patience:g} s. "
                     f"Start some with `dask worker {self._link.address}`."
                 )
             )

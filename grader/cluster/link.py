@@ -23,7 +23,7 @@ _CONNECT_SECONDS = 5
 _SILENCE_SECONDS = 30
 CARRY_ON = "Finished work is kept: the same command carries on, with or without --cluster."
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\[[0-9a-fA-F:.]+\]|[\w.-]+):(\d{1,5})")
-_LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado", "asyncio")
+_LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado")
 _LONGEST_CAUSE = 300
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from grader.course.progress import QUIET, Progress
 from grader.course.window import run_in_window
 from grader.kit.lab import Lab
-from grader.model import Files, Outcome
+from grader.model import Outcome
 from grader.pipeline import run_key
 from grader.store import Attempt, Gradebook, NewRun
 
@@ -41,12 +41,13 @@ def grade_attempts(
     *,
     accept_risk: bool = False,
     rerun: bool = False,
-    key_of: Callable[[Lab, Files], str] = run_key,
+    toolchains: Mapping[str, str] | None = None,
     progress: Progress = QUIET,
 ) -> Effort:
     """Give each attempt a run by today's tests. No worker starts unless one is needed.
 
     Runs made without the whole sandbox count only with `accept_risk`. `rerun` trusts no run.
+    `toolchains` are those of `graders`, where they are not this machine's.
     """
     jobs: dict[str, _Job] = {}
     found: list[tuple[int, int]] = []
@@ -55,7 +56,7 @@ def grade_attempts(
         if not attempt.work:
             continue
         count += 1
-        key = key_of(lab, book.students.files(attempt.work))
+        key = run_key(lab, book.students.files(attempt.work), toolchains)
         run_id = None if rerun else book.runs.reusable(lab.id, key, risky_too=accept_risk)
         if run_id is None:
             jobs.setdefault(key, _Job(key, attempt.work)).attempts.append(attempt.id)

@@ -171,7 +171,7 @@ def _grade_on_cluster(
             cluster,
             accept_risk=bool(cluster.risks(lab)),
             rerun=request.rerun,
-            key_of=cluster.run_key,
+            toolchains=cluster.toolchains(lab),
             progress=progress,
         )
         return effort, cluster.notices

@@ -12,6 +12,8 @@ import time
 import pytest
 import support
 
+from grader.cli import main
+
 distributed = pytest.importorskip("distributed")
 
 DASK = [sys.executable, "-m", "dask"]
@@ -111,7 +113,7 @@ class Processes:
 
 class Dask:
     def __init__(self, processes, env=None, protocol="tcp"):
-        self._processes, self._env = processes, env or {}
+        self.processes, self._env = processes, env or {}
         card = processes.folder / "scheduler.json"
         options = ["--port", "0", "--protocol", protocol, "--scheduler-file", card]
         self.scheduler = processes.start([*DASK, "scheduler", *LOOPBACK, *options], self._env)
@@ -120,9 +122,9 @@ class Dask:
 
     def worker(self, *options, threads=1, nanny=False, env=None, wrapper=()):
         options += ("--nthreads", threads, "--nanny" if nanny else "--no-nanny")
-        options += ("--local-directory", self._processes.folder)
+        options += ("--local-directory", self.processes.folder)
         command = [*wrapper, *DASK, "worker", self.address, *LOOPBACK, *options]
-        return self._processes.start(command, self._env | (env or {}))
+        return self.processes.start(command, self._env | (env or {}))
 
     def wait_for(self, *workers):
         for worker in workers:
@@ -136,8 +138,9 @@ class Dask:
 class Course:
     """A TA's folder with a small lab, in which the odd-numbered students are wrong."""
 
-    def __init__(self, processes):
-        self._processes, self.folder = processes, processes.folder / "course"
+    def __init__(self, processes, capsys):
+        self._processes, self._capsys = processes, capsys
+        self.folder = processes.folder / "course"
         self.signals = processes.folder
         kit = {
             "rubric.yaml": RUBRIC,
@@ -169,11 +172,15 @@ class Course:
         assert "Traceback" not in said
         return said
 
-    def grade(self, address, *options, env=None, expect=0):
-        return self.finish(self.start(address, *options, env=env), expect)
+    def run(self, *words, expect=0):
+        """The command line in this process, which spares the import of Dask."""
+        code = main(list(map(str, words)))
+        said = "".join(self._capsys.readouterr())
+        assert code == expect, said
+        return said
 
-    def grade_here(self):
-        return support.grader("grade", "class", "-j", 1, cwd=self.folder).stdout
+    def grade(self, address, *options, expect=0):
+        return self.run("grade", "class", "--cluster", address, *options, expect=expect)
 
     def scores(self):
         return {
@@ -195,12 +202,6 @@ class Course:
         return wait_until(lambda: [p for *seen, p in self.log() if seen == [event, name]], name)[0]
 
 
-@pytest.fixture(autouse=True)
-def _no_dask_settings_of_the_user(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("DASK_")]:
-        monkeypatch.delenv(name)
-
-
 @pytest.fixture
 def processes(tmp_path):
     with contextlib.closing(Processes(tmp_path)) as started:
@@ -212,14 +213,24 @@ def start_dask(processes):
     return lambda **options: Dask(processes, **options)
 
 
-@pytest.fixture
-def dask(start_dask):
-    return start_dask()
+@pytest.fixture(scope="session")
+def lasting_dask(tmp_path_factory):
+    with contextlib.closing(Processes(tmp_path_factory.mktemp("dask"))) as started:
+        yield Dask(started)
 
 
 @pytest.fixture
-def course(processes):
-    return Course(processes)
+def dask(lasting_dask, processes):
+    """A scheduler that tests share, whose workers go with each test."""
+    lasting_dask.processes = processes
+    return lasting_dask
+
+
+@pytest.fixture
+def course(processes, capsys, monkeypatch):
+    course = Course(processes, capsys)
+    monkeypatch.chdir(course.folder)
+    return course
 
 
 @pytest.fixture

@@ -21,22 +21,22 @@ def pools_of(worker):
     return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
 
 
-def test_results_are_those_of_a_local_run_and_are_shared_with_one(dask, tmp_path):
-    workers = [dask.worker(threads=2, env={"PYTHONHASHSEED": "5"}), dask.worker(nanny=True)]
+def test_results_are_those_of_a_local_run_and_are_shared_with_one(dask, course):
+    workers = [dask.worker(env={"PYTHONHASHSEED": seed}) for seed in "57"]
     for name in SAMPLES:
-        shutil.copytree(support.ROOT / "examples/class" / name, tmp_path / "class" / name)
+        shutil.copytree(support.ROOT / "examples/class" / name, course.folder / "class" / name)
     grade = ["grade", "class", "--rubric", support.RUBRIC, "--lab", "thirty-one", "--out"]
-    support.grader(*grade, "here", "-j", 1, cwd=tmp_path)
+    course.run(*grade, "here", "-j", 1)
     dask.wait_for(*workers)
 
-    done = support.grader(*grade, "there", "--cluster", dask.address, cwd=tmp_path)
+    assert "5 run" in course.run(*grade, "there", "--cluster", dask.address)
 
-    assert "5 run" in done.stdout
-    assert not done.stderr
-    here, there = (files_in(tmp_path / out / "thirty-one/results") for out in ("here", "there"))
+    here, there = (
+        files_in(course.folder / out / "thirty-one/results") for out in ("here", "there")
+    )
     assert len(here) == len(SAMPLES)
     assert there == here
-    assert "0 run" in support.grader(*grade, "there", cwd=tmp_path).stdout
+    assert "0 run" in course.run(*grade, "there")
 
 
 def test_width_follows_the_workers_and_nothing_is_held_once_it_is_graded(dask, course, until):
@@ -48,8 +48,8 @@ def test_width_follows_the_workers_and_nothing_is_held_once_it_is_graded(dask, c
     with Cluster(dask.address) as cluster:
         assert cluster.grade(lab, works[0]).result(300).checks[-1].verdict == "passed"
         assert cluster.width == 1
-        late = dask.worker(threads=2)
-        until(lambda: cluster.width == 3, "the late worker")
+        late = dask.worker()
+        until(lambda: cluster.width == 2, "the late worker")
 
         futures = [cluster.grade(lab, work) for work in works]
 
@@ -61,21 +61,19 @@ def test_width_follows_the_workers_and_nothing_is_held_once_it_is_graded(dask, c
     until(lambda: not (pools_of(first) or pools_of(late) or dask.held_tasks()), "pools to close")
 
 
-def test_pools_close_when_the_grader_is_killed(dask, course, until):
-    worker = dask.worker()
-    course.enrol(2)
+def test_one_worker_serves_after_a_killed_run_a_doubtful_timeout_and_a_broken_kit(
+    dask, course, until
+):
+    worker = dask.worker(threads=2)
+    course.enrol(1)
     (course.signals / "hold-s0").touch()
     run = course.start(dask.address)
     course.wait_for("began", "s0")
-
     run.kill()
-
     until(lambda: not pools_of(worker), "the pool to close")
     assert ("ended", "s0", worker.pid) not in course.log()
+    (course.signals / "hold-s0").unlink()
 
-
-def test_a_doubtful_timeout_is_run_again_alone_and_a_broken_kit_stops_the_run(dask, course):
-    dask.worker(threads=2)
     course.hand_in("a", "__import__('time').sleep(20)", score="")
     course.enrol(3)
 
@@ -83,9 +81,8 @@ def test_a_doubtful_timeout_is_run_again_alone_and_a_broken_kit_stops_the_run(da
 
     assert course.scores() == course.expected
     events = [(event, name) for event, name, _ in course.log()]
-    last_of_others = max(index for index, (_, name) in enumerate(events) if name != "a")
-    assert events[-2:] == [("began", "a"), ("ended", "a")]
-    assert events.index(("ended", "a")) < len(events) - 2 > last_of_others
+    assert events[-2:] == [("began", "a"), ("ended", "a")], "it was not run again alone"
+    assert events.count(("began", "a")) == 2
 
     support.write(course.folder, {"reference/double/test_double.py": "import no_such_module\n"})
     assert "no_such_module" in course.grade(dask.address, expect=2)
@@ -121,8 +118,8 @@ def test_tls_admits_only_a_certificate_of_the_course(start_dask, course, tmp_pat
     course.enrol(2)
     assert dask.address.startswith("tls://127.0.0.1:")
 
-    assert "could not be reached" in course.grade(dask.address, env=stranger, expect=2)
+    assert "could not be reached" in course.finish(course.start(dask.address, env=stranger), 2)
     assert "distributed.comm.tls" in course.grade(dask.address, expect=2)
     assert not course.log()
-    course.grade(dask.address, env=staff)
+    course.finish(course.start(dask.address, env=staff))
     assert course.scores() == course.expected

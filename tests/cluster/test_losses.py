@@ -6,12 +6,12 @@ import socket
 import sys
 
 import pytest
+from dask import config
 
-from grader.cli import main
 from grader.cluster.member import MOST_LOSSES
 
 
-def test_a_worker_killed_midway_loses_nothing(dask, course, until):
+def test_a_killed_worker_loses_nothing_and_the_run_ends_with_the_last(dask, course, until):
     workers = [dask.worker(), dask.worker()]
     course.enrol(10)
     (course.signals / "hold-s4").touch()
@@ -27,9 +27,16 @@ def test_a_worker_killed_midway_loses_nothing(dask, course, until):
     assert "refused" not in course.finish(run)
     assert course.scores() == course.expected
 
+    course.enrol(11)
+    (course.signals / "kill-on-s10").touch()
+    with config.set({"grader.worker-wait": "1s"}):
+        said = course.grade(dask.address, expect=1)
+    assert f"no worker to grade with for 1 s. Start some with `dask worker {dask.address}`" in said
+    assert len(course.stored_keys()) == 10
+
 
 def test_work_that_keeps_killing_workers_is_the_only_error(dask, course):
-    dask.worker(threads=2, nanny=True)
+    dask.worker(nanny=True)
     course.enrol(5)
     (course.signals / "kill-on-s1").touch()
 
@@ -40,34 +47,27 @@ def test_work_that_keeps_killing_workers_is_the_only_error(dask, course):
     assert len({pid for _, name, pid in course.log() if name == "s1"}) == MOST_LOSSES
 
 
-@pytest.mark.parametrize(
-    ("lost", "how", "words"),
-    [
-        ("scheduler", signal.SIGKILL, "closed the connection"),
-        ("scheduler", signal.SIGSTOP, "has not answered for 3 s"),
-        ("worker", signal.SIGKILL, "no worker to grade with for 12 s"),
-    ],
-)
-def test_a_lost_cluster_ends_the_run_and_finished_work_is_kept(
-    dask, course, until, lost, how, words
-):
-    worker = dask.worker()
+def test_a_lost_cluster_ends_the_run_and_finished_work_is_kept(start_dask, course, until):
+    dask = start_dask()
+    dask.worker()
     course.enrol(4)
     (course.signals / "hold-s3").touch()
-    dask.wait_for(worker)
-    patience = {"DASK_GRADER__WORKER_WAIT": "12s"} if lost == "worker" else {}
-    patience |= {"DASK_GRADER__SCHEDULER_WAIT": "3s"} if how == signal.SIGSTOP else {}
-    run = course.start(dask.address, env=patience)
-    course.wait_for("began", "s3")
-    until(lambda: len(course.stored_keys()) == 3, "finished work to be saved")
 
-    (worker if lost == "worker" else dask.scheduler).send_signal(how)
+    def lose_scheduler(how, env=None):
+        (course.signals / "log").unlink(missing_ok=True)
+        run = course.start(dask.address, env=env)
+        course.wait_for("began", "s3")
+        until(lambda: len(course.stored_keys()) == 3, "finished work to be saved")
+        dask.scheduler.send_signal(how)
+        return course.finish(run, expect=1)
 
-    said = course.finish(run, expect=1)
-    assert words in said
-    assert "Finished work is kept" in said
+    said = lose_scheduler(signal.SIGSTOP, {"DASK_GRADER__SCHEDULER_WAIT": "5s"})
+    assert "has not answered for 5 s. Finished work is kept" in said
+    dask.scheduler.send_signal(signal.SIGCONT)
+    assert "closed the connection. Finished work is kept" in lose_scheduler(signal.SIGKILL)
+
     (course.signals / "hold-s3").unlink()
-    assert "1 run, 3 unchanged" in course.grade_here()
+    assert "1 run, 3 unchanged" in course.run("grade", "-j", 1)
     assert course.scores() == course.expected
 
 
@@ -82,17 +82,13 @@ def test_an_unreachable_scheduler_is_a_clear_error(course):
 
 
 @pytest.mark.parametrize("address", ["", "8786", "tcp://", "127.0.0.1", "127.0.0.1:99999", "a b:1"])
-def test_what_is_no_address_is_refused(course, address, monkeypatch, capsys):
+def test_what_is_no_address_is_refused(course, address):
     course.enrol(1)
-    monkeypatch.chdir(course.folder)
-    assert main(["grade", "class", "--cluster", address]) == 2
-    assert "is not an address with a port" in capsys.readouterr().err
+    assert "is not an address with a port" in course.grade(address, expect=2)
 
 
-def test_the_missing_extra_is_named(course, monkeypatch, capsys):
+def test_the_missing_extra_is_named(course, monkeypatch):
     course.enrol(1)
-    monkeypatch.chdir(course.folder)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "grader.cluster", raising=False)
-    assert main(["grade", "class", "--cluster", "tcp://127.0.0.1:0"]) == 2
-    assert "pip install '.[cluster]'" in capsys.readouterr().err
+    monkeypatch.delitem(sys.modules, "grader.cluster")
+    assert "pip install '.[cluster]'" in course.grade("tcp://127.0.0.1:0", expect=2)

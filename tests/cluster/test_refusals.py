@@ -33,14 +33,10 @@ def without_sandbox(folder):
 def test_workers_that_differ_are_refused_with_the_difference_named(dask, course, tmp_path):
     older = altered(tmp_path, "older", "import grader; grader.__version__ = '0.0.0'")
     lacking = altered(tmp_path, "lacking", "import sys; sys.modules['grader'] = None")
-    odd = [dask.worker(env=env) for env in (older, lacking, other_python(tmp_path))]
+    odd = [dask.worker(env=env) for env in (older, lacking)]
     course.enrol(4)
     dask.wait_for(*odd)
-    differences = [
-        "its version of the grader is",
-        "it could not load the grader",
-        f"its python toolchain is cpython 3.99.1, not cpython {platform.python_version()} as here",
-    ]
+    differences = ["its version of the grader is", "it could not load the grader"]
 
     said = course.grade(dask.address, expect=2)
 
@@ -61,7 +57,8 @@ def test_workers_that_differ_are_refused_with_the_difference_named(dask, course,
 def test_runs_by_another_toolchain_or_a_weaker_sandbox_do_not_pass_for_ours(dask, course, tmp_path):
     dask.wait_for(dask.worker(env=other_python(tmp_path), wrapper=without_sandbox(tmp_path)))
     course.enrol(2)
-    said = course.grade(dask.address, "--cluster-toolchain", expect=2)
+    said = course.grade(dask.address, expect=2)
+    assert f"toolchain is cpython 3.99.1, not cpython {platform.python_version()} as here" in said
     assert f"its isolation is weaker: {FILES_RISK}" in said
     assert not course.log()
 
