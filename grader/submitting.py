@@ -16,7 +16,7 @@ from grader.errors import GraderError, UsageError
 from grader.exports.base import zip_bytes
 from grader.intake import names, read_upload
 from grader.kit.lab import Lab
-from grader.kit.load import RUBRIC_NAME
+from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.kit.yaml_file import suggest
 from grader.locate import MAX_SOURCE_BYTES, locate
 from grader.model import Files, Submission
@@ -41,15 +41,24 @@ def without_outputs(work: Submission, folder: Path, out: Path) -> Submission:
     return replace(work, files=kept)
 
 
-def own_files(lab: Lab, files: Files) -> Files:
+def own_files(kit: Kit, lab: Lab, files: Files) -> Files:
     """The files without what the course handed out or a compiler made. The mark is the same."""
     found = locate(lab, files)
-    kept = {name: data for name, data in files.items() if not _is_spare(lab, name, data)}
+    sources = found.work.sources if found.work and found.attempted else ()
+    # A handout's template is the student's folder as it is now, but for the untouched copies.
+    is_handout = kit.rubric.audience == "students"
+    unused = {
+        name: content
+        for name, content in lab.template.items()
+        if (names.is_code(name) or name.lower() == "readme.md")
+        and (not is_handout or (kit.root / STUBS_FOLDER / name).is_file())
+        and all(name != source.name for source in sources)
+    }
+    kept = {path: data for path, data in files.items() if not _is_spare(lab, unused, path, data)}
     if not found.attempted:
         return kept if found.review else {}
     again = locate(lab, kept).work
-    assert found.work is not None
-    return kept if again and again.sources == found.work.sources else files
+    return kept if again and again.sources == sources else files
 
 
 def pack(files: Files) -> bytes:
@@ -81,9 +90,8 @@ def _is_ours(path: Path) -> bool:
     return False
 
 
-def _is_spare(lab: Lab, path: str, content: bytes) -> bool:
-    # A handout's template is the student's folder as it is now, so a file's being there proves
-    # nothing. Only what the grader is sure not to need is left out.
+def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:
+    """Only what the grader is sure not to need. `unused` was handed out, and is no source."""
     name = posixpath.basename(path)
     if name in (PAGE_NAME, RUBRIC_NAME) or name.endswith(_BUILT) or content.startswith(_PROGRAMS):
         return True
@@ -95,9 +103,9 @@ def _is_spare(lab: Lab, path: str, content: bytes) -> bool:
             return same_code(language_id, decode(content), decode(stub))
     in_template = [each for each in lab.template if f"/{path}".endswith(f"/{each}")]
     is_test = name.endswith(".py") and name.startswith(("test_", "conftest."))
-    # A handout has its page in place of the README, so one beside that is the student's.
-    is_readme = PAGE_NAME not in lab.template and content == lab.template.get("README.md")
-    return any(is_test or is_readme or each in lab.support for each in in_template)
+    return any(
+        is_test or each in lab.support or unused.get(each) == content for each in in_template
+    )
 
 
 def lab_on_offer(offer: Offer, given: str | None, file_names: Iterable[str]) -> str:

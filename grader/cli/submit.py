@@ -55,7 +55,7 @@ def _pack(args: argparse.Namespace) -> int:
 
     work = checking.open_work(args.path, args.rubric, args.lab)
     found = submitting.without_outputs(work.submission, args.path, args.out)
-    files = submitting.own_files(work.lab, found.files)
+    files = submitting.own_files(work.kit, work.lab, found.files)
     _insist_on_work(files, found, args.path)
     with Grader() as grader:
         grade = checking.check(grader, replace(work, submission=replace(found, files=files)))
@@ -108,12 +108,12 @@ def _own_files(args: argparse.Namespace, lab_id: str, files: Files) -> Files:
     from grader import checking, submitting
 
     try:
-        lab = checking.open_work(args.path, args.rubric, lab_id).lab
+        work = checking.open_work(args.path, args.rubric, lab_id)
     except UsageError:
         if args.rubric:
             raise
         return files
-    return submitting.own_files(lab, files)
+    return submitting.own_files(work.kit, work.lab, files)
 
 
 def _insist_on_work(files: Files, found: Submission, path: Path) -> None:

@@ -15,6 +15,8 @@ from grader import portal_client
 from grader.cli import main
 from grader.disk import digest
 from grader.errors import UsageError
+from grader.kit.load import open_kit
+from grader.submitting import own_files
 
 SECRET = "ab" * 20
 
@@ -131,6 +133,15 @@ def test_a_link_is_read_or_refused_without_being_shown(before, after):
         assert SECRET not in str(error)
     else:
         assert client.host == "labs.invalid"
+
+
+def test_handed_out_code_is_left_out_unless_it_is_used_or_changed(own_server):
+    handed = {f"{name}.py": f"{name} = 1\n" for name in ("used", "changed", "spare")}
+    support.write(own_server.folder / "student_template/double", handed)
+    files = handed | {"double.py": "import used\n" + own_server.right, "changed.py": "mine = 1"}
+    kit = open_kit(own_server.folder)
+    kept = own_files(kit, kit.lab("double"), {name: text.encode() for name, text in files.items()})
+    assert sorted(kept) == ["changed.py", "double.py", "used.py"]
 
 
 def test_the_zip_holds_own_files_only_and_grades_the_same(tmp_path):
