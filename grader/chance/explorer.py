@@ -18,8 +18,8 @@ from grader.model import Failure, FailureKind, Files
 
 _PROBES = 48  # plays that show whether draws may be chosen
 _BATCH = 128
-_STEERED_FOR_ONE = 600
-_MOST_MISSES = 2  # wanted plays that steering fails to reach, before it is given up
+_CHANGES_FOR_ONE = 80
+_MOST_MISSES = 4  # steering is given up once its misses outrun its hits by this many
 _NO_CONTROL = "This check chooses a program's random numbers, which can't be done on this system."
 
 
@@ -41,7 +41,7 @@ class Explorer:
 
     @property
     def cut_short(self) -> bool:
-        """Whether it has stopped making plays, because the program is too slow or hangs."""
+        """Whether it has stopped making plays, because the program is slow, wordy or hangs."""
         return self._player.spent
 
     def sample(self, count: int) -> list[Play]:
@@ -119,9 +119,8 @@ class Explorer:
             if misses >= _MOST_MISSES or self.cut_short:
                 return
             if search.found[index] is None:
-                began = steering.plays
-                reached = steering.reach(wanted, _STEERED_FOR_ONE)
-                misses += not reached and steering.plays > began
+                reached = steering.reach(wanted, _CHANGES_FOR_ONE)
+                misses = max(0, misses - 1) if reached else misses + 1
 
     def _sweep(self, most: int) -> list[Play]:
         # The first play goes alone, to learn the answers that the others will need.

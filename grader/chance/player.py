@@ -16,6 +16,7 @@ from grader.sandbox.job import Meter
 
 _SHORT_RATION = 0.1  # of the time limits, once a play has met them in full
 _MOST_STOPPED, _MOST_STOPPED_OF_ALL = 25, 3
+_MOST_PRINTED = 40_000_000  # characters in all plays, since they are kept
 _SHOWN_OF_OVERFLOW = 2000
 _ENDINGS = {"timeout": TIMED_OUT, "output": OVERFLOWED}
 
@@ -31,14 +32,15 @@ class Player:
         self._server: PlayServer | None = control.start_server()
         self._usual_lines: tuple[str, ...] = ()
         self._confirmed: set[int] = set()  # endings on which the server has been seen to be right
-        self._made = self._stopped = 0
+        self._made = self._stopped = self._printed = 0
         self._cpu = 0.0
 
     @property
     def spent(self) -> bool:
-        """Whether the program is too slow, or hangs too often, to go on with."""
+        """Whether the program is too slow or too wordy, or hangs too often, to go on with."""
         most = _MOST_STOPPED_OF_ALL if self._stopped == self._made else _MOST_STOPPED
-        return self._stopped >= most or self._cpu >= self._limits.check_seconds
+        used_up = self._cpu >= self._limits.check_seconds or self._printed >= _MOST_PRINTED
+        return self._stopped >= most or used_up
 
     def close(self) -> None:
         if self._server:
@@ -49,7 +51,10 @@ class Player:
         """In the order given. Some are left out once the player is `spent`."""
         made: dict[Chance, Record] = {}
         waiting = dict.fromkeys(chances, self._usual_lines)
+        fruitless = 0
         while waiting and not self.spent:
+            if fruitless > 2 * MOST_ANSWERS:
+                self.close()  # it does not take the same course twice
             if self._server:
                 done = self._serve(self._server, waiting)
             else:
@@ -59,7 +64,9 @@ class Player:
                 del waiting[chance]
                 self._made += 1
                 self._stopped += record.ending >= TIMED_OUT
+                self._printed += sum(len(turn.text) for turn in record.turns)
             made |= done
+            fruitless = 0 if done else fruitless + 1
         return [(chance, made[chance]) for chance in chances if chance in made]
 
     def _serve(
@@ -68,7 +75,7 @@ class Player:
         """One message. A play that took the wrong lines stays in `waiting`, with better ones."""
         orders = list(waiting.items())
         left = self._limits.check_seconds - self._cpu
-        meter = replace(self._meter(), call_seconds=left, check_seconds=left)
+        meter = Meter(left, left, self._limits.sleep_seconds, self._limits.wall_seconds)
         records = server.play(orders, self._meter().call_seconds, meter)
         self._cpu += meter.cpu
         if not records:

@@ -1,8 +1,9 @@
 """Choosing draws so that a play has wanted facts, knowing nothing of what the facts mean.
 
 Changing one draw at a time shows which facts hang on it. A wanted play is then put together from
-the draws of earlier plays that each had some of the facts. Where a fact hangs on many draws, as
-after a shuffle, single draws are changed and whatever comes no further off is kept.
+the draws of earlier plays that each had some of the facts. If that falls short, single draws
+are changed and whatever comes closer is kept. Facts that hang on many draws, as after a
+hand-written shuffle, are beyond this.
 """
 
 from __future__ import annotations
@@ -13,13 +14,12 @@ from collections.abc import Callable, Hashable, Mapping
 
 Draws = tuple[int, ...]
 Facts = Mapping[str, Hashable]
-_STUDIED_DRAWS, _TRIES_OF_EACH = 12, 4
-_STRONG = 0.4  # the share of changes to a draw that must change a fact, for it to hang on it
-_PATIENCE = 16  # changes to the draws that matter, before other draws are tried again
-
-
-def closeness(facts: Facts, wanted: Facts) -> int:
-    return sum(name in facts and facts[name] == value for name, value in wanted.items())
+_STUDIED_DRAWS, _TRIES_OF_EACH = 12, 6
+_STRONG = 0.3  # the share of changes to a draw that must change a fact, for it to hang on it
+_MOST_SURVEYED, _SURVEY_STEP = 384, 8
+_COMPOSITIONS = 12  # a borrowed draw may do something else among other draws, so try others
+# A survey takes each draw through every band of its range, which leaves fewer gaps than chance.
+_BANDS = 64
 
 
 class Steering:
@@ -27,79 +27,98 @@ class Steering:
         self._length, self._play = length, play
         self._random = random.Random(0)
         self._known: dict[Draws, Facts] = {}
-        self._tries: Counter[int] = Counter()
-        self._changes: dict[int, Counter[str]] = defaultdict(Counter)
-        self._study()
+        self._with: dict[tuple[str, Hashable], list[Draws]] = defaultdict(list)
+        self._surveyed = 0
+        self._bands: list[list[int]] = []
+        self._hanging = self._study()
 
-    @property
-    def plays(self) -> int:
-        return len(self._known)
-
-    def reach(self, wanted: Facts, plays: int) -> bool:
-        last = self.plays + plays
-        draws = self._compose(wanted)
-        moves: dict[int, set[str]] = {}  # the facts that each draw has changed, near `draws`
-        for step in range(plays):
-            facts = self._facts(draws)
-            lacking = {name for name in wanted if not closeness(facts, {name: wanted[name]})}
-            if not lacking or self.plays >= last:
+    def reach(self, wanted: Facts, changes: int) -> bool:
+        """Try for a play with these facts, changing single draws at most so many times."""
+        if not wanted.keys() <= {name for names in self._hanging.values() for name in names}:
+            return False
+        draws = self._compose(wanted, self._closest(wanted))
+        while self._lacking(draws, wanted) and self._survey_might_help(wanted):
+            self._survey()
+            draws = self._compose(wanted, self._closest(wanted))
+        for step in range(changes):
+            if not (lacking := self._lacking(draws, wanted)):
                 break
-            place = self._next_place(lacking, set(wanted) - lacking, moves, step)
-            changed, moved = self._change(draws, place)
-            moves[place] = moves.get(place, set()) | moved
-            if closeness(self._facts(changed), wanted) > closeness(facts, wanted):
-                draws, moves = changed, {place: moves[place]}
-        return closeness(self._facts(draws), wanted) == len(wanted)
-
-    def _study(self) -> None:
-        for _ in range(_TRIES_OF_EACH):
-            draws = tuple(self._random.getrandbits(32) for _ in range(self._length))
-            for place in range(min(self._length, _STUDIED_DRAWS)):
-                draws, _ = self._change(draws, place)
+            places = [place for place, names in self._hanging.items() if names & lacking]
+            if step < _COMPOSITIONS:
+                changed = self._compose(wanted, self._random.choice([*self._known]))
+            else:
+                changed = self._change(draws, self._random.choice(places))
+            if len(self._lacking(changed, wanted)) <= len(lacking):
+                draws = changed
+        return not self._lacking(draws, wanted)
 
     def _facts(self, draws: Draws) -> Facts:
         if draws not in self._known:
             self._known[draws] = self._play(draws)
+            for fact in self._known[draws].items():
+                self._with[fact].append(draws)
         return self._known[draws]
 
-    def _change(self, draws: Draws, place: int) -> tuple[Draws, set[str]]:
-        changed = (*draws[:place], self._random.getrandbits(32), *draws[place + 1 :])
-        before, after = self._facts(draws), self._facts(changed)
-        moved = {name for name in before if name in after and before[name] != after[name]}
-        self._tries[place] += 1
-        self._changes[place].update(moved)
-        return changed, moved
+    def _lacking(self, draws: Draws, wanted: Facts) -> set[str]:
+        return {name for name, _ in wanted.items() - self._facts(draws).items()}
 
-    def _hanging_on(self, place: int) -> set[str]:
-        least = _STRONG * self._tries[place]
-        return {name for name, count in self._changes[place].items() if count >= least}
+    def _any_draws(self) -> Draws:
+        return tuple(self._random.getrandbits(32) for _ in range(self._length))
 
-    def _compose(self, wanted: Facts) -> Draws:
-        """The closest play so far, or one of borrowed draws if that comes closer."""
-        closest = self._closest(wanted)
-        draws = list(closest)
-        for place in sorted(self._changes):
-            part = {name: wanted[name] for name in self._hanging_on(place) if name in wanted}
-            if closeness(self._known[closest], part) < len(part):
+    def _change(self, draws: Draws, place: int) -> Draws:
+        return (*draws[:place], self._random.getrandbits(32), *draws[place + 1 :])
+
+    def _study(self) -> dict[int, set[str]]:
+        """The facts that hang on each of the first and the last draws."""
+        places = range(self._length)
+        studied = sorted({*places[:_STUDIED_DRAWS], *places[-_STUDIED_DRAWS // 2 :]})
+        moved: dict[int, Counter[str]] = {place: Counter() for place in studied}
+        for _ in range(_TRIES_OF_EACH):
+            draws = self._any_draws()
+            for place in studied:
+                before, after = self._facts(draws), self._facts(self._change(draws, place))
+                moved[place].update(n for n in before.keys() & after if before[n] != after[n])
+        least = _STRONG * _TRIES_OF_EACH
+        return {
+            place: {name for name, count in counts.items() if count >= least}
+            for place, counts in moved.items()
+        }
+
+    def _parts(self, wanted: Facts) -> dict[int, Facts]:
+        """What is wanted of each draw."""
+        return {
+            place: part
+            for place, names in self._hanging.items()
+            if (part := {name: wanted[name] for name in names & wanted.keys()})
+        }
+
+    def _survey_might_help(self, wanted: Facts) -> bool:
+        parts = self._parts(wanted).values()
+        unseen = any(self._lacking(self._closest(part), part) for part in parts)
+        return unseen and self._surveyed < _MOST_SURVEYED
+
+    def _survey(self) -> None:
+        """Change all the draws at once, to learn more values of each."""
+        for _ in range(_SURVEY_STEP):
+            if self._surveyed % _BANDS == 0:
+                self._bands = [
+                    self._random.sample(range(_BANDS), _BANDS) for _ in range(self._length)
+                ]
+            turn, width = self._surveyed % _BANDS, 2**32 // _BANDS
+            self._facts(tuple(b[turn] * width + self._random.randrange(width) for b in self._bands))
+            self._surveyed += 1
+
+    def _compose(self, wanted: Facts, base: Draws) -> Draws:
+        """`base`, or `base` with borrowed draws if that comes closer."""
+        draws = list(base)
+        for place, part in self._parts(wanted).items():
+            if self._lacking(base, part):
                 draws[place] = self._closest(part)[place]
-        return max(closest, tuple(draws), key=lambda each: closeness(self._facts(each), wanted))
+        return min(base, tuple(draws), key=lambda each: len(self._lacking(each, wanted)))
 
     def _closest(self, wanted: Facts) -> Draws:
-        items = wanted.items()
-        return max(self._known, key=lambda draws: len(self._known[draws].items() & items))
-
-    def _next_place(
-        self, lacking: set[str], held: set[str], moves: dict[int, set[str]], step: int
-    ) -> int:
-        """A draw that changes something lacking, and as little as may be of what is right."""
-        effects = {place: self._hanging_on(place) for place in self._changes}
-        effects |= {place: moved | effects[place] for place, moved in moves.items()}
-        useful = {place: moved for place, moved in effects.items() if moved & lacking}
-        untried = [place for place in range(self._length) if place not in moves]
-        if not useful or step % _PATIENCE == _PATIENCE - 1:
-            return self._random.choice(untried or range(self._length))
-        harm = {place: len(moved & held) for place, moved in useful.items()}
-        least = min(harm.values())
-        if least > 1 and untried and step % 2:
-            return self._random.choice(untried)
-        return self._random.choice(sorted(place for place in harm if harm[place] == least))
+        """Any one of the plays that have the most of these facts."""
+        counts = Counter(draws for fact in wanted.items() for draws in self._with[fact])
+        most = max(counts.values(), default=0)
+        best = [draws for draws, count in counts.items() if count == most]
+        return self._random.choice(best or [*self._known])

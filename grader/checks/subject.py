@@ -18,8 +18,13 @@ if TYPE_CHECKING:
 class Subject:
     """A program under test. Any name that is not defined here is looked up in the program."""
 
+    __driver__: Driver
+
     def __init__(self, driver: Driver) -> None:
-        self.__driver__ = driver
+        vars(self)["__driver__"] = driver
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.module, name, value)
 
     def __repr__(self) -> str:
         return f"<program in {self.language}>"
@@ -73,3 +78,7 @@ class Subject:
         from grader.chance.explorer import Explorer
 
         return Explorer(self.__driver__, answer, [str(arg) for arg in args], as_files(files))
+
+
+# As for any other name, the program's own.
+Subject.__doc__ = property(lambda self: self.module.__doc__)  # type: ignore[assignment]

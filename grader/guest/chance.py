@@ -122,13 +122,13 @@ def _shuffle(self: random.Random, x: MutableSequence[Any], *rest: Any) -> None:
     """Any order can still come, but the items at both ends each hang on a draw of their own."""
     if not WORLD.chosen or rest:
         return _real_shuffle(self, x, *rest)
-    low, high = 0, len(x) - 1
-    while low < high:
-        other = low + _randbelow(self, high - low + 1)
-        if (high - low) % 2:
-            x[low], x[other], low = x[other], x[low], low + 1
-        else:
-            x[high], x[other], high = x[other], x[high], high - 1
+    items, free = list(x), [True] * len(x)
+    for turn in range(len(items)):
+        pick = _randbelow(self, len(items)) if turn < len(items) - 1 else 0
+        while not free[pick]:
+            pick = (pick + 1) % len(items)
+        free[pick] = False
+        x[~(turn // 2) if turn % 2 else turn // 2] = items[pick]
     return None
 
 

@@ -30,10 +30,7 @@ def begin(
     folder = os.getcwd()
     prepare(packages)
     sys.argv = [file, *arguments]
-    typed = io.TextIOWrapper(io.BufferedReader(keyboard), encoding="utf-8", errors="replace")
-    sys.stdin = sys.__stdin__ = typed  # type: ignore[misc]
-    sys.stdout = sys.__stdout__ = unbuffered(io.FileIO(1, "w", closefd=False))  # type: ignore[misc]
-    sys.stderr = sys.__stderr__ = unbuffered(io.FileIO(2, "w", closefd=False))  # type: ignore[misc]
+    open_streams(keyboard)
 
     def out_of_time(places: list[frames.Place]) -> None:
         _print_traceback(places, OUT_OF_TIME)
@@ -43,6 +40,13 @@ def begin(
     frames.on_timeout(out_of_time, folder)
     frames.allow_cpu(seconds)
     return folder
+
+
+def open_streams(keyboard: io.RawIOBase) -> None:
+    typed = io.TextIOWrapper(io.BufferedReader(keyboard), encoding="utf-8", errors="replace")
+    sys.stdin = sys.__stdin__ = typed  # type: ignore[misc]
+    sys.stdout = sys.__stdout__ = unbuffered(io.FileIO(1, "w", closefd=False))  # type: ignore[misc]
+    sys.stderr = sys.__stderr__ = unbuffered(io.FileIO(2, "w", closefd=False))  # type: ignore[misc]
 
 
 def prepare(packages: str) -> None:
@@ -69,7 +73,7 @@ def compile_file(file: str) -> CodeType:
 
 def new_module(name: str, file: str) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
-    module.__file__ = file
+    module.__file__ = os.path.abspath(file)
     return module
 
 

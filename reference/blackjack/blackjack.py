@@ -1,22 +1,23 @@
 """Blackjack with a reward plan: deal two cards, and offer a third."""
 
 import random
-from dataclasses import dataclass
 
 NAMES = {1: "A", 11: "J", 12: "Q", 13: "K"}
 LIMIT = 21
 
 
-@dataclass
 class Card:
-  rank: int
-  suit: str
+  def __init__(self, rank, suit):
+    """Keep a rank from 1 to 13, and a suit's first letter."""
+    self.rank = rank
+    self.suit = suit
 
 
-@dataclass
 class Blackjack:
-  first: Card
-  second: Card
+  def __init__(self, first, second):
+    """Keep the two cards of a hand."""
+    self.first = first
+    self.second = second
 
 
 def deal():

@@ -66,9 +66,8 @@ WANTED = [
   *(ranks(*order) for rank in (2, 9, 10, JACK, QUEEN, KING)
     for order in permutations((ACE, rank))),
 ]
-NEEDED_HITS = [ranks(ACE, 5, KING), ranks(ACE, ACE, 9), ranks(KING, 5, 6),
-               ranks(KING, 5, 7)]
 WANTED_HITS = [ranks(*each) for each in [
+  (ACE, 5, KING), (ACE, ACE, 9), (KING, 5, 6), (KING, 5, 7),
   (5, ACE, KING), (KING, 5, ACE), (2, 3, ACE), (4, 6, ACE), (5, 6, ACE),
   (ACE, 4, 6), (ACE, 5, 6), (ACE, ACE, ACE), (ACE, ACE, KING), (ACE, 5, ACE),
   (5, ACE, ACE), (ACE, 9, ACE), (KING, QUEEN, ACE), (KING, QUEEN, JACK),

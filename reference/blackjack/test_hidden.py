@@ -8,6 +8,7 @@ is about.
 import pytest
 
 import rules
+from dealing import FIRST_LOOK, KINDS, PROOF, some_of
 from reading import REWARDS, stand
 from rules import ACE, JACK, KING, LIMIT, score
 from table import Table
@@ -38,7 +39,7 @@ def real(deals):
 def insist_on(table, deals, wanted, name):
   """A check passes only on deals that were seen."""
   if not deals:
-    if reason := table.cannot_deal(wanted):
+    if reason := table.dealing.why_never(wanted):
       pytest.fail(f"{reason} So it can't deal {name}.")
     table.explorer.needs_review(
       table.everything[0].play,
@@ -48,20 +49,23 @@ def insist_on(table, deals, wanted, name):
 def no_flaw(table, name):
   """Fail on a flaw in the dealing that is beyond doubt."""
   example = (table.unread or table.deals)[0].play
-  if name in table.flaws:
-    table.explorer.fail(example, table.flaws[name])
-  if name in table.doubts:
+  if name in table.dealing.flaws:
+    table.explorer.fail(example, table.dealing.flaws[name])
+  if name in table.dealing.doubts:
     table.explorer.needs_review(
-      example, f"{table.doubts[name]} Not every run could be made or read.")
+      example, f"{table.dealing.doubts[name]} But not every run could be "
+      "made or read.")
 
 
 def survives(table, deals, answer=None):
   """Play again any that crashed, and a few more, under the sanitizers."""
-  crashed = [deal for deal in deals if deal.play.crashed]
-  varied = {card.rank: deal for deal in deals for card in deal.cards[-2:]}
-  edges = [varied[rank] for rank in (ACE, KING) if rank in varied]
-  prizes = {rules.reward(deal.hand): deal for deal in deals}
-  for deal in [*crashed[:REPLAYS], *edges, *prizes.values(), *deals[:REPLAYS]]:
+  chosen = [deal for deal in deals if deal.play.crashed][:REPLAYS]
+  # One for each reward, and for each suit and extreme rank of the last card.
+  kinds = {rules.reward(deal.hand): deal for deal in deals}
+  if table.sanitizers:
+    kinds |= {kind: deal for deal in deals for card in deal.cards[-1:]
+              for kind in card if kind in (ACE, KING, *rules.SUITS)}
+  for deal in dict.fromkeys([*chosen, *kinds.values()]):
     table.explorer.replay(deal.play, answer)
 
 
@@ -106,7 +110,7 @@ def test_cards_are_real(table):
        "and 4 suits. Check both ends of each range of random numbers.")
 def test_every_card_comes(table):
   """Any of the 52 cards can be dealt."""
-  if "varies" not in table.flaws:
+  if "varies" not in table.dealing.flaws:
     no_flaw(table, "every card")
 
 
@@ -115,7 +119,7 @@ def test_every_card_comes(table):
        "repeats its numbers. Draw a new rank and suit for each card.")
 def test_cards_are_independent(table):
   """The second card does not copy the first."""
-  if "varies" not in table.flaws:
+  if "varies" not in table.dealing.flaws:
     no_flaw(table, "independent")
 
 
@@ -135,10 +139,14 @@ def judge_score(table, deal, start, stretch, right):
   """One score of one deal."""
   if right in stretch.scores:
     return
-  if right in stretch.numbers and is_unlabelled(table):
-    table.explorer.needs_review(
-      deal.play, f"{start}, your program printed {right}, but not on a line "
-      "with score, value, total, worth or points.")
+  if right in stretch.numbers:
+    if as_a_rule(table, "scores"):
+      if not stretch.scores:
+        return  # as in "Bust with 25!"
+    elif as_a_rule(table, "numbers"):
+      table.explorer.needs_review(
+        deal.play, f"{start}, your program printed {right}, but not on a line "
+        "with score, value, total, worth or points.")
   if stretch.scores:
     table.explorer.fail(deal.play, f"{start}, your program gave the score as "
                         f"{stretch.scores[0]}. It should be {right}.")
@@ -149,9 +157,10 @@ def judge_score(table, deal, start, stretch, right):
                       f"It should be {right}.")
 
 
-def is_unlabelled(table):
-  """Whether the score seems to be there as a rule, under some other word."""
-  right = [score(deal.hand) in deal.game.deal.numbers for deal in table.deals]
+def as_a_rule(table, where):
+  """Whether the first score is mostly among the "scores", or "numbers"."""
+  right = [score(deal.hand) in getattr(deal.game.deal, where)
+           for deal in table.deals[:FIRST_LOOK]]
   return sum(right) > len(right) / 2
 
 
@@ -207,7 +216,9 @@ def announces(table, deal, word):
 
 
 def rewards(table, word, hand):
-  """Check the reward of one hand, in this order."""
+  """Check the reward of one hand, in this order if the program keeps any."""
+  if side := table.dealing.ace_side:
+    hand = tuple(sorted(hand, reverse=side == 2))
   deals = [deal for deal in table.deals if deal.hand == hand]
   insist_on(table, deals, rules.facts(hand), "{} {}".format(*hand))
   for deal in deals:
@@ -288,7 +299,7 @@ def looks_hit(deal):
        "with ==, and deal only if it is y.")
 def test_no_card_on_no(table):
   """On n, no card is dealt."""
-  for deal in table.hits[:REPLAYS]:
+  for deal in table.hits[:2]:
     stood = table.read(table.explorer.replay(deal.play, stand))
     assert not stood.game.drawn, (
       f"{stood}, your program dealt {stood.game.drawn[0]} after the answer n.")
@@ -352,12 +363,38 @@ def test_not_broke_at_21(table):
         "your program said that the player went broke.")
 
 
+def never_third(hits):
+  """Words for the ranks and suits that no third card had."""
+  seen = {each for deal in hits for each in deal.cards[2]}
+  return [name for _, value, name in KINDS if value not in seen]
+
+
 @check(part="hit", criterion="bugs", after=HITS, hint="Deal the third card "
-       "in the same way as the first two, and make room for three cards.")
-def test_hit_runs_cleanly(table):
-  """The third card is a real, new card, and nothing crashes."""
+       "in the same way as the first two, without seeding again.")
+def test_third_card_is_random(table):
+  """The third card can be any card."""
   for deal in table.hits:
     if deal.cards[2].rank not in rules.RANKS:
       table.explorer.fail(deal.play, f"{deal.after_hit()}, but there is no "
                           f"card of rank {deal.cards[2].rank}.")
+  if table.dealing.flaws:
+    return  # Part I has named it
+  copies = all(deal.cards[2] in deal.hand for deal in table.hits)
+  if copies or never_third(table.hits):
+    hits = [deal for deal in table.sample(PROOF) if len(deal.cards) == 3]
+    if len(hits) < PROOF / 2:
+      table.explorer.needs_review(
+        table.hits[0].play, "The grader saw too few third cards to tell.")
+    if all(deal.cards[2] in deal.hand for deal in hits):
+      table.explorer.fail(hits[0].play, "The third card is always a copy of "
+                          "one in the hand.")
+    if missing := never_third(hits + table.hits):
+      table.explorer.fail(hits[0].play, f"In {len(hits)} hits your program "
+                          f"never showed {some_of(missing)} as the third card.")
+
+
+@check(part="hit", criterion="bugs", after=HITS, hint="An array for the hand "
+       "needs room for three cards.")
+def test_hit_runs_cleanly(table):
+  """No hit makes the program crash, hang or misuse memory."""
   survives(table, [deal for deal in table.deals if deal.game.offered])

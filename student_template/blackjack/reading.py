@@ -8,22 +8,27 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from spellings import CARD, plain, take_cards
+from spellings import CARD, Habits, plain, take_cards
 
 REWARDS = ("free meal", "bad luck", "jackpot")
 _MOST_ANSWERS = 10
 _MOST_TEXT = 8000
+_MENU_LINES = 8
+_USUALLY = 0.85  # the share of runs that a sentence of chatter is in
+_FEW_RUNS = 12  # among fewer, even the score may be the same by chance
+_ANY_HABITS = (Habits(False, True), Habits(True, True))
 
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?]) +")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) +")
 _OFFER = re.compile(
-  r"\bhit\b(?! +[\W_]?(?:enter|return|any|a key|the|an? \w+|21|it big))"
-  r"|\(h\)it|\[h\]it|\b(?:another|third|more|extra) card", re.I)
+  r"\bhit(?:s|ting)?\b(?! +(?:(?:the|an?|any) )?\W?(?:enter|return|space|key|"
+  r"jackpot|blackjack|21|[yn]\W? (?:to|for|if))\b)"
+  r"|\Wh\Wit\b|\b(?:another|third|more|extra) card", re.I)
 _NO_OFFER = re.compile(r"\b(?:no|not|cannot|can't) (?:\w+ ){0,2}hit", re.I)
 _AGAIN = re.compile(r"again|replay|\b(?:another|new|next) (?:hand|round|game|"
                     r"deal)|(?:keep|continue) playing", re.I)
 _PAUSE = re.compile(r"\b(?:press|hit|push|tap)\W+(?:the\W+)?(?:enter|return|"
                     r"any|a key)", re.I)
-_YES_OR_NO = re.compile(r"\by(?:es)?\W{1,5}(?:or\W+)?no?\b", re.I)
+_YES_OR_NO = re.compile(r"\by(?:es)?\b.{1,20}\bno?\b", re.I)
 _OTHER_QUESTIONS = (
   (re.compile(r"\bname\b|who are you|call you", re.I), "Sam"),
   (re.compile(r"how old|\bage\b", re.I), "30"),
@@ -32,7 +37,8 @@ _OTHER_QUESTIONS = (
 )
 
 _SCORE_WORD = re.compile(r"score|value|total|worth|point|\bpts\b")
-_NUMBER = re.compile(r"(?<![\d$.])\d{1,9}(?!\d|st\b|nd\b|rd\b|%|\.\d*[1-9])")
+_NUMBER = re.compile(r"(?<![\d$])(?<!\d\.)\d{1,9}"
+                     r"(?!\d|st\b|nd\b|rd\b|%|\.\d*[1-9])")
 _THE_GOAL = re.compile(r"(?:\b(?:to|over|under|above|below|from|than|of|max|"
                        r"goal|target|limit|exceeds?)\b:? ?|/ ?)21\b")
 _TALK = {word: re.compile(word.replace(" ", r"[\s-]*")) for word in REWARDS}
@@ -42,68 +48,73 @@ _DENIED = re.compile(r"(?:(?<!oh )\bno|\bnot|n't|\bnever|\bwithout)"
 _DENIED_AFTER = re.compile(r"\w* ?[:=-] *(?:no|none|false|0)\W*$")
 _HEDGED = re.compile(r"\b(?:if|unless|no|not|nor|almost|nearly|close|miss\w*|"
                      r"avoid\w*|escap\w*|risk\w*|might|may|maybe|could|would|"
-                     r"will|chance|hope|try|away|safe|before|careful)\b|'ll|"
-                     r"n't")
-
-
-def _lines(text):
-  """The lines that say something."""
-  return [line for line in plain(text).split("\n") if re.search(r"\w", line)]
+                     r"will|chance|hope|try|away|safe|before|careful|means|"
+                     r"going over|or|can)\b|'ll|n't|^ *(?:over|above|more)")
+_DOUBTED = re.compile(r"\bif\b|\?$|\bno (?:\w+ )?(?:reward|prize|bonus)")
 
 
 @functools.lru_cache(maxsize=20_000)
-def _question_in(line):
-  """What a line asks for: "hit", "again", a text to type, or None."""
-  if _OFFER.search(line) and not _NO_OFFER.search(line):
+def _question_in(line, dealt):
+  """What a line asks for: "hit", "again", "y or n", a text, or None."""
+  line = plain(line, Habits())
+  if dealt and _OFFER.search(line) and not _NO_OFFER.search(line):
     return "hit"
-  if _PAUSE.search(line):
+  if _PAUSE.search(line) and not _YES_OR_NO.search(line):
     return ""
   if _AGAIN.search(line):
     return "again"
-  if _YES_OR_NO.search(line) and "?" in line:
-    return "yes or no"
+  if _YES_OR_NO.search(line):
+    return "y or n"
   return next((text for asks, text in _OTHER_QUESTIONS if asks.search(line)),
               None)
 
 
-@functools.lru_cache(maxsize=20_000)
-def _question(said):
+def _question(said, dealt):
   """The last question counts. A menu or a bare `>` may stand below it."""
-  for line in said[-_MOST_TEXT:].rstrip().split("\n")[:-6:-1]:
-    if (question := _question_in(plain(line))) is not None:
-      return question
-  return None
+  lines = [line for line in said[-_MOST_TEXT:].split("\n") if line.strip()]
+  asked = [question for line in lines[:-_MENU_LINES - 1:-1]
+           if (question := _question_in(line, dealt)) is not None]
+  if asked[:1] == ["y or n"]:
+    return next((each for each in asked if each in ("hit", "again")), None)
+  return asked[0] if asked else None
 
 
 def _shows_cards(said):
-  """Whether there is a card in it, leaving aside the reward hands."""
-  return any(take_cards(line)[0] for line in _lines(said[:_MOST_TEXT])
-             if not any(talk.search(line.lower()) for talk in _TALK.values()))
+  """Whether there is a card in it, leaving aside the list of rewards."""
+  lines = [_read_sentence(line, habits) for habits in _ANY_HABITS
+           for line in plain(said[:_MOST_TEXT], habits).split("\n")]
+  return any(line.cards and line.mentioned.isdisjoint(REWARDS)
+             for line in lines)
 
 
-def _offer_at(turns):
-  """The index of the turn that offers a hit on a hand, if there is one."""
-  for index in range(0, len(turns), 2):
-    if _question(turns[index].text) == "hit":
-      return index
-  return None
+@functools.lru_cache(maxsize=20_000)
+def _follow(said, dealt):
+  """Whether there are cards on the table by now, and what is being asked."""
+  dealt = dealt or _shows_cards(said)
+  return dealt, _question(said, dealt)
+
+
+def _questions(turns):
+  """The question in each of the program's turns, and whether it has dealt."""
+  dealt, questions = False, []
+  for turn in turns[::2]:
+    dealt, question = _follow(turn.text, dealt)
+    questions.append(question)
+  return questions, dealt
 
 
 def answer(turns, hit="y"):
   """What to type next: `hit` at the first offer, and then finish the game."""
   if len(turns) > 2 * _MOST_ANSWERS:
     return None
-  offer = _offer_at(turns)
-  if offer == len(turns) - 1:
+  (*earlier, question), dealt = _questions(turns)
+  if question == "hit" and "hit" not in earlier:
     return hit
-  question = _question(turns[-1].text)
   if question in ("hit", "again"):
     return "n"
-  if question not in (None, "yes or no"):
-    return question
-  dealt = offer is not None or any(
-    _shows_cards(turn.text) for turn in turns[::2])
-  return "n" if dealt else "y"
+  if question is None:
+    return "n" if dealt else "y"
+  return question
 
 
 def stand(turns):
@@ -156,24 +167,33 @@ def _hand(cards):
 
 def _halves(turns):
   """What it said up to the offer of a hit, and afterwards."""
-  offer = _offer_at(turns[:-1])
+  answered = _questions(turns[:-1])[0]
   said = [turn.text[:_MOST_TEXT] for turn in turns[::2]]
-  cut = len(said) if offer is None else offer // 2 + 1
-  return "\n".join(said[:cut]), "\n".join(said[cut:]), offer is not None
+  cut = answered.index("hit") + 1 if "hit" in answered else len(said)
+  return "\n".join(said[:cut]), "\n".join(said[cut:]), "hit" in answered
 
 
-def _sentences(text, suit_first):
+def _sentences(text, habits):
   """A label such as `Score:` is joined to a number on the next line."""
-  text = re.sub(r"(?<=[a-zA-Z:=.]) *\n\W{0,8}(?=\d+[ .!*]*$)", " ",
-                plain(text, suit_first), flags=re.M)
-  text = re.sub(r"\.\.+ *(?=\d)", " ", text)
-  return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
+  text = re.sub(r"(?<=[a-zA-Z:=.]) {0,20}\n\W{0,8}(?=\d+[ .!*]*$)", " ",
+                plain(text, habits), flags=re.M)
+  return [each for line in text.split("\n") for each in _split(line, habits)]
 
 
 @functools.lru_cache(maxsize=20_000)
-def _read_sentence(sentence, suit_first):
+def _split(line, habits):
+  """A line stays whole if the score and its label would be parted."""
+  parts = [each for each in _SENTENCE_END.split(line.strip()) if each]
+  if len(parts) > 1 and _read_sentence(line, habits).scores and not any(
+      _read_sentence(each, habits).scores for each in parts):
+    return [line.strip()]
+  return parts
+
+
+@functools.lru_cache(maxsize=20_000)
+def _read_sentence(sentence, habits):
   """One sentence as a Stretch; its scores each come with a likelihood."""
-  cards, rest = take_cards(sentence, suit_first)
+  cards, rest = take_cards(sentence, habits)
   rest = rest.lower()
   numbers = [*map(int, _NUMBER.findall(_THE_GOAL.sub("", rest))
                   or _NUMBER.findall(rest))]
@@ -190,75 +210,91 @@ def _read_sentence(sentence, suit_first):
       if _DENIED.search(before) or _DENIED_AFTER.match(rest, found.end()):
         continue
       mentioned.add(word)
-      if not (_HEDGED.search(before) or re.search(r"\bif\b|\?$", rest)):
+      if not (_HEDGED.search(before) or _DOUBTED.search(rest)):
         claimed.add(word)
   return Stretch(cards, tuple(scores), frozenset(numbers), frozenset(claimed),
                  frozenset(mentioned))
 
 
-def _is_rule(line, suit_first):
-  """Whether a line looks like an explanation of the game."""
-  said = [_read_sentence(each, suit_first)
-          for each in _sentences(line, suit_first)]
-  return (any(each.cards for each in said)
-          and bool(any(each.mentioned for each in said)
-                   or re.search(r"\b(if|example|e\.g|such as)\b", line, re.I)))
+@functools.lru_cache(maxsize=20_000)
+def _is_rule(line, habits):
+  """Whether a line with cards in it looks like an explanation of the game."""
+  said = _read_sentence(line, habits)
+  explains = re.search(r"\b(if|example|e\.g|such as)\b", line, re.I)
+  asks = _OFFER.search(line) and len(said.cards) == 2
+  return bool(said.cards and (said.mentioned or explains) and not asks)
 
 
-def _in_all(counters):
-  """What every one of the counters has."""
-  return functools.reduce(Counter.__and__, counters)
+def _usual(runs):
+  """The sentences that nearly all runs have, as often as they have them."""
+  counts = Counter((sentence, nth) for run in runs
+                   for sentence, times in Counter(run).items()
+                   for nth in range(times))
+  return Counter(sentence for (sentence, _), count in counts.items()
+                 if count >= _USUALLY * len(runs))
 
 
 class Reader:
   """Reads one program, after learning its habits from some of its runs.
 
-  A sentence that is in every run is chatter, whatever it seems to say.
+  A sentence that is in nearly every run is chatter, whatever it seems to say.
   """
 
   def __init__(self, transcripts):
     """Take the way of reading that makes sense of the most runs."""
     halves = [_halves(turns) for turns in transcripts]
-    best = None
-    for suit_first in (False, True):
-      for guess in (False, True):
-        self._learn(halves, suit_first, guess)
-        read = sum(bool(self._game(*each).hand) for each in halves)
-        if best is None or read > best[0]:
-          best = (read, suit_first, guess)
-        if read == len(halves):
-          return
-    self._learn(halves, *best[1:])
+    lower_case = any(re.search(r"\b(?:[jqk][schd]|ac)\b", before + after)
+                     for before, after, _ in halves)
+    few = len(halves) < _FEW_RUNS
+    ways = [(Habits(suit_first, lower_case), alike)
+            for suit_first in (False, True) for alike in (few, not few)]
+    read = {}
+    for way in ways:
+      self._learn(halves, *way)
+      read[way] = sum(bool(self._game(*each).hand) for each in halves)
+      if read[way] == len(halves):
+        return
+    self._learn(halves, *max(read, key=read.get))
 
   def read(self, turns):
     """The Game in a transcript."""
     return self._game(*_halves(turns))
 
   def always_says(self, word):
-    """Whether a reward, or "bust", is part of the chatter."""
-    return any(word in _read_sentence(each, self._suit_first).claimed
-               for each in self._chatter[word == "bust"])
+    """Whether the chatter itself announces a reward, or "bust"."""
+    said = [_read_sentence(each, self._habits)
+            for each in self._chatter[word == "bust"]]
+    return any(word in each.claimed and not each.cards for each in said)
 
-  def _learn(self, halves, suit_first, guess):
-    """With `guess`, the cards themselves may be the same in every run."""
-    self._suit_first, self._known = suit_first, {}
-    deals = [Counter(_sentences(each[0], suit_first)) for each in halves]
-    rests = [Counter(_sentences(each[1], suit_first)) for each in halves]
-    hits = [rest for rest in rests if any(
-      _read_sentence(each, suit_first).cards for each in rest)]
-    varied = any(rest != hits[0] for rest in hits)
-    self._chatter = [_in_all(deals), _in_all(hits) if varied else Counter()]
-    if guess:
-      self._chatter[0] &= self._before_the_deal(halves[0][0])
+  def _learn(self, halves, habits, alike):
+    """Where runs may be `alike`, the cards themselves may be in them all."""
+    self._habits, self._known = habits, {}
+    deal = _usual([_sentences(before, habits) for before, _, _ in halves])
+    hits = [_sentences(after, habits) for _, after, _ in halves]
+    hits = [hit for hit in hits if any(map(self._deals, hit))]
+    rest = Counter()
+    if alike:
+      deal &= self._before_the_deal(halves[0][0])
+    elif len(hits) >= _FEW_RUNS:
+      rest = Counter(each for each in _usual(hits).elements()
+                     if not self._deals(each))
+    # What stands beside the first offer may well stand beside the next.
+    rest |= Counter(each for each in deal if not self._deals(each))
+    self._chatter = [deal, rest]
+
+  def _deals(self, sentence):
+    """Whether it shows a card, other than to explain the game."""
+    return (bool(take_cards(sentence, self._habits)[0])
+            and not _is_rule(sentence, self._habits))
 
   def _before_the_deal(self, text):
     """The rules, and all else that comes before the first card."""
     chatter, dealt = Counter(), False
-    for line in plain(text, self._suit_first).split("\n"):
-      rule = _is_rule(line, self._suit_first)
-      for sentence in _sentences(line, self._suit_first):
-        dealt |= not rule and bool(take_cards(sentence, self._suit_first)[0])
-        chatter[sentence] += not dealt
+    for line in plain(text, self._habits).split("\n"):
+      rule = _is_rule(line, self._habits)
+      for sentence in _sentences(line, self._habits):
+        dealt |= not rule and self._deals(sentence)
+        chatter[sentence] += rule or not dealt
     return +chatter
 
   def _game(self, before, after, offered):
@@ -270,17 +306,23 @@ class Reader:
     """Read one half, leaving out its chatter."""
     if (text, half) not in self._known:
       chatter, said = dict(self._chatter[half]), []
-      for sentence in _sentences(text, self._suit_first):
+      for sentence in _sentences(text, self._habits):
         if chatter.get(sentence):
           chatter[sentence] -= 1
         else:
-          said.append(_read_sentence(sentence, self._suit_first))
-      scores = sorted((score for each in said[::-1] for score in each.scores),
-                      key=lambda score: -score[0])
-      self._known[text, half] = Stretch(
-        tuple(card for each in said for card in each.cards),
-        tuple(number for _, number in scores),
-        frozenset().union(*(each.numbers for each in said)),
-        frozenset().union(*(each.claimed for each in said)),
-        frozenset().union(*(each.mentioned for each in said)))
+          said.append(_read_sentence(sentence, self._habits))
+      self._known[text, half] = _joined(said, greets=half == 0)
     return self._known[text, half]
+
+
+def _joined(said, greets):
+  """Sentences as one Stretch. A greeting may vary, yet claims nothing."""
+  scores = sorted((score for each in said[::-1] for score in each.scores),
+                  key=lambda score: -score[0])
+  first = next((n for n, each in enumerate(said) if each.cards), 0) * greets
+  return Stretch(
+    tuple(card for each in said for card in each.cards),
+    tuple(number for _, number in scores),
+    frozenset().union(*(each.numbers for each in said)),
+    frozenset().union(*(each.claimed for each in said[first:])),
+    frozenset().union(*(each.mentioned for each in said)))

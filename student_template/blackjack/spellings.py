@@ -33,6 +33,13 @@ class Card(NamedTuple):
     return f"{letters.get(self.rank, self.rank)}{SYMBOLS[self.suit]}"
 
 
+class Habits(NamedTuple):
+  """What must be known of a program to read its cards."""
+
+  suit_first: bool = False  # ♥A
+  lower_case: bool = False  # kd, and so `as` may be a card
+
+
 def _any_of(words):
   """A pattern for any of the words, the longest first."""
   return "|".join(sorted(words, key=lambda word: (-len(word), word)))
@@ -49,7 +56,7 @@ _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[a-zA-Z]|c)")
 _RANK = rf"(?<![^\W_])(?<!\d\.)(?P<rank>{_any_of(RANKS)})"
 _SUIT = (rf"(?P<suit>[♠♣♥♦]|(?:{_any_of(s for s in SUITS if s.isalpha())})"
          r"(?![^\W_]|'\w))")
-_GAP = r"""(?:[ \]\[()<>{}|_/*"-]|,\s?'?|'(?=[ ,])|(?<= )'){0,8}"""
+_GAP = r"""(?:[ \]\[()<>{}|_/*"-]|,\s?'?|'(?=[ ,])|(?<= )'){0,16}"""
 _RANK_FIRST = re.compile(
   rf"{_RANK}(?: ?\(\d\d?\))?(?P<gap>{_GAP}(?:(?:of|in)\b_?{_GAP}|of_?)?|:)"
   rf"{_SUIT}", re.I)
@@ -58,14 +65,13 @@ _SUIT_FIRST = re.compile(
   rf"(?P<rank>{_any_of(RANKS)})(?![^\W_]|'\w)", re.I)
 
 _IS = r"(?:\W{1,6}(?:is|of|was)\b)?\W{0,8}"
-_RANK_LABEL = rf"\b(?:rank|value|number|face|card){_IS}(?:rank\.)?{_RANK}\b"
+_RANK_LABELS = ("rank", "face|number", "value", "card")  # the surest first
 _SUIT_LABEL = rf"\bsuite?{_IS}(?:suit\.)?{_SUIT}"
 _BETWEEN = (r"(?: ?\(\w{1,5}\))?(?:\W{1,12}(?:and|with|of|its|the|a|your|has|"
-            r"first|second|third|new|card|hand|s|[123](?:st|nd|rd)?)\b){0,5}"
-            r"\W{0,24}")
-_LABELLED = (re.compile(_RANK_LABEL + _BETWEEN + _SUIT_LABEL, re.I),
-             re.compile(_SUIT_LABEL + _BETWEEN + _RANK_LABEL, re.I))
-_CARD_NUMBER = re.compile(r"\bcard ?#?[123](?= ?[:=.)>-]| is\b| \w+:)", re.I)
+            r"first|second|third|new|card|hand|s|[123](?:st|nd|rd)?|"
+            r"(?:value|points)\W{1,4}\d\d?)\b){0,5}\W{0,24}")
+_CARD_NUMBER = re.compile(r"\bcard ?#?[123](?= ?[:=.)]| ?-+[ >]| is\b| \w+:)",
+                          re.I)
 
 _BAR = re.compile("[|│║┃]")
 _PICTURE_WORD = re.compile(r"[^\W_]+|[♠♣♥♦]")
@@ -76,46 +82,48 @@ _AFTER_A_CARD = {"and", "is", "was", "worth", "for", "with", "plus", "which",
                  "score", "total", "value", "card", "second", "so"}
 
 
-def plain(text, suit_first=False):
+def plain(text, habits):
   """The text with no colours, and with every card within one line."""
   text = _TERMINAL_CODE.sub("", text).translate(_PLAIN)
   if _BAR.search(text):
-    text = _read_pictures(text)
+    text = _read_pictures(text, habits)
   if "suit" in text.lower():
-    text = _read_labels(text, suit_first)
+    text = _read_labels(text, habits)
   return text
 
 
-def _written(rank, suit, suit_first=False):
+def _written(rank, suit, habits):
   """A card, in a spelling that can't be mistaken."""
   parts = [str(RANKS[rank.lower()]), SYMBOLS[SUITS[suit.lower()]]]
-  return f" {''.join(parts[::-1] if suit_first else parts)} "
+  return f" {''.join(parts[::-1] if habits.suit_first else parts)} "
 
 
-def _read_labels(text, suit_first):
+def _read_labels(text, habits):
   """Join `Rank: 1` and `Suit: h`, in the order that the text starts with."""
   text = _CARD_NUMBER.sub("card", text)
-  starts = [(found.start(), pattern) for pattern in _LABELLED
-            if (found := pattern.search(text))]
-  if not starts:
-    return text
-  return min(starts, key=lambda start: start[0])[1].sub(
-    lambda found: _written(found["rank"], found["suit"], suit_first), text)
+  for label in _RANK_LABELS:
+    rank = rf"\b(?:{label}){_IS}(?:rank\.)?{_RANK}\b"
+    orders = (rank + _BETWEEN + _SUIT_LABEL, _SUIT_LABEL + _BETWEEN + rank)
+    found = filter(None, (re.search(order, text, re.I) for order in orders))
+    if first := min(found, key=re.Match.start, default=None):
+      return first.re.sub(
+        lambda each: _written(each["rank"], each["suit"], habits), text)
+  return text
 
 
-def _read_pictures(text):
+def _read_pictures(text, habits):
   """Put a line of cards in place of cards that are drawn as boxes."""
   lines, rows = [], []
   for line in [*text.split("\n"), ""]:
     if len(_BAR.findall(line)) >= 2:
       rows.append(line)
     else:
-      lines += [*_read_boxes(rows), line]
+      lines += [*_read_boxes(rows, habits), line]
       rows = []
   return "\n".join(lines[:-1])
 
 
-def _read_boxes(rows):
+def _read_boxes(rows, habits):
   """Each column between bars is a card if it holds one rank and one suit."""
   columns = {}
   for row in rows:
@@ -127,20 +135,20 @@ def _read_boxes(rows):
     ranks, suits = words & RANKS.keys(), words & SUITS.keys()
     if len(words) != 2 or not ranks or not suits:
       return rows
-    cards.append(_written(ranks.pop(), suits.pop()))
+    cards.append(_written(ranks.pop(), suits.pop(), habits))
   return ["".join(cards)] if len(rows) > 1 and cards else rows
 
 
 @functools.lru_cache(maxsize=20_000)
-def take_cards(sentence, suit_first=False):
+def take_cards(sentence, habits):
   """The cards in a sentence, and the sentence with CARD in their places."""
-  pattern = _SUIT_FIRST if suit_first else _RANK_FIRST
+  pattern = _SUIT_FIRST if habits.suit_first else _RANK_FIRST
   sentence = _CARD_NUMBER.sub("card", sentence)
   cards = []
 
   def take(found):
     """Note a card, unless it is a word."""
-    if _is_prose(found, pattern):
+    if _is_prose(found, pattern, habits):
       return found[0]
     cards.append(Card(RANKS[found["rank"].lower()],
                       SUITS[found["suit"].lower()]))
@@ -150,13 +158,15 @@ def take_cards(sentence, suit_first=False):
   return tuple(cards), rest
 
 
-def _is_prose(found, pattern):
+def _is_prose(found, pattern, habits):
   """Whether this is English, as in `counts as 11`, `Ah, well` or `a heart`."""
   word, sentence = found[0], found.string
   if re.fullmatch("(a|one) (spade|club|heart|diamond)", word, re.I):
     return True
   if word.lower() not in _ENGLISH:
     return False
+  if word.islower() and not habits.lower_case:
+    return True
   opens = not re.search(r"[\w♠♣♥♦]", sentence[:found.start()])
   if word.isupper() and not sentence.isupper():
     return False

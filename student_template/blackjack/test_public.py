@@ -13,55 +13,51 @@ check = pytest.mark.check
 RUNS = 4
 
 
-def play(student, seed):
-  """Run the program once, taking a hit if it offers one."""
+def play(student, seed, hit):
+  """Run the program once. With no answer to `hit`, stop at the offer."""
   talk = student.start_dialogue(seed=seed)
-  while not talk.ended and (line := answer(talk.transcript)) is not None:
+  while not talk.ended and (line := answer(talk.transcript, hit)) is not None:
     talk.answer(line)
   return talk.transcript
 
 
-def deal(student, seed):
-  """Run the program until it offers a hit, or to its end."""
-  talk = student.start_dialogue(seed=seed)
-  while not talk.ended and answer(talk.transcript, hit=None) is not None:
-    talk.answer(answer(talk.transcript))
-  return talk.transcript
-
-
-def games(student, run):
-  """Read a few runs. A report shows the last of them."""
-  transcripts = [run(student, seed) for seed in range(RUNS)]
-  if not any(turn.text.strip() for turn in transcripts[-1][::2]):
-    pytest.fail("Your program printed nothing.")
-  reader = Reader(transcripts)
-  return [reader.read(turns) for turns in transcripts]
+def runs(student, hit=None):
+  """After each of a few runs, give the games so far."""
+  transcripts = []
+  for seed in range(RUNS):
+    transcripts.append(play(student, seed, hit))
+    if not any(turn.text.strip() for turn in transcripts[-1][::2]):
+      pytest.fail("Your program printed nothing.")
+    yield list(map(Reader(transcripts).read, transcripts))
 
 
 @check(part="deal", criterion="works", hint="Print each card's rank and "
        "suit together, such as AH, 10 h or Ace of Hearts.")
 def test_shows_two_cards(student):
   """The program shows two cards."""
-  if not any(game.hand for game in games(student, deal)):
+  if not any(game.hand for games in runs(student) for game in games):
     needs_review("The grader could not find exactly two cards in what your "
                  "program printed.")
+
+
+def has_score(game):
+  """Whether a score is right or nearly so. The hidden tests are stricter."""
+  ranks = [card.rank for card in game.hand]
+  nearly = {sum(ranks), sum(min(rank, 10) for rank in ranks),
+            sum(11 if rank == 1 else min(rank, 10) for rank in ranks)}
+  if 1 in ranks:
+    nearly.discard(11)  # which may be just the value of the ace
+  if ranks == [1, 1]:
+    nearly.add(12)
+  return bool(ranks) and not nearly.isdisjoint(game.deal.scores)
 
 
 @check(part="score", criterion="works", after="test_shows_two_cards",
        hint="Print the score of the whole hand on a line such as `Score: 15`.")
 def test_shows_a_score(student):
   """The program shows a score."""
-  shown = [game for game in games(student, deal)
-           if set(game.deal.scores) & totals(game.hand)]
-  assert len(shown) > RUNS / 2, (
-    "Your program printed no score that fits its two cards.")
-
-
-def totals(hand):
-  """Totals that are right or nearly so. The hidden tests are stricter."""
-  ranks = [card.rank for card in hand]
-  low = sum(min(rank, 10) for rank in ranks)
-  return {sum(ranks), *(low + 10 * high for high in range(ranks.count(1) + 1))}
+  if not any(sum(map(has_score, games)) >= 2 for games in runs(student)):
+    pytest.fail("Your program printed no score that fits its two cards.")
 
 
 @check(part="hit", criterion="works", after="test_shows_two_cards",
@@ -69,7 +65,9 @@ def totals(hand):
        "print one more card if it is y.")
 def test_shows_a_third_card(student):
   """The program offers a hit, and shows a third card."""
-  offers = [game for game in games(student, play) if game.offered]
-  assert offers, "Your program did not offer a hit."
-  assert any(game.drawn for game in offers), (
-    "After the answer y, your program showed no third card.")
+  for games in runs(student, hit="y"):
+    if any(game.drawn for game in games):
+      return
+  if any(game.offered for game in games):
+    pytest.fail("After the answer y, your program showed no third card.")
+  pytest.fail("Your program did not offer a hit.")

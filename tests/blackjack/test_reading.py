@@ -1,0 +1,174 @@
+"""The lab's reader, on made-up transcripts."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.model import Turn
+
+DECK = [(rank, suit) for rank in range(1, 14) for suit in "schd"]
+LETTERS = "A 2 3 4 5 6 7 8 9 10 J Q K".split()
+WORDS = "ace two three four five six seven eight nine ten jack queen king".split()
+SUITS = {"s": "spades", "c": "clubs", "h": "hearts", "d": "diamonds"}
+SPELLINGS = [
+    *"{R}{sym} {R}{sym}\ufe0f [{R}{sym}] {R}{S} {R}{s} {r}{s} {n}{s} {n:02}{S} {T}{sym}".split(),
+    *"{sym}{R} {S}{n} {R}-{Suit} {WORD}_OF_{SUIT} {R}/{s} {n},{s} {face} {R}({s})".split(),
+    "{n} {s}",
+    "{n} of {s}",
+    "{R} of {Suit}",
+    "{Word} of {Suit}",
+    "{word} of {suit}",
+    "{Word} ({n}) of {Suit}",
+    "{Word} of {Suit} ({R}{sym})",
+    "{Suit} {R}",
+    "({n}, '{s}')",
+    "\x1b[31m{R}\x1b[0m\x1b[1m{sym}\x1b[0m",
+    "Rank: {n} Suit: {s}",
+    "suit={s}, rank={n}",
+    "rank {n} and suit {s}",
+    "Card(rank={n}, suit='{s}')",
+    "{{'rank': {n}, 'suit': '{s}'}}",
+    "Rank: {n}, Value: 10, Suit: {s}",
+    "\n  Suit: {Suit}\n  Rank: {Word}\n",
+    "\n+----+\n|{R:<4}|\n| {sym}  |\n+----+\n",
+]
+LAYOUTS = [
+    "{0} {1}\n",
+    "Card 1: {0}\nCard 2: {1}\n",
+    "As you can see, you got {0} as your first card, and {1}.\n",
+    "Ah, a fine hand! First card {0}, second card {1}\nYour hand: {0} & {1}\n",
+]
+
+
+def spell(form, card):
+    rank, suit = card
+    letter, word, name = LETTERS[rank - 1], WORDS[rank - 1], SUITS[suit]
+    face = chr(0x1F0A0 + 16 * "shdc".index(suit) + rank + (rank > 11))
+    return form.format(
+        **{"n": rank, "R": letter, "r": letter.lower(), "T": letter.replace("10", "T")},
+        **{"word": word, "Word": word.title(), "WORD": word.upper(), "face": face},
+        **{"suit": name, "Suit": name.title(), "SUIT": name.upper(), "s": suit, "S": suit.upper()},
+        sym="♠♣♥♦"["schd".index(suit)],
+    )
+
+
+def talk(*texts):
+    return tuple(Turn(text, typed=index % 2 == 1) for index, text in enumerate(texts))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_card_in_every_spelling(reading, layout):
+    hands = [*zip(DECK, random.Random(0).sample(DECK, 52), strict=True), (DECK[0], DECK[0])]
+    misread = {}
+    for form in SPELLINGS:
+        runs = [talk(layout.format(*(spell(form, card) for card in hand))) for hand in hands]
+        reader = reading.Reader(runs)
+        for run, hand in zip(runs, hands, strict=True):
+            if reader.read(run).hand != hand:
+                misread[form] = run[0].text
+    assert misread == {}
+
+
+def read_one(reading, *texts):
+    """Among runs that share no chatter with it."""
+    others = [talk(f"{rank}♠ {rank}♥") for rank in range(1, 14)]
+    return reading.Reader(others).read(talk(*texts))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Total: 15 (get close to 21)",
+        "15 points",
+        "Your score is:\n15",
+        "Your score? 15",
+        "SCORE 15/21",
+        "Value: 9 + 6 = 15",
+        "9♠ is worth 9\n6♥ is worth 6\nThe hand is worth 15.0",
+        "Your 1st hand's total is...15!",
+    ],
+)
+def test_scores(reading, line):
+    assert read_one(reading, f"9♠ 6♥\n{line}\n").deal.scores[0] == 15
+
+
+@pytest.mark.parametrize(
+    ("line", "claimed", "mentioned"),
+    [
+        ("JACKPOT!", True, True),
+        ("No way, you hit the jackpot!", True, True),
+        ("No jackpot.", False, False),
+        ("You didn't hit the jackpot", False, False),
+        ("Jackpot: no", False, False),
+        ("So close to the jackpot", False, True),
+        ("If only it were the jackpot", False, True),
+        ("No prize; only the jackpot pays", False, True),
+        ("Oh no, you went bust", True, True),
+        ("You are over 21 and broke", True, True),
+        ("You did not bust", False, False),
+        ("Over 21 and you bust.", False, True),
+        ("A robust hand, unbroken", False, False),
+    ],
+)
+def test_announcements(reading, line, claimed, mentioned):
+    said = read_one(reading, f"9♠ 6♥\n{line}\n").deal
+    assert (bool(said.claimed), bool(said.mentioned)) == (claimed, mentioned)
+
+
+@pytest.mark.parametrize(
+    ("after", "drawn"),
+    [
+        ("K♦", ["K♦"]),
+        ("9♠ 6♥ K♦", ["K♦"]),
+        ("You drew 6♥", ["6♥"]),
+        ("9♠ 6♥ 9♠", ["9♠"]),
+        ("You drew 6♥. Hand: 9♠ 6♥ 6♥", ["6♥"]),
+        ("9♠ 6♥", []),
+        ("You got 5h as card 3", ["5♥"]),
+    ],
+)
+def test_the_third_card(reading, after, drawn):
+    assert [*map(str, read_one(reading, "9♠ 6♥ Hit?", "y\n", after).drawn)] == drawn
+
+
+@pytest.mark.parametrize(
+    ("said", "typed"),
+    [
+        ("You may hit once. What is your name? ", "Sam"),
+        ("AS JS: jackpot. Hit or stand! Press Enter", ""),
+        ("Hit ENTER to deal", ""),
+        ("Ready? (y/n)", "y"),
+        ("9♠ 6♥\nHit?", "HIT"),
+        ("9♠ 6♥\nWould you like to hit?\nType y or n and press Enter:", "HIT"),
+        ("9♠ 6♥\nYou can take a hit.\nDo you want to? (y/n)", "HIT"),
+        ("9♠ 6♥\n(H)it or (S)tand\n> ", "HIT"),
+        ("9♠ 6♥\nHit y to play again", "n"),
+        ("A♠ J♠\nYou hit the jackpot!\nContinue? (y/n)", "n"),
+        ("9♠ 6♥\nHit any key to leave", ""),
+    ],
+)
+def test_answers(reading, said, typed):
+    assert reading.answer(talk(said), hit="HIT") == typed
+
+
+PIECES = "A 10 14 as As of ♠ h | Rank: Suit: hit score jackpot no bust . , \n \x1b[ 99999".split(
+    " "
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(
+        st.lists(st.sampled_from([*PIECES, " "]) | st.text(max_size=2)).map("".join),
+        min_size=3,
+        max_size=3,
+    )
+)
+def test_any_output_is_read_or_left_unread(reading, texts):
+    run = talk(texts[0], "y\n", texts[1], "n\n", texts[2])
+    game = reading.Reader([run, talk(texts[2])]).read(run)
+    assert len(game.hand) in (0, 2)
+    assert set(game.drawn) <= set(game.rest.cards)
+    assert isinstance(reading.answer(run), str)
