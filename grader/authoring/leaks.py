@@ -13,6 +13,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from grader import syntax
 from grader.authoring.regions import has_marks
@@ -137,6 +138,10 @@ def _code_alone(language: str, text: str) -> _Text:
 def _solutions(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
     for work in references(lab).values():
         yield from _copies(lab, work, texts)
+        compiled = re.compile(rf"{re.escape(PurePosixPath(work.main.name).stem)}\b.*\.(class|pyc)")
+        for name in lab.template:
+            if compiled.fullmatch(PurePosixPath(name).name):
+                yield name, "is compiled code, and may be the solution's. Remove it."
     for name, text in texts.items():
         if language_of(name) and "END SOLUTION" in text.text and has_marks(text.text):
             yield (

@@ -55,9 +55,9 @@ def try_tests(lab: Lab, work: Work, rounds: int = 1) -> Trials:
     return _probe(lab).observe(work, [False] * rounds)
 
 
-def try_useless(lab: Lab, stub: Work) -> Trials:
-    """Two rounds: the stub as it is, then with nonsense for all that it returns and prints."""
-    return _probe(lab).observe(stub, [False, True])
+def try_useless(lab: Lab, work: Work) -> Trials:
+    """Two rounds: the work as it is, then with nonsense for all that it returns and prints."""
+    return _probe(lab).observe(work, [False, True])
 
 
 def first_failures(lab: Lab, work: Work, idle: Collection[str]) -> list[str] | None:
@@ -176,7 +176,7 @@ class _Spy:
     def _on_reply(self, reply: Reply) -> Reply:
         if not self.garbles:
             return reply
-        return replace(reply, value=_garbled(reply.value), raised=None, printed=_NONSENSE_TEXT)
+        return Reply(_garbled(reply.value), printed=_NONSENSE_TEXT, missing=reply.missing)
 
     def _on_answers(self, got: Answers) -> Answers:
         return replace(got, values=list(map(_garbled, got.values))) if self.garbles else got

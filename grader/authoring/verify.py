@@ -56,7 +56,7 @@ class _Verification:
         self._tests: dict[str, Listed] = {}
         self._consulting: set[str] = set()
         self._caught: set[str] = set()  # checks that a wrong solution fails
-        self._failed_by_stub: set[str] = set()
+        self._failed_by_useless: set[str] = set()
 
     def run(self, mutate: bool) -> Iterator[Remark]:
         lab, pool = self._lab, self._workers.main
@@ -98,14 +98,23 @@ class _Verification:
 
     def _judge_tests(self, mutate: bool) -> Iterator[Remark]:
         lab, pool = self._lab, self._workers.main
-        useless = {n: pool.submit(probing.try_useless, lab, w) for n, w in self._stubs.items()}
+        works = self._stubs or self._references
+        useless = {n: pool.submit(probing.try_useless, lab, work) for n, work in works.items()}
         yield from self._try_samples()
         trials = {name: future.result() for name, future in useless.items()}
         if self._stubs:
             praise = f"The stub builds and scores 0 in {language_names(self._stubs)}."
             yield from or_ok(self._stub_faults(trials), praise)
+        else:
+            self._failed_by_useless = {
+                name
+                for each in trials.values()
+                for garbled in each.rounds[1:]
+                for name, trial in garbled.items()
+                if trial.failure
+            }
         yield from or_ok(self._toothless(trials), "No check passes whatever the program does.")
-        idle = self._tests.keys() - self._caught - self._failed_by_stub
+        idle = self._tests.keys() - self._caught - self._failed_by_useless
         if mutate:
             yield from hunt_mutants(lab, pool, self._references, idle)
         else:
@@ -139,7 +148,7 @@ class _Verification:
                 yield fault(f"{path} does not build.", described(failure))
                 continue
             failed = {key for key, each in trials[name].rounds[0].items() if each.failure}
-            self._failed_by_stub |= failed
+            self._failed_by_useless |= failed
             outcome = self._workers.main.grade(self._lab, files_of(work)).result()
             total = score(self._lab, Submission(""), outcome).total
             if not failed and trials[name].rounds[0]:
@@ -158,10 +167,12 @@ class _Verification:
                 continue
             if name not in self._consulting and not any(plain.failure for plain, _ in tried):
                 yield fault(f"{test.place}: `{name}` can't fail: it never consults `student`.")
-            elif tried and not test.check.after and all(_is_fooled(*pair) for pair in tried):
+            elif test.check.after or not (self._stubs or self._lab.signatures):
+                continue  # a garbled reference still writes the right files and exit code
+            elif tried and all(_is_fooled(*pair) for pair in tried):
                 yield fault(
-                    f"{test.place}: `{name}` can't fail: it passes for the stub and for a program "
-                    f"that gives nonsense. Assert more, or file a solution that it catches in "
+                    f"{test.place}: `{name}` can't fail: it passes for a program that does nothing "
+                    f"useful. Assert more, or file a solution that it catches in "
                     f"{in_reference(self._lab)}wrong/{test.name}/."
                 )
 

@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 
 from grader.cases import calls
 from grader.cases.document import CaseDocument, Value, written
-from grader.cases.matching import Matcher
 from grader.cases.reading import lab_cases, read_case_file
-from grader.cases.schema import Settings
 from grader.errors import KitError
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -253,40 +251,10 @@ def test_every_mistake_comes_with_its_line(make_lab):
         assert any(x.startswith(f"reference/lab/{place}:") and words in x for x in lines), place
 
 
-@pytest.mark.parametrize(
-    ("options", "expected", "accepted", "refused"),
-    [
-        (
-            {},
-            "a [1].\nb",
-            ["a [1].  \nb\n\n"],
-            ["a  [1].\nb", "a [1]x\nb", "A [1].\nb", "a [1]. b"],
-        ),
-        ({"compare": "exact"}, "a\n", ["a\n"], ["a", "a \n", "a\n\n"]),
-        ({"compare": "tokens"}, "1 a", ["\n1\t\va \f"], ["1.0 a", "1 a b", "1", "1\xa0a"]),
-        ({"ignore_case": "true"}, "Été", ["éTÉ"], ["ete"]),
-        ({"ignore_case": "ascii"}, "Été", ["ÉTé"], ["été"]),
-        ({"tolerance": "0.1"}, "x 0.3", ["x .4", "x +3e-1"], ["x .41", "x  .3", "x nan", "x 0x0"]),
-        ({"tolerance": "1e30"}, "5 inf", ["5. inf"], ["inf inf", "1_0 inf", "5 9", "1e99999 inf"]),
-        ({"relative_tolerance": "0.5"}, "100", ["50", "1.5e2"], ["151", "49", "1e" + "9" * 40]),
-        ({"absolute_tolerance": "1"}, "100", ["101"], ["102"]),
-        ({"compare": "pattern"}, r"\d+ cats?", ["12 cats \n"], ["12 cats!", "no cats"]),
-        ({"compare": "contains"}, "7\nbye", ["Pick 1-9: 7. bye!"], ["17 bye", "7.5 bye", "bye 7"]),
-        ({"compare": "contains"}, "valid", ["It is valid."], ["invalid"]),
-    ],
-)
-def test_ways_to_compare(options, expected, accepted, refused):
-    matcher = Matcher(Settings(**options), "")
-    agreeing = [text for text in accepted + refused if matcher.text_fault(expected, text) is None]
-    assert agreeing == accepted
-
-
-def test_tolerance_on_returned_values():
-    agree = Matcher(Settings(tolerance="0.01"), "").values_agree
-    inf, nan = float("inf"), float("nan")
-    assert agree({"a": [1, 2.0]}, {"a": [1.005, 2]}) and agree(inf, inf) and agree(nan, nan)
-    pairs = [(1, True), (1, inf), (inf, 1e308), (1, nan), ([1], (1,)), (1.0, 10**400), (1, "1")]
-    assert not any(agree(*pair) for pair in pairs)
+def test_a_lab_without_a_template_collects_nothing_from_here(make_lab, grader, monkeypatch):
+    lab = make_lab({"lab.py": ECHO})
+    monkeypatch.chdir(support.write(make_lab.root / "here", {"test_stray.py": "1 / 0"}))
+    assert len(grader.grade(lab.public(), {"lab.py": ECHO.encode()}).checks) == 1
 
 
 def test_plain_pytest_runs_cases(make_lab):

@@ -51,8 +51,9 @@ def zipped(name, text):
         ("test_public.py", HIDDEN.replace("test_tie", "test_example").replace("A tie", "One")),
         ("cases.yaml", "- {call: 'longest( \"a bcd\" )', returns: bcd}"),
         ("old.txt", LAB["cases.yaml"]),
+        ("lab.cpython-311.pyc", b"\0"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_leaks_are_found_and_not_packed(make_lab, name, content):
     with pytest.raises(KitError, match=f"student_template/lab/{name}"):

@@ -102,6 +102,12 @@ def test_a_test_that_asserts_nothing_is_found_though_the_stub_raises(make_lab, r
     one(remarks(make_lab(LAB | files)), "can't fail")
 
 
+def test_a_test_that_cannot_fail_is_found_without_a_stub(make_lab, remarks):
+    files = {"lab.py": SOLUTION, "cases.yaml": CASES}
+    files["test_it.py"] = "def test_it(student):\n  assert student.grade(1)\n"
+    one(remarks(make_lab(files, "functions: grade")), "`test_it` can't fail")
+
+
 def test_a_check_that_the_stub_passes_by_luck_is_only_named(make_lab, remarks):
     lab = make_lab(LAB | {"public/lab.py": STUB.replace("''", "'fail'")})
     assert remarks(lab) == []
