@@ -247,5 +247,5 @@ def test_the_authors_mistakes_cost_no_points(make_lab, grade):
     code, functions = "int f(int n) { return n; }", ["f(n: int) -> int"]
     too_large = make_lab("c", "def test_f(student): student.f(2**40)", functions)
     assert grade(too_large, code)["test_f"].kind == "unclear"
-    with pytest.raises(KitError, match="`g`.*`functions`"):
+    with pytest.raises(KitError, match=r"`g`.*`functions`"):
         grade(make_lab("c", "def test_g(student): student.g()", functions), code)

@@ -158,7 +158,7 @@ def test_several_c_files_without_the_drafts(make_lab, grade):
 
 def test_several_java_files_without_the_drafts(make_lab, grade):
     work = {
-        "src/Lab.java": "package a; class Lab { public static void main(String[] x) { Card.go(); } }",
+        "src/Lab.java": "package a; class Lab { static void main(String[] x) { Card.go(); } }",
         "src/Card.java": "package a; class Card { static void go() { System.out.print(42); } }",
         "src/Card (1).java": "package a; class Card { static void go() {} }",
         "src/Scratch.java": "class Scratch { broken",

@@ -111,14 +111,15 @@ class Builder:
         with self._link(layout, sanitize, limits, warnings) as job:
             if job.exit == Exit(0):
                 return self._take(job, sanitize)
-            self.insist_on_toolchain(sanitize)
-            raise Fault(self._failure(job, sanitize))
+            if not (self._gold and self._trouble(sanitize)):
+                self.insist_on_toolchain(sanitize)
+                raise Fault(self._failure(job, sanitize))
+        self._gold = False  # the rubric may have a flag that only the usual linker knows
+        return self.build(sanitize, warnings=warnings)
 
     def insist_on_toolchain(self, sanitize: bool) -> None:
         """Before a student is blamed, see that a correct program builds and runs in this way."""
-        compiler = self._compiler
-        key = ("trial", compiler, tuple(self._flags), bool(self._entries), sanitize)
-        trouble = self._shop.once(key, lambda: self._try_toolchain(sanitize))
+        compiler, trouble = self._compiler, self._trouble(sanitize)
         if not trouble:
             return
         if sanitize:
@@ -140,6 +141,10 @@ class Builder:
                 f"`functions` need C99 or C++11 at least. The trouble was: {trouble}"
             )
         raise ToolchainMissing(f"{compiler.path} can't build a correct program: {trouble}")
+
+    def _trouble(self, sanitize: bool) -> str:
+        way = (self._compiler, tuple(self._flags), bool(self._entries), self._gold, sanitize)
+        return self._shop.once(("trial", *way), lambda: self._try_toolchain(sanitize))
 
     def _try_toolchain(self, sanitize: bool) -> str:
         source, limits = Source("trial.h", _TRIAL), staff_limits()

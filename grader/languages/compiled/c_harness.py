@@ -23,8 +23,8 @@ class CHarness(Harness):
     attempt = "attempt.c"
 
     def code(self, entries: Sequence[Signature]) -> str:
-        lines = [f'#pragma GCC diagnostic error "-W{name}"' for name in _MISMATCHES]
-        lines += [f'#pragma GCC diagnostic ignored "-W{name}"' for name in _NO_CONCERN]
+        lines = [f'#pragma GCC diagnostic ignored "-W{name}"' for name in _NO_CONCERN]
+        lines += [f'#pragma GCC diagnostic error "-W{name}"' for name in _MISMATCHES]
         lines += [
             "void labgrader_forget_input(void) {}",
             "void labgrader_destroy(labgrader_int labgrader_n, void *labgrader_self) {}",

@@ -18,7 +18,8 @@ from grader.languages.compiled.workshop import Tool
 
 _WRAPPERS = ("ccache", "sccache", "distcc", "icecc")  # they write elsewhere, or use the network
 _PARTS = ("cc1", "cc1plus", "collect2", "as", "ld", "ld.gold", "addr2line")
-_LIBRARIES = ("crt1.o", "crtbegin.o", "libc.so", "libstdc++.so", "libgcc_s.so.1", "libasan.so")
+_LINKED = ("crt1.o", "crtbegin.o", "libc.so", "libc.so.6", "libm.so.6")
+_LOADED = ("libstdc++.so", "libgcc_s.so.1", "libasan.so")
 _TOO_WIDE = ("/", "/usr", "/usr/lib", "/lib", "/usr/bin", "/bin", "/etc")
 _SEARCH_LIST = re.compile(r"(?s)#include <\.\.\.> search starts here:\n(.*?)End of search list")
 
@@ -67,10 +68,18 @@ class Compiler:
 
         Gold lists every folder on its search path, so the path must hold only readable ones.
         """
-        usable = sys.platform == "linux" and "ld.gold" in self.parts and not self.is_clang
-        if not usable or not re.fullmatch(r"[\w./+-]+", "".join(self.libraries)):
+        # Only the system's own pair is known to agree on options and folders.
+        usable = all(
+            Path(path).resolve().parent == Path("/usr/bin")
+            for path in (self.path, self.parts.get("ld.gold", ""))
+        )
+        if (
+            self.is_clang
+            or not usable
+            or not re.fullmatch(r"[\w./+-]+", "".join(self._link_folders))
+        ):
             return b""
-        folders = " ".join(f"-L{folder}" for folder in self.libraries)
+        folders = " ".join(f"-L{folder}" for folder in self._link_folders)
         return f"*link_libgcc:\n-nostdlib {folders}\n\n".encode()
 
     @cached_property
@@ -81,8 +90,15 @@ class Compiler:
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
-        """The folders of the libraries that a built program loads."""
-        answers = [self._ask(f"-print-file-name={name}").strip() for name in _LIBRARIES]
+        """The folders of the compiler's own libraries, which a built program loads."""
+        return self._folders_of(_LOADED)
+
+    @cached_property
+    def _link_folders(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.libraries, *self._folders_of(_LINKED)]))
+
+    def _folders_of(self, names: Sequence[str]) -> tuple[str, ...]:
+        answers = [self._ask(f"-print-file-name={name}").strip() for name in names]
         files = [Path(answer) for answer in answers if os.path.isabs(answer)]
         return _narrow(folder for file in files for folder in (file.parent, file.resolve().parent))
 
@@ -92,12 +108,12 @@ class Compiler:
         listed = _SEARCH_LIST.search(self._preprocess())
         headers = [Path(line.strip()) for line in listed[1].splitlines()] if listed else []
         # Clang finds GCC's libraries by listing their versions.
-        versions = [Path(each).parent for each in self.libraries if "/gcc/" in each]
+        versions = [Path(each).parent for each in self._link_folders if "/gcc/" in each]
         readable = _narrow([*map(Path, programs), *headers, *versions, *_beside(programs)])
         env = {"LC_ALL": "C"}
         if sys.platform == "linux":
             env["PATH"] = os.pathsep.join(dict.fromkeys(map(os.path.dirname, programs)))
-        return Tool((*readable, *self.libraries), env)
+        return Tool((*readable, *self._link_folders), env)
 
     def _preprocess(self, *flags: str) -> str:
         return self._ask(*flags, "-E", "-v", "-x", self.language, os.devnull)

@@ -43,7 +43,8 @@ _LASTING = re.compile(
     rb"java/(?:lang/(?:Thread|Runtime(?!Exception)|Process|reflect|ref/|ClassLoader|Module|management)|net/|nio/"
     rb"(?!charset)|awt|beans|security|sql|rmi|util/(?:concurrent|logging|prefs|Timer))|javax/|sun/"
     rb"|jdk/|FileDescriptor|File(?:Input|Output|Reader|Writer)|[pP]arallel|finalize|forName"
-    rb"|(?:set|get)Properties|(?:set|clear)Property|setDefault|setSecurityManager|\x06lookup"
+    rb"|(?:set|get)Properties|(?:set|clear)Property|setDefault|setSecurityManager"
+    rb"|\(\)Ljava/lang/invoke/MethodHandles\$Lookup;"
 )
 
 

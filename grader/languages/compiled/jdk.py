@@ -194,7 +194,9 @@ class Javac:
                 f"javac does not accept. Mend the flags. It said: {said}"
             )
 
-    def _ask(self, job: Job, kind: bytes, sources: Sequence[Source], limits: Limits) -> Compiled | None:
+    def _ask(
+        self, job: Job, kind: bytes, sources: Sequence[Source], limits: Limits
+    ) -> Compiled | None:
         texts = [text for source in sources for text in (source.name, source.text)]
         job.begin_call()
         job.stderr.clear()

@@ -58,8 +58,9 @@ REMEDIES = (
     (r"expected declaration before '}'|expected identifier or '\(' before|expected unqualified-id",
      "Look for one `}` too many, or a stray `;`, above this line."),
     (r"expected '[)\]]'", "A bracket is opened and never closed."),
-    (r"stray '|extended character", "Retype this line: it holds a character such as a curly "
-     "quote, which comes with text pasted from a document."),
+    (r"stray '|extended character|character <U\+|non-ASCII",
+     "Retype this line: it holds a character such as a curly quote, "
+     "which comes with text pasted from a document."),
     (r"missing terminating", "A quote is opened and never closed."),
     (r"'else' without", "Look for a `;` straight after `if (...)`, or for missing braces."),
     (r"'::main' must return|'main' must return", "Write `int main()`."),
@@ -104,7 +105,7 @@ def read_errors(output: str, own_files: Sequence[str]) -> list[Diagnostic]:
 
 
 def _with_note(error: Diagnostic, place: tuple[str, int], note: str) -> Diagnostic:
-    if not error.file and "requested here" in note:  # Clang names the cause after the error
+    if not error.notes and "requested here" in note:  # Clang names the cause after the error
         return replace(error, file=place[0], line=place[1])
     return replace(error, notes=(*error.notes[:4], f"line {place[1]}: {note}"))
 
