@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import contextlib
+import zipfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.disk import write_whole
@@ -15,6 +17,8 @@ from grader.pipeline import Grader
 from grader.reports import student_page
 from grader.scoring import score
 
+PACKED_MARK = b"Packed by grader submit"  # the zip's comment, by which it may be written over
+
 
 @dataclass(frozen=True)
 class OwnWork:
@@ -23,11 +27,11 @@ class OwnWork:
     submission: Submission
 
 
-def open_work(path: Path, rubric: Path | None, lab_id: str | None) -> OwnWork:
+def open_work(path: Path, rubric: Path | None, lab_id: str | None, out: Path) -> OwnWork:
     """Read the work at `path` and find its lab: in the nearest rubric, or else a bundled one."""
     if not path.exists():
         raise UsageError(f"There is no {path}. Give the folder or the file that holds your work.")
-    submission = read_work(path.resolve())
+    submission = without_outputs(read_work(path.resolve()), path, out)
     nearest = rubric or find_rubric(path, Path.cwd())
     kit = open_kit(nearest) if nearest else load_kit(bundled_root() / RUBRIC_NAME)
     try:
@@ -40,6 +44,26 @@ def open_work(path: Path, rubric: Path | None, lab_id: str | None) -> OwnWork:
             f"Work in the folder that your course handed out, or add --rubric FILE.\n{error}"
         ) from None
     return OwnWork(kit, kit.lab(chosen).public(), submission)
+
+
+def without_outputs(work: Submission, folder: Path, out: Path) -> Submission:
+    """Leave out what `check` and `submit` wrote into the folder: reports, and earlier zips."""
+    if not folder.is_dir():
+        return work
+    made = [out.resolve(), (folder / "grades").resolve()]
+    made += (path.resolve() for path in folder.glob("*.zip") if is_packed_by_us(path))
+    inside = [path for path in made if folder.resolve() in path.parents]
+    prefixes = tuple(f"{path.relative_to(folder.resolve()).as_posix()}/" for path in inside)
+    kept = {name: data for name, data in work.files.items() if not name.startswith(prefixes)}
+    return replace(work, files=kept)
+
+
+def is_packed_by_us(path: Path) -> bool:
+    with contextlib.suppress(OSError, zipfile.BadZipFile):
+        if path.is_file():
+            with zipfile.ZipFile(path) as archive:
+                return archive.comment == PACKED_MARK
+    return False
 
 
 def check(grader: Grader, work: OwnWork) -> Grade:

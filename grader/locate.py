@@ -21,9 +21,18 @@ MAX_DATA_BYTES = 8 * 2**20
 MAX_NEARBY_FILES = 200
 MAX_CANDIDATES = 50
 # From the surest sign that a file is the lab's main one to the weakest.
-_EXACT, _RESPELT, _NUMBERED, _RELATED, _OTHER = range(5)
+_EXACT, _RESPELT, _NUMBERED, _RELATED, _OTHER, _ENDLESS, _TEST_LIKE = range(7)
+# Enough to tell the language of a file whose name has lost its ending.
+_SIGNS = {
+    "python": r"(?m)^\s*(?:def|import|from|print)\b[^;{]*$",
+    "c": r"#\s*include\s*<\w+\.h>",
+    "cpp": r"#\s*include\s*<\w+>",
+    "java": r"\bString\s*\[|\bSystem\.out\b",
+}
 _COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|-\d+| \d+|-[0-9a-f-]{36}|(?: -)? copy(?: \d+)?)$", re.I)
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|conftest)\.py$", re.I)
+_OUR_PAGES = ("handout.html", "check.html")
+_BUILD_PRODUCTS = (".pyc", ".class", ".o", ".exe")
 _PLAIN_NOTES = (".md", ".yaml", ".yml", ".toml", ".cfg", ".ini")
 
 
@@ -50,7 +59,7 @@ class _Unreadable(Exception):
 def locate(lab: Lab, files: Files) -> Located:
     """Never guesses: where two files could be meant, or none can be read, it asks for review."""
     try:
-        candidates = list(_candidates(lab, files))
+        candidates = sorted(_candidates(lab, files), key=lambda each: each.rank)
         attempts = [each for each in candidates if _is_attempt(lab, each)]
         if not attempts:
             return _without_attempt(lab, files, candidates)
@@ -76,7 +85,8 @@ def reference_work(lab: Lab, language_id: str) -> Work | None:
         if ("/" not in name or name.endswith(".py") or name == settings.file)
         and name not in drivers
     }
-    text = decode(files[settings.file])
+    files = {name: content for name, content in files.items() if not _TEST_FILE.search(name)}
+    text = decode(lab.reference[settings.file])
     return _gather(lab, files, _Candidate(_EXACT, settings.file, language_id, text))
 
 
@@ -98,10 +108,12 @@ def _rank(lab: Lab, path: str, language_id: str) -> int | None:
     if suffix == ".C":
         suffix = ".c" if "c" in lab.languages else ".cpp"
     wanted, own_suffix = posixpath.splitext(expected)
-    if not suffix and len(lab.languages) == 1 and fold(stem) == fold(wanted):
-        return _RELATED  # its ending was lost
-    if suffix.lower() not in SUFFIXES[language_id] or _TEST_FILE.search(path):
+    if not suffix and fold(stem) == fold(wanted):
+        return _ENDLESS
+    if suffix.lower() not in SUFFIXES[language_id]:
         return None
+    if _TEST_FILE.search(path):
+        return _TEST_LIKE
     if posixpath.basename(path) in lab.support:
         return None
     folded = fold(stem.removesuffix(own_suffix))
@@ -119,10 +131,17 @@ def _candidates(lab: Lab, files: Files) -> Iterator[_Candidate]:
     )
     for rank, _, path, language_id in ranked[:MAX_CANDIDATES]:
         try:
-            yield _Candidate(rank, path, language_id, _source_text(path, files[path]))
+            text = _source_text(path, files[path])
         except _Unreadable:
-            if rank == ranked[0][0] or rank < _RELATED:
+            if rank < _RELATED or rank == ranked[0][0] <= _OTHER:
                 raise
+            continue
+        if rank == _ENDLESS and re.search(_SIGNS[language_id], text):
+            rank = _RELATED
+        if rank == _TEST_LIKE and lab.signatures and _has_entry(lab, text):
+            rank = _OTHER
+        if rank <= _OTHER:
+            yield _Candidate(rank, path, language_id, text)
 
 
 def _source_text(path: str, content: bytes) -> str:
@@ -144,17 +163,28 @@ def _is_attempt(lab: Lab, candidate: _Candidate) -> bool:
     return has_code(candidate.language, candidate.text)
 
 
+def _has_entry(lab: Lab, text: str) -> bool:
+    """Whether the text seems to define the lab's entry point, rather than just use it."""
+    if not lab.signatures:
+        return bool(re.search(r"\bmain\s*\(|__main__", text))
+    name = "|".join(each.owner or each.name for each in lab.signatures)
+    defined = rf"\b(?:def|class|struct|record)\s+(?:{name})\b"
+    return bool(re.search(rf"{defined}|\b(?:{name})\s*\([^;(){{}}]{{0,300}}\)\s*\{{", text, re.I))
+
+
 def _best(lab: Lab, attempts: list[_Candidate], beside_stub: bool) -> list[_Candidate]:
     """The files that have an equal claim to be the one meant."""
+    if attempts[0].rank > _NUMBERED:
+        # The names say little, so go by what the files hold.
+        with_entry = [each for each in attempts if _has_entry(lab, each.text)]
+        if not with_entry and beside_stub and attempts[0].rank == _OTHER:
+            return []
+        attempts = with_entry or attempts
     rank = attempts[0].rank
     # A numbered copy is often the later upload, so the plain name has no better claim.
     best = [each for each in attempts if each.rank <= max(rank, _NUMBERED)]
     best = list({(each.language, each.text): each for each in reversed(best)}.values())[::-1]
-    if len(best) > 1 or (rank == _OTHER and beside_stub):
-        entries = [each.owner or each.name for each in lab.signatures]
-        pattern = rf"\b(?:{'|'.join(entries or ['main'])})\b|__main__"
-        with_entry = [each for each in best if re.search(pattern, each.text)]
-        best = with_entry if with_entry or (rank == _OTHER and beside_stub) else best
+    best = [each for each in best if _has_entry(lab, each.text)] or best
     if len(best) > 1 and rank <= _RESPELT:
         # What lies in a folder beneath the work is a backup; folders side by side are attempts.
         top = min(best, key=lambda each: each.path.count("/"))
@@ -166,16 +196,11 @@ def _best(lab: Lab, attempts: list[_Candidate], beside_stub: bool) -> list[_Cand
 
 
 def _without_attempt(lab: Lab, files: Files, stubs: Sequence[_Candidate]) -> Located:
-    handed_out = {posixpath.basename(name) for name in lab.template} | {"handout.html"}
     others = [
         path
         for path in sorted(files)
-        if files[path].strip()
-        and path not in {each.path for each in stubs}
-        and posixpath.basename(path) not in handed_out
-        and not _TEST_FILE.search(path)
-        and not (stubs and (path.lower().endswith(_PLAIN_NOTES) or "readme" in path.lower()))
-        and not any(step.startswith(".") for step in path.split("/"))
+        if path not in {each.path for each in stubs}
+        and _may_hold_work(lab, path, files[path], stubs)
     ]
     if stubs:
         # The work may lie in another file that was handed out, such as a header.
@@ -184,7 +209,6 @@ def _without_attempt(lab: Lab, files: Files, stubs: Sequence[_Candidate]) -> Loc
             _is_attempt(lab, replace(stubs[0], path=s.name, text=s.text)) for s in work.sources[1:]
         ):
             return Located(work, attempted=True)
-        others = [path for path in others if not _is_build_product(path, files[path])]
     if others:
         found = ", ".join(others[:6])
         return Located(review=f"No work was found in {_wanted(lab)}, but there is: {found}.")
@@ -194,8 +218,18 @@ def _without_attempt(lab: Lab, files: Files, stubs: Sequence[_Candidate]) -> Loc
     return Located(work, notes=(note,))
 
 
-def _is_build_product(path: str, content: bytes) -> bool:
-    return content.startswith(b"\x7fELF") or path.endswith((".pyc", ".class", ".o", ".exe"))
+def _may_hold_work(lab: Lab, path: str, content: bytes, stubs: Sequence[_Candidate]) -> bool:
+    name = posixpath.basename(path)
+    if not content.strip() or name in _OUR_PAGES or any(s.startswith(".") for s in path.split("/")):
+        return False
+    if stubs and (content.startswith(b"\x7fELF") or name.endswith(_BUILD_PRODUCTS)):
+        return False
+    handed_out = [data for each, data in lab.template.items() if posixpath.basename(each) == name]
+    is_note = name.lower().endswith(_PLAIN_NOTES) or "readme" in name.lower()
+    if not (handed_out or _TEST_FILE.search(path) or (stubs and is_note)):
+        return True
+    text = decode(content[:MAX_SOURCE_BYTES])
+    return _has_entry(lab, text) and all(text.split() != decode(d).split() for d in handed_out)
 
 
 def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
@@ -210,7 +244,6 @@ def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
         for path in sorted(files, key=lambda path: (path.count("/"), path))
         if path.startswith(prefix)
         and path != main.path
-        and not _TEST_FILE.search(path)
         and _rank(lab, path, main.language) not in (_EXACT, _RESPELT, _NUMBERED)
     }
     data: dict[str, bytes] = {}
@@ -230,6 +263,11 @@ def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
         raise _Unreadable(f"The program is larger than {MAX_PROGRAM_BYTES // 1024} kB in all.")
     for source in sources:
         data.pop(source.name, None)
+    package = posixpath.basename(home)
+    is_free = package.isidentifier() and all(name.split("/")[0] != package for name in taken)
+    if is_free and re.search(rf"\b(?:from|import) {package}\.", main.text):
+        # It was written to be run from the folder above.
+        data |= {f"{package}/{each.name}": each.text.encode() for each in sources[1:]}
     return Work(main.language, sources, data | dict(lab.support))
 
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import posixpath
 import zipfile
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from grader.authoring.handout import PAGE_NAME
+from grader.checking import PACKED_MARK, is_packed_by_us
 from grader.disk import digest, write_whole
 from grader.errors import GraderError, UsageError
 from grader.exports.base import zip_bytes
@@ -19,26 +18,13 @@ from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.kit.yaml_file import suggest
 from grader.locate import MAX_SOURCE_BYTES, locate
-from grader.model import Files, Submission
+from grader.model import Files
 from grader.portal_client import Client, Offer, Receipt
 from grader.style import same_code
 from grader.text import decode, fold, plural
 
-_MARK = b"Packed by grader submit"  # the zip's comment, by which it may be written over
 _BUILT = (".pyc", ".class", ".o", ".exe")
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
-
-
-def without_outputs(work: Submission, folder: Path, out: Path) -> Submission:
-    """Leave out what `check` and `submit` wrote into the folder: reports, and earlier zips."""
-    if not folder.is_dir():
-        return work
-    made = [out.resolve(), (folder / "grades").resolve()]
-    made += (path.resolve() for path in folder.glob("*.zip") if _is_ours(path))
-    inside = [path for path in made if folder.resolve() in path.parents]
-    prefixes = tuple(f"{path.relative_to(folder.resolve()).as_posix()}/" for path in inside)
-    kept = {name: data for name, data in work.files.items() if not name.startswith(prefixes)}
-    return replace(work, files=kept)
 
 
 def own_files(kit: Kit, lab: Lab, files: Files) -> Files:
@@ -64,30 +50,22 @@ def own_files(kit: Kit, lab: Lab, files: Files) -> Files:
 def pack(files: Files) -> bytes:
     stream = io.BytesIO(zip_bytes(files))
     with zipfile.ZipFile(stream, "a") as archive:
-        archive.comment = _MARK
+        archive.comment = PACKED_MARK
     return stream.getvalue()
 
 
 def write_zip(lab: Lab, files: Files, given: Path | None) -> Path:
     """Never over a file that this command did not make, such as the course's own download."""
     if given is not None and not given.is_dir():
-        if given.exists() and not _is_ours(given):
+        if given.exists() and not is_packed_by_us(given):
             raise UsageError(f"{given} is there already, so it was left alone. Name another file.")
         path = given
     else:
         folder = given or Path()
-        taken = {each.name.casefold() for each in folder.glob("*.zip") if not _is_ours(each)}
+        taken = {each.name.casefold() for each in folder.glob("*.zip") if not is_packed_by_us(each)}
         path = folder / names.unused(f"{lab.id}-submission", taken, ".zip")
     write_whole(path, pack(files))
     return path
-
-
-def _is_ours(path: Path) -> bool:
-    with contextlib.suppress(OSError, zipfile.BadZipFile):
-        if path.is_file():
-            with zipfile.ZipFile(path) as archive:
-                return archive.comment == _MARK
-    return False
 
 
 def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import difflib
 import re
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_CODING_LINE = re.compile(rb"(?:[^\n]{0,200}\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*([-\w.]+)")
 # Control codes, direction overrides and lone surrogates; tab and line feed are left alone.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -35,8 +37,17 @@ def encoding_of(data: bytes) -> str:
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
-        return "cp1252"
+        return _declared_encoding(data) or "cp1252"
     return "utf-8"
+
+
+def _declared_encoding(data: bytes) -> str:
+    """From a Python file's coding line, if that fits the bytes."""
+    declared = _CODING_LINE.match(data)
+    with contextlib.suppress(LookupError, ValueError):
+        if declared and data.decode(name := declared[1].decode()).startswith(("#", " ", "\n")):
+            return name
+    return ""
 
 
 def decode(data: bytes) -> str:

@@ -38,6 +38,7 @@ class Bench:
         random.seed(self.lab.settings.seed)
 
     def leave(self) -> None:
+        self._end_checks()
         sys.meta_path.remove(self._finder)
         for folder in self.folders:
             sys.path.remove(str(folder))
@@ -45,6 +46,14 @@ class Bench:
     def close(self) -> None:
         for driver in self._references.values():
             driver.close()
+
+    def _end_checks(self) -> None:
+        for driver in self._references.values():
+            driver.per_check.close()
+
+    def take_references(self, other: Bench) -> None:
+        """They are costly to build, and hold nothing of the tests."""
+        self._references = other._references
 
     def begin_check(self, student: Driver, name: str, meter: Meter, sanitize: bool) -> None:
         self.student, self.test_name = student, name

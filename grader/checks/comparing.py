@@ -216,6 +216,9 @@ class _Comparison:
             if self._agree(expected, Raised(names, error.text, error.failure)):
                 return None
             return replace(error.failure, expected=_show_answer(expected))
+        if isinstance(actual, Remote) and actual.__described__.holds_data:
+            actual = student.operate("data", "{}", actual)
+            student.steps.pop()
         return None if self._agree(expected, actual) else self._mismatch(expected, actual)
 
     def _mismatch(self, expected: Any, actual: Any) -> Failure:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from grader.checks.remote import Remote, student_exception
+from grader.checks.remote import Record, Remote, student_exception
 from grader.checks.values import noun, show
+from grader.guest.wire import CHANGEABLE
 from grader.kit.lab import Lab
 from grader.kit.signature import ValueType
 from grader.languages.base import MODULE, Connection, Fault, Handle, Program, Reply
@@ -59,6 +60,10 @@ class Driver:
         self.per_check = contextlib.ExitStack()
         self.per_submission = contextlib.ExitStack()
         self.answers: dict[Any, Any] = {}  # what `compare` has learnt from a reference
+
+    @property
+    def is_slowed(self) -> bool:
+        return self.sanitize and self.language in ("c", "cpp")
 
     def built(self) -> Program:
         if self._program is None:
@@ -112,13 +117,11 @@ class Driver:
         step = Step(f"{self._spell(target, name)}({given})", arguments=args)
         step.on_object = number != MODULE or any(isinstance(each, Remote) for each in args)
         reply = self._perform(step, lambda: connection.call(number, name, args, named, self.meter))
-        arguments: dict[int | str | None, Any] = dict([*enumerate(args), *named.items()])
+        arguments: dict[int | str, Any] = dict([*enumerate(args), *named.items()])
         for key, now in reply.changed.items():
-            _update_in_place(arguments.get(key), now)
+            self._update(arguments.get(key), now)
         self._raise_if_raised(reply)
-        if reply.same in arguments and arguments[reply.same] == reply.value:
-            step.result = arguments[reply.same]
-        if makes and isinstance(step.result, Remote):
+        if makes and isinstance(step.result, Remote | Record):
             self.made_classes.add(step.result.__handle__.type_name)
         if complaint := self.wrong_type(name, step.result):
             self.fail(complaint)
@@ -182,7 +185,7 @@ class Driver:
         )
 
     def _spell(self, target: Remote, name: str) -> str:
-        owner = "" if target.__handle__.number == MODULE else repr(target)
+        owner = "" if target.__handle__.number == MODULE else target.__label__
         return ".".join(filter(None, (owner, name)))
 
     def _spell_steps(self) -> str:
@@ -208,6 +211,8 @@ class Driver:
             reply = request()
         except Fault as fault:
             self.fail(fault.failure)
+        for container, now in reply.updates:
+            self._update(container, now)
         step.result = reply.value
         self.printed = step.printed = reply.printed
         if reply.printed and type(sys.stdout).__name__ == "CaptureIO":
@@ -215,6 +220,13 @@ class Driver:
         if isinstance(reply.value, Remote) and reply.value.__handle__.number not in self.names:
             step.made = self._name(reply.value.__handle__)
         return reply
+
+    def _update(self, container: Any, now: Any) -> None:
+        """Make the test's own container look as the student's copy does, for this check only."""
+        if type(now) in CHANGEABLE and isinstance(container, type(now)):
+            now = now.copy()
+            self.per_check.callback(_refill, container, type(now)(container))
+            _refill(container, now)
 
     def _name(self, handle: Handle) -> str:
         """A variable for an object, as a person would call it in a report."""
@@ -228,8 +240,9 @@ class Driver:
         if reply.raised:
             raise student_exception(self, reply.raised)
 
-    def _wrap(self, handle: Handle) -> Remote:
-        return Remote(self, handle)
+    def _wrap(self, handle: Handle) -> Remote | Record:
+        remote = Remote(self, handle)
+        return remote if handle.items is None else Record(remote)
 
     def _disconnect(self) -> None:
         if self._connection is not None:
@@ -238,14 +251,6 @@ class Driver:
             connection.close()
 
 
-def _update_in_place(argument: Any, now: Any) -> None:
-    """Make the test's own list, dict or set look as the student's copy does after the call."""
-    if isinstance(argument, tuple) and isinstance(now, tuple):
-        for item, item_now in zip(argument, now, strict=False):
-            _update_in_place(item, item_now)
-    elif type(now) in (dict, set) and isinstance(argument, type(now)):
-        argument.clear()
-        argument.update(now)
-    elif type(now) in (list, deque, bytearray) and isinstance(argument, type(now)):
-        argument.clear()
-        argument.extend(now)
+def _refill(container: Any, contents: Any) -> None:
+    container.clear()
+    (container.update if isinstance(container, dict | set) else container.extend)(contents)

@@ -30,6 +30,7 @@ _RELATIONS = {
     "in": "one of",
     "not in": "none of",
 }
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")  # differs from run to run
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -108,7 +109,7 @@ def bounded(failure: Failure) -> Failure:
     """Small enough to store and show, and free of text that can't be encoded."""
 
     def tidy(text: str, most: int) -> str:
-        return clip(str(text), most).encode(errors="backslashreplace").decode()
+        return clip(_ADDRESS.sub(" at 0x…", text), most).encode(errors="backslashreplace").decode()
 
     expected, actual = _around_difference(failure.expected, failure.actual)
     return replace(

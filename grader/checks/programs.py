@@ -66,13 +66,24 @@ def run_program(driver: Driver, typed: str | bytes, args: Sequence[str], files: 
     data = typed.encode() if isinstance(typed, str) else typed
     step = program_step(driver, args, files, decode_output(data))
     program, meter = driver.built(), driver.meter
+    used_before = meter.cpu
     with program.start(args, files, meter, sanitize=driver.sanitize, dialogue=False) as job:
         job.send(data)
         job.end_input()
         job.wait(meter)
         assert job.exit is not None
         driver.printed = step.printed = job.text(job.stdout)
-        if failure := program.explain(job, meter):
+        failure = program.explain(job, meter)
+        if (
+            failure
+            and failure.kind == "timeout"
+            and driver.is_slowed
+            and job.exit.breach != "sleep"
+        ):
+            # The sanitizers' cost must not cost marks.
+            meter.cpu, driver.sanitize = used_before, False
+            return run_program(driver, typed, args, files)
+        if failure:
             if failure.kind in ("timeout", "output", "memory", "limit"):
                 failure = replace(failure, printed=job.text(job.stdout[:SURELY_PRINTED]))
             driver.fail(failure)

@@ -6,6 +6,7 @@ import builtins
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from grader.checks.values import same
 from grader.languages.base import MODULE, Handle, Raised
 from grader.model import Failure
 from grader.text import nearest
@@ -25,7 +26,7 @@ _ARITHMETIC = {
     "matmul": "@",
 }
 # A test asks these of text, and would take any object's word for the answer.
-_QUESTIONS = ("startswith", "endswith", "__contains__")
+_QUESTIONS = ("startswith", "endswith")
 
 
 class FromStudent:
@@ -60,9 +61,16 @@ class Remote:
             )
         return self.__described__
 
-    def __repr__(self) -> str:
+    @property
+    def __label__(self) -> str:
+        """What a report calls it."""
         handle = self.__described__
         return self.__driver__.names.get(handle.number) or f"<{handle.type_name} object>"
+
+    def __repr__(self) -> str:
+        if self.__generation__ != self.__driver__.generation or not _is_known(self):
+            return self.__label__
+        return str(self.__driver__.operate("repr", "repr({})", self))
 
     def __getattr__(self, name: str) -> Any:
         driver, handle = self.__driver__, self.__handle__
@@ -86,14 +94,20 @@ class Remote:
         return self.__driver__.call(self, "", args, named, makes=self.__handle__.is_class)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Remote) or other.__driver__ is not self.__driver__:
+        driver = self.__driver__
+        if not isinstance(other, Remote):
+            holds_data = self.__described__.holds_data
+            return holds_data and same(driver.operate("data", "{}", self), other)
+        if other.__driver__ is not driver:
             return False
-        if self.__described__.type_name not in self.__driver__.made_classes:
+        if not _is_known(self):
             return self.__described__.number == other.__described__.number
-        return self.__driver__.operate("eq", "{} == {}", self, other) is True
+        return driver.operate("eq", "{} == {}", self, other) is True
 
     def __hash__(self) -> int:
-        return self.__described__.number
+        if not _is_known(self):
+            return self.__described__.number
+        return int(self.__driver__.operate("hash", "hash({})", self))
 
     def __str__(self) -> str:
         return str(self.__driver__.operate("str", "str({})", self))
@@ -122,16 +136,38 @@ class Remote:
         self.__driver__.operate("setitem", "{}[{}] = {}", self, key, value)
 
     def __contains__(self, item: Any) -> bool:
-        _insist_on_known_class(self)
+        if not _is_known(self):
+            return any(same(item, each) for each in self)
         return self.__driver__.operate("contains", "{1} in {0}", self, item) is True
 
-    def __neg__(self) -> Any:
-        _insist_on_known_class(self)
-        return self.__driver__.operate("neg", "-{}", self)
 
-    def __abs__(self) -> Any:
+class Record(tuple[Any, ...]):
+    """A named tuple, or another class of the student's that is built on a tuple."""
+
+    __remote__: Remote
+
+    def __new__(cls, remote: Remote) -> Record:
+        record = super().__new__(cls, remote.__described__.items or ())
+        record.__remote__ = remote
+        return record
+
+    @property
+    def __handle__(self) -> Handle:
+        return self.__remote__.__handle__
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__remote__, name)
+
+    def __str__(self) -> str:
+        return str(self.__remote__)
+
+
+def _conversion(operation: str, form: str) -> Callable[[Remote], Any]:
+    def apply(self: Remote) -> Any:
         _insist_on_known_class(self)
-        return self.__driver__.operate("abs", "abs({})", self)
+        return self.__driver__.operate(operation, form, self)
+
+    return apply
 
 
 def _operator(operation: str, sign: str, reflected: bool = False) -> Callable[[Remote, Any], Any]:
@@ -147,15 +183,21 @@ for _name, _sign in (_COMPARISONS | _ARITHMETIC).items():
     setattr(Remote, f"__{_name}__", _operator(_name, _sign))
 for _name, _sign in _ARITHMETIC.items():
     setattr(Remote, f"__r{_name}__", _operator(_name, _sign, reflected=True))
+for _name in ("neg", "abs", "int", "float"):
+    setattr(Remote, f"__{_name}__", _conversion(_name, "-{}" if _name == "neg" else _name + "({})"))
 
 
-def _insist_on_known_class(remote: Remote) -> None:
-    """Only a class that the test itself made may answer `in`, `<` or `-` for its objects.
+def _is_known(remote: Remote) -> bool:
+    """Only a class that the test itself named may answer `==`, `in` or `<` for its objects.
 
     Otherwise an object returned in place of a number could say yes to everything.
     """
-    name = remote.__handle__.type_name
-    if name not in remote.__driver__.made_classes:
+    return remote.__described__.type_name in remote.__driver__.made_classes
+
+
+def _insist_on_known_class(remote: Remote) -> None:
+    if not _is_known(remote):
+        name = remote.__handle__.type_name
         message = f"Your code gave a {name} object where a plain value is expected."
         remote.__driver__.fail(Failure("wrong", message))
 
@@ -195,12 +237,23 @@ class Member:
     def __instancecheck__(self, value: Any) -> bool:
         driver = self.__owner__.__driver__
         return (
-            isinstance(value, Remote)
+            isinstance(value, Remote | Record)
             and driver.operate("isinstance", "isinstance({}, {})", value, self) is True
         )
 
     def __fetch__(self) -> Any:
+        if self.__makes__:
+            self.__owner__.__driver__.made_classes.add(self.__name__)
         return self.__owner__.__driver__.get(self.__owner__, self.__name__).value
+
+
+def _docstring(self: Remote | Member) -> Any:
+    remote = self.__fetch__() if isinstance(self, Member) else self
+    return remote.__driver__.get(remote, "__doc__").value
+
+
+# Left alone, these would give the stand-in's own, and a test for a docstring could never fail.
+Remote.__doc__ = Member.__doc__ = property(_docstring)  # type: ignore[assignment]
 
 
 def exception_class(driver: Driver, lineage: Sequence[str]) -> type[BaseException]:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import copy
 import errno
-import marshal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from grader.checks.collect import Test, build_check, structure_checks
 from grader.checks.driver import Driver
 from grader.checks.failures import bounded, explain, place_in_kit, unusable, with_expectation
+from grader.checks.leftovers import Leftovers
 from grader.checks.remote import FromStudent
 from grader.checks.session import Session
 from grader.errors import GraderError, KitError
@@ -33,15 +30,25 @@ OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the ti
 class Suite:
     def __init__(self, lab: Lab, runner: Runner, shortcuts: bool = True) -> None:
         self.lab, self._runner, self._shortcuts = lab, runner, shortcuts
-        self._session = Session(lab, runner, shortcuts)
-        self.tests = self._session.tests
         self._proofs: dict[str, str] = {}  # what is wrong with a test, by the reference's word
-        self._parameters = {
-            test.check.id: _copier(callspec.params)
-            for test in self.tests
-            if (callspec := getattr(test.item, "callspec", None))
-            and _is_changeable(callspec.params)
-        }
+        self._collect()
+
+    def _collect(self) -> None:
+        self._session = Session(self.lab, self._runner, self._shortcuts)
+        self.tests = self._session.tests
+        callspecs = (getattr(test.item, "callspec", None) for test in self.tests)
+        parameters = [callspec.params for callspec in callspecs if callspec]
+        self._state = Leftovers(self._session._modules.values(), parameters)
+        self._has_run = False
+
+    def _make_pristine(self) -> None:
+        """No student's mark may depend on who was graded before."""
+        if self._has_run and self._state.has_changed():
+            used = self._session
+            self._collect()
+            self._session.bench.take_references(used.bench)
+            self._runner.remove(used.root)
+        self._has_run = True
 
     def close(self) -> None:
         self._session.bench.close()
@@ -69,8 +76,9 @@ class Suite:
             return (CheckResult(built, verdict, bounded(fault.failure)), *rest)
         results = {built.id: CheckResult(built, "passed")}
         results |= {result.check.id: result for result in self._structure(work, others)}
-        tests = [test for test in self.tests if test.applies_to(work.language)]
         try:
+            self._make_pristine()
+            tests = [test for test in self.tests if test.applies_to(work.language)]
             with self._session.active():
                 self._run_tests(student, tests, results)
         finally:
@@ -114,9 +122,6 @@ class Suite:
         self, student: Driver, test: Test, later: list[Test], meter: Meter
     ) -> Failure | None:
         bench = self._session.bench
-        if test.check.id in self._parameters:
-            # A call may change a list in place, and the next student must get it as it was.
-            test.item.callspec.params.update(self._parameters[test.check.id]())  # type: ignore[attr-defined]
         bench.begin_check(student, test.item.name, meter, test.sanitize)
         error = self._session.run(test, later)
         if isinstance(error, GraderError) or _is_the_machines(error):
@@ -130,17 +135,21 @@ class Suite:
         if failure.kind == "wrong" and not failure.remedy and not test.check.hint:
             failure = replace(failure, remedy=_TRACE_IT)
         if bench.reference_is_at_fault():
-            self._proofs[test.check.id] = f"{test.place}: the reference fails this check."
+            self._proofs.pop(test.check.id, None)  # it may be the student who misled it
         place = place_in_kit(error, self._session.root) if error else ""
         detail = "\n".join(filter(None, (place or test.place, failure.staff_detail)))
         return bounded(replace(failure, staff_detail=detail))
 
     def _prove(self, tests: Sequence[Test]) -> None:
         """A check costs a student points only once the reference has been seen to pass it."""
+        wanted = {test.check.id for test in tests} - self._proofs.keys()
+        if not wanted:
+            return
+        self._make_pristine()
         bench = self._session.bench
         by_language: dict[str, list[Test]] = {}
-        for test in tests:
-            if test.check.id not in self._proofs:
+        for test in self.tests:
+            if test.check.id in wanted:
                 self._proofs[test.check.id] = ""
                 if language_id := bench.reference_language(test.languages):
                     by_language.setdefault(language_id, []).append(test)
@@ -169,22 +178,6 @@ def _is_the_machines(error: BaseException | None) -> bool:
     return isinstance(error, MemoryError) or (
         isinstance(error, OSError) and error.errno in _SHORTAGES
     )
-
-
-def _copier(parameters: dict[str, Any]) -> Callable[[], dict[str, Any]]:
-    kept = copy.deepcopy(parameters)
-    with contextlib.suppress(ValueError):
-        packed = marshal.dumps(kept)
-        if repr(marshal.loads(packed)) == repr(kept):
-            return lambda: marshal.loads(packed)  # many times quicker, for plain values
-    return lambda: copy.deepcopy(kept)
-
-
-def _is_changeable(value: object) -> bool:
-    if isinstance(value, dict | tuple):
-        items = value.values() if isinstance(value, dict) else value
-        return any(isinstance(i, list | dict | set | bytearray) or _is_changeable(i) for i in items)
-    return False
 
 
 def _describe_kit_fault(failure: Failure) -> str:

@@ -85,6 +85,10 @@ def _spell(value: Any, room: list[int]) -> str:
         return f"<an integer of about {round(value.bit_length() * math.log10(2)):,} digits>"
     if type(value) in (str, bytes):
         return repr(value[: MOST_SHOWN + 1])
+    if hasattr(type(value), "__label__"):
+        return str(value.__label__)  # `repr` would call the student's code
+    if isinstance(value, tuple):
+        value = tuple(value)
     if type(value) not in (list, tuple, set, frozenset, dict, deque) or not value:
         try:
             return repr(value)

@@ -49,7 +49,7 @@ def check_once(grader: Grader, args: argparse.Namespace) -> int:
     from grader.authoring.filling import as_handed_out
     from grader.reports.terminal import print_check
 
-    work = as_handed_out(checking.open_work(args.path, args.rubric, args.lab))
+    work = as_handed_out(checking.open_work(args.path, args.rubric, args.lab, args.out))
     grade = checking.check(grader, work)
     print_check(work.lab, grade, checking.write_report(work.lab, grade, args.out))
     if grade.score.status == "error" or work.submission.problem:

@@ -53,8 +53,8 @@ def _pack(args: argparse.Namespace) -> int:
     from grader.pipeline import Grader
     from grader.reports.terminal import print_check
 
-    work = checking.open_work(args.path, args.rubric, args.lab)
-    found = submitting.without_outputs(work.submission, args.path, args.out)
+    work = checking.open_work(args.path, args.rubric, args.lab, args.out)
+    found = work.submission
     files = submitting.own_files(work.kit, work.lab, found.files)
     _insist_on_work(files, found, args.path)
     with Grader() as grader:
@@ -68,12 +68,12 @@ def _pack(args: argparse.Namespace) -> int:
 
 
 def _send(args: argparse.Namespace) -> int:
-    from grader import submitting
+    from grader import checking, submitting
     from grader.intake import read_work
     from grader.portal_client import Client, Unreachable
 
     client = Client(args.to)
-    found = submitting.without_outputs(read_work(args.path.resolve()), args.path, args.out)
+    found = checking.without_outputs(read_work(args.path.resolve()), args.path, args.out)
     if client.is_exposed:
         print("Warning: this link is not https, so the network can read it.", file=sys.stderr)
     try:
@@ -108,7 +108,7 @@ def _own_files(args: argparse.Namespace, lab_id: str, files: Files) -> Files:
     from grader import checking, submitting
 
     try:
-        work = checking.open_work(args.path, args.rubric, lab_id)
+        work = checking.open_work(args.path, args.rubric, lab_id, args.out)
     except UsageError:
         if args.rubric:
             raise

@@ -43,7 +43,7 @@ _ATTEMPTS = {
     ),
     "Writes only in its scratch folder": (
         "open({secret!r} + '.new', 'w')",
-        "os.rename({secret!r}, {secret!r} + '.moved'); os.rename({secret!r} + '.moved', {secret!r})",
+        "os.rename({secret!r}, {secret!r} + '.2'); os.rename({secret!r} + '.2', {secret!r})",
         "os.chmod({secret!r}, 0o604); assert os.stat({secret!r}).st_mode & 0o777 == 0o604",
     ),
     "Makes no links or pipes": ("os.symlink({secret!r}, 'link')", "os.mkfifo('pipe')"),
@@ -105,7 +105,7 @@ def try_promises(runner: Runner, portable: bool) -> Iterator[Diagnosis]:
 
 def _start(runner: Runner, source: str) -> Job:
     files = {"attempt.py": source.encode()}
-    guest = ("script", "attempt.py", [], 0)
+    guest = ("script", "attempt.py", (), 0)
     return runner.start(Spec(_LIMITS, guest=guest, files=files, readable=runtime()))
 
 

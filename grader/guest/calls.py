@@ -9,14 +9,14 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Callable
+from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from . import frames, purity, script, wire
+from .objects import MOST_NAMES, Changes, Objects, lineage
 
 PROGRESS_SECONDS = 0.03
-MOST_NAMES = 500
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 Reply = dict[str, Any]
 
@@ -68,8 +68,7 @@ class Server:
         self.written, self.printed, self.muted = 0, bytearray(), False
         self.typed: io.BytesIO | None = None
         self._results: list[Any] = []
-        self._objects: list[Any] = []
-        self._numbers: dict[int, int] = {}
+        self._objects = Objects(ModuleType("unloaded"))
         self._name, self._prelude = os.path.splitext(os.path.basename(file))[0], prelude
         self._codes: list[CodeType] = []
         self._pure = self._draws = False
@@ -83,6 +82,9 @@ class Server:
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_Input(self)), encoding="utf-8")
         sys.stdout = script.unbuffered(_Output(self, keep=True))
         sys.stderr = script.unbuffered(_Output(self, keep=False))
+        # Held here too, so that they stay open if the student's code puts others in their place.
+        self._streams = (sys.stdin, sys.stdout, sys.stderr)
+        sys.breakpointhook = lambda *_: None
         frames.on_timeout(lambda places: self.stop("timeout", places), self.folder)
 
     def serve(self) -> None:
@@ -97,12 +99,15 @@ class Server:
                 if afresh:
                     self._run_module(quietly=True)
                 if owed:
-                    self._number(getattr(self._objects[0], owed)())
+                    self._objects.number(getattr(self._objects[0], owed)())
                 reply = getattr(self, operation)(*arguments)
             except wire.TooDeep:
                 reply = {"stop": "deep"}
             except BaseException as error:
                 reply = {"raised": self._describe_error(error, with_frames=True)}
+            if sys.stdout is not self._streams[1]:
+                with contextlib.suppress(Exception):
+                    sys.stdout.flush()
             if sys.gettrace() is not None:
                 self.stop("timeout", [])  # it ended while being followed, after its time was up
             frames.allow_cpu(0)
@@ -130,19 +135,14 @@ class Server:
         if not self._codes:
             self.compile()
         module = self._run_module(quietly=False)
-        # Making one of these runs none of the student's code, so it needs no trip of its own.
-        bare = {
-            name: {"object": [1, each.__name__, False, *_members(each.__mro__[:-1]), []]}
-            for name, each in vars(module).items()
-            if self._pure and type(each) is type and _has_no_constructor(each)
-        }
-        return {"value": self._encode(module), "pure": self._pure, "bare": bare}
+        bare = self._objects.first_instances() if self._pure else {}
+        return {"value": self._objects.describe(module), "pure": self._pure, "bare": bare}
 
     def _run_module(self, quietly: bool) -> ModuleType:
         if self._draws:
             script.prepare("")
         module = script.new_module(self._name, self.file)
-        self._objects, self._numbers, self.muted = [module], {id(module): 0}, quietly
+        self._objects, self.muted = Objects(module), quietly
         for code in self._codes:
             exec(code, vars(module))
         self.written, self.muted = 0, False
@@ -157,45 +157,38 @@ class Server:
     def get(self, target: int, name: str) -> Reply:
         owner = self._objects[target]
         try:
-            return {"value": self._encode(getattr(owner, name))}
+            value = getattr(owner, name)
+            return {"value": self._objects.encoder(self._objects.watched).encode(value)}
         except AttributeError as error:
             if frames.of_error(error, self.folder):
                 raise
             return {"missing": [each for each in dir(owner) if each[:2] != "__"][:MOST_NAMES]}
 
-    def call(self, target: int, name: str, encoded: list[Any], encoded_named: Reply) -> Reply:
-        given: dict[int | str, Any] = dict([*enumerate(encoded), *encoded_named.items()])
-        values = {key: wire.decode(each, self._objects.__getitem__) for key, each in given.items()}
-        # What was sent is the picture from before the call; a plain scalar can't change.
-        before = {
-            key: each
-            for key, each in given.items()
-            if type(each) is list or (type(each) is dict and "object" not in each)
-        }
-        function = self._find(self._objects[target], name)
+    def call(self, target: int, name: str, encoded: Any, watch: bool) -> Reply:
+        objects = self._objects
+        decoder = wire.Decoder(objects.__getitem__, objects.watched)
+        args, named = decoder.decode(encoded)
+        changes, encoder = Changes(decoder.containers), objects.encoder(decoder.containers)
+        if watch:
+            objects.watched = decoder.containers[: wire.MOST_WATCHED]
+        reply: Reply
         try:
-            result = function(
-                *[values[index] for index in range(len(encoded))],
-                **{key: values[key] for key in encoded_named},
-            )
+            if name == ":data":
+                reply = {"value": encoder.as_data(args[0])}
+            else:
+                result = self._find(objects[target], name)(*args, **dict(named))
+                reply = {"value": encoder.encode(result)}
+        except wire.TooDeep:
+            raise
         except Exception as error:
-            reply: Reply = {"raised": self._describe_error(error, with_frames=True)}
-        else:
-            reply = {"value": self._encode(result)}
-            reply["same"] = [key for key in before if values[key] is result]
-        after = {key: self._encode(values[key]) for key in before}
-        reply["changed"] = [
-            [key, now]
-            for key, now in after.items()
-            if marshal.dumps(now, 2) != marshal.dumps(before[key], 2)  # tells 1 from 1.0 and True
-        ]
-        return reply
+            reply = {"raised": self._describe_error(error, with_frames=True)}
+        return {**reply, "changed": changes.encoded(encoder)}
 
     def many(self, owner: str, name: str, packed: bytes, tagged: bool) -> Reply:
         """Call one function on many cases; a method gets a new object for each."""
         cases = marshal.loads(packed)
         if tagged:
-            cases = wire.decode(cases, self._objects.__getitem__)
+            cases = [wire.decode(case, self._objects.__getitem__) for case in cases]
         function = getattr(self._objects[0], owner or name)
         clock, small = time.monotonic, wire.SMALL
         next_report = clock() + PROGRESS_SECONDS
@@ -211,7 +204,7 @@ class Server:
                     results.append({"raised": self._describe_error(error, with_frames=False)})
                 else:
                     plain = type(value) is int and -small < value < small
-                    results.append(value if plain else self._encode(value))
+                    results.append(value if plain else wire.encode(value, self._objects.describe))
                 if clock() > next_report and sys.gettrace() is None:
                     self._send({"values": results, "more": True})
                     results.clear()
@@ -228,27 +221,12 @@ class Server:
             import builtins
             import operator
 
-            operation = getattr(operator, name[1:], None) or getattr(builtins, name[1:])
-            return lambda *rest: operation(*rest)
+            operation: Callable[..., Any] = getattr(operator, name[1:], None) or getattr(
+                builtins, name[1:]
+            )
+            return operation
         function: Callable[..., Any] = getattr(owner, name) if name else owner
         return function
-
-    def _encode(self, value: Any) -> Any:
-        return wire.encode(value, self._keep)
-
-    def _keep(self, value: Any) -> Reply:
-        """Keep an object here, and describe it well enough to spare a trip for each method."""
-        is_class = isinstance(value, type)
-        members = _members([value] if isinstance(value, ModuleType) else type(value).__mro__[:-1])
-        lineage = _lineage(value) if is_class and issubclass(value, BaseException) else []
-        name = value.__name__ if is_class else type(value).__name__
-        return {"object": [self._number(value), name, is_class, *members, lineage]}
-
-    def _number(self, value: Any) -> int:
-        if id(value) not in self._numbers:
-            self._numbers[id(value)] = len(self._objects)
-            self._objects.append(value)
-        return self._numbers[id(value)]
 
     def _describe_error(self, error: BaseException, with_frames: bool) -> Reply:
         places = frames.of_error(error, self.folder) if with_frames else []
@@ -258,7 +236,7 @@ class Server:
             error.__traceback__ = None  # frees what the frames held, after a MemoryError
             message = error.msg if isinstance(error, SyntaxError) else str(error)
         described = {"message": str(message)[:2000], "frames": places, "names": known[:MOST_NAMES]}
-        return {"lineage": _lineage(type(error)), **described}
+        return {"lineage": lineage(type(error)), **described}
 
     def _send(self, reply: Reply) -> None:
         body = _dumps(reply).encode()
@@ -266,26 +244,6 @@ class Server:
             body = b'{"stop":"large"}'
         self._replies.write(wire.frame(body))
         self._replies.flush()
-
-
-def _members(spaces: Sequence[Any]) -> tuple[list[str], list[str]]:
-    """The names of the functions and the classes in a module, or in a class and its bases."""
-    members = {name: each for space in spaces[::-1] for name, each in vars(space).items()}
-    functions = [name for name, each in members.items() if type(each) is FunctionType]
-    classes = [
-        name
-        for name, each in members.items()
-        if isinstance(each, type) and not issubclass(each, BaseException)
-    ]
-    return functions[:MOST_NAMES], classes[:MOST_NAMES]
-
-
-def _has_no_constructor(kind: type) -> bool:
-    return not any({"__init__", "__new__"} & vars(base).keys() for base in kind.__mro__[:-1])
-
-
-def _lineage(kind: type) -> list[str]:
-    return [each.__name__ for each in kind.__mro__ if issubclass(each, BaseException)][:20]
 
 
 def serve(file: str, output_limit: int, packages: str, prelude: str) -> int:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 MAX_MESSAGE = 16 * 2**20
 MAX_DEPTH = 100
+MAX_VALUES = 2_000_000
+MOST_WATCHED = 50  # arguments that an object may have kept, and may change in a later call
 HEADER = 4  # a message's length, little-endian
 SMALL = 2**63  # larger integers go as hex, which has no digit limit and reads in linear time
 MAX_FRACTION_BITS = 20_000
 MAX_HASH_CLASHES = 1000
-_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+Other = Callable[[Any], Any]
+CHANGEABLE = (list, dict, set, deque, bytearray)
+_SEQUENCES: tuple[Any, ...] = (list, tuple, set, frozenset, deque)
 _AS_THEY_ARE = frozenset((str, float, bool, type(None)))
 _CONTAINERS = frozenset((list, dict))
 # Library types that travel as text; none is imported before a value needs it.
@@ -33,38 +37,72 @@ def frame(body: bytes) -> bytes:
     return len(body).to_bytes(HEADER, "little") + body
 
 
-def encode(value: Any, other: Callable[[Any], Any], depth: int = 0) -> Any:
-    """A subclass goes as its base's own data, so no overridden method speaks for it."""
-    kind = type(value)
-    if value is None or kind is bool or kind is str or kind is float:
-        return value
-    if kind is list and _AS_THEY_ARE.issuperset(map(type, value)):
-        return value.copy()
-    if issubclass(kind, int):
-        number = int.__add__(value, 0)
-        return number if -SMALL < number < SMALL else {"int": hex(number)}
-    if depth > MAX_DEPTH:
-        raise TooDeep
-    depth += 1
-    for base in (list, tuple, set, frozenset, deque):
-        if issubclass(kind, base):
-            items = [encode(item, other, depth) for item in base.__iter__(value)]
-            return items if base is list else {base.__name__: items}
-    if issubclass(kind, dict):
-        pairs = value.items() if kind.__name__ == "OrderedDict" else dict.items(value)
-        return {"dict": [[encode(k, other, depth), encode(v, other, depth)] for k, v in pairs]}
-    if kind in _VIEWS:
-        return [encode(item, other, depth) for item in value]
-    return _encode_scalar(value, kind, other)
+class Encoder:
+    """A subclass goes as its base's own data, so no overridden method speaks for it.
+
+    Lists, dicts and sets are numbered as they are finished, here and in the Decoder alike. One
+    that comes again goes as its number, so that sharing survives the trip.
+    """
+
+    def __init__(self, other: Other, is_object: Callable[[Any], bool] = lambda _: False) -> None:
+        self._other, self._is_object = other, is_object
+        self.containers: list[Any] = []
+        self._numbers: dict[int, int] = {}
+
+    def know(self, containers: list[Any]) -> None:
+        """Start from containers that the other side has too."""
+        self.containers = containers.copy()
+        self._numbers = {id(each): number for number, each in enumerate(containers)}
+
+    def encode(self, value: Any, depth: int = 0) -> Any:
+        kind = type(value)
+        if kind in _AS_THEY_ARE:
+            return value
+        if issubclass(kind, int):
+            number = int.__add__(value, 0)
+            return number if -SMALL < number < SMALL else {"int": hex(number)}
+        if id(value) in self._numbers:
+            return {"again": self._numbers[id(value)]}
+        if depth > MAX_DEPTH:
+            raise TooDeep
+        if kind not in _CONTAINERS and self._is_object(value):
+            return self._other(value)
+        return self.as_data(value, depth)
+
+    def as_data(self, value: Any, depth: int = 0) -> Any:
+        kind, depth = type(value), depth + 1
+        data: Any
+        if kind is list and _AS_THEY_ARE.issuperset(map(type, value)):
+            data = value.copy()
+        elif issubclass(kind, dict):
+            pairs = value.items() if kind.__name__ == "OrderedDict" else dict.items(value)
+            data = {"dict": [[self.encode(k, depth), self.encode(v, depth)] for k, v in pairs]}
+        elif base := next((each for each in _SEQUENCES if issubclass(kind, each)), None):
+            items = [self.encode(item, depth) for item in base.__iter__(value)]
+            data = items if base is list else {base.__name__: items}
+        elif kind is bytearray:
+            data = {"bytearray": value.hex()}
+        elif kind.__module__ == "numpy" and hasattr(value, "tolist"):
+            return self.encode(value.tolist(), depth)
+        else:
+            return _encode_scalar(value, kind, self._other)
+        if issubclass(kind, CHANGEABLE):
+            self._numbers[id(value)] = len(self.containers)
+            self.containers.append(value)
+        return data
 
 
-def _encode_scalar(value: Any, kind: type, other: Callable[[Any], Any]) -> Any:
+def encode(value: Any, other: Other) -> Any:
+    return Encoder(other).encode(value)
+
+
+def _encode_scalar(value: Any, kind: type, other: Other) -> Any:
     if issubclass(kind, str):
         return "".join(str.__iter__(value))
     if issubclass(kind, float):
         return float.__mul__(value, 1.0)
-    if kind is bytes or kind is bytearray:
-        return {kind.__name__: value.hex()}
+    if kind is bytes:
+        return {"bytes": value.hex()}
     if kind is complex:
         return {"complex": [value.real, value.imag]}
     if kind is range:
@@ -74,34 +112,63 @@ def _encode_scalar(value: Any, kind: type, other: Callable[[Any], Any]) -> Any:
     for module, name in _TEXTUAL:
         if kind is getattr(sys.modules.get(module), name, None):
             return {name: str(value)}
-    if kind.__module__ == "numpy" and hasattr(value, "tolist"):
-        return encode(value.tolist(), other)
     return other(value)
 
 
-def decode(data: Any, other: Callable[[Any], Any], depth: int = 0) -> Any:
-    """Rebuild a value from parsed JSON. Malformed data raises, and never runs anything."""
-    kind = type(data)
-    if kind is not list and kind is not dict:
-        return data
-    if depth > MAX_DEPTH + 1:
-        raise TooDeep
-    depth += 1
-    if kind is list:
-        if _CONTAINERS.isdisjoint(map(type, data)):
-            return data.copy()
-        return [decode(item, other, depth) for item in data]
-    ((tag, body),) = data.items()
-    if tag == "object":
-        return other(body)
-    if type(body) is str:
-        return _decode_text(tag, body)
-    if type(body) is not list:
-        raise ValueError(tag)
-    if tag == "dict":
-        keys = _hashable([decode(key, other, depth) for key, _ in body])
-        return dict(zip(keys, [decode(item, other, depth) for _, item in body], strict=True))
-    return _decode_items(tag, [decode(item, other, depth) for item in body])
+class Decoder:
+    """Rebuilds values from parsed JSON. Malformed data raises, and never runs anything."""
+
+    def __init__(self, other: Other, known: Sequence[Any] = ()) -> None:
+        self._other = other
+        self.containers = list(known)
+        # Counted as if nothing were shared: a few bytes must not stand for billions of items.
+        self._sizes = [1 + len(each) for each in known]
+        self._count = 0
+
+    def decode(self, data: Any, depth: int = 0) -> Any:
+        if type(data) not in _CONTAINERS:
+            return data
+        if depth > MAX_DEPTH + 1:
+            raise TooDeep
+        before = self._count
+        tag, body = ("list", data) if type(data) is list else _only_item(data)
+        if tag == "object":
+            return self._other(body)
+        if tag == "again" and type(body) is int and 0 <= body < len(self.containers):
+            self._count += self._sizes[body]
+            if self._count > MAX_VALUES:
+                raise ValueError("too many values")
+            return self.containers[body]
+        value = self._build(tag, body, depth + 1)
+        if isinstance(value, CHANGEABLE):
+            self.containers.append(value)
+            self._sizes.append(1 + self._count - before)
+        return value
+
+    def _build(self, tag: str, body: Any, depth: int) -> Any:
+        if type(body) is str:
+            return _decode_text(tag, body)
+        if type(body) is not list:
+            raise ValueError(tag)
+        self._count += len(body)
+        if tag == "dict":
+            pairs = [(self.decode(key, depth), self.decode(item, depth)) for key, item in body]
+            _hashable([key for key, _ in pairs])
+            return dict(pairs)
+        if _CONTAINERS.isdisjoint(map(type, body)):
+            items = body.copy()
+        else:
+            items = [self.decode(item, depth) for item in body]
+        return items if tag == "list" else _decode_items(tag, items)
+
+
+def decode(data: Any, other: Other) -> Any:
+    return Decoder(other).decode(data)
+
+
+def _only_item(data: dict[str, Any]) -> tuple[str, Any]:
+    (item,) = data.items()
+    return item
 
 
 def _decode_text(tag: str, text: str) -> Any:

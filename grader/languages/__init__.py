@@ -9,7 +9,7 @@ from grader.languages.base import Language
 
 # The endings that a main file can have.
 SUFFIXES = {
-    "python": (".py",),
+    "python": (".py", ".pyw"),
     "c": (".c",),
     "cpp": (".cpp", ".cc", ".cxx", ".c++"),
     "java": (".java",),

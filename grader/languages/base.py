@@ -50,6 +50,8 @@ class Handle:
     functions: frozenset[str] = frozenset()  # members that can be called without asking first
     classes: frozenset[str] = frozenset()
     lineage: tuple[str, ...] = ()  # of an exception class: its name, then its ancestors'
+    holds_data: bool = False  # its class is built on a list, a tuple, a dict or a set
+    items: tuple[Any, ...] | None = None  # of one that is a tuple
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Reply:
     raised: Raised | None = None
     printed: str = ""
     changed: Mapping[int | str, Any] = field(default_factory=dict)  # arguments, as they are now
-    same: int | str | None = None  # the argument that was itself returned
+    updates: Sequence[tuple[Any, Any]] = ()  # or each changed container, and its new contents
     missing: tuple[str, ...] | None = None  # for `get`: there is no such name, but there are these
 
 

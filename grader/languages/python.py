@@ -32,6 +32,7 @@ from grader.sandbox.job import Job, Meter, Runner, Spec
 from grader.text import decode, nearest
 
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+((?:[^\n#;(]|\([^()]{0,2000}\))*)", re.MULTILINE)
+_PAUSE = re.compile(rb"\s*input\([^()]*\)\s*(#.*)?")
 _CODING_LINE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*)[-\w.]+")
 
 
@@ -96,7 +97,16 @@ class PythonProgram(Program):
         if job.exit.code == 0 or (ended and ended.kind != "timeout"):
             return ended
         output = job.text((job.stdout if job.spec.merge_stderr else job.stderr)[-20_000:])
-        return traceback_failure(output, job.spec.limits, meter) or ended
+        failure = traceback_failure(output, job.spec.limits, meter) or ended
+        return None if failure and self._is_final_pause(failure) else failure
+
+    def _is_final_pause(self, failure: Failure) -> bool:
+        """A "Press Enter" finds no input left, but the program has said all that it will."""
+        if "EOFError" not in failure.message or not failure.frames:
+            return False
+        place = failure.frames[-1]
+        lines = self.files.get(place.file, b"").split(b"\n")
+        return any(map(_PAUSE.fullmatch, lines[place.line - 1 : place.line]))
 
     def close(self) -> None:
         if self._loaded is not None:

@@ -14,7 +14,7 @@ from grader.languages.base import MODULE, Answers, Cases, Connection, Fault, Han
 from grader.languages.endings import SURELY_PRINTED, over_limit, unanswered
 from grader.languages.python_errors import MAIN_REMEDY, exception_failure
 from grader.languages.python_replies import Malformed, expect
-from grader.model import Failure
+from grader.model import Failure, Files
 from grader.sandbox.job import Job, Meter
 from grader.text import nearest
 
@@ -22,6 +22,7 @@ from grader.text import nearest
 _MOST_CPU_FOR_REUSE = 1.0
 # Loading again is charged to the call that it travels with, so it must cost next to nothing.
 _QUICK_LOAD_SECONDS = 0.05
+_DEFINITION = re.compile(rb"\s*(import|from|class|def)\b")
 Result = TypeVar("Result")
 
 
@@ -40,6 +41,8 @@ class PythonConnection(Connection):
         self.used = False  # something has been called since the module was loaded
         self._pure = self._loading = self._afresh = False
         self._bare: dict[str, Any] = {}  # first objects of the classes that have no constructor
+        self._known: list[Any] = []  # the test's containers that the next reply may speak of
+        self._watched: list[Any] = []  # those among them that an object may have kept
         self._owed = ""  # the one of those that is to be made along with the next request
 
     def compile(self, meter: Meter) -> None:
@@ -61,7 +64,7 @@ class PythonConnection(Connection):
         try:
             self._insist(self._ask(meter, read, "load"))
         except Fault as fault:
-            raise Fault(_at_top_level(fault.failure)) from None
+            raise Fault(_at_top_level(fault.failure, self._job.spec.files)) from None
         self._loading = self.used = False
 
     def call(
@@ -71,11 +74,18 @@ class PythonConnection(Connection):
         if is_first and target == MODULE and name in self._bare and not args and not named:
             self._owed = name
             return Reply(self.wrap(self._bare[name]))
-        encoded = {key: _encode(value) for key, value in named.items()}
-        return self._ask(meter, self._reply, "call", target, name, _encode(list(args)), encoded)
+        encoder = wire.Encoder(_by_handle, _has_handle)
+        encoder.containers = self._watched.copy()
+        encoded = encoder.encode((tuple(args), tuple(named.items())))
+        self._known = encoder.containers
+        watch = target != MODULE or name in self.module.classes
+        if watch:
+            self._watched = self._known[: wire.MOST_WATCHED]
+        self._pure &= name != ":setattr"
+        return self._ask(meter, self._reply, "call", target, name, encoded, watch)
 
     def get(self, target: int, name: str, meter: Meter) -> Reply:
-        self.used = True
+        self.used, self._known = True, self._watched
         return self._ask(meter, self._reply, "get", target, name)
 
     def feed(self, text: str, meter: Meter) -> None:
@@ -122,6 +132,7 @@ class PythonConnection(Connection):
             return False
         # It goes with the next request, to save a trip; such a module loads alike every time.
         self._afresh, self._owed, self.used = True, "", False
+        self._known, self._watched = [], []
         return True
 
     def forget_looking(self) -> None:
@@ -164,14 +175,13 @@ class PythonConnection(Connection):
         if raised and raised.failure.kind == "memory":
             self._job.stop()
             raise Fault(replace(raised.failure, printed=printed))
-        same = expect(data.get("same", []), list)
+        values = replies.Values(self.wrap, self._known)
         return Reply(
-            replies.value(data.get("value"), self.wrap),
+            values.read(data.get("value")),
             raised,
             printed,
-            replies.changes(data.get("changed", []), self.wrap),
-            replies.argument(same[0]) if same else None,
-            replies.names(data["missing"]) if "missing" in data else None,
+            updates=values.updates(data.get("changed", [])),
+            missing=replies.names(data["missing"]) if "missing" in data else None,
         )
 
     def _values(self, data: Any, meter: Meter) -> list[Any]:
@@ -226,28 +236,32 @@ class PythonConnection(Connection):
         return replace(failure, frames=replies.frames(data.get("frames", [])), printed=printed)
 
 
-def _at_top_level(failure: Failure) -> Failure:
+def _at_top_level(failure: Failure, files: Files) -> Failure:
     if failure.kind in ("build", "unclear"):
         return failure
     place = f", at line {failure.frames[0].line}" if failure.frames else ""
     message = f"Your file stopped while it was being loaded{place}. {failure.message}"
-    # A missing import or a mistake inside a class body is no trial run.
-    trial_run = failure.kind != "exception" or len(failure.frames) > 1 or "SystemExit" in message
+    trial_run = not any(
+        _DEFINITION.match(line)
+        for at in failure.frames[:1]
+        for line in files.get(at.file, b"").split(b"\n")[at.line - 1 : at.line]
+    )
     advice = [failure.remedy, MAIN_REMEDY] if trial_run else [failure.remedy]
     return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
 
 
-def _encode(value: Any) -> Any:
-    def by_handle(other: Any) -> Any:
-        handle = getattr(other, "__handle__", None)
-        if not isinstance(handle, Handle):
-            raise TypeError(
-                f"a {type(other).__name__} can't be sent to student code; "
-                "pass plain values, or objects that the student's code made"
-            )
-        return {"object": handle.number}
+def _has_handle(value: Any) -> bool:
+    return hasattr(type(value), "__handle__")
 
-    return wire.encode(value, by_handle)
+
+def _by_handle(value: Any) -> Any:
+    handle = getattr(value, "__handle__", None)
+    if not isinstance(handle, Handle):
+        raise TypeError(
+            f"a {type(value).__name__} can't be sent to student code. Pass plain values, or "
+            "objects that the student's code made; it can't see the test's own files"
+        )
+    return {"object": handle.number}
 
 
 def _pack(arguments: Sequence[tuple[Any, ...]]) -> tuple[bytes, bool]:
@@ -255,4 +269,4 @@ def _pack(arguments: Sequence[tuple[Any, ...]]) -> tuple[bytes, bool]:
         # Version 2 shares nothing between cases, so a call that changes its list spoils no other.
         return marshal.dumps(list(arguments), 2), False
     except ValueError:
-        return marshal.dumps(_encode(list(arguments))), True
+        return marshal.dumps([wire.encode(case, _by_handle) for case in arguments]), True

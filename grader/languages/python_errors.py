@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,6 +22,12 @@ MAIN_REMEDY = (
 _REMEDIES = (
     ("TabError", "", "Indent with spaces only."),
     ("IndentationError", "", "Line this line up with the others in its block."),
+    ("SyntaxError", "invalid character", "Type this line again: it has a character from a word "
+     "processor or a web page, such as a curly quote."),
+    ("SyntaxError", "non-printable", "Type this line again, its spaces too: it has an invisible "
+     "character from a word processor or a web page."),
+    ("SyntaxError", "f-string", "Inside an f-string's braces, use the other kind of quote. "
+     f"Your code is run with Python {sys.version_info[0]}.{sys.version_info[1]}."),
     ("SyntaxError", "", "Look here and on the line before for a missing bracket, quote or colon."),
     ("UnboundLocalError", "", "Give the variable a value on every path that leads to this line."),
     ("NameError", "", "Check the spelling, and that the name is defined before this line runs."),
@@ -30,6 +37,8 @@ _REMEDIES = (
     ("RecursionError", "", "A function calls itself without end. Check its base case."),
     ("EOFError", "", "Your program asked for more input than it is given."),
     ("ModuleNotFoundError", "", "Use only the standard library and files that you hand in."),
+    ("ImportError", "", "Check the name that is imported, and write `from file import name`."),
+    ("FileNotFoundError", "", "Give just the file's name, with no folder of your own computer."),
     ("PermissionError", "", "Your code may use only its own folder, and no network or programs."),
     ("SystemExit", "", "Give the result with `return`, and do not call `exit`."),
     ("Exception", "NoneType", "Something here is None. A function without `return` gives None, "
@@ -61,7 +70,8 @@ def exception_failure(
     text = clip(_ADDRESS.sub("", text), 400)
     kinds = {*lineage, "Exception"}
     remedy = next((say for kind, words, say in _REMEDIES if kind in kinds and words in text), "")
-    if "SyntaxError" in lineage and frames and frames[-1].function in ("", "<module>"):
+    # One that `eval` raises is about other text than the file's.
+    if "SyntaxError" in lineage and frames and (not frames[-1].function or ".py, line" in text):
         message = f"Python can't read line {frames[-1].line} of {frames[-1].file}. {name}: {text}"
         return Failure("build", message, frames=frames[-1:], remedy=remedy)
     message = f"Your code raised {name}: {text}" if text else f"Your code raised {name}."

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from grader.guest import wire
 from grader.languages.base import Handle
 from grader.model import Frame
 
-MAX_VALUES = 2_000_000
 _MAX_NAME = 200
 _MAX_NAMES = 1000
 Kind = TypeVar("Kind")
@@ -22,7 +21,7 @@ class Malformed(ValueError):
 
 
 def parse(message: bytes) -> dict[str, Any]:
-    if len(message) > MAX_VALUES and sum(map(message.count, (b",", b"["))) > MAX_VALUES:
+    if len(message) > wire.MAX_VALUES and sum(map(message.count, (b",", b"["))) > wire.MAX_VALUES:
         return {"stop": "large"}
     try:
         # Without Python's own cap on digits, a long number would take quadratic time to read.
@@ -45,11 +44,43 @@ def expect(data: Any, kind: type[Kind]) -> Kind:
     return data
 
 
+class Values:
+    """The values of one reply, which may share containers with each other and with `known`."""
+
+    def __init__(self, wrap: Callable[[Handle], Any], known: Sequence[Any] = ()) -> None:
+        self._wrap, self._known = wrap, known
+        self._decoder = wire.Decoder(self._object, known)
+
+    def read(self, data: Any) -> Any:
+        try:
+            return self._decoder.decode(data)
+        except (ValueError, TypeError, ArithmeticError, RecursionError):
+            raise Malformed from None
+
+    def updates(self, data: Any) -> list[tuple[Any, Any]]:
+        """Each known container that the call changed, with what it now holds."""
+        pairs = [_row(pair, 2) for pair in expect(data, list)]
+        if not all(0 <= expect(number, int) < len(self._known) for number, _ in pairs):
+            raise Malformed
+        return [(self._known[number], self.read(now)) for number, now in pairs]
+
+    def _object(self, data: Any) -> Any:
+        number, name, is_class, functions, classes, lineage, holds_data, items = _row(data, 8)
+        handle = Handle(
+            expect(number, int) % 2**31,
+            expect(name, str)[:_MAX_NAME],
+            expect(is_class, bool),
+            frozenset(names(functions)),
+            frozenset(names(classes)),
+            names(lineage)[:20],
+            expect(holds_data, bool),
+            None if items is None else tuple(expect(value(items, self._wrap), list)),
+        )
+        return self._wrap(handle)
+
+
 def value(data: Any, wrap: Callable[[Handle], Any]) -> Any:
-    try:
-        return wire.decode(data, lambda body: wrap(_handle(body)))
-    except (ValueError, TypeError, ArithmeticError, RecursionError):
-        raise Malformed from None
+    return Values(wrap).read(data)
 
 
 def names(data: Any) -> tuple[str, ...]:
@@ -66,28 +97,7 @@ def frames(data: Any) -> tuple[Frame, ...]:
     )
 
 
-def changes(data: Any, wrap: Callable[[Handle], Any]) -> dict[int | str, Any]:
-    pairs = [_row(pair, 2) for pair in expect(data, list)[:_MAX_NAMES]]
-    return {argument(key): value(now, wrap) for key, now in pairs}
-
-
-def argument(key: Any) -> int | str:
-    return key if type(key) is str else expect(key, int)
-
-
 def _row(data: Any, length: int) -> list[Any]:
     if len(expect(data, list)) != length:
         raise Malformed
     return list(data)
-
-
-def _handle(data: Any) -> Handle:
-    number, name, is_class, functions, classes, lineage = _row(data, 6)
-    return Handle(
-        expect(number, int) % 2**31,
-        expect(name, str)[:_MAX_NAME],
-        expect(is_class, bool),
-        frozenset(names(functions)),
-        frozenset(names(classes)),
-        names(lineage)[:20],
-    )

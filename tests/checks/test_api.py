@@ -104,14 +104,14 @@ def test_plain_values_cross_both_ways_unchanged(run_lab):
     def test_in_bulk(student, reference):
       compare(student, reference, "echo", [(value,) for value in [*VALUES, math.nan, [math.nan]]])
     def test_library_containers_are_plain(student):
-      assert student.made() == [{"a": 2}, (1, 2), ["k"]]
+      assert student.made() == [{"a": 2}, (1, 2)]
       assert list(student.lazy()) == [0, 1]
     """
     code = """
     import collections
     def echo(value): return value
     def made():
-      return [collections.Counter("aa"), collections.namedtuple("P", "x y")(1, 2), {"k": 1}.keys()]
+      return [collections.Counter("aa"), collections.namedtuple("P", "x y")(1, 2)]
     def lazy(): yield from range(2)
     """
     assert failed(run_lab(tests, code)) == {}
@@ -208,7 +208,7 @@ def test_look_alikes_fail(run_lab, test, right, wrong):
     tests = f"def test_it(student, reference):\n  {test}"
     assert run_lab(tests, f"def f(): return {right}")["test_it"] is None
     failure = run_lab(tests, f"def f(): return {right}", f"{yes}def f(): return {wrong}")["test_it"]
-    assert failure.kind in ("wrong", "crash")
+    assert failure.kind in ("wrong", "crash", "exception")
 
 
 def test_a_failure_against_the_reference_is_shrunk_within_the_range_that_was_tried(run_lab):

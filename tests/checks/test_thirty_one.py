@@ -153,7 +153,17 @@ def test_encodings_and_line_ends_cost_nothing(grade, encoding, line_end):
 
 @pytest.mark.parametrize(
     "name",
-    ["thirty_one-1.py", "Thirty_One.PY", "thirty_one.py.txt", "thirty one (2).py", "a/b/main.py"],
+    [
+        "thirty_one-1.py",
+        "Thirty_One.PY",
+        "thirty_one.py.txt",
+        "thirty one (2).py",
+        "a/b/main.py",
+        "test_thirty_one.py",
+        "thirty_one.txt",
+        "thirty_one",
+        "thirty_one.pyw",
+    ],
 )
 def test_a_misnamed_file_is_graded_with_a_note(grade, name):
     outcome, result = grade({name: SOLUTION, "notes.pdf": b"%PDF-"})
@@ -180,6 +190,7 @@ def test_stubs_scratch_files_and_copies_do_not_hide_the_work(grade, others):
     [
         {"thirty_one.py": SOLUTION, "thirty_one (1).py": starting_with("return 0")},
         {"first/thirty_one.py": SOLUTION, "second/thirty_one.py": starting_with("return 0")},
+        {"thirty_one.py": STUB, "README.md": SOLUTION},
         {"thirty_one.pdf": b"%PDF-1.4"},
         {"thirty_one.py": STUB, "answer.docx": b"PK\3\4"},
         {"thirty_one.py": b"PK\3\4\0\0\x14\0\6\7" * 9},
@@ -189,6 +200,24 @@ def test_stubs_scratch_files_and_copies_do_not_hide_the_work(grade, others):
 def test_work_that_is_unclear_goes_to_review_without_a_score(grade, files):
     result = grade(files)[1]
     assert (result.status, result.total) == ("needs-review", None)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"lab3.py": SOLUTION, "run_thirty_one.py": "from lab3 import ThirtyOne\nThirtyOne()"},
+        {"lab3.py": SOLUTION, "main.py": "if __name__ == '__main__':\n  print('Hi')"},
+        {"thirty_one.py": STUB, "Test_1.py": SOLUTION},
+        {"src/thirty_one.py": "from src.rules import ThirtyOne", "src/rules.py": SOLUTION},
+    ],
+)
+def test_the_file_that_defines_the_entry_point_is_the_work(grade, files):
+    assert grade(files)[1].correctness == 70
+
+
+def test_the_untouched_handout_with_its_report_is_no_attempt(grade, thirty_one):
+    files = {**thirty_one.template, "grades/thirty-one/check.html": "class ThirtyOne"}
+    assert grade(files)[1].status == "not-attempted"
 
 
 def test_tuned_plain_and_portable_paths_find_the_same(shared_grader, thirty_one):

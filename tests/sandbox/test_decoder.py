@@ -15,7 +15,7 @@ from grader.languages import python_replies as replies
 FUZZ = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 TAGS = (
     "int bytes bytearray Decimal date time datetime tuple deque set frozenset complex range "
-    "Fraction dict object other"
+    "Fraction dict object again list other"
 ).split()
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
 ODD_TEXT = st.sampled_from(["sNaN", "1e999999999999", "0x", "ff", "2020-02-30", "-0x" + "f" * 99])
@@ -58,7 +58,11 @@ def test_plain_values_survive_the_trip(value):
 @FUZZ
 @given(TAGGED)
 def test_any_json_is_read_or_refused(data):
-    for reader in (replies.names, replies.frames, lambda d: replies.changes(d, repr)):
+    for reader in (
+        replies.names,
+        replies.frames,
+        lambda d: tuple(replies.Values(repr, [[]]).updates(d)),
+    ):
         with contextlib.suppress(replies.Malformed):
             assert isinstance(reader(data), tuple | dict)
     with contextlib.suppress(replies.Malformed):
@@ -91,8 +95,9 @@ CLASHING = [{"int": hex(n * (2**61 - 1))} for n in range(5, 20_000)]
         b'{"Fraction":[1,0]}',
         b'{"Decimal":"1e999999999"}',
         b'{"set":[[1]]}',
+        json.dumps([[0], *([{"again": n}] * 2 for n in range(60))]).encode(),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_huge_deep_and_costly_messages_are_refused(body):
     with pytest.raises(replies.Malformed):
