@@ -8,7 +8,10 @@ is about.
 import pytest
 
 import rules
-from dealing import FIRST_LOOK, KINDS, PROOF, some_of
+from dealing import PROOF, some_of
+from judging import (announces, hits_of, insist_on, looks_hit, never_third,
+                     new_scores, no_flaw, ranks, real, rewards, scores_of,
+                     survives)
 from reading import REWARDS, stand
 from rules import ACE, JACK, KING, LIMIT, score
 from table import Table
@@ -16,57 +19,12 @@ from table import Table
 check = pytest.mark.check
 DEALS = "test_deals_two_cards"
 HITS = "test_third_card"
-REPLAYS = 4
 
 
 @pytest.fixture(scope="module")
 def table(student):
   """What the program did in all of its plays."""
   return Table(student)
-
-
-def ranks(cards):
-  """The ranks of some cards."""
-  return [card.rank for card in cards]
-
-
-def real(deals):
-  """Those whose cards all exist. Other checks speak of the rest."""
-  return [deal for deal in deals
-          if all(card.rank in rules.RANKS for card in deal.cards)]
-
-
-def insist_on(table, deals, wanted, name):
-  """A check passes only on deals that were seen."""
-  if not deals:
-    if reason := table.dealing.why_never(wanted):
-      pytest.fail(f"{reason} So it can't deal {name}.")
-    table.explorer.needs_review(
-      table.everything[0].play,
-      f"The grader could not make the program deal {name}.")
-
-
-def no_flaw(table, name):
-  """Fail on a flaw in the dealing that is beyond doubt."""
-  example = (table.unread or table.deals)[0].play
-  if name in table.dealing.flaws:
-    table.explorer.fail(example, table.dealing.flaws[name])
-  if name in table.dealing.doubts:
-    table.explorer.needs_review(
-      example, f"{table.dealing.doubts[name]} But not every run could be "
-      "made or read.")
-
-
-def survives(table, deals, answer=None):
-  """Play again any that crashed, and a few more, under the sanitizers."""
-  chosen = [deal for deal in deals if deal.play.crashed][:REPLAYS]
-  # One for each reward, and for each suit and extreme rank of the last card.
-  kinds = {rules.reward(deal.hand): deal for deal in deals}
-  if table.sanitizers:
-    kinds |= {kind: deal for deal in deals for card in deal.cards[-1:]
-              for kind in card if kind in (ACE, KING, *rules.SUITS)}
-  for deal in dict.fromkeys([*chosen, *kinds.values()]):
-    table.explorer.replay(deal.play, answer)
 
 
 # Part I: the deal.
@@ -77,8 +35,11 @@ def survives(table, deals, answer=None):
 def test_deals_two_cards(table):
   """The program deals two cards and prints them."""
   if not table.deals:
-    play = table.explorer.replay(table.everything[0].play)
-    assert play.text.strip(), "Your program printed nothing."
+    play = table.everything[0].play
+    # If it asked something first, the grader's answer may be to blame.
+    if len(play.transcript) == 1:
+      play = table.explorer.replay(play)
+      assert play.text.strip(), "Your program printed nothing."
     table.explorer.needs_review(
       play, "The grader could not find exactly two cards in this output.")
 
@@ -135,46 +96,6 @@ def test_runs_cleanly(table):
 # Part II: the score and the rewards.
 
 
-def judge_score(table, deal, start, stretch, right):
-  """One score of one deal."""
-  if right in stretch.scores:
-    return
-  if right in stretch.numbers:
-    if as_a_rule(table, "scores"):
-      if not stretch.scores:
-        return  # as in "Bust with 25!"
-    elif as_a_rule(table, "numbers"):
-      table.explorer.needs_review(
-        deal.play, f"{start}, your program printed {right}, but not on a line "
-        "with score, value, total, worth or points.")
-  if stretch.scores:
-    table.explorer.fail(deal.play, f"{start}, your program gave the score as "
-                        f"{stretch.scores[0]}. It should be {right}.")
-  if deal.play.crashed:
-    table.explorer.fail(deal.play, f"{start}, your program crashed or hung "
-                        "before it printed the score.")
-  table.explorer.fail(deal.play, f"{start}, your program printed no score. "
-                      f"It should be {right}.")
-
-
-def as_a_rule(table, where):
-  """Whether the first score is mostly among the "scores", or "numbers"."""
-  right = [score(deal.hand) in getattr(deal.game.deal, where)
-           for deal in table.deals[:FIRST_LOOK]]
-  return sum(right) > len(right) / 2
-
-
-def scores_of(table, chosen, wanted, name):
-  """Check the score of every hand whose ranks are `chosen`."""
-  deals = [deal for deal in real(table.deals) if chosen(ranks(deal.hand))]
-  # A player who must leave the table need not be told the score.
-  deals = [deal for deal in deals if deal.game.deal.scores
-           or not rules.reward(deal.hand)]
-  insist_on(table, deals, wanted, name)
-  for deal in deals:
-    judge_score(table, deal, deal, deal.game.deal, score(deal.hand))
-
-
 @check(part="score", criterion="works", after=DEALS, hint="Add the two cards "
        "and print the sum on a line such as `Score: 15`.")
 def test_number_cards(table):
@@ -205,30 +126,6 @@ def test_two_aces(table):
   """Two aces score 12."""
   scores_of(table, lambda held: held.count(ACE) == 2, rules.ranks(ACE, ACE),
             "two aces")
-
-
-def announces(table, deal, word):
-  """A reward may also come at the very end, or only to one who stands."""
-  game = deal.game
-  if game.offered and word not in game.deal.mentioned | game.rest.mentioned:
-    game = table.read(table.explorer.replay(deal.play, stand)).game
-  return word in game.deal.mentioned | game.rest.mentioned
-
-
-def rewards(table, word, hand):
-  """Check the reward of one hand, in this order if the program keeps any."""
-  if side := table.dealing.ace_side:
-    hand = tuple(sorted(hand, reverse=side == 2))
-  deals = [deal for deal in table.deals if deal.hand == hand]
-  insist_on(table, deals, rules.facts(hand), "{} {}".format(*hand))
-  for deal in deals:
-    if not announces(table, deal, word):
-      said = [each for each in REWARDS if each in deal.game.deal.claimed]
-      instead = f"“{said[0]}”" if said else "no reward"
-      if table.reader.always_says(word):
-        instead += " beyond what it prints for every hand"
-      table.explorer.fail(deal.play, f"{deal}, your program announced "
-                          f"{instead}. It should say “{word}”.")
 
 
 @check(part="score", criterion="works", after=DEALS, hint="Compare the rank "
@@ -290,11 +187,6 @@ def test_third_card(table):
                           "card after the answer y.")
 
 
-def looks_hit(deal):
-  """Whether the score moved, as if by a card that could not be read."""
-  return bool(set(deal.game.rest.scores) - set(deal.game.deal.scores))
-
-
 @check(part="hit", criterion="works", after=HITS, hint="Compare the answer "
        "with ==, and deal only if it is y.")
 def test_no_card_on_no(table):
@@ -303,20 +195,6 @@ def test_no_card_on_no(table):
     stood = table.read(table.explorer.replay(deal.play, stand))
     assert not stood.game.drawn, (
       f"{stood}, your program dealt {stood.game.drawn[0]} after the answer n.")
-
-
-def hits_of(table, chosen, wanted, name):
-  """The hits whose three cards are `chosen`."""
-  deals = [deal for deal in real(table.hits) if chosen(deal.cards)]
-  insist_on(table, deals, wanted, name)
-  return deals
-
-
-def new_scores(table, deals):
-  """Check the score after each hit."""
-  for deal in deals:
-    judge_score(table, deal, deal.after_hit(), deal.game.rest,
-                score(deal.cards))
 
 
 @check(part="hit", criterion="works", after=HITS, hint="After the third "
@@ -357,16 +235,10 @@ def test_not_broke_at_21(table):
                       rules.ranks(KING, 5, 6), "three cards within 21"):
     # A wrong score is a slip of its own, which another check names.
     said = deal.game.rest
-    if "bust" in said.claimed and score(deal.cards) in said.scores:
+    if "bust" in said.claimed and score(deal.cards) in said.numbers:
       table.explorer.fail(
         deal.play, f"{deal.after_hit()}, which makes {score(deal.cards)}, "
         "your program said that the player went broke.")
-
-
-def never_third(hits):
-  """Words for the ranks and suits that no third card had."""
-  seen = {each for deal in hits for each in deal.cards[2]}
-  return [name for _, value, name in KINDS if value not in seen]
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="Deal the third card "
@@ -389,8 +261,8 @@ def test_third_card_is_random(table):
       table.explorer.fail(hits[0].play, "The third card is always a copy of "
                           "one in the hand.")
     if missing := never_third(hits + table.hits):
-      table.explorer.fail(hits[0].play, f"In {len(hits)} hits your program "
-                          f"never showed {some_of(missing)} as the third card.")
+      table.explorer.fail(hits[0].play, f"In {len(hits)} hits, the third "
+                          f"card shown was never {some_of(missing)}.")
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="An array for the hand "

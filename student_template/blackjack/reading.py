@@ -33,14 +33,17 @@ _OTHER_QUESTIONS = (
   (re.compile(r"\bname\b|who are you|call you", re.I), "Sam"),
   (re.compile(r"how old|\bage\b", re.I), "30"),
   (re.compile(r"\bbet\b|wager|how much|\bstake", re.I), "10"),
-  (re.compile(r"how many", re.I), "1"),
+  (re.compile(r"how many|choice|choose|select|option|menu|^\W*[12][.):\]] ?"
+              r"(?:play|start|deal|quit|exit)", re.I), "1"),
 )
 
 _SCORE_WORD = re.compile(r"score|value|total|worth|point|\bpts\b")
 _NUMBER = re.compile(r"(?<![\d$])(?<!\d\.)\d{1,9}"
                      r"(?!\d|st\b|nd\b|rd\b|%|\.\d*[1-9])")
-_THE_GOAL = re.compile(r"(?:\b(?:to|over|under|above|below|from|than|of|max|"
-                       r"goal|target|limit|exceeds?)\b:? ?|/ ?)21\b")
+_THE_GOAL = re.compile(
+  r"(?:\b(?:(?:clos\w+|near\w*|next|get|up) to|(?:out|short|limit|goal|target)"
+  r" of|over|under|above|below|from|than|max|goal|target|limit|exceeds?)\b:? ?"
+  r"|/ ?)21\b")
 _TALK = {word: re.compile(word.replace(" ", r"[\s-]*")) for word in REWARDS}
 _TALK["bust"] = re.compile(r"\bbust(?:ed|s)?\b|\bbroke\b")
 _DENIED = re.compile(r"(?:(?<!oh )\bno|\bnot|n't|\bnever|\bwithout)"
@@ -74,8 +77,10 @@ def _question(said, dealt):
   lines = [line for line in said[-_MOST_TEXT:].split("\n") if line.strip()]
   asked = [question for line in lines[:-_MENU_LINES - 1:-1]
            if (question := _question_in(line, dealt)) is not None]
-  if asked[:1] == ["y or n"]:
-    return next((each for each in asked if each in ("hit", "again")), None)
+  if asked[:1] == ["y or n"] or (dealt and asked[:1] == ["1"]):
+    return next((each for each in asked if each in ("hit", "again")), asked[0])
+  if not asked and lines and "?" in lines[-1]:
+    return "y or n"
   return asked[0] if asked else None
 
 
@@ -112,7 +117,10 @@ def answer(turns, hit="y"):
     return hit
   if question in ("hit", "again"):
     return "n"
-  if question is None:
+  # A program that only pauses would take a letter for its next answer.
+  if question is None and not (earlier and turns[-2].text == "\n"):
+    return ""
+  if question in (None, "y or n"):
     return "n" if dealt else "y"
   return question
 

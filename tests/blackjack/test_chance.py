@@ -47,7 +47,8 @@ SOURCES = {
                     << lrand48() << ' ' << bytes[0] << ' ' << bytes[1] << " Go on?";
           std::cin >> seed;
           std::cout << std::random_device()() << ' ' << now.tv_usec << ' ' << clock() << ' '
-                    << getpid() << ' ' << std::chrono::steady_clock::now().time_since_epoch().count();
+                    << getpid() << ' '
+                    << std::chrono::steady_clock::now().time_since_epoch().count();
         }
     """,
 }

@@ -47,9 +47,19 @@ def spell(form, card):
     letter, word, name = LETTERS[rank - 1], WORDS[rank - 1], SUITS[suit]
     face = chr(0x1F0A0 + 16 * "shdc".index(suit) + rank + (rank > 11))
     return form.format(
-        **{"n": rank, "R": letter, "r": letter.lower(), "T": letter.replace("10", "T")},
-        **{"word": word, "Word": word.title(), "WORD": word.upper(), "face": face},
-        **{"suit": name, "Suit": name.title(), "SUIT": name.upper(), "s": suit, "S": suit.upper()},
+        n=rank,
+        R=letter,
+        r=letter.lower(),
+        T=letter.replace("10", "T"),
+        word=word,
+        Word=word.title(),
+        WORD=word.upper(),
+        face=face,
+        suit=name,
+        Suit=name.title(),
+        SUIT=name.upper(),
+        s=suit,
+        S=suit.upper(),
         sym="♠♣♥♦"["schd".index(suit)],
     )
 
@@ -92,6 +102,11 @@ def read_one(reading, *texts):
 )
 def test_scores(reading, line):
     assert read_one(reading, f"9♠ 6♥\n{line}\n").deal.scores[0] == 15
+
+
+def test_21_is_the_score_unless_it_is_the_goal(reading):
+    assert 21 in read_one(reading, "A♠ K♥\nYour 2 cards have a total of 21").deal.scores
+    assert 21 not in read_one(reading, "A♠ K♥\nTotal: 11 (get close to 21)").deal.scores
 
 
 @pytest.mark.parametrize(
@@ -140,6 +155,9 @@ def test_the_third_card(reading, after, drawn):
         ("AS JS: jackpot. Hit or stand! Press Enter", ""),
         ("Hit ENTER to deal", ""),
         ("Ready? (y/n)", "y"),
+        ("Welcome!\n", ""),
+        ("1. Play\n2. Quit\n> ", "1"),
+        ("9♠ 6♥\nHit or stand?\nYour choice: ", "HIT"),
         ("9♠ 6♥\nHit?", "HIT"),
         ("9♠ 6♥\nWould you like to hit?\nType y or n and press Enter:", "HIT"),
         ("9♠ 6♥\nYou can take a hit.\nDo you want to? (y/n)", "HIT"),

@@ -50,9 +50,10 @@ static ssize_t next_line(char *buffer, size_t room) {
 }
 
 ssize_t read(int fd, void *buffer, size_t room) {
-    if (fd == STDIN_FILENO)
-        wait_for_typing();
-    return fd == STDIN_FILENO && typed ? next_line(buffer, room) : syscall(SYS_read, fd, buffer, room);
+    if (fd != STDIN_FILENO)
+        return syscall(SYS_read, fd, buffer, room);
+    wait_for_typing();
+    return typed ? next_line(buffer, room) : syscall(SYS_read, fd, buffer, room);
 }
 
 static ssize_t read_stdin(void *unused, char *buffer, size_t room) {
@@ -136,7 +137,7 @@ static void warm_up(void) {
 
 /* Returns only in a play, which goes on to the program's `main`. */
 static void serve(void) {
-    /* Shared, since a fork then has no pages to copy. A play can spoil only its own program's marks. */
+    /* Shared, so that a fork has fewer pages to copy. */
     char *orders = new_memory(MOST_MESSAGE / 16, MAP_SHARED);
     char *reply = new_memory(MOST_MESSAGE / 4, MAP_SHARED);
     record = new_memory(sizeof *record, MAP_SHARED);
