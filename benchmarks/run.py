@@ -1,6 +1,6 @@
 """Time the grader beside check50, Otter and gradescope-utils, on the same cases, in one run.
 
-It needs Linux and the `dev` extra, and takes about six minutes on two idle cores. The first run
+It needs Linux and the `dev` extra, and takes some minutes on two idle cores. The first run
 installs the rivals. Exits with 1 if a tool fails or verdicts differ; a missed target only shows.
 """
 

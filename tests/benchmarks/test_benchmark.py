@@ -47,6 +47,13 @@ def test_a_class_is_varied_and_the_same_every_time(load, language):
     assert len(set(worded)) > 0.7 * len(worded)
 
 
+def test_one_verdict_that_differs_fails_the_run(load):
+    bench = load("bench")
+    bench.insist_on_agreement("rival", {"s1": [True, False]}, {"s1": [True, False]})
+    with pytest.raises(bench.BenchmarkError, match="verdicts on s1 differ"):
+        bench.insist_on_agreement("rival", {"s1": [True, False]}, {"s1": [False, True]})
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark needs Linux")
 def test_the_cpu_time_of_an_orphan_is_counted():
     orphan = "import os, time\nif os.fork(): os._exit(0)\nwhile time.process_time() < 0.3: pass"
