@@ -15,10 +15,10 @@ LIMITS = {"cpu_seconds": 0.3, "sleep_seconds": 0.5, "memory_mb": 64, "output_kb"
 def make_lab(tmp_path_factory):
     """A lab without a reference in the language under test, so that only the student is built."""
 
-    def make(language, tests, functions=(), files=None, limits=None, lab=None, **settings):
+    def make(language, tests, functions=(), files=None, limits=None, others=None, **settings):
         support.need(COMPILERS[language])
-        languages = {language: {"file": FILES[language], **settings}, **(lab or {}).pop("more", {})}
-        own = {"languages": languages, "points": 10, "functions": list(functions), **(lab or {})}
+        languages = {language: {"file": FILES[language], **settings}, **(others or {})}
+        own = {"languages": languages, "points": 10, "functions": list(functions)}
         header = "import math\nimport pytest\nfrom grader import compare\n"
         header += "bugs = pytest.mark.check(criterion='bugs')\n"
         kit = {

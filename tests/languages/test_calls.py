@@ -196,7 +196,7 @@ def test_values_state_and_trouble(make_lab, grade, language):
         TESTS,
         FUNCTIONS,
         files={"reference/lab/lab.py": REFERENCE},
-        lab={"more": {"python": "lab.py"}},
+        others={"python": "lab.py"},
     )
     failures = grade(lab, SOLUTIONS[language])
     assert {name: (each.kind, each.call) for name, each in failures.items()} == {
@@ -232,6 +232,25 @@ def test_objects_and_exceptions(make_lab, grade, language):
 def test_traces_outside_the_program_do_not_reach_the_next_check(make_lab, grade, language, code):
     tests = "@pytest.mark.parametrize('n', [1, 2])\ndef test_f(student, n): assert student.f() == 1"
     assert grade(make_lab(language, tests, ["f() -> int"]), code) == {}
+
+
+def test_being_slow_only_under_the_sanitizers_costs_nothing(make_lab, grade):
+    code = """
+        int f(int n) {
+          static int sum;
+        #ifdef __SANITIZE_ADDRESS__
+          for (long i = 0; n == 2 && i < 4000000000; i++) {}
+        #endif
+          return sum += n;
+        }
+    """
+    tests = "@bugs\ndef test_f(student): assert [student.f(1), student.f(2)] == [1, 3]"
+    assert grade(make_lab("c", tests, ["f(n: int) -> int"]), code) == {}
+
+
+def test_a_static_method_is_called_on_its_class(make_lab, grade):
+    lab = make_lab("java", "def test_f(student): assert student.Lab.f() == 1", ["Lab.f() -> int"])
+    assert grade(lab, "final class Lab { private Lab() {} static int f() { return 1; } }") == {}
 
 
 def test_nonsense_on_the_channel_fails_the_check(make_lab, grade):

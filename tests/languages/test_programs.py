@@ -3,7 +3,9 @@
 import pytest
 
 from grader.languages import language as described
+from grader.locate import locate
 from grader.pipeline import Grader
+from grader.sandbox.job import Meter
 from grader.sandbox.linux import _Guards
 
 DOUBLES = "def test_run(student): assert student.run('21\\n').stdout == '42'"
@@ -125,9 +127,6 @@ def test_java_exceptions_and_exit_codes(make_lab, grade):
     ids=["cpp", "java"],
 )
 def test_a_prompt_arrives_without_a_flush(make_lab, shared_grader, language, code):
-    from grader.locate import locate
-    from grader.sandbox.job import Meter
-
     lab = make_lab(language, DOUBLES)
     work = locate(lab, {lab.languages[language].file: code.encode()}).work
     program = described(language).build(work, lab, shared_grader.runner)

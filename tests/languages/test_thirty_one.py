@@ -35,7 +35,7 @@ SLIPS = {
     "thirty_one.cpp": [
         ("value > best", "value >= best"),
         # Harmless in the plain build, so only the checks for bugs may fail.
-        ("int winner = 0;", "hands.reserve(60); int winner = 0 * (&hands[50] != 0);"),
+        ("int winner = 0;", "int winner = 0; hands[0].reserve(60); hands[0][40] = 'x';"),
         ("#include <sstream>", "#include <iosfwd>"),
     ],
     "ThirtyOne.java": [("Integer.parseInt(card)", "Integer.parseInt(card.substring(1))")],
@@ -45,6 +45,8 @@ SLIPS = {
 @pytest.mark.parametrize("name", NAMES)
 def test_the_tuned_and_the_plain_path_agree(shared_grader, thirty_one, name):
     outcomes = []
+    for _ in range(5):  # the shortcuts begin once they have a chance to pay
+        shared_grader.grade(thirty_one, {name: read("reference", name).encode()})
     with Grader(shortcuts=False) as plain:
         for right, wrong in SLIPS[name]:
             files = {name: read("reference", name).replace(right, wrong).encode()}

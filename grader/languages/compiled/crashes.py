@@ -78,7 +78,7 @@ _CAUSES = (
     (r"\[labgrader crash\] stack|stack-overflow", "it ran out of stack space",
      "Look for a function that calls itself without end, or a very large local array."),
     (r"\[labgrader crash\] null", "it used a null pointer (a segmentation fault)",
-     f"{_POINTERS} `scanf` needs `&` before a number's name, and an empty vector has no element 0."),
+     f"{_POINTERS} `scanf` needs `&` before a number's name. An empty vector has no element 0."),
     (r"AddressSanitizer", "it used memory that is not its own", _INDEXES),
 )  # fmt: skip
 _EXCEPTION_REMEDIES = (
