@@ -93,7 +93,7 @@ def _from_call(keys: set[str], result: Any, printed: str) -> dict[str, Any]:
         keys = {"output"} if result is None and printed.strip() else {"returns"}
     if "returns" in keys:
         try:
-            calls.literal(repr(result))
+            result = calls.literal(repr(result))  # a copy, which later calls can't change
         except ValueError:
             raise NoAnswer(
                 f"the reference gives {show(result)}, which is not a plain value. End the case "

@@ -251,6 +251,17 @@ def test_every_mistake_comes_with_its_line(make_lab):
         assert any(x.startswith(f"reference/lab/{place}:") and words in x for x in lines), place
 
 
+def test_a_bank_account_lab_verifies(make_lab, remarks):
+    cases = """
+    - {name: deposit, steps: [Account(10), deposit(5), balance]}
+    - {name: overdraft, call: Account(1).withdraw(2), raises: Overdrawn}
+    """
+    files = {"lab.py": ACCOUNT, "cases.yaml": cases, "public/lab.py": "class Account:\n  pass\n"}
+    files["public/cases.yaml"] = "- call: Account(3).balance\n"
+    files["wrong/overdraft/lends.py"] = ACCOUNT.replace("amount > self.balance", "False")
+    assert remarks(make_lab(files, "functions: Account")) == []
+
+
 def test_a_lab_without_a_template_collects_nothing_from_here(make_lab, grader, monkeypatch):
     lab = make_lab({"lab.py": ECHO})
     monkeypatch.chdir(support.write(make_lab.root / "here", {"test_stray.py": "1 / 0"}))

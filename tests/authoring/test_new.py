@@ -14,15 +14,14 @@ NEW = {"title": "Été: 1", "points": 10, "languages": {"c": "a.c"}, "functions"
 OLD = "old: {points: 1, languages: {c: a.c}}"
 
 
-@pytest.mark.parametrize("kind", ["function", "program"])
-def test_a_new_lab_passes_verify_in_every_language(kind, tmp_path):
+def test_new_labs_pass_verify_in_every_language_and_kind(tmp_path):
     for compiler in ("gcc", "g++", "javac"):
         support.need(compiler)
-    support.grader(
-        "new", "1st-lab", "--language", "python,C,c++,java", "--kind", kind, cwd=tmp_path
-    )
-    said = support.grader("verify", cwd=tmp_path).stdout
-    assert "full marks in Python, C, C++ and Java" in said and "note" not in said
+    for kind in ("function", "program"):
+        options = ["--language", "python,C,c++,java", "--kind", kind]
+        support.grader("new", f"1st-{kind}", *options, cwd=tmp_path)
+    said = support.grader("verify", "--jobs", 1, cwd=tmp_path).stdout
+    assert said.count("full marks in Python, C, C++ and Java") == 2 and "note" not in said
 
 
 def test_a_new_lab_fits_the_kit_that_it_joins(tmp_path, remarks):
@@ -88,9 +87,9 @@ def test_the_tutorial(tmp_path):
     assert "2 of 2" in support.grader("check", cwd=tmp_path / "student/median").stdout
 
 
-def test_a_c_lab_that_reads_files(tmp_path, remarks):
+def test_a_c_lab_that_reads_files(tmp_path):
     support.need("gcc")
     support.grader("new", "lines", "--language", "c", "--kind", "program", cwd=tmp_path)
     shutil.copytree(support.DATA / "authoring/lines", tmp_path, dirs_exist_ok=True)
-    support.grader("verify", "--write-stubs", cwd=tmp_path)
+    support.grader("verify", "--write-stubs", "--jobs", 1, cwd=tmp_path)
     assert "fopen" not in (tmp_path / "student_template/lines/lines.c").read_text()

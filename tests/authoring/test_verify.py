@@ -20,12 +20,11 @@ def one(found, *words):
     assert all(word in found[0] for word in words), found[0]
 
 
-@pytest.mark.parametrize("lab", ["thirty-one", "blackjack"])
-def test_the_bundled_labs_pass(lab, tmp_path):
+def test_the_bundled_labs_pass(tmp_path):
     for compiler in ("gcc", "g++", "javac"):
         support.need(compiler)
-    said = support.grader("verify", "--lab", lab, "--rubric", support.RUBRIC, cwd=tmp_path).stdout
-    assert "Graded as filed" in said and "no reference" not in said
+    said = support.grader("verify", "--jobs", 1, "--rubric", support.RUBRIC, cwd=tmp_path).stdout
+    assert said.count("Graded as filed") == 2 and "no reference" not in said
 
 
 def test_exit_codes(make_lab):
