@@ -26,6 +26,9 @@ _JUDGES = """
     bounded_parse.py cases chance checks guest languages locate.py pipeline.py sandbox structure
     style syntax.py text.py
 """.split()
+_JUDGING_LIBRARIES = """
+    pycodestyle pytest tree-sitter tree-sitter-c tree-sitter-cpp tree-sitter-java tree-sitter-python
+""".split()
 
 
 class Grader:
@@ -179,7 +182,7 @@ def toolchain(language_id: str) -> str:
 @functools.cache
 def code_version() -> str:
     """A digest of the code that decides outcomes, which a version number would not follow."""
-    import pycodestyle
+    from importlib.metadata import version
 
     package = Path(__file__).parent
     paths = [package / name for name in _JUDGES]
@@ -189,4 +192,4 @@ def code_version() -> str:
         for file in ([path] if path.is_file() else path.rglob("*.*"))
         if file.is_file() and file.suffix != ".pyc"
     }
-    return digest(files | {"pycodestyle": pycodestyle.__version__.encode()})
+    return digest(files | {name: version(name).encode() for name in _JUDGING_LIBRARIES})
