@@ -54,6 +54,10 @@ class Subject:
         """Give the calls that follow this text as their standard input."""
         self.__driver__.feed(text)
 
+    def give(self, files: GivenFiles) -> None:
+        """Start the program afresh, with files for the calls that follow to read."""
+        self.__driver__.give(as_files(files))
+
     def run(
         self, input: str | bytes = "", args: Sequence[object] = (), files: GivenFiles | None = None
     ) -> Run:

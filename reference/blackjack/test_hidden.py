@@ -261,8 +261,8 @@ def test_third_card_is_random(table):
       table.explorer.fail(hits[0].play, "The third card is always a copy of "
                           "one in the hand.")
     if missing := never_third(hits + table.hits):
-      table.explorer.fail(hits[0].play, f"In {len(hits)} hits, the third "
-                          f"card shown was never {some_of(missing)}.")
+      table.explorer.fail(hits[0].play, f"In {len(hits)} hits your program "
+                          f"never drew {some_of(missing)}.")
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="An array for the hand "
