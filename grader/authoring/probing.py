@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pytest
+
 from grader import pipeline
 from grader.checks.collect import Test
 from grader.checks.driver import Driver
@@ -30,6 +32,7 @@ class Listed:
     name: str  # of its function or case, without parameters
     place: str
     languages: tuple[str, ...]
+    has_own_fixture: bool  # which may have consulted the student during an earlier test
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,18 @@ class Trials:
 
 
 def list_tests(lab: Lab) -> list[Listed]:
-    tests = _probe(lab).tests
-    return [Listed(t.check, t.item.name.partition("[")[0], t.place, t.languages) for t in tests]
+    return [
+        Listed(t.check, t.item.name.partition("[")[0], t.place, t.languages, _has_own_fixture(t))
+        for t in _probe(lab).tests
+    ]
+
+
+def _has_own_fixture(test: Test) -> bool:
+    """Whether a fixture of the author's asks for `student` on the test's behalf."""
+    if not isinstance(test.item, pytest.Function):
+        return False
+    fixtures = test.item._fixtureinfo.name2fixturedefs.values()
+    return any("student" in each.argnames for definitions in fixtures for each in definitions)
 
 
 def try_tests(lab: Lab, work: Work, rounds: int = 1) -> Trials:
@@ -154,6 +167,7 @@ class _Spy:
     def on_driver(self, driver: Driver) -> Driver:
         for method in ("built", "connection"):
             self._wrap(driver, method, self._on_use, noted=None)
+        self._wrap(driver, "give", lambda nothing: nothing)
         return driver
 
     def _on_use(self, used: Any) -> Any:

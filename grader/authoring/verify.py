@@ -165,7 +165,8 @@ class _Verification:
             applies = not test.languages or self._references.keys() & test.languages
             if name in self._caught or not applies:
                 continue
-            if name not in self._consulting and not any(plain.failure for plain, _ in tried):
+            consults = name in self._consulting or test.has_own_fixture
+            if not consults and not any(plain.failure for plain, _ in tried):
                 yield fault(f"{test.place}: `{name}` can't fail: it never consults `student`.")
             elif test.check.after or not (self._stubs or self._lab.signatures):
                 continue  # a garbled reference still writes the right files and exit code

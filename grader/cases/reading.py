@@ -182,7 +182,7 @@ class _Reader:
 def _inherited(shared: dict[str, Any], case: Case) -> dict[str, Any]:
     kept = {key: value for key, value in shared.items() if key not in case.model_fields_set}
     if case.plan:
-        return {key: value for key, value in kept.items() if key not in ("args", "files", "exit")}
+        kept = {key: value for key, value in kept.items() if key not in ("args", "exit")}
     if "exit" in kept and not case.model_fields_set.intersection(OF_PROGRAMS):
         kept["output"] = None  # the case itself expects nothing, so this is still the reference's
     return kept | {"files": shared.get("files", {}) | case.files}

@@ -109,6 +109,8 @@ def _run(entry: Entry, driver: Driver) -> Run:
 
 def _scope(entry: Entry, driver: Driver) -> calls.Scope:
     subject = Subject(driver)
+    if entry.files:
+        subject.give(entry.files)
     if entry.typed:
         subject.feed(decode_output(entry.typed))
     return calls.Scope(subject.module, lambda value: isinstance(value, Remote))
@@ -138,7 +140,7 @@ def _perform(step: Step, scope: calls.Scope, returns: Sequence[Any] = ()) -> Any
 
 def _judge_result(expected: Any, result: Any, matcher: Matcher) -> None:
     if isinstance(result, Member):
-        _fail(f"`{result!r}` should be a value, not a function.", expected=show(expected))
+        _fail(f"`{result.__name__}` should be a value, not a function.", expected=show(expected))
     if not matcher.values_agree(expected, result):
         raise Unmet("", Comparison("==", result, expected))
 

@@ -157,11 +157,8 @@ class Case(Step, Settings):
             raise ValueError("has a step without a `call`. Add it")
         if not self.plan and (stray := given & {"returns", "raises"}):
             raise ValueError(f"has `{min(stray)}` but no `call`. A whole program has `output`")
-        if self.plan and (stray := given & {"args", "files", "stderr", "exit", "writes"}):
-            raise ValueError(
-                f"has a call with `{min(stray)}`, which is for a whole program. A function can "
-                "read the files that the rubric lists under `support`"
-            )
+        if self.plan and (stray := given & {"args", "stderr", "exit", "writes"}):
+            raise ValueError(f"has a call with `{min(stray)}`, which is only for a whole program")
         return self
 
     @property

@@ -86,6 +86,7 @@ class _Comparison:
             key: Any = (self.owner, self.name, marshal.dumps(given, 2))
         except ValueError:
             key = (self.owner, self.name, pickle.dumps(given))
+        key += tuple(self.reference.given.items())
         remembered = self.reference.answers
         if key not in remembered:
             if len(remembered) >= _MOST_REMEMBERED:

@@ -16,9 +16,9 @@ from grader.guest.wire import CHANGEABLE
 from grader.kit.lab import Lab
 from grader.kit.signature import ValueType
 from grader.languages.base import MODULE, Connection, Fault, Handle, Program, Reply
-from grader.model import Failure, Turn
+from grader.model import Failure, Files, Turn
 from grader.sandbox.job import Meter
-from grader.text import printable
+from grader.text import decode_output, printable
 
 _MOST_STEPS = 20
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\W")
@@ -54,6 +54,7 @@ class Driver:
         self.fault: Failure | None = None  # stands even if the test caught it
         self.printed = ""
         self.typed = ""
+        self.given: Files = {}  # for the calls of this check to read
         self.names: dict[int, str] = {}  # of objects, by their number
         self.made_classes: set[str] = set()
         self.exceptions: dict[str, type[BaseException]] = {}
@@ -73,6 +74,8 @@ class Driver:
 
     def begin_check(self, meter: Meter, sanitize: bool = False) -> None:
         self.per_check.close()
+        if self.given:
+            self.give({})
         if sanitize != self.sanitize and self.language in ("c", "cpp"):
             self._disconnect()
         self.meter, self.sanitize, self.fault = meter, sanitize, None
@@ -95,11 +98,14 @@ class Driver:
     def connection(self) -> Connection:
         try:
             used = self._connection if self._stale else None
-            if used and not (self.reuse_processes and used.reset(self.meter)):
+            may_reuse = self.reuse_processes and not self.given
+            if used and not (may_reuse and used.reset(self.meter)):
                 self._disconnect()
             self._stale = False
             if self._connection is None:
-                self._connection = self.built().connect(self.meter, self._wrap, self.sanitize)
+                self._connection = self.built().connect(
+                    self.meter, self._wrap, self.sanitize, self.given
+                )
         except Fault as fault:
             self.fail(fault.failure)
         return self._connection
@@ -147,6 +153,12 @@ class Driver:
         )
         self._raise_if_raised(reply)
         return reply.value
+
+    def give(self, files: Files) -> None:
+        """Start afresh, with these files in the program's folder."""
+        self._disconnect()
+        self.refresh()
+        self.given = files
 
     def feed(self, text: str) -> None:
         connection = self.connection()
@@ -205,7 +217,7 @@ class Driver:
         return "\n".join([*left_out, *lines, last.code])
 
     def _perform(self, step: Step, request: Callable[[], Reply]) -> Reply:
-        step.input = self.typed
+        step.input = shown_input(self.given, self.typed)
         self.steps.append(step)
         try:
             reply = request()
@@ -249,6 +261,11 @@ class Driver:
             connection, self._connection = self._connection, None
             self.generation += 1
             connection.close()
+
+
+def shown_input(files: Files, typed: str) -> str:
+    shown = [f"--- {name} ---\n{decode_output(data[:2000])}" for name, data in files.items()]
+    return "\n".join([*shown, f"--- typed ---\n{typed}" if shown and typed else typed])
 
 
 def _refill(container: Any, contents: Any) -> None:

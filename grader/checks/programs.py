@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from grader.checks.driver import Driver, Step
+from grader.checks.driver import Driver, Step, shown_input
 from grader.languages.endings import SURELY_PRINTED
 from grader.model import Files
 from grader.sandbox.job import Job
@@ -53,10 +53,7 @@ def as_files(given: GivenFiles | None) -> Files:
 def program_step(driver: Driver, args: Sequence[str], files: Files, typed: str = "") -> Step:
     """Note a run of the program, with the files that it was given, for the report."""
     main = driver.lab.languages[driver.language].file
-    shown = [f"--- {name} ---\n{decode_output(data[:2000])}" for name, data in files.items()]
-    if shown and typed:
-        typed = f"--- typed ---\n{typed}"
-    step = Step(shlex.join([main, *args]) if args else "", input="\n".join([*shown, typed]))
+    step = Step(shlex.join([main, *args]) if args else "", input=shown_input(files, typed))
     driver.steps.clear()
     driver.steps.append(step)
     return step

@@ -129,8 +129,13 @@ class Program(ABC):
     """Work that has been built."""
 
     @abstractmethod
-    def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
-        """`wrap` makes a test's stand-in for an object, whose `__handle__` names it again."""
+    def connect(
+        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
+    ) -> Connection:
+        """`wrap` makes a test's stand-in for an object, whose `__handle__` names it again.
+
+        `files` lie in its folder as well.
+        """
 
     @abstractmethod
     def start(

@@ -72,10 +72,14 @@ class PythonProgram(Program):
             self._find(connection, signature, meter)
         connection.forget_looking()
 
-    def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
+    def connect(
+        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
+    ) -> Connection:
+        if files:
+            self.close()  # what is loaded lacks them
         connection, self._loaded = self._loaded, None
         if connection is None:
-            connection = self._open()
+            connection = self._open(files)
             try:
                 connection.load(meter)
             except BaseException:
@@ -113,11 +117,13 @@ class PythonProgram(Program):
             self._loaded.close()
             self._loaded = None
 
-    def _open(self) -> PythonConnection:
+    def _open(self, files: Files | None = None) -> PythonConnection:
         most = self.lab.settings.limits.output_kb * 1024
         name = self.lab.languages["python"].prelude
         prelude = decode(self.lab.template[name]) if name else ""
-        spec = self.spec("calls", self.work.main.name, most, self.packages, prelude, channel=True)
+        spec = self.spec(
+            "calls", self.work.main.name, most, self.packages, prelude, files=files, channel=True
+        )
         return PythonConnection(self.runner.start(spec), self.runner.shortcuts)
 
     def _find(self, connection: PythonConnection, signature: Signature, meter: Meter) -> None:

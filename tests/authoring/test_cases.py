@@ -224,7 +224,7 @@ def test_every_mistake_comes_with_its_line(make_lab):
       retruns: 2
     - call: __import__("os").system("x" * 2)
     - {input: 1, returns: 1}
-    - {call: f(), files: [a.txt]}
+    - {call: f(), args: a}
     - {input: 1, compare: token}
     - {input: 1, exit: 300}
     - {input: 1, tolerance: -1}
@@ -237,7 +237,7 @@ def test_every_mistake_comes_with_its_line(make_lab):
         ("cases.yaml:2", "`returns`?"),
         ("cases.yaml:3", "only calls, names and literal values"),
         ("cases.yaml:4", "no `call`"),
-        ("cases.yaml:5", "`support`"),
+        ("cases.yaml:5", "only for a whole program"),
         ("cases.yaml:6", "`tokens`?"),
         ("cases.yaml:7", "0 to 255"),
         ("cases.yaml:8", "`tolerance`"),

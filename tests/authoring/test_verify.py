@@ -107,6 +107,21 @@ def test_a_test_that_cannot_fail_is_found_without_a_stub(make_lab, remarks):
     one(remarks(make_lab(files, "functions: grade")), "`test_it` can't fail")
 
 
+def test_a_test_may_consult_the_student_through_a_fixture(make_lab, remarks):
+    tests = """
+    import pytest
+    @pytest.fixture(scope="module")
+    def top(student):
+      return student.grade(100)
+    def test_first(top):
+      assert top == "pass"
+    @pytest.mark.check(after="test_first")
+    def test_second(top):
+      assert top != "fail"
+    """
+    assert remarks(make_lab(LAB | {"test_it.py": tests})) == []
+
+
 def test_a_check_that_the_stub_passes_by_luck_is_only_named(make_lab, remarks):
     lab = make_lab(LAB | {"public/lab.py": STUB.replace("''", "'fail'")})
     assert remarks(lab) == []

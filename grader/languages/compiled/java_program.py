@@ -98,10 +98,14 @@ class JavaProgram(Program):
             if trouble:
                 raise Fault(entries.mismatched(signature, declaration, self._sources))
 
-    def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
+    def connect(
+        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
+    ) -> Connection:
         if not self.entries:
             raise undeclared("a method")
-        connection, self._loaded = self._loaded or self._open()[0], None
+        if files:
+            self.close()  # what is loaded lacks them
+        connection, self._loaded = self._loaded or self._open(files)[0], None
         connection.wrap = wrap
         return connection
 
@@ -151,9 +155,9 @@ class JavaProgram(Program):
         name = self.lab.languages["java"].driver or self.work.main.name
         return posixpath.splitext(posixpath.basename(name))[0]
 
-    def _open(self) -> tuple[JavaConnection, list[Any]]:
+    def _open(self, files: Files | None = None) -> tuple[JavaConnection, list[Any]]:
         """No student's code runs before the first call, so starting is on no check's clock."""
-        spec = self.spec("Server", *map(_describe, self.entries), channel=True)
+        spec = self.spec("Server", *map(_describe, self.entries), files=files, channel=True)
         connection = JavaConnection(self.runner.start(spec), self)
         try:
             return connection, connection.begin(Meter.for_build(staff_limits()))

@@ -104,17 +104,19 @@ class NativeProgram(Program):
             **options,
         )
 
-    def connect(self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool) -> Connection:
+    def connect(
+        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
+    ) -> Connection:
         def plain(meter: Meter) -> Connection:
             self._stands_in = False
-            return self._open(meter, wrap, sanitize=False)
+            return self._open(meter, wrap, files, sanitize=False)
 
         if sanitize:
-            sanitized = self._open(meter, wrap, sanitize=True)
+            sanitized = self._open(meter, wrap, files, sanitize=True)
             return SecondOpinion(sanitized, plain, lambda failure: failure.kind == "timeout")
         if self._stands_in:
             with contextlib.suppress(Fault):
-                sanitized = self._open(replace(meter), wrap, sanitize=True, trial=True)
+                sanitized = self._open(replace(meter), wrap, files, sanitize=True, trial=True)
                 return SecondOpinion(sanitized, plain, lambda failure: True)
         return plain(meter)
 
@@ -171,7 +173,12 @@ class NativeProgram(Program):
         return True in self._binaries and job.spec.argv[0] == str(self._binaries[True].path)
 
     def _open(
-        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, trial: bool = False
+        self,
+        meter: Meter,
+        wrap: Callable[[Handle], Any],
+        files: Files,
+        sanitize: bool,
+        trial: bool = False,
     ) -> NativeConnection:
         if not self.lab.signatures:
             raise undeclared("a function")
@@ -182,7 +189,7 @@ class NativeProgram(Program):
         env = {"LABGRADER_SERVE": str(most_kilobytes)} | (
             JUNK_HEAP if self._builder.always_junk else {}
         )
-        spec = self.spec(sanitize=sanitize, channel=True, env=env, spare_processes=1)
+        spec = self.spec((), files, sanitize=sanitize, channel=True, env=env, spare_processes=1)
         connection = NativeConnection(self.runner.start(spec), self, sanitize)
         connection.wrap, connection.explains = wrap, not trial
         try:
