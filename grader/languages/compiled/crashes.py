@@ -34,6 +34,7 @@ _OUT_OF_MEMORY = re.compile(
     r"|allocator is out of memory)"
 )
 _INDEXES = "Positions run from 0 to one less than the size. Check the index and the loop's bounds."
+_PAST_THE_END = "An index past the end of a vector often causes this."
 _POINTERS = "Make the pointer point to something before you use it."
 _LIFETIME = "Do not keep a pointer, reference or iterator to something that has gone or moved."
 _FREEING = "Release memory once: `free` for `malloc`, `delete` for `new`, `delete[]` for `new[]`."
@@ -85,8 +86,8 @@ _EXCEPTION_REMEDIES = (
     ("stoi|stol|stod|stof", "The text given to it is not a number, or is too large a one."),
     ("map::at", "The map has no such key. Check which keys you put into it."),
     ("out_of_range", _INDEXES),
-    ("length_error|bad_array_new_length", "A size is negative, or far too large."),
-    ("null not valid|from null", "A string can't be made from a null pointer, or from 0."),
+    ("length_error|bad_array_new_length", f"A size is negative, or far too large. {_PAST_THE_END}"),
+    ("null not valid|from null", f"A string was made from 0 or a null pointer. {_PAST_THE_END}"),
 )
 Locate = Callable[[Sequence[int]], tuple[Frame, ...]]
 
