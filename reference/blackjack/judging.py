@@ -141,3 +141,27 @@ def never_third(hits):
   """Words for the ranks and suits that no third card had."""
   seen = {each for deal in hits for each in deal.cards[2]}
   return [name for _, value, name in KINDS if value not in seen]
+
+
+def wordings(deals, word):
+  """The sentences in which these deals claim a reward, or "bust"."""
+  return {said for deal in deals
+          for said in deal.game.deal.wording | deal.game.rest.wording
+          if said[0] == word}
+
+
+def no_false_claim(table, word, undeserved, deserved, message):
+  """A claim is surely one if it is worded as for the deals that deserve it.
+
+  Other words may be a joke, such as "You stayed clear of going broke".
+  """
+  announcement = wordings(deserved, word)
+  for deal in undeserved:
+    if not announcement or announcement & wordings([deal], word):
+      table.explorer.fail(deal.play, message(deal))
+  # What is said after most safe hits is a remark on being safe.
+  remark = word == "bust" and len(undeserved) > len(table.hits) / 5
+  if undeserved and not remark:
+    table.explorer.needs_review(
+      undeserved[0].play, f"{undeserved[0]}, your program spoke of “{word}”, "
+      "and the grader can't tell whether it meant it.")

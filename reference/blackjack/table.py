@@ -47,11 +47,14 @@ class Table:
     whole = [play for play in first if not play.crashed]
     self.reader = Reader([play.transcript for play in whole or first])
     self._deals = {}
-    if any(self.read(play).hand for play in first):
+    # Where most runs make no sense, the rest were probably misread.
+    hands = sum(bool(self.read(play).hand) for play in first)
+    legible = hands > len(whole) / 2
+    if legible:
       self.dealing = Dealing(self.sample)
       self._search()
     self.everything = list(dict.fromkeys(map(self.read, self.explorer.plays)))
-    self.deals = [deal for deal in self.everything if deal.hand]
+    self.deals = [deal for deal in self.everything if deal.hand and legible]
     self.hits = [deal for deal in self.deals if len(deal.cards) == 3]
     self.unread = [deal for deal in self.everything
                    if not deal.hand and not deal.play.crashed]

@@ -10,8 +10,8 @@ import pytest
 import rules
 from dealing import PROOF, some_of
 from judging import (announces, hits_of, insist_on, looks_hit, never_third,
-                     new_scores, no_flaw, ranks, real, rewards, scores_of,
-                     survives)
+                     new_scores, no_false_claim, no_flaw, ranks, real,
+                     rewards, scores_of, survives)
 from reading import REWARDS, stand
 from rules import ACE, JACK, KING, LIMIT, score
 from table import Table
@@ -148,13 +148,15 @@ def test_rewards_in_either_order(table):
        "ranks and both suits to match. Join the four tests with `and` (&&).")
 def test_no_false_rewards(table):
   """No other hand earns a reward."""
-  for deal in table.deals:
+  for word in REWARDS:
     # After a hit, "bad luck" is a natural thing to say of going broke.
-    said = deal.game.deal.claimed | deal.game.rest.claimed - {"bad luck"}
-    for word in REWARDS:
-      if word in said and word != rules.reward(deal.hand):
-        table.explorer.fail(deal.play, f"{deal}, your program announced "
-                            f"“{word}”, which this hand does not earn.")
+    said = [deal for deal in table.deals if word in deal.game.deal.claimed
+            or word in deal.game.rest.claimed - {"bad luck"}]
+    no_false_claim(
+      table, word, [deal for deal in said if rules.reward(deal.hand) != word],
+      [deal for deal in said if rules.reward(deal.hand) == word],
+      lambda deal, word=word: f"{deal}, your program announced “{word}”, "
+      "which this hand does not earn.")
   prizes = [deal for deal in table.deals if rules.reward(deal.hand)]
   insist_on(table, prizes, rules.NEEDED[0], "a hand with a reward")
   if not any(announces(table, deal, rules.reward(deal.hand))
@@ -231,14 +233,16 @@ def test_aces_after_hit(table):
        "compare with > rather than >=.")
 def test_not_broke_at_21(table):
   """A player at 21 or below is not broke."""
-  for deal in hits_of(table, lambda cards: score(cards) <= LIMIT,
-                      rules.ranks(KING, 5, 6), "three cards within 21"):
-    # A wrong score is a slip of its own, which another check names.
-    said = deal.game.rest
-    if "bust" in said.claimed and score(deal.cards) in said.numbers:
-      table.explorer.fail(
-        deal.play, f"{deal.after_hit()}, which makes {score(deal.cards)}, "
-        "your program said that the player went broke.")
+  safe = hits_of(table, lambda cards: score(cards) <= LIMIT,
+                 rules.ranks(KING, 5, 6), "three cards within 21")
+  # A wrong score is a slip of its own, which another check names.
+  teased = [deal for deal in safe if "bust" in deal.game.rest.claimed
+            and score(deal.cards) in deal.game.rest.numbers]
+  no_false_claim(
+    table, "bust", teased,
+    [deal for deal in table.hits if score(deal.cards) > LIMIT],
+    lambda deal: f"{deal.after_hit()}, which makes {score(deal.cards)}, your "
+    "program said that the player went broke.")
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="Deal the third card "

@@ -88,7 +88,9 @@ def _shows_cards(said):
   """Whether there is a card in it, leaving aside the list of rewards."""
   lines = [_read_sentence(line, habits) for habits in _ANY_HABITS
            for line in plain(said[:_MOST_TEXT], habits).split("\n")]
-  return any(line.cards and line.mentioned.isdisjoint(REWARDS)
+  listed = all(any(word in line.mentioned for line in lines)
+               for word in REWARDS)
+  return any(line.cards and not (listed and line.mentioned & {*REWARDS})
              for line in lines)
 
 
@@ -139,6 +141,7 @@ class Stretch:
   numbers: frozenset = frozenset()  # all of them, with or without a word
   claimed: frozenset = frozenset()  # rewards, and "bust", said for a fact
   mentioned: frozenset = frozenset()  # also those in a warning or a joke
+  wording: frozenset = frozenset()  # each claim, with its sentence's words
 
 
 @dataclass(frozen=True)
@@ -211,6 +214,7 @@ def _read_sentence(sentence, habits):
     in_order = numbers[::-1] if "+" in rest else numbers
     scores = [(likely, number) for number in in_order]
   claimed, mentioned = set(), set()
+  words = " ".join(re.findall("[a-z]+", rest))
   for word, talk in _TALK.items():
     for found in talk.finditer(rest):
       before = re.split(r"[,;:(]| - |\b(?:but|so)\b(?! close)",
@@ -221,7 +225,8 @@ def _read_sentence(sentence, habits):
       if not (_HEDGED.search(before) or _DOUBTED.search(rest)):
         claimed.add(word)
   return Stretch(cards, tuple(scores), frozenset(numbers), frozenset(claimed),
-                 frozenset(mentioned))
+                 frozenset(mentioned),
+                 frozenset((word, words) for word in claimed))
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -333,4 +338,5 @@ def _joined(said, greets):
     tuple(number for _, number in scores),
     frozenset().union(*(each.numbers for each in said)),
     frozenset().union(*(each.claimed for each in said[first:])),
-    frozenset().union(*(each.mentioned for each in said)))
+    frozenset().union(*(each.mentioned for each in said)),
+    frozenset().union(*(each.wording for each in said[first:])))

@@ -65,7 +65,7 @@ _SUIT_FIRST = re.compile(
   rf"(?P<rank>{_any_of(RANKS)})(?![^\W_]|'\w)", re.I)
 
 _IS = r"(?:\W{1,6}(?:is|of|was)\b)?\W{0,8}"
-_RANK_LABELS = ("rank", "face|number", "value", "card")  # the surest first
+_RANK_LABELS = ("rank", "face|number", "value", "card", "")  # surest first
 _SUIT_LABEL = rf"\bsuite?{_IS}(?:suit\.)?{_SUIT}"
 _BETWEEN = (r"(?: ?\(\w{1,5}\))?(?:\W{1,12}(?:and|with|of|its|the|a|your|has|"
             r"first|second|third|new|card|hand|s|[123](?:st|nd|rd)?|"
@@ -102,7 +102,7 @@ def _read_labels(text, habits):
   """Join `Rank: 1` and `Suit: h`, in the order that the text starts with."""
   text = _CARD_NUMBER.sub("card", text)
   for label in _RANK_LABELS:
-    rank = rf"\b(?:{label}){_IS}(?:rank\.)?{_RANK}\b"
+    rank = rf"\b(?:{label}){_IS}(?:rank\.|an? )?{_RANK}\b"
     orders = (rank + _BETWEEN + _SUIT_LABEL, _SUIT_LABEL + _BETWEEN + rank)
     found = filter(None, (re.search(order, text, re.I) for order in orders))
     if first := min(found, key=re.Match.start, default=None):

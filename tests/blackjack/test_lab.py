@@ -64,6 +64,11 @@ def test_a_program_may_sort_its_hand(mark):
     assert mark(PYTHON, ("Blackjack(deal(), deal())", sort))[1] == {}
 
 
+def test_a_joke_about_going_broke_is_no_announcement(mark):
+    joke = 'you!")\n    else:\n      print("You stayed clear of going broke.")'
+    assert mark(PYTHON, ('you!")', joke))[1] == {}
+
+
 def test_a_second_card_that_is_never_an_ace_is_not_taken_for_sorting(mark):
     _, failures = mark(
         PYTHON, ("deal(), deal()", "deal(), Card(random.randint(2, 13), deal().suit)")
