@@ -15,6 +15,7 @@ from grader.store import Attempt, Entry, Gradebook
 from grader.store.records import storable
 from grader.text import plural
 
+_PLAIN = "folder"
 _STUDENTS_PER_COMMIT = 500
 _BYTES_PER_COMMIT = 16 * 2**20
 
@@ -28,6 +29,7 @@ class Enrolment:
         """`replace`: the class is this source alone. `roster_mended`: its roster is a new one."""
         self._book, self._lab, self._origin = book, lab, storable(origin)
         self._replace, self._roster_mended = replace, roster_mended
+        self._platforms = book.platforms(lab.id)
         self._seen: set[str] = set()
         self._handed_in: set[str] = set()
         self._older: list[str] = []
@@ -86,32 +88,40 @@ class Enrolment:
     def _take_again(self, submission: Submission, work: str, current: Attempt) -> None:
         """Work of a student who already has some."""
         students, lab_id = self._book.students, self._lab.id
+        platform, has_own_time = submission.identity.get("platform"), submission.submitted_at
         if not self._replace:
             submission = _with_what_is_known(submission, work, current)
         if _is_same(current, submission, work):
             students.enrol(lab_id, submission)
             return
         earlier = students.attempts(lab_id, current.submission.id)
-        counts = self._replace or not self._is_superseded(submission, work, current, earlier)
+        counts = self._replace or not self._is_superseded(
+            submission, work, current, self._last_seen(earlier, platform)
+        )
         known_time = current.submission.submitted_at
         if not counts:
             self._older.append(current.submission.id)
-        elif work != current.work and known_time and submission.submitted_at == known_time:
+        elif work != current.work and has_own_time and has_own_time == known_time:
             self._same_time.append(current.submission.id)
         if counts or not any(_is_same(each, submission, work) for each in earlier):
             students.add_attempt(lab_id, submission, self._origin, counts=counts)
         else:
             students.enrol(lab_id, submission)
 
+    def _last_seen(self, earlier: list[Attempt], platform: str | None) -> set[str]:
+        """The work that this source last held, and the platform's last download of any name."""
+        here = [each.work for each in earlier if each.origin == self._origin]
+        alike = [each.work for each in earlier if self._platforms.get(each.origin) == platform]
+        return {*here[-1:], *(alike[-1:] if platform != _PLAIN else ())}
+
     def _is_superseded(
-        self, submission: Submission, work: str, current: Attempt, earlier: list[Attempt]
+        self, submission: Submission, work: str, current: Attempt, last_seen: set[str]
     ) -> bool:
-        """By the platform's times; without them, if this source held the same last time."""
+        """By the platform's times; where they don't tell, if this is nothing new."""
         given, known = submission.submitted_at, current.submission.submitted_at
-        if given is not None and known is not None:
+        if given and known and self._instant(given) != self._instant(known):
             return self._instant(given) < self._instant(known)
-        from_here = [each.work for each in earlier if each.origin == self._origin]
-        return work != current.work and from_here[-1:] == [work]
+        return work != current.work and work in last_seen
 
     def _instant(self, moment: datetime) -> float:
         deadline = self._lab.settings.deadline
@@ -185,11 +195,12 @@ class Enrolment:
 def _with_what_is_known(submission: Submission, work: str, current: Attempt) -> Submission:
     """A plain folder knows nothing of the platform, and must not erase what is known of it."""
     known = current.submission
-    is_plain = submission.identity.get("platform") == "folder"
+    is_plain = submission.identity.get("platform") == _PLAIN
     if is_plain:
         kept = {key: known.identity.get(key, "") for key in ("platform", "work_id")}
         submission = dataclasses.replace(submission, identity={**submission.identity, **kept})
-    if work == current.work and submission.submitted_at is None:
+    # Files that come by another way after a late attempt are at least as late.
+    if (is_plain or work == current.work) and submission.submitted_at is None:
         late_flag = submission.late_flag or (is_plain and known.late_flag)
         return dataclasses.replace(submission, submitted_at=known.submitted_at, late_flag=late_flag)
     return submission
