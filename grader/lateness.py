@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
 from grader.kit.deadline_schema import Deadline
@@ -16,9 +17,30 @@ def lateness(
 ) -> Lateness:
     if submission.missing:
         return Lateness()
+    ruling = next((mark for mark in reversed(marks) if mark.kind == "lateness"), None)
+    if deadline is not None and ruling is not None:
+        return _by_ruling(deadline, ruling, marks)
     if deadline is None or submission.submitted_at is None:
         return _by_flag(deadline, marks) if submission.late_flag else Lateness()
-    handed_in = submission.submitted_at.replace(microsecond=0)
+    return _by_time(deadline, submission.submitted_at, marks)
+
+
+def _by_ruling(deadline: Deadline, ruling: Mark, marks: Sequence[Mark]) -> Lateness:
+    """Staff have said when the work came, or how many days late it counts."""
+    if ruling.until is not None:
+        late = _by_time(deadline, ruling.until, marks)
+    elif days := int(ruling.points):
+        late = _charged(deadline, days, ", as staff decided")
+    else:
+        late = Lateness(note="On time, as staff decided.")
+    if not ruling.stale:
+        return late
+    doubt = "The work has changed since staff said how late it was."
+    return replace(late, note=f"{late.note} {doubt}".strip(), unknown=True)
+
+
+def _by_time(deadline: Deadline, handed_in: datetime, marks: Sequence[Mark]) -> Lateness:
+    handed_in = handed_in.replace(microsecond=0)
     if handed_in.tzinfo is None:
         handed_in = handed_in.replace(tzinfo=deadline.zone)
     handed_in = _utc(handed_in)
@@ -34,12 +56,16 @@ def lateness(
     days = _days_begun(deadline, due, handed_in)
     if not days:
         return Lateness(note=f"Within the grace period: {times}.")
-    percent = min(deadline.max_penalty, days * deadline.penalty_per_day)
     beyond = " beyond the grace period" if deadline.grace_days else ""
+    return _charged(deadline, days, f"{beyond}: {times}")
+
+
+def _charged(deadline: Deadline, days: int, detail: str) -> Lateness:
+    percent = min(deadline.max_penalty, days * deadline.penalty_per_day)
     cost = f"That costs {figure(percent)}%" if percent else "That costs nothing"
     if percent and percent == deadline.max_penalty:
         cost += ", the most that it can"
-    return Lateness(days, percent / 100, f"{plural(days, 'day')} late{beyond}: {times}. {cost}.")
+    return Lateness(days, percent / 100, f"{plural(days, 'day')} late{detail}. {cost}.")
 
 
 def due_for(deadline: Deadline, marks: Sequence[Mark]) -> datetime:

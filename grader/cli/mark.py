@@ -5,6 +5,7 @@ examples:
   grader mark ada --check test_ties --pass
   grader mark ada --criterion design --points 6
   grader mark ada --extend 2d
+  grader mark ada --late-days 1
   grader mark --group g3fa9c107e --comment "An ace may count 1 or 11."
   grader mark --csv marks.csv
   grader mark --list
@@ -41,11 +42,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what = parser.add_argument_group("what to mark")
     for flag, value, text in (
         ("--points", "±N", "add or take points; with --criterion, the points earned"),
-        ("--comment", "TEXT", "feedback; on --extend, --excuse or --reviewed, a note for staff"),
+        ("--comment", "TEXT", "feedback; on lateness, --excuse or --reviewed, a note for staff"),
         ("--line", "[FILE:]N", "put the comment on a source line"),
         ("--criterion", "ID", "a criterion that the rubric has staff mark by hand"),
         ("--score", "N", "set the score, before adjustments and any late penalty"),
         ("--extend", "WHEN", "a new deadline: a date, or a span such as 2d or 12h"),
+        ("--handed-in", "WHEN", "when the work came, in place of the platform's time or flag"),
+        ("--late-days", "N", "charge this many days late; 0 waives the penalty"),
         ("--check", "NAME", "override a check, with --pass or --fail"),
     ):
         what.add_argument(flag, metavar=value, help=text, default="")
@@ -116,6 +119,7 @@ def _told(book: Gradebook, lab: Lab, receipt: Receipt) -> Iterator[str]:
         yield from (f"{verb} {m.mark.id} for {m.student}: {describe(m.mark)}" for m in marks)
     for twin in receipt.twins:
         yield f"{twin.student} already had the same as mark {twin.mark.id}. Both count; see --undo."
+    yield from receipt.notes
     if receipt.repeats:
         yield f"Left out {plural(receipt.repeats, 'mark')} that had been imported before."
     elif not receipt.students:

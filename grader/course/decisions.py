@@ -12,12 +12,15 @@ from grader.course.lookup import find_check, find_criterion, find_line
 from grader.course.wording import quoted
 from grader.errors import UsageError
 from grader.intake.table import parse_number
+from grader.kit.deadline_schema import Deadline
 from grader.kit.fields import MAX_AMOUNT
 from grader.kit.lab import Lab
 from grader.kit.moments import days_later, parse_moment, show_moment
 from grader.model import Grade, Mark, figure
+from grader.text import plural
 
 MAX_COMMENT = 10_000
+MAX_LATE_DAYS = 999
 _SPAN = re.compile(r"\+?\s*([0-9]{1,4})\s*(h|hrs?|hours?|d|days?|w|weeks?)", re.IGNORECASE)
 
 
@@ -35,6 +38,8 @@ class Decision:
     reviewed: bool = False
     extend: str = ""  # a date, or a span such as 2d
     excuse: bool = False
+    handed_in: str = ""  # a date and time, in place of the platform's
+    late_days: str = ""
 
 
 def marks_for(lab: Lab, grade: Grade, decision: Decision) -> list[Mark]:
@@ -42,7 +47,7 @@ def marks_for(lab: Lab, grade: Grade, decision: Decision) -> list[Mark]:
     mistakes: list[str] = []
     marks: list[Mark] = []
     readers: tuple[Callable[[Lab, Grade, Decision], Iterator[Mark]], ...]
-    readers = (_points, _override, _score, _extension, _flags, _comment)
+    readers = (_points, _override, _score, _extension, _lateness, _flags, _comment)
     for read in readers:
         try:
             marks += read(lab, grade, decision)
@@ -53,7 +58,7 @@ def marks_for(lab: Lab, grade: Grade, decision: Decision) -> list[Mark]:
     if not marks:
         raise UsageError("Nothing to mark. Give points or a comment; see `grader mark --help`.")
     # On an extension or the like a comment is a private reason, which one on a line is not.
-    is_private = marks[0].kind in ("extension", "excuse", "reviewed")
+    is_private = marks[0].kind in ("extension", "lateness", "excuse", "reviewed")
     if len(marks) > 1 and marks[-1].kind == "comment" and not (is_private and decision.line):
         note = marks.pop()
         marks[0] = replace(marks[0], comment=note.comment, file=note.file, line=note.line)
@@ -62,6 +67,7 @@ def marks_for(lab: Lab, grade: Grade, decision: Decision) -> list[Mark]:
 
 def describe(mark: Mark) -> str:
     """A mark in a line, for staff."""
+    when = f"{mark.until:%Y-%m-%d %H:%M}" if mark.until else ""
     what = {
         "points": f"{'+' if mark.points >= 0 else ''}{figure(mark.points)} points",
         "comment": "comment",
@@ -69,7 +75,8 @@ def describe(mark: Mark) -> str:
         "criterion": f"{figure(mark.points)} points for {mark.target}",
         "score": f"score set to {figure(mark.points)}",
         "reviewed": "reviewed",
-        "extension": f"extension until {mark.until and f'{mark.until:%Y-%m-%d %H:%M}'}",
+        "extension": f"extension until {when}",
+        "lateness": f"handed in {when}" if when else f"{plural(int(mark.points), 'day')} late",
         "excuse": "excused",
     }[mark.kind]
     where = f" at {mark.file}:{mark.line}" if mark.line else ""
@@ -105,6 +112,30 @@ def _score(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
 def _extension(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
     if decision.extend:
         yield Mark("extension", until=_extended(lab, decision.extend.strip()))
+
+
+def _lateness(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
+    if not decision.handed_in and not decision.late_days:
+        return
+    if decision.handed_in and decision.late_days:
+        raise UsageError("Give either the hand-in time or the days late, not both.")
+    deadline = _deadline(lab, "to be late for")
+    if grade.submission.missing:
+        raise UsageError("Nothing was handed in, so nothing is late. Grade the work first.")
+    if decision.handed_in:
+        try:
+            moment = parse_moment(decision.handed_in.strip(), deadline.zone)
+        except ValueError as error:
+            raise UsageError(f"The hand-in time {quoted(decision.handed_in)} {error}.") from None
+        yield Mark("lateness", until=moment)
+        return
+    days = parse_number(decision.late_days)
+    if days is None or days.denominator != 1 or not 0 <= days <= MAX_LATE_DAYS:
+        raise UsageError(
+            f"{quoted(decision.late_days)} is not a number of days late. "
+            f"Give a whole number from 0 to {MAX_LATE_DAYS}."
+        )
+    yield Mark("lateness", points=days)
 
 
 def _flags(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
@@ -144,10 +175,14 @@ def _out_of(text: str, most: Fraction, what: str) -> Fraction:
     return number
 
 
+def _deadline(lab: Lab, purpose: str) -> Deadline:
+    if lab.settings.deadline is None:
+        raise UsageError(f"`{lab.id}` has no deadline {purpose}. Add `deadline` to the rubric.")
+    return lab.settings.deadline
+
+
 def _extended(lab: Lab, when: str) -> datetime:
-    deadline = lab.settings.deadline
-    if deadline is None:
-        raise UsageError(f"`{lab.id}` has no deadline to extend. Add `deadline` to the rubric.")
+    deadline = _deadline(lab, "to extend")
     due = deadline.moment.astimezone(timezone.utc)
     if span := _SPAN.fullmatch(when):
         count, unit = int(span[1]), span[2][0].lower()

@@ -35,16 +35,19 @@ class ClassList:
             for name in {_name_key(each.name), _name_key(each.id)} - {""}:
                 self._by_name[name].append(each.id)
 
-    def find(self, given: str) -> str:
+    def fitting(self, given: str) -> list[str]:
         if given in self._labels:
-            return given
+            return [given]
         key = _caseless(given)
-        found = (
+        return (
             self._by_id.get(key)
             or self._by_id.get(key.removeprefix("'"))  # as grades.csv guards a formula
             or self._by_key.get(key)
             or self._by_name.get(_name_key(given), [])
         )
+
+    def find(self, given: str) -> str:
+        found = self.fitting(given)
         if len(found) == 1:
             return found[0]
         if found:

@@ -11,14 +11,15 @@ from grader.course.decisions import Decision, marks_for
 from grader.course.lookup import ClassList
 from grader.course.marking import Receipt, class_list, essence, republish, store_marks
 from grader.course.results import grade_of
-from grader.course.wording import quoted
+from grader.course.wording import quoted, some_of
 from grader.errors import UsageError
-from grader.intake.table import Row, Table, heading_key, read_table
+from grader.intake.table import Fields, Row, Table, find_columns, heading_key, read_table
 from grader.kit.lab import Lab
 from grader.model import Mark
+from grader.reports.sheet import COLUMNS
 from grader.store import Filed, Gradebook
 from grader.store.records import storable
-from grader.text import nearest, plural
+from grader.text import nearest
 
 _WHO = {
     "student": ("id", "student id", "student", "username", "login", "email"),
@@ -36,7 +37,12 @@ _WHAT = {
     "reviewed": ("reviewed",),
     "extend": ("extend", "extension"),
     "excuse": ("excuse", "excused"),
+    "handed_in": ("handed in", "handed in at"),
+    "late_days": ("late days", "days late"),
 }
+# What grades.csv tells of a grade. Read back as decisions, these would count twice.
+_RESULTS = set(map(heading_key, COLUMNS)) - {"id", "name"}
+_SIGNS_OF_A_COPY = _RESULTS - {heading_key(name) for each in _WHAT.values() for name in each}
 _YES = ("yes", "y", "true", "1", "x", "✓", "pass", "passed")
 _NO = ("no", "n", "false", "0", "fail", "failed")
 _CRITERION = "criterion:"
@@ -46,7 +52,8 @@ _MOST_MISTAKES = 100
 def import_marks(book: Gradebook, lab: Lab, path: Path, author: str) -> Receipt:
     """A sheet that is imported again is a correction, for the students whom it names."""
     origin = storable(str(path.resolve()))
-    wanted, named = _read(book, lab, path)
+    table, notes = _open(lab, path)
+    wanted, named = _read(book, lab, table)
     with book.transaction():
         imported: dict[tuple[str, Mark], list[Filed]] = defaultdict(list)
         history = [each for each in book.marks.history(lab.id) if each.origin and not each.undone]
@@ -63,12 +70,12 @@ def import_marks(book: Gradebook, lab: Lab, path: Path, author: str) -> Receipt:
         for each in withdrawn:
             book.marks.undo(each.mark.id, author)
         given = store_marks(book, lab, new, author)
-    return republish(book, lab, Receipt(given, withdrawn, repeats=len(wanted) - len(new)))
+    receipt = Receipt(given, withdrawn, repeats=len(wanted) - len(new), notes=notes)
+    return republish(book, lab, receipt)
 
 
-def _read(book: Gradebook, lab: Lab, path: Path) -> tuple[list[Filed], set[str]]:
+def _read(book: Gradebook, lab: Lab, table: Table) -> tuple[list[Filed], set[str]]:
     """The sheet's marks, and the students whom it has a row for."""
-    table = _open(lab, path)
     students = class_list(book, lab)
     wanted: list[Filed] = []
     named, mistakes = set(), []
@@ -95,29 +102,37 @@ def _read(book: Gradebook, lab: Lab, path: Path) -> tuple[list[Filed], set[str]]
     return wanted, named
 
 
-def _open(lab: Lab, path: Path) -> Table:
+def _open(lab: Lab, path: Path) -> tuple[Table, list[str]]:
+    """The sheet, and a note of any columns that are passed over though they could hold marks."""
     fields = _WHO | _WHAT
     taken = {heading_key(each) for headings in fields.values() for each in headings}
     for name, criterion in lab.settings.criteria.items():
         if criterion.by_hand and heading_key(name) not in taken:
             fields[_CRITERION + name] = (name, criterion.title or name)
     table = read_table(path, fields)
-    keys = list(map(heading_key, table.header))
-    if {"status", "outof"} <= set(keys):
-        # A copy of grades.csv with columns added: its scores are the grader's, not decisions.
-        columns = {field: at for field, at in table.columns.items() if field != "score"}
-        rows = tuple(replace(row, columns=columns) for row in table.rows)
-        table = replace(table, columns=columns, rows=rows)
-    elif strays := list(_misspelt(table, [each[0] for each in fields.values()])):
+    notes = []
+    if len(_SIGNS_OF_A_COPY.intersection(map(heading_key, table.header))) > 1:
+        own = [table.header[at] for at in table.columns.values()]
+        if passed_over := [f"`{each}`" for each in own if heading_key(each) in _RESULTS]:
+            notes.append(f"As this is a copy of grades.csv, {some_of(passed_over)} went unread.")
+        table = _without_results(table, fields)
+    if strays := list(_misspelt(table, [each[0] for each in fields.values()])):
         raise UsageError("\n".join(strays))
     if not table.columns.keys() & _WHO.keys():
         raise UsageError(f"{table.name} has no `student` column. Add one, with ids or names.")
     if table.columns.keys() <= _WHO.keys():
         raise UsageError(
-            f"{table.name} has {plural(len(keys), 'column')}, but none with marks. "
-            f"Head one with: {', '.join(each[0] for each in _WHAT.values())}."
+            " ".join([*notes, f"{table.name} has no column with marks. Add one headed: "])
+            + f"{', '.join(each[0] for each in _WHAT.values())}."
         )
-    return table
+    return table, notes
+
+
+def _without_results(table: Table, fields: Fields) -> Table:
+    header = tuple("" if heading_key(each) in _RESULTS else each for each in table.header)
+    columns = find_columns(table.name, header, fields)
+    rows = tuple(replace(row, columns=columns) for row in table.rows)
+    return replace(table, header=header, columns=columns, rows=rows)
 
 
 def _misspelt(table: Table, headings: list[str]) -> Iterator[str]:
@@ -139,7 +154,13 @@ def _student(students: ClassList, row: Row) -> str:
     given = row["student"] or row["name"]
     if not given:
         raise UsageError("This row names no student. Fill in the id.")
-    return students.find(given)
+    student_id = students.find(given)
+    # As after sorting one column by itself. A name that fits nobody is only a nickname.
+    if (named := students.fitting(row["name"])) and student_id not in named:
+        raise UsageError(
+            f"{quoted(given)} and {quoted(row['name'])} are two students. Mend the id or the name."
+        )
+    return student_id
 
 
 def _decisions(row: Row) -> Iterator[Decision]:
@@ -154,6 +175,8 @@ def _decisions(row: Row) -> Iterator[Decision]:
         reviewed=bool(_truth(row, "reviewed", "yes or no")),
         extend=row["extend"],
         excuse=bool(_truth(row, "excuse", "yes or no")),
+        handed_in=row["handed_in"],
+        late_days=row["late_days"],
     )
     if decision != Decision():
         yield decision

@@ -26,6 +26,7 @@ class Receipt:
     repeats: int = 0  # marks of a sheet that had been imported before
     twins: list[Filed] = field(default_factory=list)  # earlier points that these add to, alike
     changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def students(self) -> list[str]:

@@ -23,6 +23,7 @@ class Summary:
     reviews: dict[str, list[str]] = field(default_factory=dict)
     risks: set[str] = field(default_factory=set)
     idle_marks: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)  # students whose lateness is not known
 
 
 def summarise_class(book: Gradebook, lab: Lab) -> Summary:
@@ -33,6 +34,8 @@ def summarise_class(book: Gradebook, lab: Lab) -> Summary:
         summary.idle_marks += [f"mark {number} of {student}" for number in standing.idle_marks]
         status = "excused" if standing.excused else standing.status
         summary.statuses[status] += 1
+        if status == "needs-review" and standing.lateness == "unknown":
+            summary.undecided.append(student)
         if status == "graded" and standing.points is not None:
             summary.scores.append(standing.points)
         elif status in ("error", "needs-review"):
@@ -74,6 +77,11 @@ def notes_on(book: Gradebook, lab: Lab, summary: Summary) -> list[str]:
         notes.append(
             f"Not counted, as the check or criterion is no longer there: "
             f"{some_of(summary.idle_marks)}. Undo each, and give it again under the new name."
+        )
+    if summary.undecided:
+        notes.append(
+            f"Say how late the work of {some_of(summary.undecided)} was, with "
+            "`grader mark ID --late-days N` (0 waives the penalty) or `--handed-in WHEN`."
         )
     if timeless and lab.settings.deadline is not None:
         notes.append(

@@ -20,7 +20,10 @@ from grader.web.site import Visit, download, see
 from grader.web.staff_class import student_url
 from grader.web.student import numbered
 
-_TYPED = ("points", "comment", "line", "check", "criterion", "score", "extend")
+_TYPED = (
+    *("points", "comment", "line", "check", "criterion", "score"),
+    *("extend", "handed_in", "late_days"),
+)
 
 
 def page(visit: Visit, mistake: str = "", new_link: str = "") -> Response:
@@ -139,19 +142,10 @@ def _act(visit: Visit, action: Callable[[Dossier], None]) -> Response:
 
 
 def _decision(visit: Visit) -> Decision:
-    points, comment, line, check, criterion, score, extend = (
-        visit.given(name).strip() for name in _TYPED
-    )
     return Decision(
-        points=points,
-        comment=comment,
-        line=line,
-        check=check,
+        **{name: visit.given(name).strip() for name in _TYPED},
         passed={"pass": True, "fail": False}.get(visit.given("verdict")),
-        criterion=criterion,
-        score=score,
         reviewed=bool(visit.given("reviewed")),
-        extend=extend,
         excuse=bool(visit.given("excuse")),
     )
 

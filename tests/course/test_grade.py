@@ -81,6 +81,29 @@ def test_grading_the_first_source_again_does_not_undo_a_later_one(course):
     assert course.scores() == {"4711": "100"}
 
 
+def test_a_second_download_undoes_mended_work_only_if_it_holds_something_new(course):
+    for folder, code in (("first", "def"), ("second", "def"), ("third", course.half_right)):
+        course.write({f"{folder}/quillada_4711_90210_double.py": code})
+    course.run("grade", "first", "--replace")
+    course.write({"mended/4711/double.py": course.right})
+    course.run("grade", "mended")
+    assert "Kept the later attempt of 4711" in course.run("grade", "second")
+    assert course.scores() == {"4711": "100"}
+    course.run("grade", "third")
+    assert course.scores() == {"4711": "50"}
+
+
+def test_mended_work_is_as_late_as_what_it_mends(course):
+    course.write(within("bb", blackboard("bo", "2027-02-07-09-00-00", course.half_right)))
+    course.write({"canvas/quillada_LATE_4711_90210_double.py": course.half_right})
+    course.write({f"mended/{each}/double.py": course.right for each in ("bo", "4711")})
+    course.run("grade", "bb", "--replace")
+    course.run("grade", "canvas")
+    assert "hand-in time has not" not in course.run("grade", "mended")
+    course.run("grade", "bb")
+    assert course.scores() == {"bo": "80", "4711": "needs-review"}
+
+
 def test_the_same_files_from_a_folder_are_still_late(course):
     course.write(within("bb", blackboard("ada", "2027-02-07-09-00-00", course.right)))
     course.run("grade", "bb")
@@ -162,7 +185,8 @@ def test_an_older_download_does_not_displace_a_later_attempt(course):
 
 def test_a_late_flag_without_a_time_waits_for_a_person(course):
     course.write({"canvas/quillada_LATE_4711_90210_double.py": course.right})
-    assert "does not say when" in course.run("grade", "canvas", "--replace")
+    said = course.run("grade", "canvas", "--replace")
+    assert "does not say when" in said and "--late-days" in said and "4711" in said
     assert course.scores() == {"4711": "needs-review"}
     course.run("mark", "4711", "--points", -10, "--reviewed")
     assert course.scores() == {"4711": "90"}

@@ -172,6 +172,53 @@ def test_a_copy_of_the_grades_does_not_freeze_their_scores(course):
     assert course.sql("SELECT student, kind FROM marks") == [("ada", "points")]
 
 
+@pytest.mark.parametrize("trimmed", [False, True])
+def test_a_copy_of_the_grades_does_not_give_earlier_marks_again(course, trimmed):
+    course.run("mark", "ada", "--points", -5, "--late-days", 1)
+    header, first = course.read("grades/double/grades.csv").splitlines()[:2]
+    if trimmed:
+        header, first = "id,score,correctness,style,adjustment", "ada,85.5,100,0,-5"
+    course.write({"marks.csv": f"{header},comment\n{first},Good"})
+    assert "`adjustment`, `score`" in course.run("mark", "--csv", "marks.csv")
+    assert course.sql("SELECT kind FROM marks WHERE origin != ''") == [("comment",)]
+    course.write({"marks.csv": f"{header},ponits\n{first},1"})
+    assert "`points`" in course.run("mark", "--csv", "marks.csv", expect=2)
+    assert course.scores()["ada"] == "85.5"
+
+
+def test_a_row_whose_id_and_name_are_two_students_is_refused(course):
+    course.write({"marks.csv": "id,name,points\nada,Bo Núñez,1\nbo,Bobby,1\ncy,Sam Lee,1\n"})
+    mistake, _ = course.run("mark", "--csv", "marks.csv", expect=2).splitlines()
+    assert "line 2: `ada` and `Bo Núñez` are two students" in mistake
+
+
+def test_staff_can_say_how_late_work_was(course):
+    assert "ada: 100 → 80" in course.run("mark", "ada", "--handed-in", "7 Feb 2027 1:05 pm")
+    assert "ada: 80 → 90" in course.run("mark", "ada", "--extend", "1d")
+    course.write({"marks.csv": "student,Days late,comment\nada,0,Was in hospital\nbo,3,\n"})
+    course.run("mark", "--csv", "marks.csv")
+    assert (course.scores()["ada"], course.scores()["bo"]) == ("100", "35")
+    assert "hospital" not in course.read("grades/double/reports/ada.html")
+    assert "3 days late, as staff decided" in course.read("grades/double/reports/bo.html")
+    course.write({"class/bo/double.py": course.right})
+    assert "since staff said how late it was" in course.run("grade", "class")
+    assert "bo: needs-review → 70" in course.run("mark", "bo", "--reviewed")
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["ada", "--late-days", "1.5"], "whole number"),
+        (["ada", "--late-days", "-1"], "whole number"),
+        (["ada", "--handed-in", "01/02/2027"], "hand-in time `01/02/2027`"),
+        (["ada", "--handed-in", "2027-02-07", "--late-days", "1"], "not both"),
+        (["eve", "--late-days", "1"], "Nothing was handed in"),
+    ],
+)
+def test_unclear_lateness_is_refused(course, args, words):
+    assert words in course.run("mark", *args, expect=2)
+
+
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.lists(st.text(min_size=1, max_size=4), unique=True, min_size=1, max_size=6), st.text())
 def test_an_exact_id_always_wins_over_a_name(ids, name):
