@@ -101,7 +101,7 @@ def platform_user(who: Submission, platform: str) -> str:
 def known_keys(who: Submission) -> list[str]:
     """What the institution may know a student by: never a platform's internal number."""
     identity = who.identity
-    internal = {"roster.participant", "roster.repository", "roster.github"}
+    internal = {"roster.participant", "roster.repository", "roster.github", "roster.account"}
     if identity.get("roster_platform") == "canvas":
         internal.add("roster.id")
     keys = [key for f, key in identity.items() if f.startswith("roster.") and f not in internal]

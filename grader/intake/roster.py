@@ -16,7 +16,7 @@ from grader.intake.times import is_day_first, parse_time
 # The columns that identify a student. The first that is filled gives a plain roster's id.
 KEYS = {
     "id": ("id", "student id", "sid", "user id", "student number", "student no", "id number"),
-    "username": ("username", "login", "login id", "netid", "user", "uid", "account"),
+    "username": ("username", "login", "login id", "netid", "user", "uid"),
     "org_id": ("OrgDefinedId",),
     "sis_id": ("SIS User ID",),
     "sis_login": ("SIS Login ID",),
@@ -27,6 +27,7 @@ KEYS = {
     "github": ("github", "github_username", "github login", "github id"),
     "email": ("email", "email address", "mail", "e-mail-adresse", "adresse de courriel", "correo"),
     "repository": ("repository", "repo", "student_repository_name"),
+    "account": ("account",),  # staff add it to any sheet, to tell namesakes apart
 }
 FIELDS = {
     "id": KEYS["id"],

@@ -151,8 +151,9 @@ def test_a_roster_may_come_already_read(tmp_path):
     assert "`stray` matches nobody in stored.csv" in intake.notices[-1]
 
 
-def test_the_remedy_for_namesakes_works(tmp_path):
-    roster = "id,name,account\ns3,Jo Lee,\ns4,Jo Lee,Jo Lee\n"
+@pytest.mark.parametrize("heading", ["id", "username"])
+def test_the_remedy_for_namesakes_works(tmp_path, heading):
+    roster = f"{heading},name,account\ns3,Jo Lee,\ns4,Jo Lee,Jo Lee\n"
     rows, _ = read(tmp_path, {"Jo Lee/a.py": b"x"}, roster)
     assert (rows["Jo Lee"].identity["roster_id"], rows["s3"].missing) == ("s4", True)
 
