@@ -14,6 +14,7 @@ from grader.kit.signature import ValueType, parse_signature
 
 FUZZ = settings(derandomize=True, max_examples=80, deadline=None, database=None)
 BUNDLED = support.RUBRIC.read_text(encoding="utf-8")
+ALIAS = "a{0}: &a{0} [" + "*a{1}, " * 8 + "]\n"
 SMALL = "labs:\n  a:\n    languages: {python: a.py}\n    points: 10\n"
 
 
@@ -64,7 +65,7 @@ def test_all_mistakes_come_at_once_with_line_and_nearest_key(tmp_path):
         (SMALL.replace("  a:", "  ../a:"), "letters, digits"),
         (SMALL + "    functions: 'f(x) -> int'", "needs a type"),
         ("a: &a [*a]", "levels"),
-        ("a: &a [1,1,1,1,1,1,1,1]\n" + "".join(f"{b}: &{b} [{f'*{a},' * 8}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)), "values"),
+        ("a0: &a0 1\n" + "".join(ALIAS.format(n + 1, n) for n in range(9)), "values"),
         ("#" * 2_000_000, "larger than"),
     ],
     ids=lambda value: value[-20:],
