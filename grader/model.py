@@ -36,6 +36,7 @@ MarkKind = Literal[
     "score",  # `points` stands in for correctness plus style
     "reviewed",  # accept the provisional score of work that needs review
     "extension",  # the deadline is `until`
+    "lateness",  # handed in at `until`, or else `points` days late
     "excuse",
 ]
 

@@ -247,9 +247,13 @@ def _status(
     unmarked: Sequence[str],
     lateness: Lateness,
 ) -> tuple[Status, tuple[str, ...]]:
+    reviewed = _latest(marks, "reviewed")
+    accepted = reviewed is not None and not reviewed.stale
     if set_by_staff := _latest(marks, "score"):
         if set_by_staff.stale:
             return "needs-review", ("Staff set this score before the work changed.",)
+        if lateness.unknown and not accepted:
+            return "needs-review", (lateness.note,)
         return "graded", ()
     if submission.missing:
         return "missing", ()
@@ -260,8 +264,7 @@ def _status(
     doubts += _reasons(checks, "review")
     if lateness.unknown:
         doubts.append(lateness.note)
-    reviewed = _latest(marks, "reviewed")
-    if reviewed is not None and not reviewed.stale:
+    if accepted:
         doubts = []
     doubts += [f"“{title}” has not been marked by hand yet." for title in unmarked]
     if doubts:

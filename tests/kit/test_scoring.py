@@ -132,3 +132,9 @@ def test_an_undecided_check_leaves_the_score_blank_until_staff_decide(verdict, s
     result = score(LAB, ADA, undecided)
     assert (result.status, result.total, result.reasons) == (status, None, ("Odd.",))
     assert score(LAB, ADA, undecided, [Mark("override", target="c3", passed=True)]).total == 12
+
+
+def test_a_score_set_by_staff_does_not_settle_an_unknown_lateness():
+    marks, late = [Mark("score", points=Fraction(6))], Lateness(note="Late.", unknown=True)
+    assert score(LAB, ADA, outcome([True] * 8), marks, late).status == "needs-review"
+    assert score(LAB, ADA, outcome([True] * 8), [*marks, Mark("reviewed")], late).total == 6
