@@ -48,7 +48,9 @@ def autograde(root, files, metadata=ON_TIME):
     (root / "submission_metadata.json").write_text(json.dumps(metadata))
     run_script(root, "run_autograder")
     results = json.loads((root / "results/results.json").read_bytes())
-    assert isinstance(results["score"], float)
+    scores = [each["score"] for each in (results, *results["tests"]) if "score" in each]
+    assert bool(scores) == (results["extra_data"]["status"] != "error")
+    assert all(isinstance(each, float) for each in scores)
     assert results["output_format"] == results["test_output_format"] == "text"
     assert all(test.get("status", "failed") in ("passed", "failed") for test in results["tests"])
     return results
