@@ -24,10 +24,16 @@ def graded_kit(book: Gradebook, lab_id: str | None, rubric: Path | None) -> tupl
     fitting = [each for each in known if lab_id is None or fold(each) == fold(lab_id)]
     if lab_id is not None and not fitting:
         raise UsageError(f"{book.path} has no grades for `{lab_id}`. {suggest(lab_id, known)}")
+    if len(fitting) > 1:  # the portal opens every lab of a kit, long before most have work
+        fitting = [each for each in fitting if _has_work(book, each)] or fitting
     if len(fitting) > 1:
         raise UsageError(f"Which lab is meant? Add --lab with one of: {', '.join(known)}.")
     kit = open_kit(rubric or book.rubric(fitting[0]))
     return kit, kit.lab(kit.lab_id(fitting[0]))
+
+
+def _has_work(book: Gradebook, lab_id: str) -> bool:
+    return any(entry.attempt for entry in book.students.entries(lab_id))
 
 
 def outdated(book: Gradebook, lab: Lab) -> str:

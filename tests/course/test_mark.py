@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from grader.course.lookup import ClassList, find_line
 from grader.errors import UsageError
 from grader.model import Source, Submission
+from grader.store import Gradebook
 
 BY_HAND = "  works: {weight: 1}\n  design: {weight: 1, by_hand: true, title: Well organised?}"
 
@@ -88,6 +89,12 @@ def test_a_group_that_fails_alike_is_marked_at_once(course):
     assert f"`{group}`?" in course.run("mark", "--group", group[:-1], "--points", 1, expect=2)
     course.run("mark", "--group", group, "--points", 1, "--comment", "Mind the sign.")
     assert list(course.scores().values()) == ["100", "51", "51", "51", "missing"]
+
+
+def test_a_lab_without_work_is_not_asked_about(course):
+    with Gradebook(course.folder / "grades") as book:
+        book.add_lab("later", course.folder / "rubric.yaml")  # as the portal does
+    assert "bo: 50 → 51" in course.run("mark", "bo", "--points", 1)
 
 
 def test_the_rubric_that_graded_is_found_again(course, monkeypatch, tmp_path):
