@@ -27,7 +27,7 @@ def disclose(book: Gradebook, dossier: Dossier, attempt: Attempt | None) -> Disc
     if attempt.run is None and attempt.work:
         return None
     lab, final = dossier.lab, dossier.released and dossier.counts(attempt)
-    marks = dossier.entry.marks if final else dossier.extensions
+    marks = dossier.entry.marks if final else dossier.timing_of(attempt.submission)
     run = None if attempt.run is None else book.runs.get(attempt.run)
     whole = work_out(lab, Entry(attempt.submission, attempt, marks), run)
     if dossier.released:

@@ -92,8 +92,14 @@ class Dossier:
                 return TooSoon(message, wait)
         return None
 
+    def timing_of(self, submission: Submission) -> tuple[Mark, ...]:
+        """The marks that say how late an attempt is. They do not wait for the release."""
+        counts = self.entry.attempt is not None and self.entry.attempt.submission == submission
+        rulings = (mark for mark in self.entry.marks if mark.kind == "lateness" and not mark.stale)
+        return (*self.extensions, *(rulings if counts else ()))
+
     def lateness_of(self, submission: Submission) -> Lateness:
-        return lateness(self.lab.settings.deadline, submission, self.extensions)
+        return lateness(self.lab.settings.deadline, submission, self.timing_of(submission))
 
     def number_of(self, attempt: Attempt) -> int:
         return [each.id for each in self.attempts].index(attempt.id) + 1

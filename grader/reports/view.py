@@ -163,7 +163,8 @@ def _undecided_text(score: Score) -> str:
     deciders = "Hidden tests and staff" if by_hand else "Hidden tests"
     text = f"{deciders} decide another {points_text(figure(score.undecided))}."
     whole = sum(part.points for part in score.parts)
-    if style_to_come := whole - score.correctness_possible - score.style_possible:
+    style_to_come = whole - score.correctness_possible - score.style_possible
+    if style_to_come and len(score.parts) > 1:
         text += f" Reaching the other parts adds up to {figure(style_to_come)} more for style."
     return text
 

@@ -82,6 +82,20 @@ def test_lateness_and_an_extension(server, student, staff):
     assert "by extension" in shown and "private reason" not in shown
 
 
+def test_days_late_that_staff_set_show_at_once(server, student, staff):
+    student.hand_in("overdue", server.right)
+    staff.mark("overdue", student, late_days="1")
+    assert server.row("overdue", student)["score"] == "90"
+    assert "1 day late, as staff decided" in student.result("overdue", 1)["report"]
+    assert "days late" not in student.get("/labs/overdue/attempts/1").raise_for_status().text
+
+
+def test_work_that_was_never_run_is_not_said_to_have_failed(server, student):
+    student.hand_in("double", {"old/double.py": server.wrong, "new/double.py": server.right})
+    page = student.get("/labs/double/attempts/1").text
+    assert "not clear which file" in page and not re.search(r"0 of \d public checks? passed", page)
+
+
 def test_release_shows_all_and_closes_but_not_for_an_extension(server, staff):
     done, working, absent = server.student(), server.student(), server.student()
     for each in (done, working):
