@@ -27,7 +27,7 @@ def find_layout(source: Entry, hints: Hints) -> Layout:
         return _with_strays(download)
     if _is_one_student(entries, hints.main_files):
         return _one_student(source)
-    if names.is_archive(source):
+    if names.is_archive(source) or _wraps_a_class(entries, hints):
         entries = _unwrapped(entries, hints)
     layout = plain.read([each for each in entries if not names.is_staff_file(each)])
     return _labelled(replace(layout, notices=_passed_over(entries)))
@@ -95,6 +95,15 @@ def _unwrapped(entries: list[Entry], hints: Hints) -> list[Entry]:
             break
         entries = inside
     return entries
+
+
+def _wraps_a_class(entries: Sequence[Entry], hints: Hints) -> bool:
+    """On disk a lone folder is one student's, unless it holds clones or the roster's students."""
+    inside = children_or_none(entries[0]) if len(entries) == 1 else ()
+    students = (
+        each for each in inside if plain.is_clone(each) or plain.stem_of(each) in hints.roster_ids
+    )
+    return len(list(students)) > 1
 
 
 def _holds_main(entries: Sequence[Entry], main_files: Sequence[str]) -> bool:

@@ -144,6 +144,21 @@ def test_doubtful_work_is_listed_and_kept(tmp_path, entry, problem, notice):
     assert sum(each.missing for each in rows.values()) == 4
 
 
+@pytest.mark.parametrize(
+    ("inside", "roster", "ids"),
+    [
+        (["lab-a/.git/HEAD", "lab-b/.git/HEAD"], None, {"lab-a", "lab-b"}),
+        (["a/x.py", "b.py"], "id\na\nb\n", {"a", "b"}),
+        (["old/x.py", "new/x.py"], None, {"outer"}),
+    ],
+)
+def test_a_lone_folder_is_looked_into_only_where_it_plainly_holds_a_class(
+    tmp_path, inside, roster, ids
+):
+    rows, _ = read(tmp_path, {f"outer/{name}": b"x" for name in inside}, roster)
+    assert set(rows) == ids
+
+
 def test_a_roster_may_come_already_read(tmp_path):
     folder = support.write(tmp_path, {"stray/a.py": b"x"})
     intake = read_class(folder, parse_roster("stored.csv", ROSTER.encode()))

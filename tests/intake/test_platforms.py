@@ -285,3 +285,10 @@ def test_no_names_break_a_reader(names):
     for attempt in layout.attempts if layout else ():
         assert attempt.who.id
         assert all(entry.name == safe_name(entry.name) for entry in attempt.entries)
+
+
+def test_brightspace_work_for_two_assignments_is_not_taken_for_two_attempts(tmp_path):
+    folders = ["1-5 - Ada Quill", "1-6 - Ada Quill", "2-5 - Bo Lee"]
+    entries = {f"{each} - Feb {n}, 2026 105 PM/a.py": b"x" for n, each in enumerate(folders, 1)}
+    rows, _ = read(tmp_path, entries)
+    assert "more than one assignment" in rows["1"].problem and not rows["2"].problem

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from grader.intake.attempt import Attempt, Hints, Layout, gathered, latest_of_each
@@ -14,6 +15,7 @@ _NAME = re.compile(
     r"(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?)"
     r" - (?P<stamp>(?:(?! - ).)*?(?<!\d)20\d\d\D(?:(?! - ).)*?\d\d(?:(?! - ).)*)( - (?P<file>.+))?"
 )
+_MIXED = "The download holds this student's work for more than one assignment."
 _Part = tuple[re.Match[str], Entry]
 
 
@@ -35,7 +37,13 @@ def read(entries: Sequence[Entry], hints: Hints) -> Layout:
         for each in attempts
         if each.who.submitted_at is None
     ]
-    return Layout("brightspace", latest_of_each(attempts), strays, notices)
+    pairs = {key[:2] for key in by_attempt}
+    assignments = Counter(pair[user_field == "second"] for pair in pairs)
+    latest = [
+        each.doubting(_MIXED) if assignments[each.who.id] > 1 else each
+        for each in latest_of_each(attempts)
+    ]
+    return Layout("brightspace", latest, strays, notices)
 
 
 def _attempt(parts: list[_Part], user_field: str) -> Attempt:

@@ -14,7 +14,7 @@ from grader.model import Submission
 
 def read(entries: Sequence[Entry]) -> Layout:
     found = attempts(entries)
-    clones = [each.name for each in entries if _is_clone(each)]
+    clones = [each.name for each in entries if is_clone(each)]
     if len(clones) * 2 <= len(entries):
         return Layout("folder", found)
     prefixes = _shared_prefixes(clones)
@@ -23,22 +23,22 @@ def read(entries: Sequence[Entry]) -> Layout:
 
 def attempts(entries: Sequence[Entry]) -> list[Attempt]:
     """An entry's id is its name, without the extension where no other entry would share it."""
-    uses = Counter(_stem(entry).casefold() for entry in entries)
+    uses = Counter(stem_of(entry).casefold() for entry in entries)
     return [
-        _attempt(entry, _stem(entry) if uses[_stem(entry).casefold()] == 1 else entry.name)
+        _attempt(entry, stem_of(entry) if uses[stem_of(entry).casefold()] == 1 else entry.name)
         for entry in entries
     ]
 
 
-def _stem(entry: Entry) -> str:
+def stem_of(entry: Entry) -> str:
     return entry.name if entry.kind == "folder" else names.split_extension(entry.name)[0]
 
 
 def _attempt(entry: Entry, student_id: str) -> Attempt:
-    return gathered(Submission(student_id), [_stem(entry)], [("", entry)])
+    return gathered(Submission(student_id), [stem_of(entry)], [("", entry)])
 
 
-def _is_clone(entry: Entry) -> bool:
+def is_clone(entry: Entry) -> bool:
     return any(child.name == ".git" for child in children_or_none(entry))
 
 
