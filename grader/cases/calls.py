@@ -103,6 +103,7 @@ class Scope:
         self._program = program
         self._variables: dict[str, Any] = {}
         self._begun = False
+        self.changed_argument = False  # by the latest call: a list, dict or set that it was given
 
     def perform(self, statement: ast.Expr | ast.Assign) -> Any:
         """If the very first statement makes an object and gives it no name, the rest are on it."""
@@ -140,4 +141,17 @@ class Scope:
         if name in _BUILT_IN and len(args) <= 1 and (args or home is not self._program):
             return _BUILT_IN[name](args[0] if args else home)
         named = {str(each.arg): self._argument(each.value) for each in node.keywords}
-        return self._value(node.func, home)(*args, **named)
+        containers = [each for each in (*args, *named.values()) if type(each) in (list, dict, set)]
+        before = _contents(containers)
+        result = self._value(node.func, home)(*args, **named)
+        self.changed_argument = _contents(containers) != before
+        return result
+
+
+def _contents(value: Any) -> Any:
+    """A copy to compare later. Objects count by identity, so the program is asked nothing."""
+    if type(value) is dict:
+        return _contents(list(value.items()))
+    if type(value) in (list, tuple, set):
+        return [_contents(each) for each in value]
+    return repr(value) if type(value) in (int, float, bool, str, bytes) else id(value)

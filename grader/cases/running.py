@@ -64,6 +64,12 @@ def answered(entry: Entry, reference: Driver) -> Case:
                 f"the reference raises {name} ({clip(error.text, 100)}). "
                 f"If that is meant, add `raises: {name}`."
             ) from None
+        if "*" in keys and result is None and scope.changed_argument and not reference.printed:
+            raise NoAnswer(
+                "the reference changes its argument and returns nothing, so a function that does "
+                "nothing would pass. Name the argument and end with it, as in "
+                '`steps: ["items = [2, 1]", order(items), items]`.'
+            )
         answers.append(_from_call(keys, result, reference.printed))
     if not case.steps:
         return case.model_copy(update=answers[0])

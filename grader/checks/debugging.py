@@ -116,10 +116,13 @@ class _Debugging:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        # First, since pytest's report asks the student's objects for their repr, which is a step.
+        failure = call.excinfo and (
+            self._student.fault or explain(call.excinfo.value, self._student)
+        )
         report = yield
-        if call.excinfo:
+        if call.excinfo and failure:
             self._not_passed.add(self._tests[item].check.id)
-            failure = self._student.fault or explain(call.excinfo.value, self._student)
             if report.failed and isinstance(item, CaseItem):
                 report.longrepr = f"{_describe(failure)}\n\n{item.path}:{item.entry.line}"
             elif report.failed and failure.kind != "kit":

@@ -277,6 +277,28 @@ def test_plain_pytest_runs_cases(make_lab):
     assert "expected: b" in done.stdout and "cases.yaml:2" in done.stdout
 
 
+def test_plain_pytest_shows_the_call_that_failed(make_lab):
+    test = """
+    import pytest
+    @pytest.fixture
+    def account(student):
+      return student.Account(10)
+    def test_overdraft(account):
+      with pytest.raises(ValueError):
+        account.withdraw(1)
+    """
+    make_lab({"lab.py": ACCOUNT, "test_lab.py": test})
+    command = [sys.executable, "-m", "pytest", "reference/lab", "-q"]
+    done = subprocess.run(command, cwd=make_lab.root, capture_output=True, text=True, timeout=200)
+    assert "call: Account(10).withdraw(1)\nexpected: raises ValueError\nactual: None" in done.stdout
+
+
+def test_a_case_that_would_miss_a_change_in_place_is_a_fault(make_lab, remarks):
+    cases = "- call: order([2, 1])\n- call: same([2, 1])\n- call: order([1, 2])\n"
+    (said,) = remarks(make_lab({"lab.py": ACCOUNT, "cases.yaml": cases}))
+    assert "`case[1]`" in said and "case[3]" not in said and "changes its argument" in said
+
+
 PIECES = [
     "- ",
     "  ",
