@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from grader.authoring.handout import readme_name
 from grader.authoring.probing import Listed
 from grader.authoring.regions import stale_stubs
 from grader.authoring.remarks import Remark, fault
+from grader.authoring.slips import python_slips, yaml_slips
 from grader.authoring.solutions import in_reference, in_template, references, without_samples
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
@@ -47,26 +48,45 @@ def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Remark]:
             yield fault(f"rubric.yaml: `weights` has no check `{name}`. {suggest(name, families)}")
 
 
+def audit_slips(lab: Lab) -> Iterator[Remark]:
+    texts = _test_files(lab, ".py")
+    for path, tree in _trees(texts):
+        yield from python_slips(path, tree, texts)
+    for path, text in _test_files(lab, ".yaml", ".yml").items():
+        yield from yaml_slips(path, text)
+
+
 def audit_chance(lab: Lab) -> Iterator[Remark]:
     """A few runs can miss a test that depends on the clock or on luck, but its source shows it."""
-    solutions = {source.name for work in references(lab).values() for source in work.sources}
-    files = {f"reference/{name}": data for name, data in lab.shared.items()}
-    for place, folder in ((in_reference, lab.reference), (in_template, lab.template)):
-        names = without_samples(folder).keys() - solutions - lab.support.keys()
-        files |= {place(lab, name): folder[name] for name in sorted(names) if name.endswith(".py")}
-    for path, content in files.items():
-        for line, call in _chancy_calls(decode(content)):
+    for path, tree in _trees(_test_files(lab, ".py")):
+        for line, call in _chancy_calls(tree):
             yield fault(
                 f"{path}:{line}: `{call}()` differs from run to run, so the test is flaky. Use the "
                 "`rng` fixture or a fixed value."
             )
 
 
-def _chancy_calls(text: str) -> Iterator[tuple[int, str]]:
-    try:
-        nodes = list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError, RecursionError):
-        return  # collecting the tests reports it
+def _test_files(lab: Lab, *endings: str) -> dict[str, str]:
+    """The text of each file that is no program, by its path in the kit."""
+    solutions = {source.name for work in references(lab).values() for source in work.sources}
+    files = {f"reference/{name}": data for name, data in lab.shared.items()}
+    for place, folder in ((in_reference, lab.reference), (in_template, lab.template)):
+        names = without_samples(folder).keys() - solutions - lab.support.keys()
+        files |= {place(lab, name): folder[name] for name in sorted(names)}
+    return {path: decode(data) for path, data in files.items() if path.endswith(endings)}
+
+
+def _trees(texts: Mapping[str, str]) -> Iterator[tuple[str, ast.Module]]:
+    for path, text in texts.items():
+        try:
+            tree = ast.parse(text)
+        except (SyntaxError, ValueError, RecursionError):
+            continue  # collecting the tests reports it
+        yield path, tree
+
+
+def _chancy_calls(tree: ast.Module) -> Iterator[tuple[int, str]]:
+    nodes = list(ast.walk(tree))
     imported: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.Import):

@@ -42,6 +42,7 @@ def verify(lab: Lab, workers: Workers, language: str | None, mutate: bool) -> It
     languages = [language] if language else list(lab.languages)
     try:
         yield from audits.audit_files(lab)
+        yield from audits.audit_slips(lab)
         yield from or_ok(map(fault, find_leaks(lab)), "Nothing hidden lies in the template.")
         yield from _Verification(lab, workers, languages).run(mutate)
     except GraderError as error:

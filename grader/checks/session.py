@@ -25,6 +25,7 @@ from grader.checks.subject import Subject
 from grader.disk import write_tree
 from grader.errors import KitError
 from grader.kit.lab import Lab
+from grader.kit.yaml_file import suggest
 from grader.sandbox.job import Runner
 
 _UNUSED_PLUGINS = (
@@ -164,10 +165,18 @@ class Session:
     ) -> pytest.TestReport:
         """In place of pytest's own report, whose traceback takes long to format."""
         if call.excinfo and self._error is None:
-            self._error = call.excinfo.value
+            self._error = _in_words(call.excinfo.value)
         outcome: Any = "failed" if call.excinfo else "passed"
         when: Any = call.when
         return pytest.TestReport(item.nodeid, item.location, {}, outcome, None, when)
+
+
+def _in_words(error: BaseException) -> BaseException:
+    """pytest leaves it to its terminal to say that a test's parameter is no fixture."""
+    if not isinstance(error, pytest.FixtureLookupError):
+        return error
+    name = str(error.argname)
+    return LookupError(f"there is no fixture `{name}`. {suggest(name, _OUR_FIXTURES)}")
 
 
 @contextlib.contextmanager

@@ -1,6 +1,8 @@
 import pytest
 import support
 
+from grader.authoring.audits import audit_slips
+
 SOLUTION = """
 def grade(points):
   if points >= 50:
@@ -177,3 +179,22 @@ def test_survivors_are_shown_with_the_mark_that_settles_them(make_lab, remarks):
     one(remarks(make_lab(gone)), "equivalent.yaml:1", "stale")
     caught = files | {"cases2.yaml": "- {call: 'str(larger(1, 1.0))'}"}
     one(remarks(make_lab(caught), mutate=True), "stale", "catches")
+
+
+def test_slips_that_no_run_shows(make_lab, remarks):
+    test = "def test_one(student):\n  assert student.one() == 1\n"
+    files = {
+        "lab.py": "def one():\n  return 1\n",
+        "test_lab.py": f"import common\n{test}{test}  assert (student.one() == 2, 'two')\n",
+        "test_typo.py": test.replace("student", "studnet"),
+        "tests.py": test,
+        "common.py": test,
+        "tests.yaml": "- call: one()\n",
+    }
+    lab = make_lab(files)
+    again, always, unread, typo = remarks(lab)
+    assert "test_lab.py:2: `test_one` is never run, since line 4" in again
+    assert "test_lab.py:6: this assert can't fail" in always
+    assert "tests.py: its tests are never run" in unread
+    assert "no fixture `studnet`" in typo and "`student`" in typo
+    assert any("tests.yaml is not read as cases" in str(each) for each in audit_slips(lab))
