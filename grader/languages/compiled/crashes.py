@@ -77,9 +77,10 @@ _CAUSES = (
     (r"stack smashing|malloc\(\): |corrupted ",
      "it wrote outside the bounds of an array", _INDEXES),
     (r"\[labgrader crash\] stack|stack-overflow", "it ran out of stack space",
-     "Look for a function that calls itself without end, or a very large local array."),
+     "Look for a function that calls itself without end, a very large local array, or an index "
+     "past the end of a local array."),
     (r"\[labgrader crash\] null", "it used a null pointer (a segmentation fault)",
-     f"{_POINTERS} `scanf` needs `&` before a number's name. An empty vector has no element 0."),
+     f"{_PAST_THE_END} {_POINTERS} `scanf` needs `&` before a number's name."),
     (r"AddressSanitizer", "it used memory that is not its own", _INDEXES),
 )  # fmt: skip
 _EXCEPTION_REMEDIES = (
