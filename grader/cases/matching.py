@@ -19,6 +19,7 @@ from grader.text import clip
 
 # As in the Kattis default validator: no inf, nan, hexadecimal or underscore.
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_ANY_NUMBER = rf"(?<![\w.-])(?<!\d[eE]\+)({_NUMBER.pattern})(?!\w|\.\d)"
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _TOKEN_OR_SPACE = re.compile(r"\S+|\s+", re.ASCII)
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -118,12 +119,24 @@ class Matcher:
         """Each expected line must come in turn, and not as a piece of a longer word or number."""
         text, done = self._folded(actual), 0
         for line in filter(None, map(str.strip, expected.split("\n"))):
-            before = r"(?<![\w-])(?<!\d\.)" if line[0].isdigit() else r"\b" * line[0].isalnum()
-            after = r"(?!\w|\.\d)" if line[-1].isdigit() else r"\b" * line[-1].isalnum()
-            found = re.compile(before + re.escape(self._folded(line)) + after).search(text, done)
-            if found is None:
+            end = self._end_of(line, text, done)
+            if end is None:
                 return f"It lacks {_quoted(line)}{' after the lines before' if done else ''}."
-            done = found.end()
+            done = end
+        return None
+
+    def _end_of(self, line: str, text: str, start: int) -> int | None:
+        """Where the first occurrence ends. Under a tolerance, its numbers need only be near."""
+        before = r"(?<![\w-])(?<!\d\.)" if line[0].isdigit() else r"\b" * line[0].isalnum()
+        after = r"(?!\w|\.\d)" if line[-1].isdigit() else r"\b" * line[-1].isalnum()
+        words = _TOKEN_OR_SPACE.findall(self._folded(line))
+        numbers = [word for word in words if self._tolerant and _NUMBER.fullmatch(word)]
+        body = "".join(_ANY_NUMBER if word in numbers else re.escape(word) for word in words)
+        pattern = re.compile(before + body + after)
+        while found := pattern.search(text, start):
+            if all(map(self._tokens_agree, numbers, found.groups())):
+                return found.end()
+            start = found.start() + 1
         return None
 
     def _folded(self, text: str) -> str:

@@ -38,3 +38,21 @@ def test_tolerance_on_returned_values():
     assert agree({"a": [1, 2.0]}, {"a": [1.005, 2]}) and agree(inf, inf) and agree(nan, nan)
     pairs = [(1, True), (1, inf), (inf, 1e308), (1, nan), ([1], (1,)), (1.0, 10**400), (1, "1")]
     assert not any(agree(*pair) for pair in pairs)
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "agrees"),
+    [
+        ("Mean: 2.333", "How many? Mean: 2.33333\n", True),
+        ("Mean: 2.333", "Mean: 9\nMean: 2.3331.\n", True),
+        ("-0.5 1000", "x = -.5 1.0E3", True),
+        ("2 3", "1 2.0 3.0", True),
+        ("Mean: 2.333", "Mean: 2.4", False),
+        ("0.5", "-0.5 or 10.5", False),
+        ("5", "0.5 or .5 or 1e+5", False),
+        ("1\n2", "2.0 1.0", False),
+    ],
+)
+def test_contains_keeps_to_a_tolerance(expected, actual, agrees):
+    matcher = Matcher(Settings(compare="contains", tolerance="0.001"), "")
+    assert (matcher.text_fault(expected, actual) is None) == agrees
