@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from grader.authoring.filling import with_answers
 from grader.authoring.leaks import find_leaks
-from grader.authoring.marking import marking_tables, students_rubric
+from grader.authoring.marking import marking_tables, students_rubric, style_rules
 from grader.authoring.solutions import LAB_FOLDERS, insist_on_staff_kit
 from grader.disk import write_whole
 from grader.errors import KitError, UsageError
@@ -76,6 +76,7 @@ def handout_html(lab: Lab) -> str:
         "text": Markup(text),
         "has_heading": "<h1>" in text,
         "tables": marking_tables(lab),
+        "style_rules": style_rules(lab),
         "limits": lab.settings.limits,
         "deadline": lab.settings.deadline,
     }

@@ -15,7 +15,7 @@ from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION, FORMAT
 from grader.model import BUILD_CHECK, Check, CheckResult, Outcome, Submission
 from grader.scoring import score
-from grader.text import decode
+from grader.text import decode, plural
 
 _STAFF_ONLY = {"seed", "portal"}
 
@@ -50,6 +50,31 @@ def marking_tables(lab: Lab) -> list[PartTable]:
         counted = tuple(row for row in rows if row.points)
         tables.append(PartTable(part.title, part.points, part.extra_credit, counted))
     return tables
+
+
+def style_rules(lab: Lab) -> list[str]:
+    """What the style points are given for, since a lab's README seldom says."""
+    style, names = lab.settings.style, lab.languages.keys()
+    braces = bool(names - {"python"})
+    sentences = {
+        ("indentation", "depth"): f"Indent by {plural(style.indentation.spaces, 'space')} a level.",
+        ("indentation", "tabs"): "Use no tabs.",
+        ("comments", "header"): "Begin each file with a comment.",
+        ("comments", "functions"): "Give each function a comment of your own.",
+        ("guide", "pycodestyle"): "In Python, follow PEP 8 otherwise." * ("python" in names),
+        ("guide", "line_length"): f"Keep to {style.guide.max_columns} columns." * braces,
+        ("guide", "trailing_space"): "Leave no space at the end of a line." * braces,
+        ("guide", "one_statement"): "Write one statement a line." * braces,
+        ("guide", "goto"): "Use no goto." * bool(names & {"c", "cpp"}),
+        ("guide", "mutable_global"): "Use no global variable that can change." * braces,
+    }
+    weights = style.criteria()
+    return [
+        sentence
+        for (criterion, name), sentence in sentences.items()
+        if sentence and lab.settings.split.style and weights[criterion][1]
+        if (rule := style.rule(criterion, name)).enabled and rule.weight and rule.cap
+    ]
 
 
 def students_rubric(lab: Lab) -> bytes:

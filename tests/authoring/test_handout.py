@@ -175,3 +175,13 @@ def test_public_answers_are_filled_in(make_lab, grader, tmp_path):
     assert "5 of 6" in support.grader("check", cwd=work, expect=1).stdout
     with pytest.raises(KitError, match="grader handout"):
         grader.grade(lab.public(), {"lab.py": lab.reference["lab.py"]})
+
+
+def test_the_handout_states_the_style_rules_in_force(make_lab):
+    assert "Indent by" not in handout_html(make_lab(LAB))  # its style is worth nothing
+    rubric = make_lab.root / "rubric.yaml"
+    style = "style: {indentation: {spaces: 4}, comments: {header: off}}"
+    rubric.write_text(rubric.read_text().replace("split: {style: 0}", style))
+    page = handout_html(open_kit(make_lab.root).lab("lab"))
+    assert "Indent by 4 spaces" in page and "each function a comment" in page and "PEP 8" in page
+    assert "Begin each file" not in page and "goto" not in page
