@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable
 from types import FrameType, TracebackType
 from typing import Any
@@ -64,7 +65,7 @@ def on_timeout(report: Callable[[list[Place]], None], folder: str) -> None:
     """
     seen: set[tuple[int, int]] = set()
     stack: list[FrameType] = []
-    steps = 0
+    steps, began = 0, 0.0
 
     def follow(frame: FrameType, event: str, _: object) -> Any:
         nonlocal steps
@@ -78,23 +79,26 @@ def on_timeout(report: Callable[[list[Place]], None], folder: str) -> None:
     def conclude() -> None:
         sys.settrace(None)
         depth, line = min(seen, default=(len(stack) - 1, 0))
-        places = of_stack(stack[depth] if stack else None, folder)
+        places = of_stack(stack[depth], folder)
         if places and line:
             places[-1] = (places[-1][0], line, places[-1][2])
         report(places)
 
     def expire(_: int, frame: FrameType | None) -> None:
+        nonlocal began
         if stack:
-            conclude()
+            if time.process_time() - began > FOLLOWED_SECONDS:
+                conclude()
+            return
         while frame is not None:
             if _own([(frame.f_code.co_filename, 0, "")], folder):
                 stack.insert(0, frame)
                 frame.f_trace = follow
             frame = frame.f_back
-        if not stack:
-            conclude()
-        sys.settrace(follow)
-        allow_cpu(FOLLOWED_SECONDS)
+        if stack:  # if not, the call has just ended
+            began = time.process_time()
+            sys.settrace(follow)
+            allow_cpu(FOLLOWED_SECONDS * 1.2)
 
     if hasattr(signal, "SIGPROF"):
         signal.signal(signal.SIGPROF, expire)

@@ -92,7 +92,9 @@ class PythonProgram(Program):
         self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool
     ) -> Job:
         guest = ("script", self.work.main.name, list(args), meter.call_seconds, self.packages)
-        spec = self.spec(*guest, files=files, merge_stderr=dialogue, watch_input=dialogue)
+        spec = self.spec(
+            *guest, files=files, merge_stderr=dialogue, watch_input=dialogue, says_where=True
+        )
         return self.runner.start(spec)
 
     def explain(self, job: Job, meter: Meter) -> Failure | None:
@@ -122,7 +124,14 @@ class PythonProgram(Program):
         name = self.lab.languages["python"].prelude
         prelude = decode(self.lab.template[name]) if name else ""
         spec = self.spec(
-            "calls", self.work.main.name, most, self.packages, prelude, files=files, channel=True
+            "calls",
+            self.work.main.name,
+            most,
+            self.packages,
+            prelude,
+            files=files,
+            channel=True,
+            says_where=True,
         )
         return PythonConnection(self.runner.start(spec), self.runner.shortcuts)
 

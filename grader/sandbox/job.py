@@ -46,6 +46,7 @@ class Spec:
     channel: bool = False
     merge_stderr: bool = False
     watch_input: bool = False  # keep `Job.wants_input` up to date
+    says_where: bool = False  # on SIGPROF it reports the line that it is stuck on, and ends
     tools: bool = False  # a compiler, which may start other programs
     # The JVM and sanitizers reserve far more than they use, so only their resident size counts.
     cap_address_space: bool = True
@@ -189,6 +190,12 @@ class Job(ABC):
             self.stop("sleep")
         elif meter.waited > meter.wall_seconds:
             self.stop("wall")
+        elif self.spec.says_where and used - self._call_began > meter.call_seconds:
+            self._prompt()
+
+    @abstractmethod
+    def _prompt(self) -> None:
+        """Tell it that its time is up: its own timer counts ticks, and lags on a busy machine."""
 
     @abstractmethod
     def send(self, data: bytes) -> None:

@@ -7,6 +7,7 @@ import errno
 import fcntl
 import os
 import select
+import signal
 import termios
 import time
 from collections.abc import Callable
@@ -249,6 +250,10 @@ class LinuxJob(Job):
         if self._final_cpu is not None:
             return self._final_cpu + self._served_cpu
         return usage.process_cpu(self._process.pid) + self._descendants_cpu + self._served_cpu
+
+    def _prompt(self) -> None:
+        if self.exit is None:
+            os.kill(self._process.pid, signal.SIGPROF)
 
     def _kill(self) -> int:
         code, self._final_cpu = self._process.end()

@@ -116,6 +116,9 @@ class PortableJob(Job):
     def _cpu_seconds(self) -> float:
         return self._waited * _CPU_SHARE
 
+    def _prompt(self) -> None:
+        """Windows has no such signal, so its own timer must do."""
+
     def _kill(self) -> int:
         self._process.kill()
         return self._process.wait()

@@ -245,6 +245,12 @@ def test_hypothesis_draws_alike_for_everyone_and_shrinks(run_lab):
     assert (failure.call, failure.expected, failure.actual) == ("f(100)", "100", "99")
 
 
+def test_a_loop_is_named_even_if_the_programs_own_timer_lags(run_lab):
+    stuck = "from signal import *\ndef f():\n  setitimer(ITIMER_PROF, 9)\n  while 1:\n    x = 1"
+    failure = run_lab("def test_it(student): student.f()", "def f(): pass", stuck)["test_it"]
+    assert (failure.kind, [frame.line for frame in failure.frames]) == ("timeout", [4])
+
+
 def test_state_that_spoils_a_later_case_is_named(run_lab):
     tests = "def test_it(student, reference): compare(student, reference, 'f', [1, 2, 3])"
     wrong = "seen = []\ndef f(x):\n  seen.append(x)\n  return sum(seen)"
