@@ -13,6 +13,7 @@ from grader.authoring.regions import stale_stubs
 from grader.authoring.remarks import Remark, fault
 from grader.authoring.slips import python_slips, yaml_slips
 from grader.authoring.solutions import in_reference, in_template, references, without_samples
+from grader.cases.reading import lab_cases
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.yaml_file import suggest
@@ -20,6 +21,7 @@ from grader.model import BUILD_CHECK, Outcome, Score, Submission, figure
 from grader.scoring import score
 from grader.text import decode
 
+_COMPARING = ("compare", "ignore_case", "tolerance", "absolute_tolerance", "relative_tolerance")
 _CHANCY = re.compile(
     r"time\.(time|time_ns|monotonic|perf_counter|process_time|localtime|gmtime)"
     r"|datetime\.(datetime|date)\.(now|utcnow|today)|os\.(urandom|getrandom|getpid)"
@@ -54,6 +56,20 @@ def audit_slips(lab: Lab) -> Iterator[Remark]:
         yield from python_slips(path, tree, texts)
     for path, text in _test_files(lab, ".yaml", ".yml").items():
         yield from yaml_slips(path, text)
+
+
+def audit_comparing(lab: Lab) -> Iterator[Remark]:
+    """Settings are easily written in one of the two folders only."""
+    ways: dict[bool, set[tuple[object, ...]]] = {True: set(), False: set()}
+    for entry in lab_cases(lab):
+        if not entry.case.plan:
+            ways[entry.public].add(tuple(getattr(entry.case, key) for key in _COMPARING))
+    if all(ways.values()) and ways[True].isdisjoint(ways[False]):
+        yield Remark(
+            "note",
+            "Public cases compare output otherwise than hidden ones, so `grader check` may mislead."
+            f" Settings in {in_reference(lab)} don't reach {in_template(lab)}.",
+        )
 
 
 def audit_chance(lab: Lab) -> Iterator[Remark]:

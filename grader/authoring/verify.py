@@ -68,6 +68,7 @@ class _Verification:
         tests = pool.submit(probing.list_tests, lab).result()
         self._tests = {test.check.id: test for test in tests}
         yield from audits.audit_names(lab, tests)
+        yield from audits.audit_comparing(lab)
         first = next(iter(self._references))
         runs = [
             ReferenceRuns(lab, work, self._workers, repeated=name == first)

@@ -1,7 +1,7 @@
 import pytest
 import support
 
-from grader.authoring.audits import audit_slips
+from grader.authoring.audits import audit_comparing, audit_slips
 
 SOLUTION = """
 def grade(points):
@@ -198,3 +198,11 @@ def test_slips_that_no_run_shows(make_lab, remarks):
     assert "tests.py: its tests are never run" in unread
     assert "no fixture `studnet`" in typo and "`student`" in typo
     assert any("tests.yaml is not read as cases" in str(each) for each in audit_slips(lab))
+
+
+def test_a_tolerance_in_one_folder_only_is_noted(make_lab):
+    loose = "tolerance: 0.01\n"
+    files = {"t/1.in": "1", "t/cases.yaml": loose, "public/t/2.in": "2"}
+    (note,) = audit_comparing(make_lab(files))
+    assert "compare output otherwise" in str(note)
+    assert not list(audit_comparing(make_lab(files | {"public/t/cases.yaml": loose})))
