@@ -80,7 +80,8 @@ _CAUSES = (
      "Look for a function that calls itself without end, a very large local array, or an index "
      "past the end of a local array."),
     (r"\[labgrader crash\] null", "it used a null pointer (a segmentation fault)",
-     f"{_PAST_THE_END} {_POINTERS} `scanf` needs `&` before a number's name."),
+     "Check each index on this line, and that each pointer points to something. `fopen` gives "
+     "NULL for a missing file, and `scanf` needs `&` before a number's name."),
     (r"AddressSanitizer", "it used memory that is not its own", _INDEXES),
 )  # fmt: skip
 _EXCEPTION_REMEDIES = (
