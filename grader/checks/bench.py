@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import random
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -18,6 +20,8 @@ from grader.languages.base import Fault, Program
 from grader.locate import reference_work
 from grader.sandbox.job import Meter, Runner
 
+FIXTURE_NAMES = ("student", "reference", "rng")
+
 
 class Bench:
     """`student` and `reference` last for a submission; what runs behind them is new each check."""
@@ -29,6 +33,7 @@ class Bench:
         self._references: dict[str, Driver] = {}
         hidden = root / "reference"
         self.folders = [hidden / lab.folder, template, hidden]
+        self.fixtures = self._make_fixtures()
         self._finder = Finder(self.folders)
 
     def enter(self) -> None:
@@ -99,24 +104,29 @@ class Bench:
     def reference_is_at_fault(self) -> bool:
         return any(driver.fault for driver in self._references.values())
 
-    def new_rng(self) -> random.Random:
-        return random.Random(self._seed())
-
     def _seed(self) -> str:
         return f"{self.lab.settings.seed}/{self.test_name}"
 
-    @pytest.fixture(name="student", scope="session")
-    def student_fixture(self) -> Subject:
-        """The student's program."""
-        assert self.student is not None
-        return Subject(self.student)
+    def _make_fixtures(self) -> dict[str, Callable[[], object]]:
+        def student() -> Subject:
+            """The student's program."""
+            assert self.student is not None
+            return Subject(self.student)
 
-    @pytest.fixture(name="reference", scope="session")
-    def reference_fixture(self) -> Subject:
-        """The staff's solution, with the same interface as `student`."""
-        return Subject(self.reference())
+        def reference() -> Subject:
+            """The staff's solution, with the same interface as `student`."""
+            return Subject(self.reference())
 
-    @pytest.fixture(name="rng")
-    def rng_fixture(self) -> random.Random:
-        """Random numbers that are the same for every student."""
-        return self.new_rng()
+        def rng() -> random.Random:
+            """Random numbers that are the same for every student."""
+            return random.Random(self._seed())
+
+        return dict(zip(FIXTURE_NAMES, (student, reference, rng), strict=True))
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        holder = ModuleType("grader_fixtures")
+        for name, make in self.fixtures.items():
+            setattr(
+                holder, name, pytest.fixture(make, scope="function" if name == "rng" else "session")
+            )
+        config.pluginmanager.register(holder)

@@ -7,7 +7,7 @@ import marshal
 import pickle
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from typing import Any
 
 from grader.checks import shrink
 from grader.checks.driver import Driver
@@ -32,19 +32,22 @@ def compare(
     *,
     valid: Callable[..., bool] | None = None,
     equal: Callable[[Any, Any], bool] | None = None,
+    alone: bool = False,
 ) -> None:
     """Fail unless `function` gives what the reference's does on every case.
 
     `function` is a name, or `Class.method`, which gets a new object for each case. A case is a
     tuple of arguments, or a lone argument. A failing case is shrunk among those that `valid`
-    accepts. `equal(expected, actual)` stands in for `==`.
+    accepts. `equal(expected, actual)` stands in for `==`. With `alone`, a case that is right as
+    the first call of a run counts as right, whatever earlier cases do to it.
     """
     __tracebackhide__ = True
     given = list(cases)
     if not given:
         raise ValueError("compare() was given no cases")
     owner, _, name = function.rpartition(".")
-    _Comparison(student.__driver__, reference.__driver__, owner, name, valid, equal).run(given)
+    drivers = student.__driver__, reference.__driver__
+    _Comparison(*drivers, owner, name, valid, equal, alone).run(given)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class _Comparison:
     name: str
     valid: Callable[..., bool] | None
     equal: Callable[[Any, Any], bool] | None
+    alone: bool
 
     def run(self, given: list[Any]) -> None:
         known = self._ask_reference(given)
@@ -78,7 +82,7 @@ class _Comparison:
                 known.extras["range"] = shrink.within_range_of(known.cases.arguments)
             index = min(wrong, key=known.extras["sizes"].__getitem__)
             self._report(known, index, got.values[index])
-        if got.fault:
+        elif got.fault:
             self._report_fault(known, got, got.fault)
 
     def _ask_reference(self, given: list[Any]) -> _Known:
@@ -138,7 +142,7 @@ class _Comparison:
             self.equal(expected, expected)  # if this raises too, the test is at fault
             return False
 
-    def _report(self, known: _Known, index: int, actual: Any) -> NoReturn:
+    def _report(self, known: _Known, index: int, actual: Any) -> None:
         case, expected = known.cases.arguments[index], known.answers[index]
         # Shrinking is the grader's wish, so it has time of its own.
         self.student.meter = replace(self.student.meter, cpu=0.0, slept=0.0, waited=0.0)
@@ -148,6 +152,11 @@ class _Comparison:
         for smallest in (self._shrink(case, expected, valid), (case, expected)):
             if failure := self._try_alone(*smallest):
                 self.student.fail(failure)
+        if self.alone:
+            for each in zip(known.cases.arguments, known.answers, strict=True):
+                if failure := self._try_alone(*each):
+                    self.student.fail(failure)
+            return
         self.student.refresh()
         failure = actual if isinstance(actual, Failure) else self._mismatch(expected, actual)
         self.student.fail(
@@ -159,7 +168,7 @@ class _Comparison:
             )
         )
 
-    def _report_fault(self, known: _Known, got: Answers, fault: Failure) -> NoReturn:
+    def _report_fault(self, known: _Known, got: Answers, fault: Failure) -> None:
         index, cases = len(got.values), known.cases.arguments
         if fault.kind not in _SHOWS_ITSELF_AGAIN:
             if got.exact:

@@ -17,11 +17,10 @@ from typing import Any
 import pytest
 
 from grader.cases.items import CaseItem, CasePlugin
-from grader.checks.bench import Bench
+from grader.checks.bench import FIXTURE_NAMES, Bench
 from grader.checks.collect import Test, describe, not_tests
 from grader.checks.failures import place_in_kit
 from grader.checks.options import MARKER
-from grader.checks.subject import Subject
 from grader.disk import write_tree
 from grader.errors import KitError
 from grader.kit.lab import Lab
@@ -32,7 +31,6 @@ _UNUSED_PLUGINS = (
     "cacheprovider doctest faulthandler junitxml logging pastebin setuponly setupplan "
     "stepwise terminal threadexception unraisableexception warnings"
 ).split()
-_OUR_FIXTURES = ("student", "reference", "rng")
 
 
 class Session:
@@ -176,7 +174,7 @@ def _in_words(error: BaseException) -> BaseException:
     if not isinstance(error, pytest.FixtureLookupError):
         return error
     name = str(error.argname)
-    return LookupError(f"there is no fixture `{name}`. {suggest(name, _OUR_FIXTURES)}")
+    return LookupError(f"there is no fixture `{name}`. {suggest(name, FIXTURE_NAMES)}")
 
 
 @contextlib.contextmanager
@@ -211,12 +209,8 @@ def _direct_call(test: Test, bench: Bench) -> Callable[[], object] | None:
         if name in parameters:
             if not source.__module__.startswith("_pytest."):  # a fixture, not a plain parameter
                 return None
-        elif name not in _OUR_FIXTURES or getattr(source, "__self__", None) is not bench:
+        elif source is not bench.fixtures.get(name):
             return None
-    makers: dict[str, Callable[[], object]] = {
-        "student": lambda: Subject(bench.student) if bench.student else None,
-        "reference": lambda: Subject(bench.reference()),
-        "rng": bench.new_rng,
-    }
+    makers = bench.fixtures
     names = item._fixtureinfo.argnames
     return lambda: function(**{n: parameters[n] if n in parameters else makers[n]() for n in names})

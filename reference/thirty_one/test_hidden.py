@@ -8,9 +8,13 @@ from grader import compare
 check = pytest.mark.check
 
 
-def play(student, reference, cases):
-  """Compare winners; a failing game is cut down to as few as two hands."""
-  compare(student, reference, "ThirtyOne.findWinner", cases,
+def play(student, reference, cases, alone=True):
+  """Compare winners; a failing game is cut down to as few as two hands.
+
+  With `alone`, a game need only be right as the first of a run, so a variable
+  that keeps its value between calls costs just the last two checks.
+  """
+  compare(student, reference, "ThirtyOne.findWinner", cases, alone=alone,
           valid=lambda hands: len(hands) >= 2)
 
 
@@ -87,11 +91,11 @@ def test_full_table(student, reference):
        "the cards makes no difference, and equal hands are a tie.")
 def test_every_hand(student, reference):
   """Every possible hand has the right value."""
-  play(student, reference, games.EVERY_HAND)
+  play(student, reference, games.EVERY_HAND, alone=False)
 
 
 @check(criterion="bugs", hint="Mend the other checks first: these games mix "
        "all of the rules.")
 def test_random_games(student, reference):
   """Random games."""
-  play(student, reference, games.RANDOM)
+  play(student, reference, games.RANDOM, alone=False)

@@ -66,6 +66,13 @@ def test_a_slip_at_the_50th_player_costs_only_that_check(grade):
     assert list(failures(outcome)) == ["test_full_table"]
 
 
+def test_state_kept_between_calls_costs_only_the_checks_that_look_for_it(grade):
+    keeps = SOLUTION.replace("values = [", "values = SEEN\n    values += [") + "SEEN = []\n"
+    found = failures(grade(keeps)[0])
+    assert list(found) == ["test_every_hand", "test_random_games"]
+    assert "after other calls" in found["test_every_hand"].message
+
+
 def test_a_failure_is_shrunk_to_two_hands(grade):
     outcome, _ = grade(SOLUTION.replace("<= LIMIT", "<= 99"))
     call = failures(outcome)["test_random_games"].call
