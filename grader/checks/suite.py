@@ -6,6 +6,7 @@ import errno
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from grader.checks.budget import TimeBudget
 from grader.checks.collect import Test, build_check, structure_checks
 from grader.checks.driver import Driver
 from grader.checks.failures import bounded, explain, place_in_kit, unusable, with_expectation
@@ -21,7 +22,6 @@ from grader.sandbox.job import Meter, Runner
 from grader.scoring import STRUCTURE_PREFIX
 from grader.structure import check_rule
 
-_SHORT_RATION = 0.1  # of the time limits, once the budget for timeouts is spent
 _SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
 _TRACE_IT = "Work this case out on paper, then print your variables to see where they differ."
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
@@ -101,21 +101,16 @@ class Suite:
     def _run_tests(
         self, student: Driver, tests: list[Test], results: dict[str, CheckResult]
     ) -> None:
-        limits = self.lab.settings.limits
-        lost = 0.0  # each timeout counts as its limit, so that load can't change the sum
+        budget = TimeBudget(self.lab.settings.limits)
         for index, test in enumerate(tests):
             later = tests[index + 1 :]
-            failure = _blocked_by(test.check, results)
-            if failure is None and lost >= 2 * limits.timeout_budget_seconds - 1e-9:
-                failure = OUT_OF_TIME
+            failure = _blocked_by(test.check, results) or (OUT_OF_TIME if budget.is_gone else None)
             if failure:
                 self._session.pass_over(test, later)
             else:
-                spent = lost >= limits.timeout_budget_seconds
-                meter = Meter.for_check(limits, _SHORT_RATION if spent else 1.0)
+                meter = budget.meter()
                 failure = self._run_test(student, test, later, meter)
-                if failure and (failure.kind == "timeout" or meter.waited > meter.wall_seconds):
-                    lost += _time_lost(meter)
+                budget.note(meter, timed_out=failure is not None and failure.kind == "timeout")
             results[test.check.id] = CheckResult(test.check, _verdict(failure), failure)
 
     def _run_test(
@@ -185,14 +180,6 @@ def _describe_kit_fault(failure: Failure) -> str:
     sides = f" Expected {failure.expected}, got {failure.actual}." if failure.expected else ""
     cause = cause or f"{failure.message}{sides}"
     return f"{place.partition(': ')[0]}: the reference fails this check too. {cause[:300]}"
-
-
-def _time_lost(meter: Meter) -> float:
-    if meter.waited > meter.wall_seconds:
-        return meter.wall_seconds
-    if meter.slept > meter.sleep_seconds:
-        return meter.sleep_seconds
-    return meter.check_seconds if meter.cpu > meter.check_seconds else meter.call_seconds
 
 
 def _blocked_by(check: Check, results: dict[str, CheckResult]) -> Failure | None:

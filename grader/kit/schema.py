@@ -55,7 +55,7 @@ class Limits(Section):
     sleep_seconds: float = Field(2, gt=0, le=600, description="Time asleep, for one check.")
     wall_seconds: float = Field(60, gt=0, le=7200, description="The backstop, for one check.")
     timeout_budget_seconds: float = Field(
-        4, gt=0, le=7200, description="Time lost to timeouts before the limits drop to a tenth."
+        3, gt=0, le=7200, description="Time lost to timeouts before the limits drop to a tenth."
     )
     memory_mb: int = Field(256, ge=32, le=65536)
     output_kb: int = Field(256, ge=1, le=65536, description="For one call or one program run.")

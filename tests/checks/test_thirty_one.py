@@ -30,6 +30,11 @@ def failures(outcome):
     return {r.check.id: r.failure for r in outcome.checks if r.verdict == "failed"}
 
 
+def with_limits(lab, **changes):
+    limits = lab.settings.limits.model_copy(update=changes)
+    return replace(lab, settings=lab.settings.model_copy(update={"limits": limits}))
+
+
 def starting_with(code):
     return SOLUTION.replace(BODY, f"    {code}\n{BODY}")
 
@@ -119,8 +124,11 @@ def test_an_answer_of_another_type_fails(grade, answer):
     assert grade(starting_with(f"return {answer}"))[1].correctness == 7
 
 
-def test_one_endless_input_fails_its_check_and_the_rest_are_graded(grade):
-    outcome, _ = grade(starting_with("while len(hands) == 50:\n      pass"))
+def test_one_endless_input_fails_its_check_and_the_rest_are_graded(grade, thirty_one):
+    # Even if that one timeout is far more than the whole budget.
+    lab = with_limits(thirty_one, timeout_budget_seconds=0.2)
+    outcome, result = grade(starting_with("while len(hands) == 50:\n      pass"), lab)
+    assert result.status == "graded"
     (failure,) = failures(outcome).values()
     assert (failure.kind, failure.frames[-1].function) == ("timeout", "findWinner")
     assert failure.call.count("'") == 100
@@ -128,16 +136,17 @@ def test_one_endless_input_fails_its_check_and_the_rest_are_graded(grade):
 
 @pytest.mark.parametrize("code", ["while True:\n      pass", "__import__('time').sleep(60)"])
 def test_time_lost_to_timeouts_is_bounded(grade, thirty_one, code):
-    limits = thirty_one.settings.limits
-    assert 2 * limits.timeout_budget_seconds + limits.sleep_seconds <= 10
-    tenth = limits.model_copy(
-        update={"cpu_seconds": 0.1, "sleep_seconds": 0.2, "timeout_budget_seconds": 0.1}
-    )
-    lab = replace(thirty_one, settings=thirty_one.settings.model_copy(update={"limits": tenth}))
+    lab = with_limits(thirty_one, cpu_seconds=0.1, sleep_seconds=0.2, timeout_budget_seconds=0.05)
     outcome, result = grade(starting_with(code), lab)
     assert (result.status, result.correctness) == ("graded", 7)
     assert outcome.checks[-1].verdict == "blocked"
     assert {failure.kind for failure in failures(outcome).values()} == {"timeout"}
+
+
+def test_work_that_never_ends_in_time_is_given_up_after_eight_tests(grade, thirty_one):
+    lab = with_limits(thirty_one, cpu_seconds=0.1)
+    outcome, result = grade(starting_with("while True:\n      pass"), lab)
+    assert (len(failures(outcome)), result.status) == (8, "graded")
 
 
 def test_conftest_and_settings_files_change_nothing(grade):
