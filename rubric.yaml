@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=docs/rubric.schema.json
 # The rubric: what each lab is worth and how it is marked.
 # Edit freely. The grader reports every mistake with its line, and after a
 # change of points or weights `grader grade` rescores without rerunning code.
@@ -77,7 +78,7 @@ limits:
   check_seconds: 5      # CPU time for all the calls of one check
   sleep_seconds: 2      # time spent asleep in one check
   wall_seconds: 60      # a backstop; work that meets it is tried again alone
-  timeout_budget_seconds: 4   # once timeouts cost this, checks get a tenth of the time
+  timeout_budget_seconds: 3   # once timeouts cost this, checks get a tenth of the time
   memory_mb: 256
   output_kb: 256        # for one call, or one run of a program
   disk_mb: 16           # in the private scratch folder

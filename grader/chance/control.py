@@ -21,6 +21,7 @@ from grader.sandbox.job import Job, Meter
 
 _LIBRARY = Path(__file__).parent / "native" / "chance.c"
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+\w+|import[ \t][\w \t,.]+)", re.MULTILINE)
+_ENGINE = re.compile(rb"mt19937(_64)?|minstd_rand0?|ranlux\w+|knuth_b|default_random_engine")
 _CRASH_REPORT = b"[labgrader crash]"
 
 
@@ -36,6 +37,10 @@ class Control(ABC):
 
     @abstractmethod
     def start_server(self) -> PlayServer: ...
+
+    def has_engine(self) -> bool:
+        """Whether it has a generator compiled into it, whose draws can't be chosen."""
+        return False
 
 
 class _PythonControl(Control):
@@ -81,6 +86,16 @@ class _NativeControl(Control):
             )
 
         return PlayServer(job, as_text)
+
+    def has_engine(self) -> bool:
+        from grader.syntax import parse, walk
+
+        work = self.program.work
+        return any(
+            node.type.endswith("identifier") and _ENGINE.fullmatch(node.text or b"")
+            for source in work.sources
+            for node in walk(parse(work.language, source.text).root_node)
+        )
 
     def _start(self, orders: str, **options: Any) -> Job:
         program = self.program

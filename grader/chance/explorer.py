@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import random
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 from grader.chance.control import control_of
 from grader.chance.player import Player, play_alone
 from grader.chance.plays import SEEDS, Answer, Chance, Play
+from grader.chance.server import Record
 from grader.chance.steering import Draws, Facts, Steering
 from grader.checks.driver import Driver
 from grader.checks.programs import program_step
@@ -44,6 +47,11 @@ class Explorer:
         """Whether it has stopped making plays, because the program is slow, wordy or hangs."""
         return self._player.spent
 
+    @property
+    def has_engine(self) -> bool:
+        """Whether its code names a C++ engine such as mt19937, which `redraw` can't reach."""
+        return self._control.has_engine()
+
     def sample(self, count: int) -> list[Play]:
         """The first `count` plays that nothing steered: fair evidence of what the program does."""
         while len(self._fair) < count and not self.cut_short:
@@ -61,8 +69,22 @@ class Explorer:
         """For each set of wanted facts, a play whose `facts` include them."""
         return self._search(_Search(list(wanted), facts), plays, steer=True)
 
-    def replay(self, play: Play, answer: Answer | None = None) -> Play:
-        """The same chance again, as this check runs programs. A crash fails the check."""
+    def redraw(self, count: int) -> list[Play]:
+        """Plays with other draws, however the program seeds. They are kept out of `plays`.
+
+        They tell a program that ignores its random numbers from one that only repeats them.
+        """
+        chances = []
+        for seed in range(count):
+            bits = random.Random(seed).getrandbits
+            chances.append(Chance(seed, tuple(bits(32) for _ in range(MOST_DRAWS))))
+        return [_as_play(*made) for made in self._player.play(chances)]
+
+    def replay(self, play: Play, answer: Answer | None = None, *, about: str = "") -> Play:
+        """The same chance again, as this check runs programs.
+
+        A crash fails the check, with the sentence `about` before its message.
+        """
         driver = self._driver
         record, failure = play_alone(
             self._control,
@@ -74,7 +96,7 @@ class Explorer:
         again = Play(play.chance, record.turns)
         self.show(again)
         if failure:
-            driver.fail(failure)
+            driver.fail(replace(failure, message=f"{about} {failure.message}".lstrip()))
         return again
 
     def show(self, play: Play) -> None:
@@ -137,8 +159,12 @@ class Explorer:
             if len(self.plays) < _PROBES:
                 self._seeds += record.seeds
                 self._most_drawn = max(self._most_drawn, record.drawn)
-            self.plays.append(Play(chance, record.turns, record.ending >= CRASHED))
+            self.plays.append(_as_play(chance, record))
         return self.plays[first:]
+
+
+def _as_play(chance: Chance, record: Record) -> Play:
+    return Play(chance, record.turns, record.ending >= CRASHED)
 
 
 class _Search:

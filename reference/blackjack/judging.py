@@ -4,8 +4,9 @@ import pytest
 
 import rules
 from dealing import FIRST_LOOK, KINDS
-from reading import REWARDS, stand
+from reading import stand
 from rules import ACE, KING, score
+from sentences import REWARDS
 
 REPLAYS = 4
 
@@ -51,7 +52,7 @@ def survives(table, deals, answer=None):
     kinds |= {kind: deal for deal in deals for card in deal.cards[-1:]
               for kind in card if kind in (ACE, KING, *rules.SUITS)}
   for deal in dict.fromkeys([*chosen, *kinds.values()]):
-    table.explorer.replay(deal.play, answer)
+    table.replay(deal, answer)
 
 
 def judge_score(table, deal, start, stretch, right):
@@ -98,8 +99,21 @@ def announces(table, deal, word):
   """A reward may also come at the very end, or only to one who stands."""
   game = deal.game
   if game.offered and word not in game.deal.mentioned | game.rest.mentioned:
-    game = table.read(table.explorer.replay(deal.play, stand)).game
-  return word in game.deal.mentioned | game.rest.mentioned
+    game = table.replay(deal, stand).game
+  others = (each for each in table.deals if rules.reward(each.hand) != word)
+  return (word in game.deal.mentioned | game.rest.mentioned
+          or only_here(word, game.deal.denials | game.rest.denials, others))
+
+
+def only_here(word, denials, others):
+  """What sounds like a denial is none if the other deals never hear it.
+
+  "Why not enjoy a free meal" is an announcement.
+  """
+  said = {each for each in denials if each[0] == word}
+  for other in others if said else ():
+    said -= other.game.deal.denials | other.game.rest.denials
+  return bool(said)
 
 
 def rewards(table, word, hand):
@@ -110,10 +124,13 @@ def rewards(table, word, hand):
   insist_on(table, deals, rules.facts(hand), "{} {}".format(*hand))
   for deal in deals:
     if not announces(table, deal, word):
+      if table.reader.always_says(word):
+        table.explorer.fail(
+          deal.play, f"Your program says “{word}” for every hand, and "
+          f"nothing more for {hand[0]} {hand[1]}. Announce a reward only for "
+          "its own hand.")
       said = [each for each in REWARDS if each in deal.game.deal.claimed]
       instead = f"“{said[0]}”" if said else "no reward"
-      if table.reader.always_says(word):
-        instead += " beyond what it prints for every hand"
       table.explorer.fail(deal.play, f"{deal}, your program announced "
                           f"{instead}. It should say “{word}”.")
 
@@ -148,6 +165,37 @@ def wordings(deals, word):
   return {said for deal in deals
           for said in deal.game.deal.wording | deal.game.rest.wording
           if said[0] == word}
+
+
+def early_claims(table, word, deserved):
+  """The deals that open as those that deserve a reward do.
+
+  This is for a program that announces it before the cards. A greeting may
+  have the word too, so the rarest such sentence is taken.
+  """
+  if not deserved or wordings(deserved, word):
+    return []
+  shared = frozenset.intersection(*(each.game.deal.opening
+                                    for each in deserved))
+  return min(([deal for deal in table.deals if said in deal.game.deal.opening]
+              for said in sorted(shared) if said[0] == word),
+             key=len, default=[])
+
+
+def claims(table, word):
+  """The deals in which the program announces this reward."""
+  deserved = [deal for deal in table.deals if rules.reward(deal.hand) == word]
+  announcement = wordings(deserved, word)
+
+  def teases(deal):
+    """As in "Bust! There goes the jackpot" or "Bad luck" after a hit."""
+    rest = deal.game.rest
+    return word == "bad luck" or (
+      "bust" in rest.mentioned and not announcement & rest.wording)
+
+  return early_claims(table, word, deserved) or [
+    deal for deal in table.deals if word in deal.game.deal.claimed
+    or (word in deal.game.rest.claimed and not teases(deal))]
 
 
 def no_false_claim(table, word, undeserved, deserved, message):

@@ -66,6 +66,13 @@ class Table:
         play, self.reader.read(play.transcript))
     return self._deals[play.transcript]
 
+  def replay(self, deal, answer=None):
+    """The same deal again. A crash fails the check, and names the deal."""
+    about = f"{deal}." if deal.hand else ""
+    if deal.hand and len(deal.cards) == 3 and answer is None:
+      about = f"{deal.after_hit()}."
+    return self.read(self.explorer.replay(deal.play, answer, about=about))
+
   def sample(self, count):
     """So many deals that nothing has steered."""
     return [self.read(play) for play in self.explorer.sample(count)]

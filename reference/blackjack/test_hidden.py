@@ -8,16 +8,19 @@ is about.
 import pytest
 
 import rules
-from dealing import PROOF, some_of
-from judging import (announces, hits_of, insist_on, looks_hit, never_third,
-                     new_scores, no_false_claim, no_flaw, ranks, real,
-                     rewards, scores_of, survives)
-from reading import REWARDS, stand
+from dealing import FIRST_LOOK, PROOF, some_of
+from judging import (announces, claims, hits_of, insist_on, looks_hit,
+                     never_third, new_scores, no_false_claim, no_flaw,
+                     only_here, ranks, real, rewards, scores_of, survives)
+from reading import stand
 from rules import ACE, JACK, KING, LIMIT, score
+from sentences import REWARDS
 from table import Table
 
 check = pytest.mark.check
 DEALS = "test_deals_two_cards"
+VARIES = "test_deal_varies"
+DRAWS = "test_hand_is_drawn"
 HITS = "test_third_card"
 
 
@@ -41,7 +44,21 @@ def test_deals_two_cards(table):
       play = table.explorer.replay(play)
       assert play.text.strip(), "Your program printed nothing."
     table.explorer.needs_review(
-      play, "The grader could not find exactly two cards in this output.")
+      play, "Most runs could not be read, so the scores, rewards and hits "
+      "have not been checked.")
+
+
+@check(part="deal", criterion="works", after=DEALS, hint="Draw each rank and "
+       "suit at random, with rand() or Python's random.")
+def test_hand_is_drawn(table):
+  """The hand comes from random numbers."""
+  # One that only forgets to seed passes. A hand that is typed in does not.
+  if "varies" in table.dealing.flaws and not table.explorer.has_engine:
+    redrawn = map(table.read, table.explorer.redraw(FIRST_LOOK))
+    if len({deal.hand for deal in [*table.deals, *redrawn]}) == 1:
+      table.explorer.fail(
+        table.deals[0].play, "Your program shows {} {} whatever random "
+        "numbers it is given.".format(*table.deals[0].hand))
 
 
 @check(part="deal", criterion="works", weight=2, after=DEALS,
@@ -63,25 +80,23 @@ def test_cards_are_real(table):
           deal.play, f"{deal}, but there is no card of rank {card.rank}.")
   for deal in table.unread:
     table.explorer.needs_review(
-      deal.play, "The grader could not find exactly two cards in this run, "
-      "although it could in others.")
+      deal.play, "In this run, unlike most, the grader "
+      f"{deal.game.cards_found()}.")
 
 
-@check(part="deal", criterion="bugs", after=DEALS, hint="There are 13 ranks "
+@check(part="deal", criterion="bugs", after=VARIES, hint="There are 13 ranks "
        "and 4 suits. Check both ends of each range of random numbers.")
 def test_every_card_comes(table):
   """Any of the 52 cards can be dealt."""
-  if "varies" not in table.dealing.flaws:
-    no_flaw(table, "every card")
+  no_flaw(table, "every card")
 
 
-@check(part="deal", criterion="bugs", after=DEALS, hint="Seed the generator "
+@check(part="deal", criterion="bugs", after=VARIES, hint="Seed the generator "
        "once, at the start of main. Seeding it again within the same second "
        "repeats its numbers. Draw a new rank and suit for each card.")
 def test_cards_are_independent(table):
   """The second card does not copy the first."""
-  if "varies" not in table.dealing.flaws:
-    no_flaw(table, "independent")
+  no_flaw(table, "independent")
 
 
 @check(part="deal", criterion="bugs", after=DEALS, hint="An array of 13 names "
@@ -96,7 +111,7 @@ def test_runs_cleanly(table):
 # Part II: the score and the rewards.
 
 
-@check(part="score", criterion="works", after=DEALS, hint="Add the two cards "
+@check(part="score", criterion="works", after=DRAWS, hint="Add the two cards "
        "and print the sum on a line such as `Score: 15`.")
 def test_number_cards(table):
   """Cards from 2 to 10 count as written."""
@@ -104,7 +119,7 @@ def test_number_cards(table):
             rules.ranks(2, 3), "two number cards")
 
 
-@check(part="score", criterion="works", after=DEALS, hint="Ranks 11, 12 and "
+@check(part="score", criterion="works", after=DRAWS, hint="Ranks 11, 12 and "
        "13 are each worth 10.")
 def test_face_cards(table):
   """Jacks, queens and kings count 10."""
@@ -112,7 +127,7 @@ def test_face_cards(table):
             rules.ranks(JACK, 2), "a face card")
 
 
-@check(part="score", criterion="works", after=DEALS, hint="An ace has rank "
+@check(part="score", criterion="works", after=DRAWS, hint="An ace has rank "
        "1, but it is worth 11.")
 def test_one_ace(table):
   """An ace counts 11."""
@@ -120,7 +135,7 @@ def test_one_ace(table):
             "an ace and another card")
 
 
-@check(part="score", criterion="bugs", after=DEALS, hint="Two aces would "
+@check(part="score", criterion="bugs", after=DRAWS, hint="Two aces would "
        "make 22, so one of them counts 1.")
 def test_two_aces(table):
   """Two aces score 12."""
@@ -128,7 +143,7 @@ def test_two_aces(table):
             "two aces")
 
 
-@check(part="score", criterion="works", after=DEALS, hint="Compare the rank "
+@check(part="score", criterion="works", after=DRAWS, hint="Compare the rank "
        "and the suit of both cards with the table in the handout.")
 @pytest.mark.parametrize("word", REWARDS)
 def test_reward(table, word):
@@ -136,7 +151,7 @@ def test_reward(table, word):
   rewards(table, word, rules.REWARD_HANDS[word])
 
 
-@check(part="score", criterion="bugs", after=DEALS, hint="The ace may be the "
+@check(part="score", criterion="bugs", after=DRAWS, hint="The ace may be the "
        "first card or the second.")
 def test_rewards_in_either_order(table):
   """A reward is also given when the ace comes second."""
@@ -144,14 +159,12 @@ def test_rewards_in_either_order(table):
     rewards(table, word, hand[::-1])
 
 
-@check(part="score", criterion="bugs", after=DEALS, hint="A reward needs both "
+@check(part="score", criterion="bugs", after=DRAWS, hint="A reward needs both "
        "ranks and both suits to match. Join the four tests with `and` (&&).")
 def test_no_false_rewards(table):
   """No other hand earns a reward."""
   for word in REWARDS:
-    # After a hit, "bad luck" is a natural thing to say of going broke.
-    said = [deal for deal in table.deals if word in deal.game.deal.claimed
-            or word in deal.game.rest.claimed - {"bad luck"}]
+    said = claims(table, word)
     no_false_claim(
       table, word, [deal for deal in said if rules.reward(deal.hand) != word],
       [deal for deal in said if rules.reward(deal.hand) == word],
@@ -161,14 +174,14 @@ def test_no_false_rewards(table):
   insist_on(table, prizes, rules.NEEDED[0], "a hand with a reward")
   if not any(announces(table, deal, rules.reward(deal.hand))
              for deal in prizes):
-    table.explorer.fail(prizes[0].play, "Your program announces no rewards "
-                        "at all, so this check can't pass yet.")
+    table.explorer.fail(prizes[0].play, "Your program announces no reward "
+                        "for its own hand, so this check can't pass yet.")
 
 
 # Part III: the hit.
 
 
-@check(part="hit", criterion="works", after=DEALS, hint="Ask a question with "
+@check(part="hit", criterion="works", after=DRAWS, hint="Ask a question with "
        "the word `hit` in it, read the answer, and print one more card if it "
        "is y.")
 def test_third_card(table):
@@ -194,7 +207,7 @@ def test_third_card(table):
 def test_no_card_on_no(table):
   """On n, no card is dealt."""
   for deal in table.hits[:2]:
-    stood = table.read(table.explorer.replay(deal.play, stand))
+    stood = table.replay(deal, stand)
     assert not stood.game.drawn, (
       f"{stood}, your program dealt {stood.game.drawn[0]} after the answer n.")
 
@@ -211,9 +224,12 @@ def test_new_score(table):
        "`broke` when the new score is above 21.")
 def test_going_broke(table):
   """A player above 21 is teased for going broke."""
+  safe = [deal for deal in table.hits if score(deal.cards) <= LIMIT]
   for deal in hits_of(table, lambda cards: score(cards) > LIMIT,
                       rules.ranks(KING, 5, 7), "three cards above 21"):
-    if "bust" not in deal.game.rest.mentioned:
+    rest = deal.game.rest
+    said = "bust" in rest.mentioned or only_here("bust", rest.denials, safe)
+    if not said:
       always = table.reader.always_says("bust")
       table.explorer.fail(
         deal.play, f"{deal.after_hit()}, which makes {score(deal.cards)}, "

@@ -7,10 +7,12 @@ import functools
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 
-from spellings import CARD, Habits, plain, take_cards
+import sentences
+from sentences import REWARDS, Stretch, read_sentence, sentences_of
+from spellings import Habits, plain, take_cards, with_slots
 
-REWARDS = ("free meal", "bad luck", "jackpot")
 _MOST_ANSWERS = 10
 _MOST_TEXT = 8000
 _MENU_LINES = 8
@@ -18,7 +20,6 @@ _USUALLY = 0.85  # the share of runs that a sentence of chatter is in
 _FEW_RUNS = 12  # among fewer, even the score may be the same by chance
 _ANY_HABITS = (Habits(False, True), Habits(True, True))
 
-_SENTENCE_END = re.compile(r"(?<=[.!?]) +")
 _OFFER = re.compile(
   r"\bhit(?:s|ting)?\b(?! +(?:(?:the|an?|any) )?\W?(?:enter|return|space|key|"
   r"jackpot|blackjack|21|[yn]\W? (?:to|for|if))\b)"
@@ -37,23 +38,11 @@ _OTHER_QUESTIONS = (
               r"(?:play|start|deal|quit|exit)", re.I), "1"),
 )
 
-_SCORE_WORD = re.compile(r"score|value|total|worth|point|\bpts\b")
-_NUMBER = re.compile(r"(?<![\d$])(?<!\d\.)\d{1,9}"
-                     r"(?!\d|st\b|nd\b|rd\b|%|\.\d*[1-9])")
-_THE_GOAL = re.compile(
-  r"(?:\b(?:(?:clos\w+|near\w*|next|get|up) to|(?:out|short|limit|goal|target)"
-  r" of|over|under|above|below|from|than|max|goal|target|limit|exceeds?)\b:? ?"
-  r"|/ ?)21\b")
-_TALK = {word: re.compile(word.replace(" ", r"[\s-]*")) for word in REWARDS}
-_TALK["bust"] = re.compile(r"\bbust(?:ed|s)?\b|\bbroke\b")
-_DENIED = re.compile(r"(?:(?<!oh )\bno|\bnot|n't|\bnever|\bwithout)"
-                     r"(?: (?!you)[\w']+){0,3} $")
-_DENIED_AFTER = re.compile(r"\w* ?[:=-] *(?:no|none|false|0)\W*$")
-_HEDGED = re.compile(r"\b(?:if|unless|no|not|nor|almost|nearly|close|miss\w*|"
-                     r"avoid\w*|escap\w*|risk\w*|might|may|maybe|could|would|"
-                     r"will|chance|hope|try|away|safe|before|careful|means|"
-                     r"going over|or|can)\b|'ll|n't|^ *(?:over|above|more)")
-_DOUBTED = re.compile(r"\bif\b|\?$|\bno (?:\w+ )?(?:reward|prize|bonus)")
+
+def _asks_about_a_hit(sentence):
+  """However it is put, as in `Why not hit?` or `Hit (y for yes, n for no)`."""
+  asks = "?" in sentence or _YES_OR_NO.search(sentence)
+  return asks and re.search(r"\bhit\b", sentence, re.I)
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -66,6 +55,8 @@ def _question_in(line, dealt):
     return ""
   if _AGAIN.search(line):
     return "again"
+  if dealt and any(map(_asks_about_a_hit, sentences.END.split(line))):
+    return "hit"
   if _YES_OR_NO.search(line):
     return "y or n"
   return next((text for asks, text in _OTHER_QUESTIONS if asks.search(line)),
@@ -86,7 +77,7 @@ def _question(said, dealt):
 
 def _shows_cards(said):
   """Whether there is a card in it, leaving aside the list of rewards."""
-  lines = [_read_sentence(line, habits) for habits in _ANY_HABITS
+  lines = [read_sentence(line, habits) for habits in _ANY_HABITS
            for line in plain(said[:_MOST_TEXT], habits).split("\n")]
   listed = all(any(word in line.mentioned for line in lines)
                for word in REWARDS)
@@ -133,18 +124,6 @@ def stand(turns):
 
 
 @dataclass(frozen=True)
-class Stretch:
-  """What a program said before the offer of a hit, or after it."""
-
-  cards: tuple = ()
-  scores: tuple = ()  # numbers that might be the score, the likeliest first
-  numbers: frozenset = frozenset()  # all of them, with or without a word
-  claimed: frozenset = frozenset()  # rewards, and "bust", said for a fact
-  mentioned: frozenset = frozenset()  # also those in a warning or a joke
-  wording: frozenset = frozenset()  # each claim, with its sentence's words
-
-
-@dataclass(frozen=True)
 class Game:
   """One run of a program. `hand` is empty if it could not be read."""
 
@@ -152,6 +131,11 @@ class Game:
   rest: Stretch
   hand: tuple
   offered: bool
+
+  def cards_found(self):
+    """Words for what was read where a hand was expected."""
+    cards = " ".join(map(str, [*dict.fromkeys(self.deal.cards)][:8]))
+    return f"found {cards or 'no card'} where it expected two cards"
 
   @functools.cached_property
   def drawn(self):
@@ -184,55 +168,10 @@ def _halves(turns):
   return "\n".join(said[:cut]), "\n".join(said[cut:]), "hit" in answered
 
 
-def _sentences(text, habits):
-  """A label such as `Score:` is joined to a number on the next line."""
-  text = re.sub(r"(?<=[a-zA-Z:=.]) {0,20}\n\W{0,8}(?=\d+[ .!*]*$)", " ",
-                plain(text, habits), flags=re.M)
-  return [each for line in text.split("\n") for each in _split(line, habits)]
-
-
-@functools.lru_cache(maxsize=20_000)
-def _split(line, habits):
-  """A line stays whole if the score and its label would be parted."""
-  parts = [each for each in _SENTENCE_END.split(line.strip()) if each]
-  if len(parts) > 1 and _read_sentence(line, habits).scores and not any(
-      _read_sentence(each, habits).scores for each in parts):
-    return [line.strip()]
-  return parts
-
-
-@functools.lru_cache(maxsize=20_000)
-def _read_sentence(sentence, habits):
-  """One sentence as a Stretch; its scores each come with a likelihood."""
-  cards, rest = take_cards(sentence, habits)
-  rest = rest.lower()
-  numbers = [*map(int, _NUMBER.findall(_THE_GOAL.sub("", rest))
-                  or _NUMBER.findall(rest))]
-  scores = []
-  if _SCORE_WORD.search(rest):
-    likely = 2 * bool(re.search("score|total|hand", rest)) + (CARD not in rest)
-    in_order = numbers[::-1] if "+" in rest else numbers
-    scores = [(likely, number) for number in in_order]
-  claimed, mentioned = set(), set()
-  words = " ".join(re.findall("[a-z]+", rest))
-  for word, talk in _TALK.items():
-    for found in talk.finditer(rest):
-      before = re.split(r"[,;:(]| - |\b(?:but|so)\b(?! close)",
-                        rest[:found.start()])[-1]
-      if _DENIED.search(before) or _DENIED_AFTER.match(rest, found.end()):
-        continue
-      mentioned.add(word)
-      if not (_HEDGED.search(before) or _DOUBTED.search(rest)):
-        claimed.add(word)
-  return Stretch(cards, tuple(scores), frozenset(numbers), frozenset(claimed),
-                 frozenset(mentioned),
-                 frozenset((word, words) for word in claimed))
-
-
 @functools.lru_cache(maxsize=20_000)
 def _is_rule(line, habits):
   """Whether a line with cards in it looks like an explanation of the game."""
-  said = _read_sentence(line, habits)
+  said = read_sentence(line, habits)
   explains = re.search(r"\b(if|example|e\.g|such as)\b", line, re.I)
   asks = _OFFER.search(line) and len(said.cards) == 2
   return bool(said.cards and (said.mentioned or explains) and not asks)
@@ -247,6 +186,17 @@ def _usual(runs):
                  if count >= _USUALLY * len(runs))
 
 
+def _ways_to_spell(halves):
+  """The habits that a program may have, the likeliest first."""
+  texts = [text for before, after, _ in halves for text in (before, after)]
+  lower_case = bool(re.search(r"\b(?:[jqk][schd]|ac)\b", "\n".join(texts)))
+  for suit_first in (False, True):
+    habits = Habits(suit_first, lower_case)
+    yield with_slots(habits, [sentence for text in texts
+                              for sentence in sentences_of(text, habits)])
+    yield habits
+
+
 class Reader:
   """Reads one program, after learning its habits from some of its runs.
 
@@ -256,13 +206,9 @@ class Reader:
   def __init__(self, transcripts):
     """Take the way of reading that makes sense of the most runs."""
     halves = [_halves(turns) for turns in transcripts]
-    lower_case = any(re.search(r"\b(?:[jqk][schd]|ac)\b", before + after)
-                     for before, after, _ in halves)
     few = len(halves) < _FEW_RUNS
-    ways = [(Habits(suit_first, lower_case), alike)
-            for suit_first in (False, True) for alike in (few, not few)]
     read = {}
-    for way in ways:
+    for way in product(_ways_to_spell(halves), (few, not few)):
       self._learn(halves, *way)
       read[way] = sum(bool(self._game(*each).hand) for each in halves)
       if read[way] == len(halves):
@@ -275,15 +221,15 @@ class Reader:
 
   def always_says(self, word):
     """Whether the chatter itself announces a reward, or "bust"."""
-    said = [_read_sentence(each, self._habits)
+    said = [read_sentence(each, self._habits)
             for each in self._chatter[word == "bust"]]
     return any(word in each.claimed and not each.cards for each in said)
 
   def _learn(self, halves, habits, alike):
     """Where runs may be `alike`, the cards themselves may be in them all."""
     self._habits, self._known = habits, {}
-    deal = _usual([_sentences(before, habits) for before, _, _ in halves])
-    hits = [_sentences(after, habits) for _, after, _ in halves]
+    deal = _usual([sentences_of(before, habits) for before, _, _ in halves])
+    hits = [sentences_of(after, habits) for _, after, _ in halves]
     hits = [hit for hit in hits if any(map(self._deals, hit))]
     rest = Counter()
     if alike:
@@ -305,7 +251,7 @@ class Reader:
     chatter, dealt = Counter(), False
     for line in plain(text, self._habits).split("\n"):
       rule = _is_rule(line, self._habits)
-      for sentence in _sentences(line, self._habits):
+      for sentence in sentences_of(line, self._habits):
         dealt |= not rule and self._deals(sentence)
         chatter[sentence] += rule or not dealt
     return +chatter
@@ -313,30 +259,16 @@ class Reader:
   def _game(self, before, after, offered):
     """Read both halves of a run."""
     deal, rest = self._stretch(before, 0), self._stretch(after, 1)
-    return Game(deal, rest, _hand(deal.cards), offered)
+    return Game(deal, rest, _hand(deal.cards) or _hand(deal.held), offered)
 
   def _stretch(self, text, half):
     """Read one half, leaving out its chatter."""
     if (text, half) not in self._known:
       chatter, said = dict(self._chatter[half]), []
-      for sentence in _sentences(text, self._habits):
+      for sentence in sentences_of(text, self._habits):
         if chatter.get(sentence):
           chatter[sentence] -= 1
         else:
-          said.append(_read_sentence(sentence, self._habits))
-      self._known[text, half] = _joined(said, greets=half == 0)
+          said.append(read_sentence(sentence, self._habits))
+      self._known[text, half] = sentences.joined(said, greets=half == 0)
     return self._known[text, half]
-
-
-def _joined(said, greets):
-  """Sentences as one Stretch. A greeting may vary, yet claims nothing."""
-  scores = sorted((score for each in said[::-1] for score in each.scores),
-                  key=lambda score: -score[0])
-  first = next((n for n, each in enumerate(said) if each.cards), 0) * greets
-  return Stretch(
-    tuple(card for each in said for card in each.cards),
-    tuple(number for _, number in scores),
-    frozenset().union(*(each.numbers for each in said)),
-    frozenset().union(*(each.claimed for each in said[first:])),
-    frozenset().union(*(each.mentioned for each in said)),
-    frozenset().union(*(each.wording for each in said[first:])))

@@ -5,6 +5,7 @@ You do not need to read or change this file.
 
 import functools
 import re
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 SYMBOLS = dict(zip("schd", "♠♣♥♦", strict=True))
@@ -38,6 +39,8 @@ class Habits(NamedTuple):
 
   suit_first: bool = False  # ♥A
   lower_case: bool = False  # kd, and so `as` may be a card
+  card_slots: frozenset = frozenset()  # where it has put cards
+  word_slots: frozenset = frozenset()  # where it has put only the word `as`
 
 
 def _any_of(words):
@@ -77,6 +80,8 @@ _BAR = re.compile("[|│║┃]")
 _PICTURE_WORD = re.compile(r"[^\W_]+|[♠♣♥♦]")
 
 _ENGLISH = {"as", "ah", "ad", "th"}
+_TIMES_FOR_A_WORD = 3
+_TOKEN = re.compile(rf"[^\W\d_]+|\d|{CARD}")
 _NEXT_WORD = re.compile(r"[,:]? *([^\W_]+)")
 _AFTER_A_CARD = {"and", "is", "was", "worth", "for", "with", "plus", "which",
                  "score", "total", "value", "card", "second", "so"}
@@ -139,6 +144,30 @@ def _read_boxes(rows, habits):
   return ["".join(cards)] if len(rows) > 1 and cards else rows
 
 
+def with_slots(habits, sentences):
+  """Learn where a program puts its cards, to tell A♠ from the word `as`."""
+  pattern = _SUIT_FIRST if habits.suit_first else _RANK_FIRST
+  seen = defaultdict(Counter)
+  for sentence in sentences:
+    for found in pattern.finditer(_CARD_NUMBER.sub("card", sentence)):
+      seen[_slot(found)][found[0].lower()] += 1
+  return habits._replace(
+    card_slots=frozenset(slot for slot, texts in seen.items()
+                         if texts.keys() - _ENGLISH),
+    word_slots=frozenset(slot for slot, texts in seen.items()
+                         if len(texts) == 1 and texts.keys() <= _ENGLISH
+                         and texts.total() >= _TIMES_FOR_A_WORD))
+
+
+def _slot(found):
+  """The words on either side of a would-be card, and the case of its suit."""
+  sides = found.string[:found.start()], found.string[found.end():]
+  before, after = (
+    _TOKEN.findall(re.sub(r"\d", "0", found.re.sub(CARD, side)))
+    for side in sides)
+  return (*before[-1:], found["suit"].islower(), *after[:1])
+
+
 @functools.lru_cache(maxsize=20_000)
 def take_cards(sentence, habits):
   """The cards in a sentence, and the sentence with CARD in their places."""
@@ -165,12 +194,14 @@ def _is_prose(found, pattern, habits):
     return True
   if word.lower() not in _ENGLISH:
     return False
+  if (slot := _slot(found)) in habits.card_slots | habits.word_slots:
+    return slot in habits.word_slots
   if word.islower() and not habits.lower_case:
     return True
   opens = not re.search(r"[\w♠♣♥♦]", sentence[:found.start()])
   if word.isupper() and not sentence.isupper():
     return False
-  if word.istitle() and not opens:
+  if not opens and (word.istitle() or word.lower() in ("ah", "ad")):
     return False
   following = _NEXT_WORD.match(sentence, found.end())
   if following is None:

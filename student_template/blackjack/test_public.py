@@ -4,6 +4,8 @@ They look at a few deals only. The hidden tests check the scores and the
 rewards on chosen hands.
 """
 
+import time
+
 import pytest
 from reading import Reader, answer
 
@@ -28,16 +30,42 @@ def runs(student, hit=None):
     transcripts.append(play(student, seed, hit))
     if not any(turn.text.strip() for turn in transcripts[-1][::2]):
       pytest.fail("Your program printed nothing.")
-    yield list(map(Reader(transcripts).read, transcripts))
+    yield read(transcripts)
+
+
+def read(transcripts):
+  """The game in each."""
+  return list(map(Reader(transcripts).read, transcripts))
+
+
+def differ(transcripts):
+  """Whether these runs show more than one hand."""
+  return len({game.hand for game in read(transcripts)}) > 1
+
+
+def insist_on_chance(student):
+  """A hand that is typed into the program is no sign of a later part."""
+  first = [play(student, seed, None) for seed in range(2)]
+  if differ(first):
+    return
+  time.sleep(1)  # where the grader can't set the clock, let it move on
+  if differ([*first, play(student, RUNS, None)]):
+    return
+  explorer = student.explore_chance(answer)
+  redrawn = [each.transcript for each in explorer.redraw(RUNS)]
+  if not (explorer.has_engine or differ(redrawn)):
+    pytest.fail("Your program shows the same hand on every run. Deal random "
+                "cards first.")
 
 
 @check(part="deal", criterion="works", hint="Print each card's rank and "
        "suit together, such as AH, 10 h or Ace of Hearts.")
 def test_shows_two_cards(student):
   """The program shows two cards."""
-  if not any(game.hand for games in runs(student) for game in games):
-    needs_review("The grader could not find exactly two cards in what your "
-                 "program printed.")
+  for games in runs(student):
+    if any(game.hand for game in games):
+      return
+  needs_review(f"The grader {games[-1].cards_found()}.")
 
 
 def has_score(game):
@@ -58,6 +86,7 @@ def test_shows_a_score(student):
   """The program shows a score."""
   if not any(sum(map(has_score, games)) >= 2 for games in runs(student)):
     pytest.fail("Your program printed no score that fits its two cards.")
+  insist_on_chance(student)
 
 
 @check(part="hit", criterion="works", after="test_shows_two_cards",
@@ -67,6 +96,7 @@ def test_shows_a_third_card(student):
   """The program offers a hit, and shows a third card."""
   for games in runs(student, hit="y"):
     if any(game.drawn for game in games):
+      insist_on_chance(student)
       return
   if any(game.offered for game in games):
     pytest.fail("After the answer y, your program showed no third card.")

@@ -57,7 +57,7 @@ def reading():
         patch.syspath_prepend(support.ROOT / "student_template/blackjack")
         patch.setattr(sys, "dont_write_bytecode", True)
         module = importlib.import_module("reading")
-    del sys.modules["reading"], sys.modules["spellings"]
+    del sys.modules["reading"], sys.modules["sentences"], sys.modules["spellings"]
     return module
 
 

@@ -69,6 +69,37 @@ def test_a_joke_about_going_broke_is_no_announcement(mark):
     assert mark(PYTHON, ('you!")', joke))[1] == {}
 
 
+def test_an_announcement_may_sound_like_a_denial(mark):
+    changes = ("You win a free", "Why not have a free"), ("You went broke.", "No chips if broke.")
+    assert mark(PYTHON, *changes)[1] == {}
+
+
+def test_a_false_reward_is_found_before_the_cards(mark):
+    early = """  if {hand.first.rank, hand.second.rank} == {1, 11}:
+    print("Jackpot!")
+  print("Your cards:","""
+    _, failures = mark(PYTHON, ("Jackpot! You", "You"), ('  print("Your cards:",', early))
+    assert list(failures) == ["test_no_false_rewards"]
+
+
+@pytest.mark.parametrize(
+    ("hand", "reached"),
+    [
+        ('Blackjack(Card(1, "h"), Card(13, "d"))', [True, False, False]),
+        ("random.seed(4) or Blackjack(deal(), deal())", [True, True, True]),
+    ],
+)
+def test_only_a_hand_that_is_drawn_reaches_the_later_parts(mark, hand, reached):
+    score, failures = mark(PYTHON, ("Blackjack(deal(), deal())", hand))
+    assert (score.status, [part.reached for part in score.parts]) == ("graded", reached)
+    assert "same hand on every run" in failures["test_deal_varies"].message
+
+
+def test_a_crash_names_the_deal(mark):
+    _, failures = mark(PYTHON, ('print("Bad luck', 'print(1 / 0, "Bad luck'))
+    assert failures["test_runs_cleanly"].message.startswith(("Dealt A♣ Q♦. ", "Dealt Q♦ A♣. "))
+
+
 def test_a_second_card_that_is_never_an_ace_is_not_taken_for_sorting(mark):
     _, failures = mark(
         PYTHON, ("deal(), deal()", "deal(), Card(random.randint(2, 13), deal().suit)")

@@ -41,6 +41,8 @@ LAYOUTS = [
     "Card 1: {0}\nCard 2: {1}\n",
     "As you can see, you got {0} as your first card, and {1}.\n",
     "Ah, a fine hand! First card {0}, second card {1}\nYour hand: {0} & {1}\n",
+    "{0} then {1} makes 12 points\n",
+    "YOU GOT {0} AS CARD AND {1} MAKING TWO\n",
 ]
 
 
@@ -96,6 +98,7 @@ def read_one(reading, *texts):
         "15 points",
         "Your score is:\n15",
         "Your score? 15",
+        "Hand value\n--------------------\n15",
         "SCORE 15/21",
         "Value: 9 + 6 = 15",
         "9♠ is worth 9\n6♥ is worth 6\nThe hand is worth 15.0",
@@ -104,6 +107,11 @@ def read_one(reading, *texts):
 )
 def test_scores(reading, line):
     assert read_one(reading, f"9♠ 6♥\n{line}\n").deal.scores[0] == 15
+
+
+def test_cards_that_the_player_might_have_had_are_not_in_the_hand(reading):
+    game = read_one(reading, "A♠ 6♥\nWith the J♠ you would have won")
+    assert [*map(str, game.hand)] == ["A♠", "6♥"]
 
 
 def test_21_is_the_score_unless_it_is_the_goal(reading):
@@ -165,6 +173,9 @@ def test_the_third_card(reading, after, drawn):
         ("9♠ 6♥\nWould you like to hit?\nType y or n and press Enter:", "HIT"),
         ("9♠ 6♥\nYou can take a hit.\nDo you want to? (y/n)", "HIT"),
         ("9♠ 6♥\n(H)it or (S)tand\n> ", "HIT"),
+        ("9♠ 6♥\nWhy not take a hit?", "HIT"),
+        ("9♠ 6♥\nHit (y for yes, n for no):", "HIT"),
+        ("9♠ 6♥\nYou cannot hit. Continue? (y/n)", "n"),
         ("9♠ 6♥\nHit y to play again", "n"),
         ("A♠ J♠\nYou hit the jackpot!\nContinue? (y/n)", "n"),
         ("9♠ 6♥\nHit any key to leave", ""),
