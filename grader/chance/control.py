@@ -21,7 +21,7 @@ from grader.sandbox.job import Job, Meter
 
 _LIBRARY = Path(__file__).parent / "native" / "chance.c"
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+\w+|import[ \t][\w \t,.]+)", re.MULTILINE)
-_ENGINE = re.compile(rb"mt19937(_64)?|minstd_rand0?|ranlux\w+|knuth_b|default_random_engine")
+_ENGINE = re.compile(r"mt19937(_64)?|minstd_rand0?|ranlux\w+|knuth_b|default_random_engine")
 _CRASH_REPORT = b"[labgrader crash]"
 
 
@@ -88,13 +88,13 @@ class _NativeControl(Control):
         return PlayServer(job, as_text)
 
     def has_engine(self) -> bool:
-        from grader.syntax import parse, walk
+        from grader.syntax import read, walk
 
         work = self.program.work
         return any(
-            node.type.endswith("identifier") and _ENGINE.fullmatch(node.text or b"")
-            for source in work.sources
-            for node in walk(parse(work.language, source.text).root_node)
+            node.type.endswith("identifier") and _ENGINE.fullmatch(code.text_of(node))
+            for code in (read(work.language, source.text) for source in work.sources)
+            for node in walk(code.tree.root_node)
         )
 
     def _start(self, orders: str, **options: Any) -> Job:

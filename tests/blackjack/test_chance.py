@@ -219,3 +219,9 @@ def test_any_reply_is_read_within_bounds(numbers, output):
     for record in read_reply(RECORD.pack(*numbers) + output, orders, decode_output):
         assert len(record.turns) % 2 == 1 and len(record.turns) <= min(5, 2 * MOST_ASKS + 1)
         assert sum(len(turn.text) for turn in record.turns[::2]) <= 4 * len(output)
+
+
+@pytest.mark.parametrize(("code", "found"), [("int mt19937;", True), ("// mt19937", False)])
+def test_an_engine_is_found_in_code_but_not_in_a_comment(dice, code, found):
+    test = f"assert student.explore_chance().has_engine is {found}"
+    assert dice(test, "dice.cpp", f"{code}\nint main() {{}}") is None
