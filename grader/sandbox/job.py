@@ -132,7 +132,8 @@ class Job(ABC):
                     meter.slept += TICK
                 self._judge(meter, GRACE_SECONDS)
         self._settle()
-        self._judge(meter, GRACE_SECONDS if self.exit is None else 0.0)
+        # One that has ended right after saying where it timed out must still be heard.
+        self._judge(meter, GRACE_SECONDS if self.exit is None or until() else 0.0)
         return until() and not (self.exit and self.exit.breach)
 
     def receive(self, meter: Meter) -> bytes | None:
