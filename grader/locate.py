@@ -32,7 +32,7 @@ _SIGNS = {
 _COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|-\d+| \d+|-[0-9a-f-]{36}|(?: -)? copy(?: \d+)?)$", re.I)
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|conftest)\.py$", re.I)
 _OUR_PAGES = ("handout.html", "check.html")
-_BUILD_PRODUCTS = (".pyc", ".class", ".o", ".exe")
+BUILD_PRODUCTS = (".pyc", ".class", ".o", ".exe")
 _PLAIN_NOTES = (".md", ".yaml", ".yml", ".toml", ".cfg", ".ini")
 
 
@@ -222,7 +222,7 @@ def _may_hold_work(lab: Lab, path: str, content: bytes, stubs: Sequence[_Candida
     name = posixpath.basename(path)
     if not content.strip() or name in _OUR_PAGES or any(s.startswith(".") for s in path.split("/")):
         return False
-    if stubs and (content.startswith(b"\x7fELF") or name.endswith(_BUILD_PRODUCTS)):
+    if stubs and (content.startswith(b"\x7fELF") or name.endswith(BUILD_PRODUCTS)):
         return False
     handed_out = [data for each, data in lab.template.items() if posixpath.basename(each) == name]
     is_note = name.lower().endswith(_PLAIN_NOTES) or "readme" in name.lower()

@@ -60,6 +60,11 @@ def refusal(risks: Sequence[str]) -> UsageError:
     )
 
 
+def python_command(code: str) -> list[str]:
+    """Not `-m`, which would import from the current folder, where students' files may lie."""
+    return [sys.executable, "-c", f"import sys; sys.path[:] = filter(None, sys.path); {code}"]
+
+
 def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
@@ -195,11 +200,8 @@ class _Worker(threading.Thread):
         return succeeded, result
 
     def _spawn(self) -> subprocess.Popen[bytes]:
-        # Not `-m`, which would import from the current folder, where students' files may lie.
-        boot = "import sys; sys.path[:] = filter(None, sys.path); "
-        boot += "from grader.worker import main; main()"
         return subprocess.Popen(
-            [sys.executable, "-c", boot, *self._private],
+            [*python_command("from grader.worker import main; main()"), *self._private],
             env={**os.environ, "PYTHONHASHSEED": "0"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -17,13 +17,12 @@ from grader.intake import names, read_upload
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.kit.yaml_file import suggest
-from grader.locate import MAX_SOURCE_BYTES, locate
+from grader.locate import BUILD_PRODUCTS, MAX_SOURCE_BYTES, locate
 from grader.model import Files
 from grader.portal_client import Client, Offer, Receipt
 from grader.style import same_code
 from grader.text import decode, fold, plural
 
-_BUILT = (".pyc", ".class", ".o", ".exe")
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 
 
@@ -71,7 +70,11 @@ def write_zip(lab: Lab, files: Files, given: Path | None) -> Path:
 def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:
     """Only what the grader is sure not to need. `unused` was handed out, and is no source."""
     name = posixpath.basename(path)
-    if name in (PAGE_NAME, RUBRIC_NAME) or name.endswith(_BUILT) or content.startswith(_PROGRAMS):
+    if (
+        name in (PAGE_NAME, RUBRIC_NAME)
+        or name.endswith(BUILD_PRODUCTS)
+        or content.startswith(_PROGRAMS)
+    ):
         return True
     for language_id, settings in lab.languages.items():
         if name == posixpath.basename(settings.file):

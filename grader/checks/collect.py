@@ -20,6 +20,7 @@ from grader.errors import KitError
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.yaml_file import suggest
+from grader.languages import SUFFIXES
 from grader.model import BUILD_CHECK, Check
 from grader.scoring import STRUCTURE_PREFIX
 
@@ -139,7 +140,7 @@ def _options(item: pytest.Item, lab: Lab, place: str, mistakes: list[str]) -> Op
     automatic = [name for name, each in lab.settings.criteria.items() if not each.by_hand]
     named = [("part", options.part, list(lab.settings.parts))]
     named += [("criterion", options.criterion, automatic)]
-    named += [("language", each, ["python", "c", "cpp", "java"]) for each in options.languages]
+    named += [("language", each, list(SUFFIXES)) for each in options.languages]
     for noun, name, valid in named:
         if name and name not in valid:
             mistakes.append(f"{place}: the lab has no {noun} `{name}`. {suggest(name, valid)}")

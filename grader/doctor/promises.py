@@ -9,7 +9,6 @@ import contextlib
 import os
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from grader.doctor import Diagnosis
 from grader.kit.load import RUBRIC_NAME, bundled_root
 from grader.kit.schema import Limits
 from grader.languages.python import runtime
+from grader.pool import python_command
 from grader.sandbox import open_runner
 from grader.sandbox.job import Job, Meter, Runner, Spec
 
@@ -133,10 +133,7 @@ def _tidies_up(portable: bool) -> bool:
     if portable:
         return False  # it has no process that outlives the grader
     program = "from grader.doctor.promises import linger; linger(False)"
-    boot = f"import sys; sys.path[:] = filter(None, sys.path); {program}"
-    with subprocess.Popen(
-        [sys.executable, "-c", boot], stdout=subprocess.PIPE, text=True
-    ) as grader:
+    with subprocess.Popen(python_command(program), stdout=subprocess.PIPE, text=True) as grader:
         assert grader.stdout is not None
         pid, _, root = grader.stdout.readline().strip().partition(" ")
         grader.kill()

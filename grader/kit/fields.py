@@ -5,7 +5,7 @@ from __future__ import annotations
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -79,6 +79,7 @@ Amount = Annotated[
 ]
 Percent = Annotated[Amount, AfterValidator(_at_most_100)]
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+LanguageId = Annotated[Literal["python", "c", "cpp", "java"], BeforeValidator(lower_case)]
 FileName = Annotated[str, AfterValidator(_inside_folder)]
 Words = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
 FileNames = Annotated[tuple[FileName, ...], BeforeValidator(one_or_many)]

@@ -13,6 +13,7 @@ from grader.kit.fields import (
     FileName,
     FileNames,
     Id,
+    LanguageId,
     Percent,
     Section,
     Words,
@@ -26,7 +27,6 @@ from grader.model import Reveal
 
 FORMAT = 1
 BUILD_CRITERION = "compiles"
-LanguageId = Literal["python", "c", "cpp", "java"]
 
 
 class Split(Section):
@@ -133,9 +133,7 @@ class Defaults(Section):
 
 class LabSettings(Defaults):
     title: str = ""
-    languages: dict[Annotated[LanguageId, BeforeValidator(lower_case)], LanguageSettings] = Field(
-        min_length=1
-    )
+    languages: dict[LanguageId, LanguageSettings] = Field(min_length=1)
     functions: Annotated[
         tuple[Annotated[str, AfterValidator(_signature)], ...], BeforeValidator(one_or_many)
     ] = Field((), description="Entry points that the work must have.")

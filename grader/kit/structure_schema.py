@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from grader.kit.fields import Amount, Section, lower_case
+from grader.kit.fields import Amount, LanguageId, Section, lower_case
 
 Construct = Literal[
     "break",
@@ -68,7 +68,6 @@ def _listed(given: Any) -> Any:
 
 
 CodeName = Annotated[str, AfterValidator(_code_name)]
-LanguageName = Annotated[Literal["python", "c", "cpp", "java"], BeforeValidator(lower_case)]
 _LIST = BeforeValidator(_listed)
 
 
@@ -78,7 +77,7 @@ class StructureRule(Section):
     part: str = ""
     criterion: str = ""
     weight: Amount = Fraction(1)
-    languages: Annotated[tuple[LanguageName, ...], _LIST] = Field(
+    languages: Annotated[tuple[LanguageId, ...], _LIST] = Field(
         (), description="The languages that the rule is for; all if left out."
     )
     type: CodeName = Field("", description="A struct or class to require, in any letter case.")
