@@ -25,7 +25,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from grader.submitting import pack
+from grader.app.submitting import pack
 
 ROOT = Path(__file__).resolve().parent.parent
 LAB = "thirty-one"

@@ -1,8 +1,8 @@
 import pytest
 import support
 
+from grader.engine.pipeline import Grader
 from grader.kit.load import load_kit
-from grader.pipeline import Grader
 
 
 @pytest.fixture(scope="session")

@@ -7,19 +7,19 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
+from grader.authoring.diagnostics import Diagnostic, fault
 from grader.authoring.handout import readme_name
+from grader.authoring.lint import python_slips, yaml_slips
 from grader.authoring.probing import Listed
 from grader.authoring.regions import stale_stubs
-from grader.authoring.remarks import Remark, fault
-from grader.authoring.slips import python_slips, yaml_slips
 from grader.authoring.solutions import in_reference, in_template, references, without_samples
-from grader.cases.reading import lab_cases
+from grader.core.model import BUILD_CHECK, Outcome, Score, Submission, figure
+from grader.core.text import decode
+from grader.engine.cases.reading import lab_cases
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
+from grader.kit.scoring import score
 from grader.kit.yaml_file import suggest
-from grader.model import BUILD_CHECK, Outcome, Score, Submission, figure
-from grader.scoring import score
-from grader.text import decode
 
 _COMPARING = ("compare", "ignore_case", "tolerance", "absolute_tolerance", "relative_tolerance")
 _CHANCY = re.compile(
@@ -30,17 +30,19 @@ _CHANCY = re.compile(
 _CHANCY_UNLESS_SEEDED = re.compile(r"random\.(Random|seed)|numpy\.random\.default_rng")
 
 
-def audit_files(lab: Lab) -> Iterator[Remark]:
+def audit_files(lab: Lab) -> Iterator[Diagnostic]:
     for name in stale_stubs(lab):
         yield fault(
             f"{in_template(lab, name)} is not what the marked regions of its reference give. "
             "Run `grader verify --write-stubs`."
         )
     if readme_name(lab) is None:
-        yield Remark("note", f"There is no {in_template(lab, 'README.md')} to make a handout of.")
+        yield Diagnostic(
+            "note", f"There is no {in_template(lab, 'README.md')} to make a handout of."
+        )
 
 
-def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Remark]:
+def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Diagnostic]:
     """A weight under a name that no check has would be ignored without a word."""
     families = sorted({BUILD_CHECK, *(test.check.id.partition("[")[0] for test in tests)})
     for name in lab.settings.weights:
@@ -50,7 +52,7 @@ def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Remark]:
             yield fault(f"rubric.yaml: `weights` has no check `{name}`. {suggest(name, families)}")
 
 
-def audit_slips(lab: Lab) -> Iterator[Remark]:
+def audit_slips(lab: Lab) -> Iterator[Diagnostic]:
     texts = _test_files(lab, ".py")
     for path, tree in _trees(texts):
         yield from python_slips(path, tree, texts)
@@ -58,21 +60,21 @@ def audit_slips(lab: Lab) -> Iterator[Remark]:
         yield from yaml_slips(path, text)
 
 
-def audit_comparing(lab: Lab) -> Iterator[Remark]:
+def audit_comparing(lab: Lab) -> Iterator[Diagnostic]:
     """Settings are easily written in one of the two folders only."""
     ways: dict[bool, set[tuple[object, ...]]] = {True: set(), False: set()}
     for entry in lab_cases(lab):
         if not entry.case.plan:
             ways[entry.public].add(tuple(getattr(entry.case, key) for key in _COMPARING))
     if all(ways.values()) and ways[True].isdisjoint(ways[False]):
-        yield Remark(
+        yield Diagnostic(
             "note",
             "Public cases compare output otherwise than hidden ones, so `grader check` may mislead."
             f" Settings in {in_reference(lab)} don't reach {in_template(lab)}.",
         )
 
 
-def audit_chance(lab: Lab) -> Iterator[Remark]:
+def audit_chance(lab: Lab) -> Iterator[Diagnostic]:
     """A few runs can miss a test that depends on the clock or on luck, but its source shows it."""
     for path, tree in _trees(_test_files(lab, ".py")):
         for line, call in _chancy_calls(tree):
@@ -118,7 +120,7 @@ def _chancy_calls(tree: ast.Module) -> Iterator[tuple[int, str]]:
                 yield node.lineno, name
 
 
-def audit_promise(lab: Lab, outcome: Outcome) -> Iterator[Remark]:
+def audit_promise(lab: Lab, outcome: Outcome) -> Iterator[Diagnostic]:
     """Students have no hidden tests to count, so what they are told rests on the rubric alone."""
     truth = score(lab, Submission(""), outcome)
     told = score(lab, Submission(""), outcome, public_only=True)
@@ -132,7 +134,9 @@ def audit_promise(lab: Lab, outcome: Outcome) -> Iterator[Remark]:
             causes,
         )
     elif _table(truth) != _table(told):
-        yield Remark("note", "The handout's marking table is not how points really divide.", causes)
+        yield Diagnostic(
+            "note", "The handout's marking table is not how points really divide.", causes
+        )
 
 
 def _table(points: Score) -> list[list[Fraction]]:

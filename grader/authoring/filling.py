@@ -8,16 +8,16 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from grader import pipeline
 from grader.authoring.solutions import in_template
-from grader.cases.document import written
-from grader.cases.reading import Entry, is_case_file, lab_cases, read_case_file
-from grader.cases.schema import Case, Settings, Step, blanks, given
-from grader.checking import OwnWork
-from grader.errors import KitError
+from grader.core.errors import KitError
+from grader.core.model import Files
+from grader.course.checking import OwnWork
+from grader.engine import pipeline
+from grader.engine.cases.document import written
+from grader.engine.cases.reading import Entry, is_case_file, lab_cases, read_case_file
+from grader.engine.cases.schema import Case, Settings, Step, blanks, given
+from grader.engine.pool import Pool
 from grader.kit.lab import Lab
-from grader.model import Files
-from grader.pool import Pool
 
 _EXPECTATIONS = ("returns", "output", "stderr", "exit", "writes", "steps")
 
@@ -61,10 +61,10 @@ def _filled_files(lab: Lab) -> Files:
 
 
 def _ask_reference(lab: Lab, entries: list[Entry]) -> list[tuple[Entry, Case]]:
-    from grader.cases.running import NoAnswer, answered
-    from grader.checks.failures import explain
-    from grader.checks.remote import FromStudent
-    from grader.checks.session import Session
+    from grader.engine.cases.running import NoAnswer, answered
+    from grader.engine.failures import explain
+    from grader.engine.remote import FromStudent
+    from grader.engine.session import Session
     from grader.languages.base import Fault
     from grader.sandbox.job import Meter
 

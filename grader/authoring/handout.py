@@ -17,14 +17,14 @@ from grader.authoring.filling import with_answers
 from grader.authoring.leaks import find_leaks
 from grader.authoring.marking import marking_tables, students_rubric, style_rules
 from grader.authoring.solutions import LAB_FOLDERS, insist_on_staff_kit
-from grader.disk import write_whole
-from grader.errors import KitError, UsageError
+from grader.core.disk import write_whole
+from grader.core.errors import KitError, UsageError
+from grader.core.model import Files
+from grader.core.text import decode
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.languages import SUFFIXES
-from grader.model import Files
 from grader.reports.render import render
-from grader.text import decode
 
 PAGE_NAME = "handout.html"
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -13,11 +13,11 @@ from grader.authoring.kattis_package import Package, Submission
 from grader.authoring.new import Draft, main_file, title_of
 from grader.authoring.solutions import ANY_CHECK, RIGHT, WRONG
 from grader.authoring.statement import as_markdown
-from grader.cases.document import written
-from grader.errors import UsageError
+from grader.core.errors import UsageError
+from grader.core.text import decode, plural
+from grader.engine.cases.document import written
 from grader.languages import SUFFIXES
 from grader.sandbox.job import Spec
-from grader.text import decode, plural
 
 _SECONDS = 3  # where the package leaves the limit to be worked out from its solutions
 _MEMORY_MB, _OUTPUT_MB = 1024, 8

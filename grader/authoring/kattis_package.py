@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from grader.authoring.solutions import language_of
-from grader.cases.reading import natural_order
-from grader.errors import UsageError
+from grader.core.errors import UsageError
+from grader.core.model import Files
+from grader.engine.cases.reading import natural_order
 from grader.kit.load import MAX_LAB_BYTES, MAX_LAB_FILES
 from grader.kit.yaml_file import YamlFile
-from grader.model import Files
 
 _USED = ("data", "submissions", "statement", "problem_statement")
 _GROUP_FILES = ("testdata.yaml", "test_group.yaml")

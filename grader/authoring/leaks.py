@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from grader import syntax
+from grader.analysis import syntax
 from grader.authoring.regions import has_marks
 from grader.authoring.solutions import (
     in_reference,
@@ -24,10 +24,10 @@ from grader.authoring.solutions import (
     references,
     without_samples,
 )
-from grader.cases.reading import Entry, is_case_file, lab_cases
+from grader.core.text import decode
+from grader.engine.cases.reading import Entry, is_case_file, lab_cases
 from grader.kit.lab import Lab
 from grader.languages.base import Work
-from grader.text import decode
 
 _RUN = 8  # tokens in a row
 _SHARE = 0.7  # of what the stub leaves out; more than this in one file is a copy

@@ -10,12 +10,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from grader.cases.reading import lab_cases
+from grader.core.model import BUILD_CHECK, Check, CheckResult, Outcome, Submission
+from grader.core.text import decode, plural
+from grader.engine.cases.reading import lab_cases
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION, FORMAT
-from grader.model import BUILD_CHECK, Check, CheckResult, Outcome, Submission
-from grader.scoring import score
-from grader.text import decode, plural
+from grader.kit.scoring import score
 
 _STAFF_ONLY = {"seed", "portal"}
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from grader import syntax
-from grader.model import Source
+from grader.analysis import syntax
+from grader.core.model import Source
 
 _SWAPS = {
     "<": ("<=", ">"),

@@ -12,16 +12,16 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from grader.authoring import probing
+from grader.authoring.diagnostics import Diagnostic, fault, language_names
 from grader.authoring.mutants import Mutant, mutants_of, squeezed
-from grader.authoring.remarks import Remark, fault, language_names
 from grader.authoring.solutions import in_reference, references
-from grader.cases.document import TextDocument
+from grader.core.model import Source
+from grader.core.text import plural
+from grader.engine.cases.document import TextDocument
+from grader.engine.pool import Pool
 from grader.kit.fields import Section
 from grader.kit.lab import Lab
 from grader.languages.base import Work
-from grader.model import Source
-from grader.pool import Pool
-from grader.text import plural
 
 MARKS_FILE = "equivalent.yaml"
 MAX_MUTANTS = 2000  # of one reference
@@ -46,7 +46,7 @@ class _Marks(Section):
     equivalent: tuple[_Mark, ...] = ()
 
 
-def stale_marks(lab: Lab) -> Iterator[Remark]:
+def stale_marks(lab: Lab) -> Iterator[Diagnostic]:
     """Marks for code that the reference no longer has."""
     marks = _read_marks(lab)
     if marks:
@@ -58,14 +58,14 @@ def stale_marks(lab: Lab) -> Iterator[Remark]:
 
 def hunt_mutants(
     lab: Lab, pool: Pool, works: Mapping[str, Work], idle: set[str]
-) -> Iterator[Remark]:
+) -> Iterator[Diagnostic]:
     """Takes the checks that some mutant fails out of `idle`."""
     yield from stale_marks(lab)
     marks = _read_marks(lab)
     for name, work in works.items():
         mutants = _mutants(work)
         if len(mutants) > MAX_MUTANTS:
-            yield Remark(
+            yield Diagnostic(
                 "note", f"Only the first {MAX_MUTANTS:,} of {len(mutants):,} mutants are tried."
             )
         caught = marked = missed = 0
@@ -86,7 +86,7 @@ def hunt_mutants(
         summary = (
             f"{language_names([name])}: {caught} of {built} caught, {marked} marked equivalent."
         )
-        yield Remark("note" if missed else "ok", summary)
+        yield Diagnostic("note" if missed else "ok", summary)
 
 
 def _try_each(
@@ -129,7 +129,7 @@ def _read_marks(lab: Lab) -> dict[Key, str]:
     }
 
 
-def _survivor(lab: Lab, mutant: Mutant) -> Remark:
+def _survivor(lab: Lab, mutant: Mutant) -> Diagnostic:
     before, after = (json.dumps(t, ensure_ascii=False) for t in (mutant.before, mutant.after))
     lines = [
         f"- {mutant.before}",

@@ -14,14 +14,14 @@ from typing import Any
 from grader.authoring.rubric_edit import with_lab
 from grader.authoring.rubric_schema import SCHEMA_PATH, schema_text
 from grader.authoring.solutions import insist_on_staff_kit
-from grader.disk import write_whole
-from grader.errors import UsageError
+from grader.core.disk import write_whole
+from grader.core.errors import UsageError
+from grader.core.model import Files
+from grader.core.text import clip, fold
 from grader.kit.lab import Lab, folder_name
 from grader.kit.load import RUBRIC_NAME, Kit, find_rubric, parse_rubric
 from grader.kit.yaml_file import YamlFile
 from grader.languages import SUFFIXES
-from grader.model import Files
-from grader.text import clip, fold
 
 _FIRST_RUBRIC = f"""\
 # yaml-language-server: $schema={SCHEMA_PATH}

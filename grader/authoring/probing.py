@@ -11,14 +11,14 @@ from typing import Any
 
 import pytest
 
-from grader import pipeline
-from grader.checks.collect import Test
-from grader.checks.driver import Driver
-from grader.checks.suite import Suite, insist_on_tests
+from grader.core.model import Check, Failure
+from grader.engine import pipeline
+from grader.engine.checks import Suite, insist_on_tests
+from grader.engine.collect import Test
+from grader.engine.driver import Driver
 from grader.kit.lab import Lab
 from grader.languages import language
 from grader.languages.base import Answers, Cases, Fault, Program, Raised, Reply, Work
-from grader.model import Check, Failure
 from grader.sandbox.job import Meter, Runner
 
 _ALL = slice(None)

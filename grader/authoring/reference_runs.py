@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from grader.authoring import probing
+from grader.authoring.diagnostics import Diagnostic, described, fault, listed
 from grader.authoring.filling import with_answers
 from grader.authoring.probing import Listed, Trial
-from grader.authoring.remarks import Remark, described, fault, listed
 from grader.authoring.solutions import files_of, in_reference
-from grader.errors import KitError
+from grader.core.errors import KitError
+from grader.core.model import Failure, Finding, Outcome, Submission
+from grader.engine.pool import Pool
 from grader.kit.lab import Lab
+from grader.kit.scoring import score
 from grader.languages.base import Work
-from grader.model import Failure, Finding, Outcome, Submission
-from grader.pool import Pool
-from grader.scoring import score
 
 _ROOM = 2  # the reference must pass with limits this many times tighter
 _SCALED = ("cpu_seconds", "check_seconds", "sleep_seconds")
@@ -57,7 +57,7 @@ class ReferenceRuns:
     def consulted_by(self) -> set[str]:
         return {name for name, trials in self._trials.items() if any(t.consulted for t in trials)}
 
-    def failures(self, tests: dict[str, Listed]) -> Iterator[Remark]:
+    def failures(self, tests: dict[str, Listed]) -> Iterator[Diagnostic]:
         """The checks that it fails every time. Those with one cause share a remark."""
         outcome, path = self.outcome, self._path
         if outcome.error or outcome.review:
@@ -81,7 +81,7 @@ class ReferenceRuns:
             if result.verdict not in ("passed", "blocked") and failures[-1] and all(failures):
                 yield result.check.id, failures[-1]
 
-    def style_faults(self) -> Iterator[Remark]:
+    def style_faults(self) -> Iterator[Diagnostic]:
         for each in score(self._lab, Submission(""), self.outcome).findings:
             if each.lost:
                 found = each.finding
@@ -89,7 +89,7 @@ class ReferenceRuns:
                 advice = f"{found.message}\n{_style_advice(found)}"
                 yield fault(f"{place}: the reference loses style points.", advice)
 
-    def unsteadiness(self, tests: dict[str, Listed]) -> Iterator[Remark]:
+    def unsteadiness(self, tests: dict[str, Listed]) -> Iterator[Diagnostic]:
         path = self._path
         if not self.outcome.attempted or not self.outcome.checks or self.outcome.checks[0].failure:
             return
@@ -115,7 +115,7 @@ class ReferenceRuns:
                     "fixture, and keep nothing between runs."
                 )
 
-    def handout_faults(self) -> Iterator[Remark]:
+    def handout_faults(self) -> Iterator[Diagnostic]:
         """A public test may lean on a hidden file, which nobody notices in the staff's kit."""
         problem = "The public tests don't work on a student's machine, where reference/ is not."
         try:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.authoring.solutions import in_reference, in_template, references
-from grader.disk import write_whole
-from grader.errors import KitError
+from grader.core.disk import write_whole
+from grader.core.errors import KitError
+from grader.core.text import decode
 from grader.kit.lab import Lab
-from grader.text import decode
 
 _MARK = re.compile(
     r"(?P<indent>[ \t]*)(?P<sign>#+|//+|/\*+)[ \t]*"

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from grader.errors import KitError
+from grader.core.errors import KitError
+from grader.core.text import encoding_of
 from grader.kit.yaml_file import YamlFile
-from grader.text import encoding_of
 
 _BY_MARK = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from grader.authoring.diagnostics import Diagnostic, described, fault, listed
 from grader.authoring.probing import Listed
-from grader.authoring.remarks import Remark, described, fault, listed
 from grader.authoring.solutions import ANY_CHECK, Sample
+from grader.core.model import BUILD_CHECK, CheckResult, Outcome
+from grader.core.text import fold
+from grader.kit.scoring import STRUCTURE_PREFIX
 from grader.kit.yaml_file import suggest
-from grader.model import BUILD_CHECK, CheckResult, Outcome
-from grader.scoring import STRUCTURE_PREFIX
-from grader.text import fold
 
 
-def judge_sample(sample: Sample, outcome: Outcome, tests: Mapping[str, Listed]) -> Iterator[Remark]:
+def judge_sample(
+    sample: Sample, outcome: Outcome, tests: Mapping[str, Listed]
+) -> Iterator[Diagnostic]:
     if not sample.files:
         yield fault(f"{sample.path} is in a language that the lab does not have. Remove it.")
     elif sample.must_fail == "":
@@ -33,7 +35,7 @@ def judge_sample(sample: Sample, outcome: Outcome, tests: Mapping[str, Listed]) 
 
 def _judge_wrong(
     path: str, target: str, outcome: Outcome, tests: Mapping[str, Listed]
-) -> Iterator[Remark]:
+) -> Iterator[Diagnostic]:
     def name(result: CheckResult) -> str:
         key = result.check.id
         return tests[key].name if key in tests else key.removeprefix(STRUCTURE_PREFIX)

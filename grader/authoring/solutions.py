@@ -6,13 +6,13 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from grader.errors import UsageError
+from grader.core.errors import UsageError
+from grader.core.model import Files
+from grader.engine.locate import reference_work
 from grader.kit.lab import Lab
 from grader.kit.load import Kit
 from grader.languages import SUFFIXES
 from grader.languages.base import Work
-from grader.locate import reference_work
-from grader.model import Files
 
 LAB_FOLDERS = ("reference", "student_template")
 WRONG, RIGHT = "wrong", "right"

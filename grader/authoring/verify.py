@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from grader.authoring import audits, probing
+from grader.authoring.diagnostics import Diagnostic, described, fault, language_names, listed, or_ok
 from grader.authoring.leaks import find_leaks
 from grader.authoring.mutation import hunt_mutants, stale_marks
 from grader.authoring.probing import Listed, Trial, Trials
 from grader.authoring.reference_runs import ReferenceRuns, Workers
-from grader.authoring.remarks import Remark, described, fault, language_names, listed, or_ok
 from grader.authoring.samples import judge_sample
 from grader.authoring.solutions import (
     files_of,
@@ -20,12 +20,12 @@ from grader.authoring.solutions import (
     samples,
     stubs,
 )
-from grader.errors import GraderError, UsageError
+from grader.core.errors import GraderError, UsageError
+from grader.core.model import Submission, figure
+from grader.core.text import plural
 from grader.kit.lab import Lab
 from grader.kit.load import Kit
-from grader.model import Submission, figure
-from grader.scoring import score
-from grader.text import plural
+from grader.kit.scoring import score
 
 
 def labs_to_verify(kit: Kit, given: str | None, language: str | None) -> list[str]:
@@ -37,7 +37,7 @@ def labs_to_verify(kit: Kit, given: str | None, language: str | None) -> list[st
     return found
 
 
-def verify(lab: Lab, workers: Workers, language: str | None, mutate: bool) -> Iterator[Remark]:
+def verify(lab: Lab, workers: Workers, language: str | None, mutate: bool) -> Iterator[Diagnostic]:
     """Remarks as they are found. With a `language`, programs in the others are not tried."""
     languages = [language] if language else list(lab.languages)
     try:
@@ -59,7 +59,7 @@ class _Verification:
         self._caught: set[str] = set()  # checks that a wrong solution fails
         self._failed_by_useless: set[str] = set()
 
-    def run(self, mutate: bool) -> Iterator[Remark]:
+    def run(self, mutate: bool) -> Iterator[Diagnostic]:
         lab, pool = self._lab, self._workers.main
         if not self._references:
             wanted = " or ".join(lab.languages[name].file for name in self._languages)
@@ -81,8 +81,8 @@ class _Verification:
             yield from self._judge_tests(mutate)
 
     def _judge_references(
-        self, runs: list[ReferenceRuns], failures: list[Remark]
-    ) -> Iterator[Remark]:
+        self, runs: list[ReferenceRuns], failures: list[Diagnostic]
+    ) -> Iterator[Diagnostic]:
         lab, names = self._lab, language_names(self._references)
         style = [each for run in runs for each in run.style_faults()]
         checks = plural(len(runs[0].outcome.checks), "check")
@@ -96,9 +96,9 @@ class _Verification:
             praise = "`grader check` works in the handout, and is right about the hidden points."
             yield from or_ok([*runs[0].handout_faults(), *promises], praise)
         if unproved := [name for name in self._languages if name not in self._references]:
-            yield Remark("note", f"There is no reference in {language_names(unproved)} to try.")
+            yield Diagnostic("note", f"There is no reference in {language_names(unproved)} to try.")
 
-    def _judge_tests(self, mutate: bool) -> Iterator[Remark]:
+    def _judge_tests(self, mutate: bool) -> Iterator[Diagnostic]:
         lab, pool = self._lab, self._workers.main
         works = self._stubs or self._references
         useless = {n: pool.submit(probing.try_useless, lab, work) for n, work in works.items()}
@@ -124,14 +124,14 @@ class _Verification:
         if idle:
             names = listed([f"`{name}`" for name in self._tests if name in idle])
             tried = "stub, wrong solution or mutant" if mutate else "stub or wrong solution"
-            yield Remark("note", f"No {tried} fails {names}.")
+            yield Diagnostic("note", f"No {tried} fails {names}.")
 
-    def _try_samples(self) -> Iterator[Remark]:
+    def _try_samples(self) -> Iterator[Diagnostic]:
         lab, pool = self._lab, self._workers.main
         left_out = {each.file for n, each in lab.languages.items() if n not in self._languages}
         chosen = [each for each in samples(lab) if not left_out & each.files.keys()]
         futures = [pool.grade(lab, each.files) for each in chosen]
-        faults: list[Remark] = []
+        faults: list[Diagnostic] = []
         for sample, future in zip(chosen, futures, strict=True):
             outcome = future.result()
             faults += judge_sample(sample, outcome, self._tests)
@@ -143,7 +143,7 @@ class _Verification:
             tried = listed([plural(count, noun) for noun, count in counts.items() if count])
             yield from or_ok(faults, f"Graded as filed: {tried}.")
 
-    def _stub_faults(self, trials: Mapping[str, Trials]) -> Iterator[Remark]:
+    def _stub_faults(self, trials: Mapping[str, Trials]) -> Iterator[Diagnostic]:
         for name, work in self._stubs.items():
             path, failure = in_template(self._lab, work.main.name), trials[name].build_failure
             if failure:
@@ -160,7 +160,7 @@ class _Verification:
             elif total != 0:
                 yield fault(f"{path} should score 0, not {figure(total) or 'go to review'}.")
 
-    def _toothless(self, trials: Mapping[str, Trials]) -> Iterator[Remark]:
+    def _toothless(self, trials: Mapping[str, Trials]) -> Iterator[Diagnostic]:
         built = [each.rounds for each in trials.values() if each.rounds]
         for name, test in self._tests.items():
             tried = [(plain[name], garbled[name]) for plain, garbled in built if name in plain]

@@ -8,17 +8,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from grader.core.disk import write_whole
+from grader.core.errors import UsageError
+from grader.core.model import Submission
+from grader.course.intake.joining import join
+from grader.course.intake.roster import Roster, parse_roster
 from grader.course.lookup import ClassList
+from grader.course.store import Gradebook
+from grader.course.store.book import Sheet
+from grader.course.store.portal import Person, Role
 from grader.course.wording import some_of
-from grader.disk import write_whole
-from grader.errors import UsageError
-from grader.intake.joining import join
-from grader.intake.roster import Roster, parse_roster
-from grader.model import Submission
 from grader.reports import spreadsheet_text
-from grader.store import Gradebook
-from grader.store.book import Sheet
-from grader.store.portal import Person, Role
 
 ORIGIN = "portal"  # the source of the work that is handed in there
 LINK_FILES: dict[Role, str] = {"student": "links.csv", "staff": "staff-links.csv"}

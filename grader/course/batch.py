@@ -7,15 +7,15 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from grader.core.model import Outcome
+from grader.course.bounded_map import run_in_window
 from grader.course.progress import QUIET, Progress
-from grader.course.window import run_in_window
+from grader.course.store import Attempt, Gradebook, NewRun
+from grader.engine.pipeline import run_key
 from grader.kit.lab import Lab
-from grader.model import Outcome
-from grader.pipeline import run_key
-from grader.store import Attempt, Gradebook, NewRun
 
 if TYPE_CHECKING:
-    from grader.pool import Graders
+    from grader.engine.pool import Graders
 
 _JOBS_PER_WORKER = 3  # so that no worker waits while results are saved
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from fractions import Fraction
 
+from grader.core.errors import UsageError
+from grader.core.model import Grade, Mark, figure
+from grader.core.text import plural
+from grader.course.intake.table import parse_number
 from grader.course.lookup import find_check, find_criterion, find_line
 from grader.course.wording import quoted
-from grader.errors import UsageError
-from grader.intake.table import parse_number
+from grader.kit.dates import days_later, parse_moment, show_moment
 from grader.kit.deadline_schema import Deadline
 from grader.kit.fields import MAX_AMOUNT
 from grader.kit.lab import Lab
-from grader.kit.moments import days_later, parse_moment, show_moment
-from grader.model import Grade, Mark, figure
-from grader.text import plural
 
 MAX_COMMENT = 10_000
 MAX_LATE_DAYS = 999

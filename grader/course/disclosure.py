@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from grader.course.dossier import Dossier
+from grader.core.model import Grade, Outcome, figure
+from grader.course.lab_state import LabState
 from grader.course.results import work_out
-from grader.model import Grade, Outcome, figure
+from grader.course.store import Attempt, Entry, Gradebook
+from grader.kit.scoring import score
 from grader.reports.view import has_provisional
-from grader.scoring import score
-from grader.store import Attempt, Entry, Gradebook
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Disclosed:
     automatic: str = ""  # the score by all tests, where the rubric shows that before release
 
 
-def disclose(book: Gradebook, dossier: Dossier, attempt: Attempt | None) -> Disclosed | None:
+def disclose(book: Gradebook, dossier: LabState, attempt: Attempt | None) -> Disclosed | None:
     """None while there is nothing to see. Without an attempt, a grade that staff gave by hand."""
     if attempt is None:
         has_grade = dossier.released and dossier.entry.attempt is None

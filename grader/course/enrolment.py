@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from grader.core.disk import digest
+from grader.core.model import Submission
+from grader.core.text import plural
+from grader.course.store import Attempt, Entry, Gradebook
+from grader.course.store.records import storable
 from grader.course.wording import some_of
-from grader.disk import digest
 from grader.kit.lab import Lab
-from grader.model import Submission
-from grader.store import Attempt, Entry, Gradebook
-from grader.store.records import storable
-from grader.text import plural
 
 _PLAIN = "folder"
 _STUDENTS_PER_COMMIT = 500

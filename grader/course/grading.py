@@ -7,22 +7,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.core.errors import UsageError
+from grader.core.model import Submission
 from grader.course.batch import Effort, grade_attempts
 from grader.course.enrolment import Enrolment
+from grader.course.intake import Intake, read_class
+from grader.course.intake.roster import Roster, parse_roster
+from grader.course.intake.table import read_bytes
 from grader.course.labs import graded_kit
 from grader.course.progress import QUIET, Progress
 from grader.course.publishing import publish
-from grader.course.standing import Change, announce_changes
+from grader.course.score_snapshot import Change, announce_changes
+from grader.course.store import Attempt, Gradebook
 from grader.course.summary import Summary, notes_on, summarise_class
-from grader.errors import UsageError
-from grader.intake import Intake, read_class
-from grader.intake.roster import Roster, parse_roster
-from grader.intake.table import read_bytes
+from grader.engine.pool import Pool, isolation
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, find_rubric, open_kit
-from grader.model import Submission
-from grader.pool import Pool, isolation
-from grader.store import Attempt, Gradebook
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ def _grade_on_cluster(
     book: Gradebook, lab: Lab, request: Request, private: list[Path], progress: Progress
 ) -> tuple[Effort, list[str]]:
     """The effort, and a notice of the workers that were refused."""
-    from grader.cluster import Cluster
+    from grader.engine.cluster import Cluster
 
     assert request.cluster is not None
     with Cluster(

@@ -12,15 +12,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from grader.course.turns import Job, Turns
-from grader.errors import KitError
-from grader.model import Outcome
-from grader.pipeline import run_key
-from grader.store import Attempt, Gradebook, NewRun
+from grader.core.errors import KitError
+from grader.core.model import Outcome
+from grader.course.fair_queue import FairQueue, Job
+from grader.course.store import Attempt, Gradebook, NewRun
+from grader.engine.pipeline import run_key
 
 if TYPE_CHECKING:
     from grader.course.served_labs import ServedLabs
-    from grader.pool import Graders
+    from grader.engine.pool import Graders
 
 _RETRY_SECONDS = 10
 log = logging.getLogger("grader.portal")
@@ -32,7 +32,7 @@ class GradingQueue:
     ) -> None:
         """`graded` is told a lab's id whenever a run of it has been stored."""
         self._book, self._labs, self._graders, self._graded = book, labs, graders, graded
-        self._turns = Turns()
+        self._turns = FairQueue()
         self._changed = threading.Condition()
         self._stopped = threading.Event()
         self._threads = [

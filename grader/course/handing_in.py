@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from grader.core.disk import digest
+from grader.core.model import Files, Submission
+from grader.core.text import decode
 from grader.course.admission import ORIGIN
-from grader.course.dossier import Dossier, Refusal, TooLarge, dossier_of
+from grader.course.intake import names, read_upload
+from grader.course.lab_state import LabState, Refusal, TooLarge, dossier_of
+from grader.course.store import Attempt, Gradebook, Person
 from grader.course.wording import some_of
-from grader.disk import digest
-from grader.intake import names, read_upload
 from grader.kit.lab import Lab
-from grader.model import Files, Submission
-from grader.store import Attempt, Gradebook, Person
-from grader.text import decode
 
 MB = 2**20
 MAX_UPLOAD_BYTES = 10 * MB  # as sent, and again once archives are unpacked
@@ -24,7 +24,7 @@ MAX_UPLOAD_FILES = 500
 
 @dataclass(frozen=True)
 class Taken:
-    dossier: Dossier  # with the attempt in it
+    dossier: LabState  # with the attempt in it
     attempt: Attempt
     repeat: bool  # the same files had been taken already
 

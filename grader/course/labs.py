@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from grader.errors import UsageError
+from grader.core.errors import UsageError
+from grader.core.text import fold, plural
+from grader.course.store import Gradebook
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, open_kit
 from grader.kit.yaml_file import suggest
-from grader.store import Gradebook
-from grader.text import fold, plural
 
 
 def graded_lab(book: Gradebook, lab_id: str | None, rubric: Path | None) -> Lab:

@@ -7,10 +7,10 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from grader.core.errors import UsageError
+from grader.core.model import Check, Source, Submission, Tally
+from grader.core.text import fold, nearest, plural
 from grader.course.wording import LONGEST_QUOTED, quoted, some_of
-from grader.errors import UsageError
-from grader.model import Check, Source, Submission, Tally
-from grader.text import fold, nearest, plural
 
 _MOST_SUGGESTIONS = 20  # each costs a pass over the class
 

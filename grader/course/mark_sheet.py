@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from grader.core.errors import UsageError
+from grader.core.model import Mark
+from grader.core.text import nearest
 from grader.course.decisions import Decision, marks_for
+from grader.course.intake.table import Fields, Row, Table, find_columns, heading_key, read_table
 from grader.course.lookup import ClassList
 from grader.course.marking import Receipt, class_list, essence, republish, store_marks
 from grader.course.results import grade_of
+from grader.course.store import Filed, Gradebook
+from grader.course.store.records import storable
 from grader.course.wording import quoted, some_of
-from grader.errors import UsageError
-from grader.intake.table import Fields, Row, Table, find_columns, heading_key, read_table
 from grader.kit.lab import Lab
-from grader.model import Mark
 from grader.reports.sheet import COLUMNS
-from grader.store import Filed, Gradebook
-from grader.store.records import storable
-from grader.text import nearest
 
 _WHO = {
     "student": ("id", "student id", "student", "username", "login", "email"),

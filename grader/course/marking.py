@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from grader.core.errors import GraderError, UsageError
+from grader.core.model import Grade, Mark
+from grader.core.text import nearest
 from grader.course.decisions import Decision, marks_for
 from grader.course.lookup import ClassList
 from grader.course.publishing import publish
 from grader.course.results import grade_of, grades
-from grader.course.standing import Change, announce_changes
+from grader.course.score_snapshot import Change, announce_changes
+from grader.course.store import Filed, Gradebook
 from grader.course.wording import quoted
-from grader.errors import GraderError, UsageError
-from grader.groups import group_id
 from grader.kit.lab import Lab
-from grader.model import Grade, Mark
-from grader.store import Filed, Gradebook
-from grader.text import nearest
+from grader.reports.groups import group_id
 
 
 @dataclass(frozen=True)

@@ -11,21 +11,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from grader import pipeline
+from grader.core.errors import UsageError
+from grader.core.model import Files
 from grader.course import admission
 from grader.course.grading_queue import GradingQueue
 from grader.course.handing_in import Taken, hand_in, unpack
+from grader.course.intake.roster import parse_roster
+from grader.course.intake.table import read_bytes
 from grader.course.publishing import publish
 from grader.course.served_labs import ServedLabs
-from grader.errors import UsageError
-from grader.intake.roster import parse_roster
-from grader.intake.table import read_bytes
+from grader.course.store import Gradebook, Person
+from grader.course.store.database import exclusive
+from grader.engine import pipeline
+from grader.engine.pool import Pool
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, open_kit
-from grader.model import Files
-from grader.pool import Pool
-from grader.store import Gradebook, Person
-from grader.store.database import exclusive
 
 UPKEEP_SECONDS = 2  # changes within this time share one writing of the output files
 _UNPACKING_AT_ONCE = 4  # an archive may take hundreds of megabytes before it is refused

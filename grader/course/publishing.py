@@ -18,17 +18,17 @@ from typing import TYPE_CHECKING
 
 import grader
 from grader import reports
+from grader.core.disk import PARTIAL_SUFFIX
+from grader.core.model import Grade, Outcome
+from grader.course.bounded_map import run_in_window
 from grader.course.progress import QUIET, Progress
 from grader.course.results import grade_with, run_of, work_out
-from grader.course.standing import Standing, weights_of
-from grader.course.window import run_in_window
-from grader.disk import PARTIAL_SUFFIX
+from grader.course.score_snapshot import ScoreSnapshot, weights_of
+from grader.course.store import Entry, Gradebook, Published, Run
 from grader.kit.lab import Lab
-from grader.model import Grade, Outcome
-from grader.store import Entry, Gradebook, Published, Run
 
 if TYPE_CHECKING:
-    from grader.pool import Pool
+    from grader.engine.pool import Pool
 
 STUDENT_FILES = (("reports", ".html"), ("staff", ".html"), ("results", ".json"))
 _STUDENTS_PER_TASK = 8
@@ -119,7 +119,7 @@ def _draw(lab: Lab, pages: list[_Page], lab_dir: Path, weights: str) -> list[Pub
             grade, content = grade_with(lab, entry, Outcome(error=cause)), ""
             row = _write(lab, grade, lab_dir)
         student_id = entry.submission.id
-        standing = Standing.of(grade, entry, page.run, weights).dumps()
+        standing = ScoreSnapshot.of(grade, entry, page.run, weights).dumps()
         published.append(Published(student_id, _stamp(content, lab_dir, student_id), standing, row))
     return published
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grader.errors import UsageError
+from grader.core.errors import UsageError
+from grader.core.model import Grade, Outcome
+from grader.course.store import Entry, Gradebook, Run
 from grader.kit.lab import Lab
+from grader.kit.lateness import lateness
 from grader.kit.schema import BUILD_CRITERION
-from grader.lateness import lateness
-from grader.model import Grade, Outcome
-from grader.scoring import score
-from grader.store import Entry, Gradebook, Run
+from grader.kit.scoring import score
 
 NOT_GRADED = "This work has not been graded yet. Run `grader grade` to carry on."
 OUTDATED = "The rubric's parts or criteria have changed since this was graded. Run `grader grade`."

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from grader.core.errors import UsageError
+from grader.core.model import figure
 from grader.course.decisions import Decision
-from grader.course.dossier import Dossier
+from grader.course.lab_state import LabState
 from grader.course.publishing import class_rows, publish
 from grader.course.results import NOT_GRADED
-from grader.errors import UsageError
+from grader.course.store import Attempt, Gradebook
 from grader.kit.lab import Lab
-from grader.model import figure
 from grader.reports import Row
-from grader.store import Attempt, Gradebook
 
 _MOST_PHRASES = 100
 
@@ -85,7 +85,7 @@ def with_phrase(book: Gradebook, lab: Lab, decision: Decision, phrase_id: str) -
     raise UsageError("That comment has been undone since. Choose another, or type it.")
 
 
-def count_attempt(book: Gradebook, dossier: Dossier, attempt: Attempt) -> None:
+def count_attempt(book: Gradebook, dossier: LabState, attempt: Attempt) -> None:
     """Grade a student by an earlier attempt, until they hand in another."""
     student_id = dossier.entry.submission.id
     book.students.count_attempt(dossier.lab.id, student_id, attempt.id)

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from grader.course.standing import Standing
+from grader.core.text import plural
+from grader.course.score_snapshot import ScoreSnapshot
+from grader.course.store import Gradebook
 from grader.course.wording import some_of
 from grader.kit.lab import Lab
-from grader.store import Gradebook
-from grader.text import plural
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Summary:
 def summarise_class(book: Gradebook, lab: Lab) -> Summary:
     summary = Summary()
     for student, text, _ in book.published.standings(lab.id):
-        standing = Standing.loads(text)
+        standing = ScoreSnapshot.loads(text)
         summary.risks.update(standing.risks)
         summary.idle_marks += [f"mark {number} of {student}" for number in standing.idle_marks]
         status = "excused" if standing.excused else standing.status
@@ -49,7 +49,7 @@ def still_open(book: Gradebook, lab: Lab, students: Collection[str]) -> Iterator
     """Which of these students have no score that can go on a record, and why."""
     for student, text, _ in book.published.standings(lab.id):
         if student in students:
-            standing = Standing.loads(text)
+            standing = ScoreSnapshot.loads(text)
             if standing.points is None and not standing.excused:
                 why = " ".join(standing.reasons) or "Nothing was handed in; --score sets one."
                 yield f"{student} has no score yet ({standing.status}). {why}"

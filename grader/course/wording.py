@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from grader.text import clip
+from grader.core.text import clip
 
 _NAMES_SHOWN = 8
 LONGEST_QUOTED = 80

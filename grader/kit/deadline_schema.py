@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
+from grader.kit.dates import parse_moment, zone_name
 from grader.kit.fields import Percent, Section
-from grader.kit.moments import parse_moment, zone_name
 
 
 def _readable(due: str) -> str:

@@ -9,10 +9,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from grader.disk import digest
+from grader.core.disk import digest
+from grader.core.model import Files
 from grader.kit.schema import BUILD_CRITERION, LabSettings, LanguageSettings
 from grader.kit.signature import Signature, parse_signature
-from grader.model import Files
 
 # Settings that only scoring and reports read: changing one reruns no student code.
 _SCORING_ONLY = {"title", "split", "reveal", "portal", "deadline", "weights", "parts", "criteria"}

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from grader.errors import KitError, UsageError
+from grader.core.errors import KitError, UsageError
+from grader.core.text import fold
 from grader.kit.lab import Lab, folder_name
 from grader.kit.schema import FORMAT, Defaults, LabSettings, Rubric
 from grader.kit.yaml_file import MAX_BYTES, YamlFile, suggest
-from grader.text import fold
 
 RUBRIC_NAME = "rubric.yaml"
 STUBS_FOLDER = ".stubs"  # a handout's untouched copies, since students edit theirs in place

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from grader.core.model import Reveal
 from grader.kit.deadline_schema import Deadline
 from grader.kit.fields import (
     Amount,
@@ -23,7 +24,6 @@ from grader.kit.fields import (
 from grader.kit.signature import parse_signature
 from grader.kit.structure_schema import StructureRule
 from grader.kit.style_schema import Style
-from grader.model import Reveal
 
 FORMAT = 1
 BUILD_CRITERION = "compiles"

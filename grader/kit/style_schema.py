@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from grader.core.text import nearest
 from grader.kit.fields import Amount, Percent, Section
-from grader.text import nearest
 
 # Indentation covers these, the build reports syntax errors, and line ends never cost.
 _NEVER_CHECKED = ("E10", "E11", "W191", "W292", "E9")

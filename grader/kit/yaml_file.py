@@ -13,8 +13,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from grader.errors import KitError
-from grader.text import clip, decode, nearest, printable
+from grader.core.errors import KitError
+from grader.core.text import clip, decode, nearest, printable
 
 MAX_BYTES = 2**20
 MAX_VALUES = 200_000  # after aliases are expanded

@@ -19,5 +19,7 @@ SUFFIXES = {
 @functools.cache
 def language(language_id: str) -> Language:
     """Each language is the `LANGUAGE` of its module here, imported when first needed."""
-    described: Language = importlib.import_module(f"grader.languages.{language_id}").LANGUAGE
+    described: Language = importlib.import_module(
+        f"grader.languages.{language_id}.language"
+    ).LANGUAGE
     return described

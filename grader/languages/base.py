@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from grader.errors import GraderError
+from grader.core.errors import GraderError
+from grader.core.model import Failure, Files, Source
 from grader.kit.lab import Lab
-from grader.model import Failure, Files, Source
 from grader.sandbox.job import Job, Meter, Runner
 
 MODULE = 0  # the number of the handle that stands for the program's top level

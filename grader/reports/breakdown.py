@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from grader.model import PartScore, Score, Tally, figure
-from grader.text import plural
+from grader.core.model import PartScore, Score, Tally, figure
+from grader.core.text import plural
 
 
 @dataclass(frozen=True)

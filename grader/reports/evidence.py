@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.model import Failure, FailureKind, Turn
+from grader.core.model import Failure, FailureKind, Turn
+from grader.core.text import clip
 from grader.reports.diff import Diff, compare
-from grader.text import clip
 
 MOST_TEXT = 4000
 MOST_FRAMES = 8

@@ -6,9 +6,9 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from grader.disk import write_whole
+from grader.core.disk import write_whole
+from grader.core.model import Grade
 from grader.kit.lab import Lab
-from grader.model import Grade
 from grader.reports.names import file_stem
 from grader.reports.pages import class_page, staff_page, student_page
 from grader.reports.results import results_json

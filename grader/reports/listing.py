@@ -8,9 +8,9 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
+from grader.core.text import clip
 from grader.reports.highlight import highlight
 from grader.reports.view import View
-from grader.text import clip
 
 MOST_LINES = 5000  # in all of one student's files
 MOST_COLUMNS = 1000

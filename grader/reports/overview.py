@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from grader.core.model import figure
 from grader.kit.lab import Lab
-from grader.model import figure
 from grader.reports.rows import Row
 from grader.reports.view import STATUSES
 

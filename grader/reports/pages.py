@@ -7,9 +7,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from grader.groups import group_id
+from grader.core.model import Grade
 from grader.kit.lab import Lab
-from grader.model import Grade
+from grader.reports.groups import group_id
 from grader.reports.listing import list_sources
 from grader.reports.names import file_link
 from grader.reports.overview import survey

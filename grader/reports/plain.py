@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from grader.core.model import Grade
+from grader.core.text import plural, printable
 from grader.kit.lab import Lab
-from grader.model import Grade
 from grader.reports.breakdown import SumLine, points_text
 from grader.reports.diff import Diff
 from grader.reports.evidence import Evidence
 from grader.reports.problems import Problem
 from grader.reports.view import Comment, StyleFault, View, student_view
-from grader.text import plural, printable
 
 ROUNDING = "Each line is rounded by itself; the total comes from the exact figures."
 _MOST_PLACES = 4

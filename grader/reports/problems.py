@@ -6,10 +6,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from grader.core.model import BUILD_CHECK, Check, CheckScore, FailureKind, Reveal, Verdict, figure
+from grader.core.text import clip
 from grader.kit.lab import Lab
-from grader.model import BUILD_CHECK, Check, CheckScore, FailureKind, Reveal, Verdict, figure
 from grader.reports.evidence import Evidence, SourceLines, evidence_of
-from grader.text import clip
 
 HIDDEN_TITLE = "A hidden check"
 _MOST_GIST = 200

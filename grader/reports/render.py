@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from markupsafe import Markup, escape
 
 from grader import __version__
-from grader.model import figure
+from grader.core.model import figure
+from grader.core.text import plural, printable
 from grader.reports.breakdown import points_text
-from grader.text import plural, printable
 
 if TYPE_CHECKING:
     import jinja2

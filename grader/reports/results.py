@@ -6,9 +6,18 @@ import json
 from fractions import Fraction
 from typing import Any
 
-from grader.groups import group_id
+from grader.core.model import (
+    CheckScore,
+    Failure,
+    FindingScore,
+    Grade,
+    Mark,
+    PartScore,
+    Tally,
+    figure,
+)
 from grader.kit.lab import Lab
-from grader.model import CheckScore, Failure, FindingScore, Grade, Mark, PartScore, Tally, figure
+from grader.reports.groups import group_id
 from grader.reports.view import has_provisional
 
 FORMAT = 1

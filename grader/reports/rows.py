@@ -6,13 +6,13 @@ import json
 import sys
 from typing import TypedDict
 
-from grader.groups import group_id
+from grader.core.model import CheckScore, Grade, figure
+from grader.core.text import clip
 from grader.kit.lab import Lab
-from grader.model import CheckScore, Grade, figure
 from grader.reports.diff import compare
+from grader.reports.groups import group_id
 from grader.reports.problems import gist
 from grader.reports.view import has_provisional, standing_of
-from grader.text import clip
 
 _MOST_TEXT = 240
 _MOST_NOTE = 600

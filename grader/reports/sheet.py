@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping
 
-from grader.text import printable
+from grader.core.text import printable
 
 COLUMNS = (
     *("id", "name", "status", "score", "out_of", "correctness", "style"),

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.core.model import Grade
+from grader.core.text import clip, plural, printable
 from grader.kit.lab import Lab
-from grader.model import Grade
 from grader.reports import plain
 from grader.reports.view import View, student_view
-from grader.text import clip, plural, printable
 
 _MOST_OTHER_PROBLEMS = 5
 _MOST_STYLE_FAULTS = 5

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from grader.core.model import FindingScore, Grade, Score, Source, Status, figure
 from grader.kit.lab import Lab
-from grader.model import FindingScore, Grade, Score, Source, Status, figure
 from grader.reports.breakdown import SumLine, add_up, points_text, rounding_shows, signed
 from grader.reports.problems import CheckView, Problem, find_problems, view_check
 

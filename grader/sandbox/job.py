@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from grader.errors import GraderError
-from grader.guest.wire import HEADER, MAX_MESSAGE
+from grader.core.errors import GraderError
+from grader.core.model import Files
+from grader.core.text import decode_output
 from grader.kit.schema import Limits
-from grader.model import Files
-from grader.text import decode_output
+from grader.sandbox.guest.wire import HEADER, MAX_MESSAGE
 
 TICK = 0.05  # how often a busy job is looked at
 # A job that times itself out can say where it was, so it is given a moment to do that.
@@ -260,8 +260,8 @@ class Runner(ABC):
 
 
 def guest_command(module: str, arguments: str) -> list[str]:
-    """Start a clean interpreter on a module of grader.guest, without importing the grader."""
-    folder = Path(__file__).resolve().parent.parent / "guest"
+    """Start a clean interpreter on a module of sandbox.guest, without importing the grader."""
+    folder = Path(__file__).resolve().parent / "guest"
     boot = (
         "import sys; sys.path[:] = [p for p in sys.path if p]\n"
         "package = sys.modules['_guest'] = type(sys)('_guest')\n"

@@ -9,8 +9,8 @@ import stat
 import struct
 from collections.abc import Iterable
 
-from grader.guest import confine
-from grader.guest.confine import LANDLOCK_READ_DIR, LANDLOCK_READ_FILE
+from grader.sandbox.guest import confine
+from grader.sandbox.guest.confine import LANDLOCK_READ_DIR, LANDLOCK_READ_FILE
 
 _EXECUTE, _WRITE_FILE, _REMOVE_DIR, _REMOVE_FILE = 1, 1 << 1, 1 << 4, 1 << 5
 _MAKE_DIR, _MAKE_FILE, _REFER, _TRUNCATE = 1 << 7, 1 << 8, 1 << 13, 1 << 14

@@ -18,13 +18,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.disk import write_tree
-from grader.guest import confine
-from grader.guest.launcher import END, FORK
-from grader.guest.tidy import remove_tree
+from grader.core.disk import write_tree
 from grader.kit.schema import Limits
 from grader.sandbox import landlock, seccomp
 from grader.sandbox.access import SYSTEM, Access, always_private
+from grader.sandbox.guest import confine
+from grader.sandbox.guest.launcher import END, FORK
+from grader.sandbox.guest.tidy import remove_tree
 from grader.sandbox.job import (
     FILES_RISK,
     NETWORK_RISK,

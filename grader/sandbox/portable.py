@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 from typing import IO
 
-from grader.disk import write_tree
+from grader.core.disk import write_tree
 from grader.sandbox.job import (
     FILES_RISK,
     NETWORK_RISK,

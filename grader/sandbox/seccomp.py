@@ -16,7 +16,7 @@ import struct
 import termios
 from collections.abc import Sequence
 
-from grader.guest.confine import OWN_PID, SETUP_FD
+from grader.sandbox.guest.confine import OWN_PID, SETUP_FD
 
 _ARCHITECTURES = {"x86_64": ("x86_64", 0xC000_003E), "aarch64": ("arm64", 0xC000_00B7)}
 _ALLOW, _ASK, _ERRNO, _KILL = 0x7FFF_0000, 0x7FC0_0000, 0x0005_0000, 0x8000_0000

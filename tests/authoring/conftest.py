@@ -5,9 +5,9 @@ import support
 
 from grader.authoring.reference_runs import Workers
 from grader.authoring.verify import verify
+from grader.engine.pipeline import Grader
+from grader.engine.pool import Pool
 from grader.kit.load import open_kit
-from grader.pipeline import Grader
-from grader.pool import Pool
 
 RUBRIC = """
 labs:

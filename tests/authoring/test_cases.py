@@ -6,10 +6,10 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.cases import calls
-from grader.cases.document import CaseDocument, Value, written
-from grader.cases.reading import lab_cases, read_case_file
-from grader.errors import KitError
+from grader.core.errors import KitError
+from grader.engine.cases import calls
+from grader.engine.cases.document import CaseDocument, Value, written
+from grader.engine.cases.reading import lab_cases, read_case_file
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 ECHO = "import sys\nprint(sys.stdin.read(), end='')\n"

@@ -3,7 +3,7 @@ import support
 
 from grader.authoring.kattis import Import
 from grader.authoring.new import Addition
-from grader.errors import UsageError
+from grader.core.errors import UsageError
 from grader.kit.load import open_kit
 
 HALVE = "print('HALF', int(input()) / 2)\n"

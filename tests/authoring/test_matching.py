@@ -1,7 +1,7 @@
 import pytest
 
-from grader.cases.matching import Matcher
-from grader.cases.schema import Settings
+from grader.engine.cases.matching import Matcher
+from grader.engine.cases.schema import Settings
 
 
 @pytest.mark.parametrize(

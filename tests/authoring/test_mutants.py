@@ -1,7 +1,7 @@
 import pytest
 
 from grader.authoring.mutants import mutants_of
-from grader.model import Source
+from grader.core.model import Source
 
 BODY = """{
   // a < 3 in a comment

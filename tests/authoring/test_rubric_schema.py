@@ -6,7 +6,7 @@ import support
 
 from grader.authoring.marking import students_rubric
 from grader.authoring.rubric_schema import SCHEMA_PATH, schema_text
-from grader.errors import KitError
+from grader.core.errors import KitError
 from grader.kit.load import open_kit, parse_rubric
 from grader.kit.yaml_file import YamlFile
 

@@ -5,9 +5,9 @@ import textwrap
 import pytest
 import support
 
+from grader.core.model import Submission
 from grader.kit.load import load_kit
-from grader.model import Submission
-from grader.scoring import score
+from grader.kit.scoring import score
 
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 DICE_RUBRIC = """

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.chance.plays import Chance
-from grader.chance.server import read_reply
-from grader.guest.chance_plays import MOST_ASKS, RECORD
-from grader.text import decode_output
+from grader.core.text import decode_output
+from grader.engine.randomness.plays import Chance
+from grader.engine.randomness.server import read_reply
+from grader.sandbox.guest.plays import MOST_ASKS, RECORD
 
 SOURCES = {
     "dice.py": """

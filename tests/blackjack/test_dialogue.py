@@ -1,6 +1,6 @@
 import pytest
 
-from grader.model import Turn
+from grader.core.model import Turn
 
 GREETERS = {
     "dice.py": """

@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 import support
 
-from grader.model import figure
+from grader.core.model import figure
 
 REFERENCE = support.ROOT / "reference/blackjack"
 SAMPLES = support.DATA / "blackjack"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.model import Turn
+from grader.core.model import Turn
 
 DECK = [(rank, suit) for rank in range(1, 14) for suit in "schd"]
 LETTERS = "A 2 3 4 5 6 7 8 9 10 J Q K".split()

@@ -3,8 +3,8 @@ import textwrap
 import pytest
 import support
 
+from grader.engine.pipeline import Grader
 from grader.kit.load import load_kit
-from grader.pipeline import Grader
 
 RUBRIC = """
 limits: {{cpu_seconds: 0.3, sleep_seconds: 0.3, memory_mb: 64, output_kb: 32}}

@@ -8,9 +8,9 @@ import pytest
 import support
 from support import SOLUTION, STUB
 
-from grader.model import Submission, figure
-from grader.pipeline import Grader
-from grader.scoring import score
+from grader.core.model import Submission, figure
+from grader.engine.pipeline import Grader
+from grader.kit.scoring import score
 
 BODY = "    values = [hand_value(hand) for hand in hands]\n"
 
@@ -237,7 +237,7 @@ def test_the_untouched_handout_with_its_report_is_no_attempt(grade, thirty_one):
 
 
 def test_tuned_plain_and_portable_paths_find_the_same(shared_grader, thirty_one):
-    from grader.intake import read_work
+    from grader.course.intake import read_work
 
     entries = [
         e for e in sorted((support.ROOT / "examples/class").iterdir()) if "loop" not in e.name

@@ -12,7 +12,7 @@ import time
 import pytest
 import support
 
-from grader.cli import main
+from grader.app.cli import main
 
 distributed = pytest.importorskip("distributed")
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 from dask import config
 
-from grader.cluster.member import MOST_LOSSES
+from grader.engine.cluster.remote_worker import MOST_LOSSES
 
 
 def test_a_killed_worker_loses_nothing_and_the_run_ends_with_the_last(dask, course, until):
@@ -90,5 +90,5 @@ def test_what_is_no_address_is_refused(course, address):
 def test_the_missing_extra_is_named(course, monkeypatch):
     course.enrol(1)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "grader.cluster")
+    monkeypatch.delitem(sys.modules, "grader.engine.cluster")
     assert "pip install '.[cluster]'" in course.grade("tcp://127.0.0.1:0", expect=2)

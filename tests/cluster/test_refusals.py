@@ -7,9 +7,9 @@ import sys
 import pytest
 import support
 
-from grader.cluster.standard import Facts, Standard
+from grader.engine.cluster.requirements import Facts, Standard
+from grader.engine.pipeline import run_key
 from grader.kit.load import load_kit
-from grader.pipeline import run_key
 from grader.sandbox.job import FILES_RISK, NETWORK_RISK
 
 SETTING = support.ROOT / "tests/sandbox/setting.py"

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 import support
 
-from grader.cli import main
+from grader.app.cli import main
 
 RUBRIC = """
     split: {correctness: 100, style: 0}

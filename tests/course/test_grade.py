@@ -7,11 +7,11 @@ from concurrent.futures import Future
 import pytest
 import support
 
+from grader.core.model import Outcome, Submission
 from grader.course import grade_of
 from grader.course.batch import grade_attempts
 from grader.course.labs import graded_lab
-from grader.model import Outcome, Submission
-from grader.store import Gradebook
+from grader.course.store import Gradebook
 
 SCORES = {"ada": "100", "bo": "50", "cy": "50", "di": "50", "eve": "missing"}
 

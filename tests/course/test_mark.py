@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.core.errors import UsageError
+from grader.core.model import Source, Submission
 from grader.course.lookup import ClassList, find_line
-from grader.errors import UsageError
-from grader.model import Source, Submission
-from grader.store import Gradebook
+from grader.course.store import Gradebook
 
 BY_HAND = "  works: {weight: 1}\n  design: {weight: 1, by_hand: true, title: Well organised?}"
 

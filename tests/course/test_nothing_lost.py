@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 import support
 
-from grader.store import Gradebook
+from grader.course.store import Gradebook
 
 GRADE = ["grade", "class", "--jobs", "2"]
 PATIENCE = 120

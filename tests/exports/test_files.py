@@ -11,12 +11,12 @@ import pytest
 import support
 from intake.downloads import ADA, LAYOUTS, LI, MAIN, PRESENT, SHEETS, ZOE, save, zipped
 
-from grader.errors import UsageError
-from grader.exports import FORMATS, Options
-from grader.intake import read_class
+from grader.core.errors import UsageError
+from grader.core.model import Grade, Mark, Outcome
+from grader.course.exports import FORMATS, Options
+from grader.course.intake import read_class
 from grader.kit.load import load_kit
-from grader.model import Grade, Mark, Outcome
-from grader.scoring import score
+from grader.kit.scoring import score
 
 LAB = load_kit(support.RUBRIC).lab("thirty-one")
 CODES = {person: person.login.encode() for person in PRESENT}

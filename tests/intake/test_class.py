@@ -6,9 +6,9 @@ import pytest
 import support
 from intake.downloads import MAIN, SHEETS, save, zipped
 
-from grader.errors import UsageError
-from grader.intake import read_class
-from grader.intake.roster import parse_roster
+from grader.core.errors import UsageError
+from grader.course.intake import read_class
+from grader.course.intake.roster import parse_roster
 
 
 def read(tmp_path, files, roster=None, **options):

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from intake.downloads import ABSENT, CLUTTER, LAYOUTS, MAIN, PRESENT, SHEETS, save, tarred, zipped
 
-from grader.errors import UsageError
-from grader.intake import read_class
-from grader.intake.attempt import Hints
-from grader.intake.entries import in_memory, safe_name
-from grader.intake.platforms import recognise
+from grader.core.errors import UsageError
+from grader.course.intake import read_class
+from grader.course.intake.attempt import Hints
+from grader.course.intake.entries import in_memory, safe_name
+from grader.course.intake.platforms import recognise
 
 CODES = {person: f"# {person.login}\n".encode() for person in PRESENT}
 

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from intake.downloads import SHEETS, zipped
 
-from grader.errors import UsageError
-from grader.intake.roster import parse_roster
-from grader.intake.table import parse_number, parse_table
-from grader.intake.times import parse_time
+from grader.core.errors import UsageError
+from grader.course.intake.roster import parse_roster
+from grader.course.intake.table import parse_number, parse_table
+from grader.course.intake.times import parse_time
 
 CLEAN = "id,name\n007,Zoë Núñez\ns2,Bo Absent\n"
 STUDENTS = [("007", "Zoë Núñez"), ("s2", "Bo Absent")]

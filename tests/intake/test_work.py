@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from intake.downloads import MAIN, save, tarred, zipped
 
-from grader.intake import read_upload, read_work, work
+from grader.course.intake import read_upload, read_work, work
 
 CODE = b"print('hello')\n"
 

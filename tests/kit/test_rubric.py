@@ -8,7 +8,7 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.errors import KitError
+from grader.core.errors import KitError
 from grader.kit.load import load_kit, parse_rubric
 from grader.kit.signature import ValueType, parse_signature
 

@@ -9,9 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.kit.lab import Lab
-from grader.kit.load import Kit, parse_rubric
-from grader.model import (
+from grader.core.model import (
     Check,
     CheckResult,
     Failure,
@@ -23,7 +21,9 @@ from grader.model import (
     Submission,
     figure,
 )
-from grader.scoring import score
+from grader.kit.lab import Lab
+from grader.kit.load import Kit, parse_rubric
+from grader.kit.scoring import score
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 RUBRIC = b"""

@@ -6,8 +6,8 @@ import shutil
 import pytest
 import support
 
-from grader.errors import KitError
-from grader.pipeline import Grader
+from grader.core.errors import KitError
+from grader.engine.pipeline import Grader
 
 RUNS = "def test_run(student): student.run()"
 CALLS = "def test_call(student): assert student.Shop().total(1) == 1"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.errors import KitError
+from grader.core.errors import KitError
 
 FUNCTIONS = [
     "half(x: float) -> float",

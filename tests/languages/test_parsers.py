@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.core.model import Failure, Source
 from grader.kit.signature import ValueType
-from grader.languages.compiled import crashes, native_errors, units, wire
-from grader.languages.compiled.precompiled import leading_includes
-from grader.model import Failure, Source
+from grader.languages.compiled import wire
+from grader.languages.native import advice, crashes, units
+from grader.languages.native.precompiled import leading_includes
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 SCALARS = {
@@ -64,8 +65,8 @@ def test_hostile_replies_are_refused(body):
 @seeded
 @given(chatter)
 def test_any_text_is_read(text):
-    assert all(error.file in ("", "a.c") for error in native_errors.read_errors(text, ["a.c"]))
-    link = native_errors.link_failure(text, [Source("a.c", text)])
+    assert all(error.file in ("", "a.c") for error in advice.read_errors(text, ["a.c"]))
+    link = advice.link_failure(text, [Source("a.c", text)])
     assert link is None or link.kind == "build"
     printed, report = crashes.split_report(text.encode())
     assert printed.decode() + report == text

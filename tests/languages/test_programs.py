@@ -2,9 +2,9 @@
 
 import pytest
 
+from grader.engine.locate import locate
+from grader.engine.pipeline import Grader
 from grader.languages import language as described
-from grader.locate import locate
-from grader.pipeline import Grader
 from grader.sandbox.job import Meter
 from grader.sandbox.linux import _Guards
 

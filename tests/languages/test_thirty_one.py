@@ -3,7 +3,7 @@
 import pytest
 import support
 
-from grader.pipeline import Grader
+from grader.engine.pipeline import Grader
 
 NAMES = {"thirty_one.cpp": "g++", "ThirtyOne.java": "javac"}
 

@@ -6,9 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from grader.kit.lab import Lab
-from grader.kit.load import parse_rubric
-from grader.model import (
+from grader.core.model import (
     BUILD_CHECK,
     Check,
     CheckResult,
@@ -23,7 +21,9 @@ from grader.model import (
     Submission,
     Turn,
 )
-from grader.scoring import ON_TIME, score
+from grader.kit.lab import Lab
+from grader.kit.load import parse_rubric
+from grader.kit.scoring import ON_TIME, score
 
 RUBRIC = """
 course: Introduction to Programming

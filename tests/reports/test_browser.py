@@ -7,7 +7,7 @@ import pytest
 import support
 
 from grader import reports
-from grader.model import Submission
+from grader.core.model import Submission
 from grader.reports.render import script, stylesheet
 
 ADDRESS = "http://localhost/"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from grader.groups import group_id
-from grader.model import Failure, Mark, Submission
+from grader.core.model import Failure, Mark, Submission
 from grader.reports import class_page, summarise
+from grader.reports.groups import group_id
 from grader.reports.overview import Rate, survey
 from grader.reports.pages import staff_context
 from grader.reports.render import render

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader import reports
-from grader.model import Submission
+from grader.core.model import Submission
 from grader.reports.names import file_link
 
 

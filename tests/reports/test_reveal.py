@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from grader.model import Failure, Frame, Mark, Submission, Turn
+from grader.core.model import Failure, Frame, Mark, Submission, Turn
 from grader.reports import staff_page, student_page, student_text, student_view
 from grader.reports.terminal import print_check
 

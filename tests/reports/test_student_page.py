@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from grader.model import Failure, Frame, Lateness, Mark, Source, Submission, Turn
+from grader.core.model import Failure, Frame, Lateness, Mark, Source, Submission, Turn
 from grader.reports import staff_page, student_page, student_text, student_view
 
 TWO_PARTS = "{main: {title: Deal, points: 8}, hit: {title: Hit, points: 2, extra_credit: true}}"

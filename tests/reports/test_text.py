@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.model import Failure
+from grader.core.model import Failure
 from grader.reports.diff import compare
 from grader.reports.highlight import highlight
 from grader.reports.terminal import print_check

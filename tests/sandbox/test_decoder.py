@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.checks.values import same, show
-from grader.guest import wire
-from grader.languages import python_replies as replies
+from grader.engine.values import same, show
+from grader.languages.python import replies as replies
+from grader.sandbox.guest import wire
 
 FUZZ = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 TAGS = (

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import support
 
-from grader.pipeline import Grader
+from grader.engine.pipeline import Grader
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is Linux's")
 BUSY = "import time\nend = time.monotonic() + 120\nwhile time.monotonic() < end: pass"
@@ -121,7 +121,7 @@ def test_a_killed_launcher_is_our_error_and_the_next_student_is_graded(thirty_on
 
 
 def test_a_runtime_folder_is_readable_except_for_the_private_folders_in_it(tmp_path, thirty_one):
-    from grader.languages.python import runtime
+    from grader.languages.python.language import runtime
     from grader.sandbox import open_runner
     from grader.sandbox.job import Meter, Spec
 
@@ -161,7 +161,7 @@ def test_check_works_without_fork_resource_or_proc(tmp_path, body, words):
 import grader.sandbox.portable as portable
 command = portable.guest_command
 portable.guest_command = lambda *args: [*command(*args)[:-1], {FOREIGN!r} + command(*args)[-1]]
-from grader.cli import main
+from grader.app.cli import main
 sys.exit(main(["check", "work"]))
 """
     done = subprocess.run(

@@ -104,8 +104,8 @@ def processes_named(name):
 
 def verdict_kinds(out):
     from grader.course import grades
+    from grader.course.store import Gradebook
     from grader.kit.load import load_kit
-    from grader.store import Gradebook
 
     lab = load_kit(out.parent / "rubric.yaml").lab("unruly")
     with Gradebook(out) as book:

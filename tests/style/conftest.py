@@ -2,9 +2,9 @@ import textwrap
 
 import pytest
 
+from grader.analysis.style import find_faults
+from grader.core.model import Source
 from grader.kit.style_schema import Style
-from grader.model import Source
-from grader.style import find_faults
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 import pytest
 import support
 
-from grader.style import has_code, same_code
+from grader.analysis.style import has_code, same_code
 
 
 def rules(findings):

@@ -1,7 +1,7 @@
 import pycodestyle
 import pytest
 
-from grader.errors import KitError
+from grader.core.errors import KitError
 from grader.kit.load import parse_rubric
 
 UNTIDY = """\

@@ -3,9 +3,9 @@ import re
 import pytest
 import support
 
+from grader.core.model import Outcome, Source, Submission
 from grader.kit.load import open_kit
-from grader.model import Outcome, Source, Submission
-from grader.scoring import score
+from grader.kit.scoring import score
 
 SAMPLES = {"python": "tidy.py", "c": "tidy.c", "cpp": "tidy.cpp", "java": "Tidy.java"}
 

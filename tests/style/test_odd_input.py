@@ -5,11 +5,11 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader import syntax
+from grader.analysis import syntax
+from grader.analysis.structure import check_rule
+from grader.analysis.style import same_code
+from grader.core.model import Source
 from grader.kit.structure_schema import StructureRule
-from grader.model import Source
-from grader.structure import check_rule
-from grader.style import same_code
 
 LANGUAGES = {"python": "tidy.py", "c": "tidy.c", "cpp": "tidy.cpp", "java": "Tidy.java"}
 RULES = [

@@ -1,8 +1,8 @@
 import pytest
 
+from grader.analysis.structure import check_rule
+from grader.core.model import Frame, Source
 from grader.kit.structure_schema import StructureRule
-from grader.model import Frame, Source
-from grader.structure import check_rule
 
 CARD = {"type": "card", "fields": ["int rank", "char suit"]}
 GAME = {"type": "blackjack", "fields": ["card first", "card second"]}

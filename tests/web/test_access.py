@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from grader.web.app import routes
+from grader.app.web.app import routes
 
 ROUTES = [
     (method, route.path)

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.exceptions import HTTPException
 
-from grader.course.dossier import Refusal, TooSoon
+from grader.app.web import limits
+from grader.app.web import server as web_server
+from grader.app.web.bodies import MAX_BODY_BYTES, parse_form
+from grader.course.fair_queue import FairQueue, Job
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
-from grader.course.turns import Job, Turns
-from grader.web import limits
-from grader.web import server as web_server
-from grader.web.bodies import MAX_BODY_BYTES, parse_form
+from grader.course.lab_state import Refusal, TooSoon
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 MULTIPART = "multipart/form-data; boundary=edge"
@@ -131,7 +131,7 @@ def drain(turns):
 @QUICK
 @given(st.lists(st.sampled_from("abcd"), max_size=20))
 def test_places_are_kept_and_nobody_has_two_turns_before_another_has_one(senders):
-    turns = Turns()
+    turns = FairQueue()
     for number, student in enumerate(senders):
         turns.add_upload(Job("lab", student, number, "work"))
     promised = sorted(range(len(senders)), key=turns.place)
@@ -141,7 +141,7 @@ def test_places_are_kept_and_nobody_has_two_turns_before_another_has_one(senders
 
 
 def test_a_student_holds_one_worker_and_uploads_go_before_other_work():
-    turns = Turns()
+    turns = FairQueue()
     turns.add_second_try(Job("lab", "di", 1, "work"))
     turns.add_regrade(Job("lab", "cy", 2, "work"))
     for number in (3, 4):

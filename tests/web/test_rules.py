@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from grader.core.model import Check, CheckResult, Failure, Outcome
 from grader.course.disclosure import public_part
-from grader.model import Check, CheckResult, Failure, Outcome
 
 HIDDEN = re.compile("secretive|7654321|15308642|test_hidden")
 

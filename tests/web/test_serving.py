@@ -80,7 +80,7 @@ def test_refusals_to_start_leave_nothing_behind(own_server):
     assert "test_hidden.py" in broken.stderr
 
     without_extra = (
-        "import sys; sys.modules['uvicorn'] = None; import grader.cli as c; sys.exit(c.main())"
+        "import sys; sys.modules['uvicorn'] = None; import grader.app.cli as c; sys.exit(c.main())"
     )
     done = subprocess.run(
         [sys.executable, "-c", without_extra, "serve", "--roster", "roster.csv"],

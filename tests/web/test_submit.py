@@ -11,12 +11,12 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader import portal_client
-from grader.cli import main
-from grader.disk import digest
-from grader.errors import UsageError
+from grader.app import portal_client
+from grader.app.cli import main
+from grader.app.submitting import own_files
+from grader.core.disk import digest
+from grader.core.errors import UsageError
 from grader.kit.load import open_kit
-from grader.submitting import own_files
 
 SECRET = "ab" * 20
 

@@ -21,17 +21,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grader.errors import KitError
-from grader.guest.wire import MAX_MESSAGE
+from grader.core.errors import KitError
+from grader.core.model import Failure, Files
+from grader.core.text import plural
 from grader.kit.signature import Signature, ValueType
 from grader.languages.base import MODULE, Answers, Cases, Connection, Fault, Handle, Raised, Reply
 from grader.languages.compiled import wire
 from grader.languages.compiled.entries import parameters
 from grader.languages.compiled.wire import Changed, Made, Malformed, Thrown
-from grader.languages.endings import unanswered
-from grader.model import Failure, Files
+from grader.languages.exit_reasons import unanswered
+from grader.sandbox.guest.wire import MAX_MESSAGE
 from grader.sandbox.job import Exit, Job, Meter
-from grader.text import plural
 
 # A job is not used for another check after this, so that the kernel's limit is never near.
 _MOST_CPU_FOR_REUSE = 2.0

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grader.model import Failure, Frame
-from grader.text import clip
+from grader.core.model import Failure, Frame
+from grader.core.text import clip
 
 MOST_SHOWN = 5
 Remedies = Sequence[tuple[str, str]]

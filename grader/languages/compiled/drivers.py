@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from grader.errors import KitError
+from grader.core.errors import KitError
+from grader.core.model import Failure, Source
+from grader.core.text import clip, decode
 from grader.kit.lab import Lab
-from grader.model import Failure, Source
-from grader.text import clip, decode
 
 NO_DRIVER = Failure(
     "unclear", "This check needs the staff's main program, so it can only be run by staff."

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from grader.errors import KitError
+from grader.core.errors import KitError
+from grader.core.model import Failure, Frame, Source
+from grader.core.text import nearest
 from grader.kit.lab import Lab
 from grader.kit.signature import Signature, ValueType
-from grader.languages.compiled.units import bare_code
-from grader.model import Failure, Frame, Source
-from grader.text import nearest
+from grader.languages.native.units import bare_code
 
 
 def entries(lab: Lab) -> tuple[Signature, ...]:

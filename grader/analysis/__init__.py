@@ -1,0 +1,1 @@
+"""What is read from source in any language: syntax trees, style and structure."""

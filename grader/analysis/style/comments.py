@@ -1,0 +1,219 @@
+"""The comments criterion: a header in each file, and a comment on or in each function."""
+
+from __future__ import annotations
+
+import bisect
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from grader.analysis import syntax
+from grader.analysis.style.attempt import has_code
+from grader.analysis.style.faults import Fault, Ledger
+from grader.analysis.style.prose import Prose
+from grader.analysis.syntax import first_row, last_row
+from grader.core.model import Source
+
+_MAX_COMMENT = 20_000  # bytes of one comment that are read
+_KEYWORDS = ("if", "for", "while", "switch", "try", "catch", "finally", "else", "do")
+_TEMPLATE_HEAD = re.compile(rb"\s*(?:template\b[^;{}]*)?")
+_PROTOTYPES = ("declaration", "field_declaration", "method_declaration")
+# Lines that may come before a header comment.
+_PREAMBLE = re.compile(
+    rb"\s*(?:(?:#[ \t]*(?:include|pragma|ifndef)|#[ \t]*define[ \t]+\w+[ \t]*$"
+    rb"|(?:import|from|package|using)\b).*$\s*)*",
+    re.MULTILINE,
+)
+_EARNS_NOTHING = " TODOs from the starter file and commented-out code don't count."
+
+
+@dataclass
+class _Run:
+    """A comment, with those on the lines directly below it."""
+
+    start: int
+    end: int
+    row: int
+    last_row: int
+    own_line: bool
+    text: list[str]
+    counts: bool = False
+
+
+def judge(
+    language: str, files: Mapping[str, syntax.Code], stubs: Sequence[Source], ledger: Ledger
+) -> None:
+    prose = _prose(language, tuple(stub.text for stub in stubs))
+    read = {name: _File(code, prose) for name, code in files.items()}
+    described = {name for file in read.values() for name in file.described_prototypes()}
+    for name, file in read.items():
+        if not has_code(language, file.code.text):
+            continue
+        functions = _functions(file.code)
+        bare = [
+            _function_fault(file, node)
+            for node in functions
+            if not file.describes(node) and _short_name(file.code, node) not in described
+        ]
+        ledger.add("comments", name, bare, len(functions), "functions")
+        header = [] if file.has_header(functions) else [_header_fault(file)]
+        ledger.add("comments", name, header, 1, "files")
+
+
+class _File:
+    def __init__(self, code: syntax.Code, prose: Prose) -> None:
+        self.code = code
+        self.runs = _runs(code)
+        for run in self.runs:
+            run.counts = prose.says_something("\n".join(run.text))
+        self._ends = [run.end for run in self.runs]
+        self._starts = [run.start for run in self.runs]
+        self._good = [run for run in self.runs if run.counts]
+        self._good_starts = [run.start for run in self._good]
+        self._outer_start = {
+            parts[-1].id: node.start_byte
+            for node in code.find("decorated_definition")
+            if (parts := syntax.parts(node))
+        }
+        self._opening = self._opening_runs()
+        self._opening_starts = {run.start for run in self._opening}
+
+    def describes(self, function: Node) -> bool:
+        return self._described_within(function) or any(run.counts for run in self._above(function))
+
+    def has_any_comment(self, function: Node) -> bool:
+        index = bisect.bisect_left(self._starts, function.start_byte)
+        return index < len(self.runs) and self.runs[index].start < function.end_byte
+
+    def described_prototypes(self) -> list[str]:
+        """A comment where a function is declared serves for its definition too."""
+        return [
+            _short_name(self.code, node)
+            for node in self.code.find(*_PROTOTYPES)
+            if not _has_body(node)
+            and (
+                node.type == "method_declaration"
+                or syntax.declares_function(node.child_by_field_name("declarator"))
+            )
+            and self.describes(node)
+        ]
+
+    def has_header(self, functions: Sequence[Node]) -> bool:
+        """One comment can't be both the header and all that is said of the first function."""
+        taken = [
+            run
+            for function in functions[:1]
+            if not self._described_within(function)
+            for run in self._above(function)
+        ]
+        return any(run.counts and run not in taken for run in self._opening)
+
+    def _opening_runs(self) -> list[_Run]:
+        found, done = [], 0
+        for run in self.runs:
+            if not _PREAMBLE.fullmatch(self.code.data, done, run.start):
+                break
+            done = run.end
+            if run.own_line:
+                found.append(run)
+        return found
+
+    def _start(self, function: Node) -> int:
+        return self._outer_start.get(function.id, function.start_byte)
+
+    def _described_within(self, function: Node) -> bool:
+        index = bisect.bisect_left(self._good_starts, self._start(function))
+        return any(
+            run.start < function.end_byte or run.row == last_row(function)
+            for run in self._good[index : index + 1]
+        )
+
+    def _above(self, function: Node) -> list[_Run]:
+        """The comment that leads into a function, if there is one."""
+        start = self._start(function)
+        index = bisect.bisect_right(self._ends, start)
+        if not index or start - self._ends[index - 1] > 1000:
+            return []
+        run = self.runs[index - 1]
+        gap = self.code.data[run.end : start]
+        if not _TEMPLATE_HEAD.fullmatch(gap) or not run.own_line:
+            return []
+        # The first comment of a file is the function's only if it touches it.
+        is_first = run.start in self._opening_starts and self._good[:1] == [run]
+        return [] if is_first and gap[: len(gap) - len(gap.lstrip())].count(b"\n") > 1 else [run]
+
+
+@lru_cache(maxsize=8)
+def _prose(language: str, stubs: tuple[str, ...]) -> Prose:
+    codes = [syntax.read(language, text) for text in stubs]
+    return Prose(language, [code.text_of(c, _MAX_COMMENT) for code in codes for c in code.comments])
+
+
+def _runs(code: syntax.Code) -> list[_Run]:
+    runs: list[_Run] = []
+    was_line_comment = False
+    for node in code.comments:
+        text, own_line = code.text_of(node, _MAX_COMMENT), code.starts_line(node)
+        is_line_comment = text.startswith(("#", "//"))
+        last = runs[-1] if runs else None
+        if (
+            last is not None
+            and own_line
+            and last.own_line
+            and last.last_row + 1 == first_row(node)
+            and is_line_comment
+            and was_line_comment
+        ):
+            last.end, last.last_row = node.end_byte, last_row(node)
+            last.text.append(text)
+        else:
+            rows = first_row(node), last_row(node)
+            runs.append(_Run(node.start_byte, node.end_byte, *rows, own_line, [text]))
+        was_line_comment = is_line_comment
+    return runs
+
+
+def _functions(code: syntax.Code) -> list[Node]:
+    """After a syntax error, the parser may take `else if (x) {` for a function called `if`."""
+    found = filter(_has_body, code.find(*syntax.FUNCTIONS))
+    if not code.root.has_error:
+        return list(found)
+    return [each for each in found if syntax.function_name(code, each) not in _KEYWORDS]
+
+
+def _has_body(node: Node) -> bool:
+    if node.child_by_field_name("body") is None:
+        return False
+    # The C grammars take a macro with a block, such as `FOREACH(x) {`, for a definition too.
+    declarator = node.child_by_field_name("declarator")
+    layers = {layer.type for layer in syntax.declarators(declarator)}
+    return declarator is None or bool(layers & {"function_declarator", "operator_cast"})
+
+
+def _short_name(code: syntax.Code, function: Node) -> str:
+    return syntax.function_name(code, function).rpartition("::")[2]
+
+
+def _function_fault(file: _File, function: Node) -> Fault:
+    code = file.code
+    name = syntax.function_name(code, function)
+    where = "a docstring, or a comment," if code.language == "python" else "a comment"
+    left_over = file.has_any_comment(function)
+    return Fault(
+        "functions",
+        first_row(function.child_by_field_name("name") or function),
+        f"`{name}` has no comment{' in your own words' * left_over}.",
+        f"Add {where} that says what it does.{_EARNS_NOTHING * left_over}",
+    )
+
+
+def _header_fault(file: _File) -> Fault:
+    mark = "#" if file.code.language == "python" else "//"
+    remedy = f"Start it with a `{mark}` comment that says what the file is for, then a blank line."
+    left_over = bool(file.runs) and file.runs[0].row == 0 and not file.runs[0].counts
+    return Fault(
+        "header", 0, "The file has no header comment.", remedy + _EARNS_NOTHING * left_over
+    )

@@ -1,0 +1,126 @@
+"""From the faults of single files to a submission's findings."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from grader.analysis import syntax
+from grader.core.model import Finding
+from grader.core.text import plural, printable
+from grader.kit.style_schema import Style
+
+MOST_FINDINGS = 10  # of one rule or code; the last stands for all the rest
+_MOST_LINES_NAMED = 8
+_NOQA = re.compile(r"(?:#|//|/\*) ?noqa\b(?:: ?([A-Z]\d+(?:[, ]+[A-Z]\d+)*))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Fault:
+    rule: str
+    row: int
+    message: str
+    remedy: str
+    affected: int = 1
+    code: str = ""
+
+
+class Excuses:
+    """The lines that a `noqa` comment excuses, if the rubric allows it."""
+
+    def __init__(self, code: syntax.Code, allowed: bool) -> None:
+        self._codes: dict[int, tuple[str, ...]] = {}
+        for comment in code.find(*syntax.COMMENTS) if allowed else ():
+            if found := _NOQA.search(code.text_of(comment)):
+                named = re.findall(r"\w+", (found[1] or "").upper())
+                self._codes[syntax.first_row(comment)] = tuple(named) or ("",)
+
+    def spread(self, row: int, last_row: int) -> None:
+        """Let a comment that ends a statement speak for all its lines, as in a long string."""
+        if codes := self._codes.get(last_row):
+            for each in range(row, last_row):
+                self._codes[each] = self._codes.get(each, ()) + codes
+
+    def cover(self, row: int, code: str = "") -> bool:
+        return code.startswith(self._codes.get(row, ()))
+
+    def sift(self, faults: Iterable[Fault]) -> Iterator[Fault]:
+        return (fault for fault in faults if not self.cover(fault.row, fault.code))
+
+
+class Ledger:
+    """Collects faults, and the number of lines or functions that were judged, over all files."""
+
+    def __init__(self, rules: Style) -> None:
+        self._rules = rules
+        self._judged: Counter[str] = Counter()
+        self._faults: dict[tuple[str, str, str, str], dict[tuple[str, int], Fault]]
+        self._faults = defaultdict(dict)
+
+    def add(
+        self, criterion: str, file: str, faults: Iterable[Fault], judged: int, unit: str = ""
+    ) -> None:
+        """`unit` tells apart the rules of a criterion that count different things."""
+        measure = f"{criterion} {unit}"
+        self._judged[measure] += judged
+        for fault in faults:
+            same_kind = self._faults[criterion, measure, fault.rule, fault.code]
+            earlier = same_kind.setdefault((file, fault.row), fault)
+            if earlier is not fault and unit:  # a line counts once, but it may hold two functions
+                same_kind[file, fault.row] = replace(earlier, affected=earlier.affected + 1)
+
+    def findings(self) -> tuple[Finding, ...]:
+        found: list[Finding] = []
+        for (criterion, measure, rule, code), faults in self._faults.items():
+            if self._rules.rule(criterion, rule, code).enabled:
+                found += (
+                    Finding(
+                        criterion,
+                        rule,
+                        file,
+                        fault.row + 1,
+                        printable(fault.message),
+                        printable(fault.remedy),
+                        fault.affected,
+                        self._judged[measure],
+                        code,
+                    )
+                    for file, fault in _capped([(at[0], faults[at]) for at in sorted(faults)])
+                )
+        return tuple(sorted(found, key=lambda f: (f.file, f.line, f.criterion, f.rule, f.code)))
+
+
+def name_lines(rows: Sequence[int]) -> str:
+    """Such as "lines 3, 4 and 9"."""
+    names = [str(row + 1) for row in rows[:_MOST_LINES_NAMED]]
+    if len(rows) > len(names):
+        names.append(f"{len(rows) - len(names):,} more")
+    return f"lines {', '.join(names[:-1])} and {names[-1]}" if names[1:] else f"line {names[0]}"
+
+
+def too_long(rule: str, row: int, width: int, most: int, code: str = "") -> Fault:
+    return Fault(
+        rule,
+        row,
+        f"This line is {width:,} characters long; the limit is {most}.",
+        "Break it into shorter lines, or move part of it into a variable of its own.",
+        code=code,
+    )
+
+
+def _capped(faults: list[tuple[str, Fault]]) -> list[tuple[str, Fault]]:
+    if len(faults) <= MOST_FINDINGS:
+        return faults
+    (file, last), *rest = faults[MOST_FINDINGS - 1 :]
+    here = [fault.row for name, fault in rest if name == file]
+    places = [name_lines(here)] if here else []
+    if elsewhere := len(rest) - len(here):
+        places.append(f"{plural(elsewhere, 'place')} in other files")
+    merged = replace(
+        last,
+        message=f"{last.message} The same rule is broken at {' and at '.join(places)}.",
+        affected=last.affected + sum(fault.affected for _, fault in rest),
+    )
+    return [*faults[: MOST_FINDINGS - 1], (file, merged)]

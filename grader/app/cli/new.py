@@ -1,0 +1,67 @@
+"""Add a small working lab to the kit, to turn into your own. In an empty folder, start a kit.
+
+The comments in rubric.yaml are kept, and no file is overwritten.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from grader.app.cli import options
+from grader.core.text import printable
+from grader.kit.yaml_file import suggest
+from grader.languages import SUFFIXES
+
+_MOST_LISTED = 12
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="the lab's id, such as bank-account")
+    parser.add_argument(
+        "--language",
+        type=_languages,
+        action="extend",
+        metavar="NAME",
+        help="python (the default), c, cpp or java; several with commas between",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--kind",
+        choices=("function", "program"),
+        help="students write a function (the default), or a whole program",
+    )
+    source.add_argument("--kattis", type=Path, metavar="DIR", help="import this problem package")
+    options.add_rubric(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from grader.authoring import kattis, starter
+    from grader.authoring.new import Addition, insist_on_id
+
+    insist_on_id(args.id)
+    languages = list(dict.fromkeys(args.language or ()))
+    if args.kattis:
+        package = kattis.Import(args.kattis, args.id, languages)
+        addition, draft = Addition(args.rubric, args.id, package.settings()), package.draft()
+    else:
+        kind = args.kind or "function"
+        settings = starter.starter_settings(args.id, languages or ["python"], kind)
+        addition = Addition(args.rubric, args.id, settings)
+        draft = starter.starter_draft(addition.lab, kind)
+    paths = addition.write(draft)
+    shown = paths if len(paths) <= _MOST_LISTED else {path.parent: 0 for path in paths}
+    lines = [f"Added `{args.id}` to {os.path.relpath(addition.path)}, with its files:", ""]
+    lines += [f"  {os.path.relpath(path)}" for path in list(shown)[:_MOST_LISTED]]
+    lines += ["", *draft.notes, f"Make it your own, then run `grader verify --lab {args.id}`."]
+    print(printable("\n".join(lines)))
+    return 0
+
+
+def _languages(text: str) -> list[str]:
+    names = text.lower().replace("c++", "cpp").replace(",", " ").split()
+    for name in names:
+        if name not in SUFFIXES:
+            raise argparse.ArgumentTypeError(f"there is no `{name}`. {suggest(name, [*SUFFIXES])}")
+    return names

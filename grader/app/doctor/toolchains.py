@@ -1,0 +1,45 @@
+"""Each language builds and runs a tiny program of its own."""
+
+from __future__ import annotations
+
+from grader.app.doctor import Diagnosis
+from grader.core.errors import GraderError
+from grader.core.model import Source
+from grader.kit.lab import Lab
+from grader.kit.schema import LabSettings
+from grader.languages import language
+from grader.languages.base import Fault, Work
+from grader.sandbox.job import Meter, Runner
+
+_NUMBER = 21
+
+
+def try_language(language_id: str, runner: Runner) -> Diagnosis:
+    described = language(language_id)
+    file, text = described.self_test
+    settings = LabSettings.model_validate({"languages": {language_id: file}, "points": 1})
+    lab = Lab("doctor", "", settings, {}, {}, {})
+    try:
+        version = described.toolchain()
+        program = described.build(Work(language_id, (Source(file, text),)), lab, runner)
+        try:
+            for sanitize in (False, True) if language_id in ("c", "cpp") else (False,):
+                meter = Meter.for_check(settings.limits)
+                with program.start((), {}, meter, sanitize=sanitize, dialogue=False) as job:
+                    job.send(b"%d\n" % _NUMBER)
+                    job.end_input()
+                    job.wait(meter)
+                    if failure := program.explain(job, meter):
+                        raise Fault(failure)
+                    if job.stdout.strip() != b"%d" % (2 * _NUMBER):
+                        said = job.text(job.stdout + job.stderr)[:200]
+                        raise GraderError(f"Its test program printed {said!r}.")
+        finally:
+            program.close()
+    except Fault as fault:
+        return Diagnosis(
+            described.title, False, f"Its test program failed: {fault.failure.message}"
+        )
+    except GraderError as error:
+        return Diagnosis(described.title, False, str(error))
+    return Diagnosis(described.title, True, version)

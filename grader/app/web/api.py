@@ -1,0 +1,55 @@
+"""What `grader submit --to` talks to. Old clients must keep working: only add to it."""
+
+from __future__ import annotations
+
+from starlette.responses import JSONResponse, Response
+
+from grader.app.web.site import Visit
+from grader.app.web.student import numbered, own_dossier, refresh_seconds
+from grader.course.disclosure import disclose
+from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, main_files
+from grader.reports import student_text
+
+FORMAT = 1
+
+
+def describe(visit: Visit) -> Response:
+    labs = [{"id": e.id, "title": e.title, "files": main_files(e)} for e in visit.portal.labs]
+    return _answer(
+        student={"id": visit.person.id, "name": visit.person.name},
+        labs=labs,
+        max_bytes=MAX_UPLOAD_BYTES,
+        max_files=MAX_UPLOAD_FILES,
+    )
+
+
+def upload(visit: Visit) -> Response:
+    taken = visit.portal.take(visit.lab, visit.person, visit.form.files, visit.now)
+    dossier, submission = taken.dossier, taken.attempt.submission
+    assert submission.submitted_at is not None
+    return _answer(
+        200 if taken.repeat else 201,
+        attempt=dossier.number_of(taken.attempt),
+        received_at=submission.submitted_at.isoformat(),
+        sha256=taken.attempt.work,
+        repeat=taken.repeat,
+        attempts_left=dossier.attempts_left,
+        notes=[*filter(None, [dossier.lateness_of(submission).note, submission.problem])],
+    )
+
+
+def result(visit: Visit) -> Response:
+    dossier = own_dossier(visit, visit.lab)
+    attempt = numbered(dossier, visit.request.path_params["number"])
+    shown = disclose(visit.portal.book, dossier, attempt)
+    if shown is None:
+        place = visit.portal.queue.place(attempt)
+        return _answer(graded=False, place=place, ask_again_in=refresh_seconds(place))
+    report = student_text(dossier.lab, shown.grade)
+    if shown.automatic:
+        report += f"\nWith the hidden tests, before staff have looked: {shown.automatic}\n"
+    return _answer(graded=True, final=shown.final, report=report)
+
+
+def _answer(status: int = 200, **content: object) -> Response:
+    return JSONResponse({"format": FORMAT, **content}, status)

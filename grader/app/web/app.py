@@ -1,0 +1,158 @@
+"""The table of routes, and what holds for every answer."""
+
+from __future__ import annotations
+
+import logging
+import math
+import re
+import traceback
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from grader.app.web import api, staff_class, staff_student, student
+from grader.app.web.auth import Gate
+from grader.app.web.site import NOT_FOUND, Site, content_policy
+from grader.core.errors import GraderError
+from grader.core.text import printable
+from grader.course.lab_state import Closed, Refusal, TooLarge, TooSoon
+
+_STATUSES = {Closed: 409, TooLarge: 413, TooSoon: 429}
+_API_PATH = re.compile(r"/s/[^/]*/api(/|$)")
+_LAB_PATH = re.compile(r"/s/[0-9a-f]+/labs/[\w-]+")
+_SECRET = re.compile(r"[0-9a-f]{40}")
+_OUR_FAULT = "The portal met a fault of its own. Try again, and tell the course staff if it lasts."
+log = logging.getLogger("grader.portal")
+
+
+def routes(site: Site) -> list[Route]:
+    gate = Gate(site)
+    students = [
+        ("GET", "", student.home),
+        ("GET", "/labs/{lab}", student.lab_page),
+        ("GET", "/labs/{lab}/handout", student.handout),
+        ("GET", "/labs/{lab}/starter.zip", student.starter),
+        ("GET", "/labs/{lab}/grade", student.grade),
+        ("POST", "/labs/{lab}/attempts", student.upload),
+        ("GET", "/labs/{lab}/attempts/{number}", student.attempt),
+        ("GET", "/labs/{lab}/attempts/{number}/files.zip", student.files),
+    ]
+    terminals = [
+        ("GET", "", api.describe),
+        ("POST", "/labs/{lab}/attempts", api.upload),
+        ("GET", "/labs/{lab}/attempts/{number}", api.result),
+    ]
+    staff = [
+        ("GET", "", staff_class.home),
+        ("POST", "/sign-out", gate.sign_out),
+        ("GET", "/labs/{lab}", staff_class.class_page),
+        ("GET", "/labs/{lab}/state", staff_class.state),
+        ("POST", "/labs/{lab}/release", staff_class.release),
+        ("POST", "/labs/{lab}/regrade", staff_class.regrade),
+        ("POST", "/labs/{lab}/group", staff_class.mark_group),
+        ("GET", "/labs/{lab}/grades.csv", staff_class.grades_csv),
+        ("GET", "/labs/{lab}/exports", staff_class.exports),
+        ("GET", "/labs/{lab}/exports/file", staff_class.export_file),
+        ("GET", "/labs/{lab}/student", staff_student.page),
+        ("GET", "/labs/{lab}/student/report", staff_student.report),
+        ("GET", "/labs/{lab}/student/files.zip", staff_student.files),
+        ("POST", "/labs/{lab}/student/mark", staff_student.mark),
+        ("POST", "/labs/{lab}/student/undo", staff_student.undo),
+        ("POST", "/labs/{lab}/student/regrade", staff_student.regrade),
+        ("POST", "/labs/{lab}/student/count", staff_student.count),
+        ("POST", "/labs/{lab}/student/link", staff_student.replace_link),
+    ]
+    table = [
+        ("GET", "/", lambda _: site.page("front.html", {})),
+        ("GET", "/sign-in/{secret}", gate.sign_in),
+        *((verb, "/s/{secret}" + path, gate.student(act)) for verb, path, act in students),
+        *((v, "/s/{secret}/api" + path, gate.student(act, api=True)) for v, path, act in terminals),
+        *((verb, "/staff" + path, gate.staff(act)) for verb, path, act in staff),
+    ]
+    return [Route(path, endpoint, methods=[verb]) for verb, path, endpoint in table]
+
+
+def make_app(site: Site) -> Starlette:
+    def refuse(request: Request, error: Exception) -> Response:
+        return _refusal(site, request, error)
+
+    app = Starlette(
+        routes=routes(site),
+        middleware=[Middleware(_Wrapper, site=site)],
+        exception_handlers={HTTPException: refuse, Refusal: refuse},
+    )
+    app.router.redirect_slashes = False  # it would build an address from the Host header
+    return app
+
+
+class _Wrapper:
+    """Takes a proxy's prefix off the path, adds the headers, and lets no error out."""
+
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app, self._site = app, site
+        self._headers = {
+            "Content-Security-Policy": content_policy(),
+            "Referrer-Policy": "no-referrer",
+            "Cache-Control": "no-store",
+            "X-Content-Type-Options": "nosniff",
+            "X-Robots-Tag": "noindex",
+            "Cross-Origin-Opener-Policy": "same-origin",
+            "Cross-Origin-Resource-Policy": "same-origin",
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        path, root = scope["path"].rstrip("/"), self._site.root
+        if f"{path}/".startswith(f"{root}/"):
+            path = path.removeprefix(root)
+        scope = {**scope, "path": path or "/"}
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(self._headers)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            log.error("%s", _describe(error))
+            answer = _refusal(self._site, Request(scope), HTTPException(500, _OUR_FAULT))
+            await answer(scope, receive, send_with_headers)
+
+
+def _refusal(site: Site, request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+        if message in ("Not Found", "Method Not Allowed"):
+            message = NOT_FOUND
+    else:
+        status, message = _STATUSES.get(type(error), 422), str(error)
+    path = request.scope["path"]
+    if _API_PATH.match(path):
+        response: Response = JSONResponse({"format": api.FORMAT, "error": message}, status)
+    else:
+        # `../` from the upload's address is the lab's page, so that no link is spelt out here.
+        is_upload = request.method == "POST" and bool(_LAB_PATH.match(path)) and status != 404
+        back = f"../{path.split('/')[4]}" if is_upload else ""
+        context = {"status": status, "message": message, "back": back}
+        response = site.page("refusal.html", context, status)
+    if isinstance(error, TooSoon):
+        response.headers["Retry-After"] = str(math.ceil(error.seconds))
+    return response
+
+
+def _describe(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: "
+    text = f"A request failed. {'' if isinstance(error, GraderError) else where}{error}"
+    return printable(_SECRET.sub("…", text))

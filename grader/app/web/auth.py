@@ -1,0 +1,116 @@
+"""Who is asking, and whether they may. Every route goes through one of these doors."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timezone
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from grader.app.web import forms, limits
+from grader.app.web.bodies import MAX_BODY_BYTES, MAX_FORM_BYTES, Form, Reader, parse_form
+from grader.app.web.site import Site, Visit, see
+from grader.core.errors import GraderError
+from grader.course.store import Person
+from grader.course.store.portal import Role
+
+Handler = Callable[[Visit], Response]
+Endpoint = Callable[[Request], Awaitable[Response]]
+_ZIP = "application/zip"
+_BAD_LINK = (
+    "This link does not work. It may have been cut short, or replaced by a new one. "
+    "Copy the whole of it again, or ask the course staff for yours."
+)
+
+
+class Gate:
+    """Handlers run in threads, since they wait for the gradebook."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._reader = Reader()
+        self._requests = limits.Rate(limits.REQUESTS_PER_MINUTE, "requests")
+        self._uploads = limits.Rate(limits.UPLOADS_PER_MINUTE, "uploads")
+        self._seats = limits.ConcurrencyLimit(limits.REQUESTS_AT_ONCE)
+        # Cookies ignore ports, so two portals on one host need two names.
+        self._cookie = f"staff-{hashlib.sha256(site.address.encode()).hexdigest()[:8]}"
+
+    def student(self, handler: Handler, *, api: bool = False) -> Endpoint:
+        """For the holder of the link in the path. The `api` takes a zip in place of a form."""
+
+        async def endpoint(request: Request) -> Response:
+            person = await self._holder("student", request.path_params["secret"])
+            if person is None:
+                raise HTTPException(404, _BAD_LINK)
+            self._requests.spend(person.id)
+            with self._seats.take(person.id):
+                if request.method != "POST":
+                    return await self._show(handler, request, person)
+                forms.check_site(request)
+                self._uploads.spend(person.id)
+                return await self._act(handler, request, person, MAX_BODY_BYTES, api=api)
+
+        return endpoint
+
+    def staff(self, handler: Handler) -> Endpoint:
+        async def endpoint(request: Request) -> Response:
+            person = await self._holder("staff", request.cookies.get(self._cookie, ""))
+            if person is None:
+                raise HTTPException(403, "This page is for staff. Open your staff link to sign in.")
+            try:
+                if request.method != "POST":
+                    return await self._show(handler, request, person)
+                forms.check_site(request)
+                return await self._act(handler, request, person, MAX_FORM_BYTES)
+            except GraderError as error:  # it says what was saved, and what to put right
+                raise HTTPException(500, str(error)) from None
+
+        return endpoint
+
+    async def sign_in(self, request: Request) -> Response:
+        """The secret moves to a cookie, so that it is not on a screen that students can see."""
+        person = await self._holder("staff", request.path_params["secret"])
+        if person is None:
+            raise HTTPException(404, _BAD_LINK)
+        home = f"{self._site.root}/staff"
+        response = see(home)
+        secure = self._site.address.startswith("https:")
+        response.set_cookie(self._cookie, person.secret, path=home, secure=secure, httponly=True)
+        return response
+
+    def sign_out(self, visit: Visit) -> Response:
+        response = see(f"{self._site.root}/")
+        response.delete_cookie(self._cookie, path=visit.home)
+        return response
+
+    async def _holder(self, role: Role, secret: str) -> Person | None:
+        return await run_in_threadpool(self._site.portal.book.portal.holder, role, secret)
+
+    async def _show(self, handler: Handler, request: Request, person: Person) -> Response:
+        return await run_in_threadpool(handler, Visit(self._site, request, person, Form(), _now()))
+
+    async def _act(
+        self, handler: Handler, request: Request, person: Person, most: int, *, api: bool = False
+    ) -> Response:
+        content_type = request.headers.get("content-type", "")
+        # No form can send this type, and no other site's script may, so it needs no token.
+        if api and content_type != _ZIP:
+            raise HTTPException(415, f"Send a zip, as {_ZIP}.")
+        body = await self._reader.read(request, most)
+        now = _now()
+
+        def act() -> Response:
+            form = Form(files={"upload.zip": body}) if api else parse_form(content_type, body)
+            if not api:
+                forms.check_token(person, form.fields.get("token", ""))
+            return handler(Visit(self._site, request, person, form, now))
+
+        return await run_in_threadpool(act)
+
+
+def _now() -> datetime:
+    return datetime.now(timezone.utc)

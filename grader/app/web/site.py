@@ -1,0 +1,136 @@
+"""What every handler is given, and the ways in which it can answer."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+import threading
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from markupsafe import Markup
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from grader.app.web import forms
+from grader.app.web.bodies import Form
+from grader.authoring.handout import handout_zip
+from grader.course.portal import Portal
+from grader.course.store import Person
+from grader.kit.lab import Lab
+from grader.reports.render import render, script, stylesheet
+
+TEMPLATES = Path(__file__).with_name("templates")
+NOT_FOUND = "There is no such page. Check that the whole link was copied."
+
+
+class Starters:
+    """Each lab's zip for students, made once, since that may mean running the reference."""
+
+    def __init__(self) -> None:
+        self._made: dict[str, tuple[Lab, bytes]] = {}
+        self._making = threading.Lock()
+
+    def zip_of(self, lab: Lab) -> bytes:
+        with self._making:
+            if lab.id not in self._made or self._made[lab.id][0] is not lab:
+                self._made[lab.id] = lab, handout_zip(lab)
+            return self._made[lab.id][1]
+
+
+@dataclass(frozen=True)
+class Site:
+    portal: Portal
+    address: str  # as staff gave it; a request's Host header is never used
+    sent: forms.Sent = field(default_factory=forms.Sent)
+    starters: Starters = field(default_factory=Starters)
+
+    @property
+    def root(self) -> str:
+        """The path that a proxy serves the portal under. Empty at the top of a host."""
+        return urlsplit(self.address).path
+
+    def page(self, template: str, context: dict[str, Any], status: int = 200) -> Response:
+        shared = {
+            "course": next(iter(self.portal.labs)).course,
+            "root": self.root,
+            "portal_style": Markup(_asset("portal.css")),
+            "portal_script": Markup(_asset("portal.js")),
+        }
+        return HTMLResponse(render(template, shared | context, TEMPLATES), status)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A request from someone who is known, with its body read and checked."""
+
+    site: Site
+    request: Request
+    person: Person
+    form: Form
+    now: datetime  # when its last byte came
+
+    @property
+    def portal(self) -> Portal:
+        return self.site.portal
+
+    @property
+    def home(self) -> str:
+        path = f"/s/{self.person.secret}" if self.person.role == "student" else "/staff"
+        return self.site.root + path
+
+    @property
+    def lab(self) -> Lab:
+        lab = self.portal.labs.get(self.request.path_params["lab"])
+        if lab is None:
+            raise HTTPException(404, "The portal has no such lab.")
+        return lab
+
+    def lab_url(self, lab: Lab) -> str:
+        return f"{self.home}/labs/{lab.id}"
+
+    def given(self, name: str) -> str:
+        """A form's field, or else the address's."""
+        return self.form.fields.get(name) or self.request.query_params.get(name, "")
+
+    def page(self, template: str, status: int = 200, **context: Any) -> Response:
+        own: dict[str, Any] = {"person": self.person, "home": self.home}
+        own["token"] = forms.new_token(self.person)
+        if "lab" in self.request.path_params:
+            own |= {"lab": self.lab, "lab_url": self.lab_url(self.lab)}
+        return self.site.page(template, own | context, status)
+
+
+def see(path: str) -> Response:
+    return RedirectResponse(path, 303)
+
+
+def download(name: str, content: bytes) -> Response:
+    plain = re.sub(r"[^A-Za-z0-9._-]+", "_", name)
+    headers = {"Content-Disposition": f'attachment; filename="{plain}"'}
+    return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+@cache
+def content_policy() -> str:
+    styles = f"{_hashed(stylesheet())} {_hashed(_asset('portal.css'))}"
+    scripts = f"{_hashed(script())} {_hashed(_asset('portal.js'))}"
+    return (
+        f"default-src 'none'; style-src {styles}; script-src {scripts}; img-src data:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    )
+
+
+@cache
+def _asset(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _hashed(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

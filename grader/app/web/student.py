@@ -1,0 +1,130 @@
+"""A student's pages. They never take an id: the link alone says whose work is shown."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from grader.app.web.site import Visit, download, see
+from grader.authoring.handout import handout_html
+from grader.course.admission import link_of
+from grader.course.disclosure import Disclosed, disclose
+from grader.course.exports.base import zip_bytes
+from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB, main_files
+from grader.course.lab_state import LabState, dossier_of
+from grader.course.store import Attempt
+from grader.kit.lab import Lab
+from grader.reports import View, student_view
+from grader.reports.pages import student_context
+
+_MOST_SCORED = 20  # attempts whose results the list shows; each takes a few milliseconds
+_LONGEST_REFRESH = 15
+
+
+@dataclass(frozen=True)
+class Glance:
+    """An attempt in a list."""
+
+    attempt: Attempt | None
+    view: View | None  # None while it waits
+    shown: Disclosed | None
+
+
+def home(visit: Visit) -> Response:
+    labs = list(visit.portal.labs)
+    if len(labs) == 1:
+        return _lab_page(visit, labs[0])
+    dossiers = [own_dossier(visit, lab) for lab in labs]
+    cards = [(each, _glance(visit, each, each.entry.attempt)) for each in dossiers]
+    return visit.page("student_home.html", cards=cards)
+
+
+def lab_page(visit: Visit) -> Response:
+    return _lab_page(visit, visit.lab)
+
+
+def handout(visit: Visit) -> Response:
+    return visit.page("student_handout.html", body=Markup(handout_html(visit.lab)))
+
+
+def starter(visit: Visit) -> Response:
+    return download(f"{visit.lab.id}-starter.zip", visit.site.starters.zip_of(visit.lab))
+
+
+def upload(visit: Visit) -> Response:
+    taken = visit.portal.take(visit.lab, visit.person, visit.form.files, visit.now)
+    page = f"{visit.lab_url(visit.lab)}/attempts/{taken.dossier.number_of(taken.attempt)}"
+    return see(f"{page}?repeat=1" if taken.repeat else page)
+
+
+def attempt(visit: Visit) -> Response:
+    dossier = own_dossier(visit, visit.lab)
+    return _report(visit, dossier, numbered(dossier, visit.request.path_params["number"]))
+
+
+def grade(visit: Visit) -> Response:
+    dossier = own_dossier(visit, visit.lab)
+    if dossier.entry.attempt is None and not dossier.released:
+        return see(visit.lab_url(visit.lab))
+    return _report(visit, dossier, dossier.entry.attempt)
+
+
+def files(visit: Visit) -> Response:
+    number = visit.request.path_params["number"]
+    work = numbered(own_dossier(visit, visit.lab), number).work
+    content = zip_bytes(visit.portal.book.students.files(work))
+    return download(f"{visit.lab.id}-attempt-{number}.zip", content)
+
+
+def own_dossier(visit: Visit, lab: Lab) -> LabState:
+    return dossier_of(visit.portal.book, lab, visit.person, visit.now)
+
+
+def numbered(dossier: LabState, number: str) -> Attempt:
+    for index, each in enumerate(dossier.attempts, 1):
+        if str(index) == number:
+            return each
+    raise HTTPException(404, "There is no such attempt.")
+
+
+def refresh_seconds(place: int | None) -> int:
+    """Those far back in the queue ask less often."""
+    return min(_LONGEST_REFRESH, 1 + (place or 0) // 5)
+
+
+def _lab_page(visit: Visit, lab: Lab) -> Response:
+    dossier = own_dossier(visit, lab)
+    newest_first = dossier.attempts[::-1]
+    return visit.page(
+        "student_lab.html",
+        lab=lab,
+        lab_url=visit.lab_url(lab),
+        several_labs=len(list(visit.portal.labs)) > 1,
+        dossier=dossier,
+        counted=_glance(visit, dossier, dossier.entry.attempt),
+        glances=[_glance(visit, dossier, each) for each in newest_first[:_MOST_SCORED]],
+        older=newest_first[_MOST_SCORED:],
+        main_files=main_files(lab),
+        most_bytes=MAX_UPLOAD_BYTES,
+        limits=f"{MAX_UPLOAD_BYTES // MB} MB and {MAX_UPLOAD_FILES} files",
+        link=link_of(visit.site.address, visit.person),
+    )
+
+
+def _glance(visit: Visit, dossier: LabState, attempt: Attempt | None) -> Glance:
+    shown = disclose(visit.portal.book, dossier, attempt)
+    return Glance(attempt, student_view(dossier.lab, shown.grade) if shown else None, shown)
+
+
+def _report(visit: Visit, dossier: LabState, attempt: Attempt | None) -> Response:
+    shown = disclose(visit.portal.book, dossier, attempt)
+    context = {"dossier": dossier, "attempt": attempt, "repeat": bool(visit.given("repeat"))}
+    if shown is not None:
+        context |= student_context(dossier.lab, shown.grade)
+        return visit.page("student_report.html", 200, shown=shown, **context)
+    place = visit.portal.queue.place(attempt) if attempt else None
+    seconds = refresh_seconds(place)
+    return visit.page("student_waiting.html", 200, place=place, refresh=seconds, **context)

@@ -1,0 +1,134 @@
+"""Running a lab's tests in place under plain pytest, for an author to debug them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Generator
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+from grader.core.errors import GraderError, UsageError
+from grader.core.model import Failure
+from grader.core.text import printable
+from grader.course.intake import read_work
+from grader.engine.cases.items import CaseItem, CasePlugin
+from grader.engine.collect import Test, describe, not_tests
+from grader.engine.driver import Driver
+from grader.engine.failures import explain
+from grader.engine.fixtures import FixturePlugin
+from grader.engine.locate import locate
+from grader.kit.lab import Lab, folder_name
+from grader.kit.load import Kit, open_kit
+from grader.languages import language
+from grader.languages.base import Fault
+from grader.sandbox import open_runner
+from grader.sandbox.job import Meter
+
+_SHOWN = ("message", "call", "input", "expected", "actual", "printed", "log", "remedy")
+
+
+def attach(config: pytest.Config, target: Path, submission: Path | None) -> None:
+    stack = contextlib.ExitStack()
+    config.add_cleanup(stack.close)
+    try:
+        kit = open_kit(None, target)
+        folders = [each for each in kit.rubric.labs if folder_name(each) in target.parts]
+        lab = kit.lab(kit.lab_id(folders[0] if folders else None))
+        is_handout = kit.rubric.audience == "students"
+        template = kit.root if is_handout else kit.root / "student_template" / lab.folder
+        bench = FixturePlugin(lab, stack.enter_context(open_runner([kit.root])), kit.root, template)
+        stack.callback(bench.close)
+        cases = CasePlugin(bench, kit.root / "reference" / lab.folder, template)
+        if submission is None and (is_handout or target.is_relative_to(template)):
+            submission = template
+        student = _student(bench, submission)
+        stack.callback(student.close)
+        student.built()
+    except Fault as fault:
+        pytest.exit(_describe(fault.failure), returncode=pytest.ExitCode.TESTS_FAILED)
+    except GraderError as error:
+        raise pytest.UsageError(str(error)) from None
+    bench.enter()
+    stack.callback(bench.leave)
+    config.option.importmode = "importlib"
+    config.pluginmanager.register(bench)
+    config.pluginmanager.register(cases)
+    config.pluginmanager.register(_Debugging(kit, lab, template, bench, student))
+
+
+def _student(bench: FixturePlugin, submission: Path | None) -> Driver:
+    """Without a submission, the tests run on the reference."""
+    if submission is None:
+        return bench.new_reference(bench.reference().language)
+    found = locate(bench.lab, read_work(submission).files)
+    work = found.work
+    if work is None:
+        raise UsageError(f"{submission}: {found.review or ' '.join(found.notes)}")
+    return Driver(
+        bench.lab,
+        work.language,
+        lambda: language(work.language).build(work, bench.lab, bench.runner),
+    )
+
+
+def _describe(failure: Failure) -> str:
+    lines = [f"{key}: {value}" for key, value in asdict(failure).items() if value and key in _SHOWN]
+    lines += [f"at {frame.file}:{frame.line}" for frame in failure.frames]
+    return printable("\n".join(lines))
+
+
+class _Debugging:
+    def __init__(
+        self, kit: Kit, lab: Lab, template: Path, bench: FixturePlugin, student: Driver
+    ) -> None:
+        self._kit, self._lab, self._template = kit, lab, template
+        self._bench, self._student = bench, student
+        self._tests: dict[pytest.Item, Test] = {}
+        self._not_passed: set[str] = set()
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return collection_path.name in not_tests(self._lab) or None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        try:
+            tests = describe(items, self._lab, self._kit.root, self._template, whole=False)
+        except GraderError as error:
+            raise pytest.UsageError(str(error)) from None
+        self._tests = {test.item: test for test in tests if test.applies_to(self._student.language)}
+        items[:] = self._tests
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        test = self._tests[item]
+        for name in self._not_passed.intersection(test.check.after):
+            pytest.skip(f"{name} must pass first")
+        meter = Meter.for_check(self._lab.settings.limits)
+        self._bench.begin_check(self._student, item.name, meter, test.sanitize)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        yield
+        if self._student.fault:
+            raise Fault(self._student.fault)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        # First, since pytest's report asks the student's objects for their repr, which is a step.
+        failure = call.excinfo and (
+            self._student.fault or explain(call.excinfo.value, self._student)
+        )
+        report = yield
+        if call.excinfo and failure:
+            self._not_passed.add(self._tests[item].check.id)
+            if report.failed and isinstance(item, CaseItem):
+                report.longrepr = f"{_describe(failure)}\n\n{item.path}:{item.entry.line}"
+            elif report.failed and failure.kind != "kit":
+                own = call.excinfo.traceback.filter(lambda e: Path(e.path) == item.path)
+                source = [f"{item.path}:{entry.lineno + 1}\n{entry.statement}" for entry in own]
+                report.longrepr = "\n".join([_describe(failure), "", *source])
+        return report

@@ -1,1 +1,0 @@
-"""Running a lab's pytest tests against student code that lies across the trust line."""

@@ -1,0 +1,1 @@
+"""The values that the stages pass, errors, text and files."""

@@ -1,0 +1,50 @@
+"""Blackboard: the Grade Center's upload file, in the form in which it was downloaded."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from grader.core.model import Grade
+from grader.course.exports import sheet as sheets
+from grader.course.exports.base import Export, Notices, Options, csv_bytes
+from grader.course.exports.sheet import Column
+from grader.course.intake.roster import BLACKBOARD_COLUMN, Roster
+from grader.course.intake.table import parse_number
+from grader.kit.lab import Lab
+from grader.reports import spreadsheet_text
+
+
+def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+    sheet = sheets.own_sheet(options, "blackboard")
+    if sheet is None or not (columns := list(_columns(sheet))):
+        # Without the id in its heading, Blackboard would make a new text column worth nothing.
+        where = "Grade Center, Work Offline, Download"
+        raise sheets.no_sheet(options, "Blackboard's own sheet with the lab's column", where)
+    notices, table = Notices(), sheet.table
+    column = sheets.choose_column(lab, sheet, columns, options.column, notices)
+    points = sheets.Points(lab, column.maximum, options, notices, over="")
+    fields = [field for field in ("last", "first", "username", "id") if field in table.columns]
+    rows = [[*(table.header[table.columns[field]] for field in fields), column.heading]]
+    rows[0][fields.index("username")] = "Username"
+    for student, result in sheets.Seating(sheet).seat(sheets.results(grades, notices), notices):
+        cells = [student.keys.get(field) or student.row[field] for field in fields]
+        rows.append([*map(spreadsheet_text, cells), points.cell(result)])
+    if table.encoding.startswith("utf-16"):
+        name, content = "xls", csv_bytes(rows, "utf-16", separator="\t", quote_all=True)
+    else:
+        encoding = "utf-8-sig" if table.encoding == "utf-8-sig" else "utf-8"
+        name, content = "csv", csv_bytes(rows, encoding, quote_all=True)
+    return Export(f"{lab.id}-blackboard.{name}", content, notices.as_list())
+
+
+def _columns(sheet: Roster) -> Iterator[Column]:
+    for heading in sheet.table.header:
+        found = BLACKBOARD_COLUMN.fullmatch(heading)
+        if found is None:
+            continue
+        facts = found["facts"] or ""
+        if "up to" not in facts.lower():  # a calculated total, which takes no grades
+            number = re.search(r"\d[\d.,]*", facts)
+            maximum = parse_number(number[0]) if number else None
+            yield Column(heading, found["title"], found["id"], maximum)

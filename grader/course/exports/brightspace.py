@@ -1,0 +1,74 @@
+"""Brightspace: the grade import file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from grader.core.model import Grade
+from grader.course.exports import sheet as sheets
+from grader.course.exports.base import Export, Notices, Options, csv_bytes
+from grader.course.exports.sheet import Column, Result
+from grader.course.intake.roster import Roster
+from grader.course.intake.table import parse_number
+from grader.kit.lab import Lab
+from grader.reports import spreadsheet_text
+
+_ITEM = re.compile(r"(?P<title>.+?)\s+Points Grade\s*(<(?P<facts>.*)>)?", re.IGNORECASE)
+_OVER = "Brightspace will cap these, unless the grade item has Can Exceed set."
+_People = Iterator[tuple[tuple[str, str], Result]]
+
+
+def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+    notices = Notices()
+    sheet = sheets.own_sheet(options, "brightspace")
+    column = _column(lab, sheet, options, notices)
+    points = sheets.Points(lab, column.maximum, options, notices, _OVER)
+    found = sheets.results(grades, notices)
+    people = list(_by_keys(found, notices) if sheet is None else _by_sheet(sheet, found, notices))
+    if sheet is None and found and not people:
+        # The number in a download's names is not one that the import takes.
+        where = "Grades, Enter Grades, Export, with both key fields and the names"
+        raise sheets.no_sheet(options, "Brightspace's grade export", where)
+    used = [index for index in (0, 1) if any(keys[index] for keys, _ in people)] or [0, 1]
+    headings = [("OrgDefinedId", "Username")[index] for index in used]
+    item = spreadsheet_text(f"{column.title} Points Grade")
+    rows = [[*headings, item, "End-of-Line Indicator"]]
+    for keys, result in people:
+        rows.append([*(keys[i] and f"#{keys[i]}" for i in used), points.cell(result), "#"])
+    return Export(f"{lab.id}-brightspace.csv", csv_bytes(rows), notices.as_list())
+
+
+def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) -> Column:
+    if sheet is not None and (columns := list(_items(sheet.table.header))):
+        return sheets.choose_column(lab, sheet, columns, options.column, notices)
+    title = options.column or lab.title
+    column = next(_items([title]), Column(title, title))
+    notices.add(
+        f"Brightspace will look for a grade item called `{column.title}`, and offer to create it "
+        "if there is none. For another, add --column NAME."
+    )
+    return column
+
+
+def _items(headings: Iterable[str]) -> Iterator[Column]:
+    for found in filter(None, map(_ITEM.fullmatch, headings)):
+        number = re.search(r"MaxPoints:\s*([\d.,]+)", found["facts"] or "", re.IGNORECASE)
+        yield Column(found[0], found["title"], maximum=parse_number(number[1]) if number else None)
+
+
+def _by_sheet(sheet: Roster, found: list[Result], notices: Notices) -> _People:
+    for student, result in sheets.Seating(sheet).seat(found, notices):
+        yield (student.keys.get("org_id", ""), student.keys.get("username", "")), result
+
+
+def _by_keys(found: list[Result], notices: Notices) -> _People:
+    notices.add(
+        "Without Brightspace's own sheet, the students' ids were taken as its Username or "
+        "OrgDefinedId. Check the import's preview, or add --sheet FILE."
+    )
+    for result in found:
+        if any(keys := sheets.number_and_login(result.who)):
+            yield keys, result
+        else:
+            notices.left_out(result.who, "with no Username or OrgDefinedId")

@@ -1,0 +1,115 @@
+"""Canvas: the gradebook's import file, and feedback as a re-upload of submissions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from grader.core.model import Grade, figure
+from grader.course.exports import sheet as sheets
+from grader.course.exports.base import Export, Notices, Options, csv_bytes, zip_bytes
+from grader.course.exports.feedback import Mailbag
+from grader.course.exports.sheet import Column, Points, Result
+from grader.course.intake.matching import words
+from grader.course.intake.roster import Roster
+from grader.course.intake.table import parse_number
+from grader.kit.lab import Lab
+from grader.reports import spreadsheet_text
+
+# Canvas finds these by their place.
+_LEADING = ("Student", "ID", "SIS User ID", "SIS Login ID", "Section")
+_ASSIGNMENT = re.compile(r"(?P<title>.*?)\s*\((?P<id>\d+)\)")
+_DROPPED = re.compile(r"(Current|Final) (Score|Points|Grade)")
+
+
+def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+    notices = Notices()
+    sheet = sheets.own_sheet(options, "canvas")
+    column = _column(lab, sheet, options, notices)
+    points = Points(lab, column.maximum, options, notices, over="")
+    found = sheets.results(grades, notices, excuses=True)
+    people = _from_download(found, notices) if sheet is None else _from_sheet(sheet, found, notices)
+    rows = [[*_LEADING, _heading(column, notices)]]
+    # Canvas takes this row as the assignment's points, so it must not change what is there.
+    if (maximum := column.maximum if column.id else lab.out_of) is not None:
+        rows.append(["    Points Possible", "", "", "", "", figure(maximum)])
+    for cells, result in people:
+        score = "EX" if result.total is None else points.cell(result)
+        rows.append([*map(spreadsheet_text, cells), score])
+    return Export(f"{lab.id}-canvas.csv", csv_bytes(rows), notices.as_list())
+
+
+def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) -> Column:
+    if sheet is not None and (columns := list(_assignments(sheet))):
+        return sheets.choose_column(lab, sheet, columns, options.column, notices)
+    heading = options.column or lab.title
+    if found := _ASSIGNMENT.fullmatch(heading):
+        return Column(heading, found["title"], found["id"])
+    notices.add(
+        f"Canvas will look for an assignment called `{heading}`, and offer to create it if there "
+        "is none. For another, add --column TITLE, or --sheet with the gradebook's export."
+    )
+    return Column(heading, heading)
+
+
+def _assignments(sheet: Roster) -> Iterator[Column]:
+    table = sheet.table
+    settings = (row for row in table.rows[:3] if not row["id"])
+    possible = next((row for row in settings if any(map(parse_number, row.cells))), None)
+    for index, heading in enumerate(table.header):
+        if found := _ASSIGNMENT.fullmatch(heading):
+            maximum = parse_number(possible.cells[index]) if possible else None
+            yield Column(heading, found["title"], found["id"], maximum)
+
+
+def _heading(column: Column, notices: Notices) -> str:
+    """Canvas drops a column that is titled like one of its totals. The id alone finds it."""
+    if not _DROPPED.search(column.heading):
+        return spreadsheet_text(column.heading)
+    if not column.id:
+        notices.add(f"Canvas would ignore a column called `{column.heading}`, so it was renamed.")
+    return spreadsheet_text(_DROPPED.sub(r"\1-\2", column.heading))
+
+
+def _from_sheet(
+    sheet: Roster, found: list[Result], notices: Notices
+) -> Iterator[tuple[list[str], Result]]:
+    for student, result in sheets.Seating(sheet).seat(found, notices):
+        keys = [student.keys.get(field, "") for field in ("id", "sis_id", "sis_login")]
+        yield [student.name, *keys, student.row["section"]], result
+
+
+def _from_download(found: list[Result], notices: Notices) -> Iterator[tuple[list[str], Result]]:
+    for result in found:
+        who = result.who
+        user = sheets.platform_user(who, "canvas")
+        if user.isdecimal():
+            yield [who.name, user, "", "", ""], result
+        elif user:
+            notices.left_out(who, "whose work is anonymous. Canvas imports no grades for them")
+        elif any(keys := sheets.number_and_login(who)):
+            notices.about(
+                who,
+                "There is no Canvas id for {students}, so Canvas will go by SIS id, login or "
+                "name. To be sure, add --sheet with the gradebook's export.",
+            )
+            yield [who.name or who.id, "", *keys, ""], result
+        else:
+            notices.left_out(who, "with no id that Canvas knows. Add --sheet with its export")
+
+
+def feedback(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+    """Plain text, because Canvas shows it under the name of the student's own file."""
+    notices = Notices()
+    mailbag = Mailbag(lab, notices)
+    for grade in grades:
+        identity = grade.submission.identity
+        user, attachment = identity.get("user", ""), identity.get("attachment")
+        if identity.get("platform") != "canvas" or not attachment:
+            mailbag.post(grade, None, "with no file on Canvas for feedback to answer")
+            continue
+        # Canvas takes the first two numbers for the ids, so the name may hold none.
+        name = re.sub("[^a-z]", "", "".join(words(grade.submission.group or grade.submission.name)))
+        prefix = "" if user.startswith("anon_") else f"{name[:60] or 'student'}_"
+        mailbag.post(grade, f"{prefix}{user}_{attachment}_feedback")
+    return Export(f"{lab.id}-canvas-feedback.zip", zip_bytes(mailbag.files()), notices.as_list())

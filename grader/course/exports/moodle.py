@@ -1,0 +1,119 @@
+"""Moodle: the offline grading worksheet, filled in, and a zip of feedback files."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import replace
+
+from grader.core.errors import UsageError
+from grader.core.model import Grade, Submission
+from grader.course.exports import sheet as sheets
+from grader.course.exports.base import Export, Notices, Options, csv_bytes, zip_bytes
+from grader.course.exports.feedback import Mailbag
+from grader.course.intake.entries import safe_name
+from grader.course.intake.table import Row, Table, find_columns, heading_key, parse_number
+from grader.kit.lab import Lab
+from grader.reports import spreadsheet_text
+
+_FIELDS = {
+    "grade": ("Grade", "Bewertung", "Note", "Calificación", "Nota", "Valutazione", "Cijfer"),
+    "maximum": ("Maximum Grade", "Bestwertung", "Note maximale", "Calificación máxima"),
+    "scale": ("Scale", "Skala", "Barème", "Escala"),
+    "open": (
+        *("Grade can be changed", "Bewertung kann geändert werden"),
+        "La note peut être modifiée",
+    ),
+    "modified": ("Last modified (grade)",),
+    "comments": (
+        *("Feedback comments", "Feedback als Kommentar", "Feedback par commentaires"),
+        "Comentarios de retroalimentación",
+    ),
+}
+# Moodle finds these by their exact spelling.
+_EXACT = {heading_key(each): each for each in ("Identifier", "Grade", "Last modified (grade)")}
+_NO = ("no", "nein", "non")
+_OVER = (
+    "Moodle will SKIP these and record no grade. Add --cap to write the maximum, "
+    "or raise the assignment's maximum grade."
+)
+
+
+def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+    sheet = sheets.own_sheet(options, "moodle")
+    if sheet is None:
+        where = "the assignment's Submissions page, Download grading worksheet"
+        raise sheets.no_sheet(options, "the assignment's grading worksheet", where)
+    notices, table = Notices(), sheet.table
+    columns = _columns(table, options.column)
+    maximum = parse_number(replace(table.rows[0], columns=columns)["maximum"])
+    points = sheets.Points(lab, maximum, options, notices, _OVER)
+    rows = [[_EXACT.get(heading_key(heading), heading) for heading in table.header]]
+    for student, result in sheets.Seating(sheet).seat(sheets.results(grades, notices), notices):
+        row = replace(student.row, columns=columns)
+        if row["open"].casefold() in _NO:
+            notices.about(result.who, "Moodle will skip {students} whose grade is locked.")
+        rows.append(_filled(row, points.cell(result)))
+    headed = [list(itertools.compress(row, table.header)) for row in rows]
+    return Export(f"{lab.id}-moodle.csv", csv_bytes(headed), notices.as_list())
+
+
+def _columns(table: Table, wanted: str | None) -> dict[str, int]:
+    fields = {**_FIELDS, "grade": (wanted,)} if wanted else _FIELDS
+    columns = find_columns(table.name, table.header, fields)
+    if "grade" not in columns:
+        raise UsageError(
+            f"{table.name} has no column `{wanted or 'Grade'}`. "
+            f"Add --column with one of: {', '.join(table.header)}."
+        )
+    if "scale" in columns:
+        raise UsageError(
+            f"{table.name} is for an assignment graded on a scale, and Moodle would skip every "
+            "number. Set its grade type to Point, and download the worksheet again."
+        )
+    if "identifier" in map(heading_key, table.header) and "modified" not in columns:
+        raise UsageError(
+            f"{table.name} lacks the column `Last modified (grade)`, without which Moodle "
+            "refuses it. Download the worksheet again."
+        )
+    return columns
+
+
+def _filled(row: Row, score: str) -> list[str]:
+    """Moodle writes the comments back as they come, and reads `-` as no date."""
+    comments = row.columns.get("comments")
+    cells = [
+        cell
+        if index == comments
+        else "-"
+        if cell.strip() == "-"
+        else spreadsheet_text(cell.strip())
+        for index, cell in enumerate(row.cells)
+    ]
+    cells[row.columns["grade"]] = score
+    return cells
+
+
+def feedback(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+    notices = Notices()
+    sheet = sheets.own_sheet(options, "moodle")
+    seating = None if sheet is None else sheets.Seating(sheet)
+    mailbag = Mailbag(lab, notices, pages=True)
+    for grade in grades:
+        folder = _folder(grade.submission, seating)
+        mailbag.post(
+            grade,
+            f"{folder}/feedback" if folder else None,
+            "with no Moodle participant number. Add --sheet with the grading worksheet",
+        )
+    return Export(f"{lab.id}-moodle-feedback.zip", zip_bytes(mailbag.files()), notices.as_list())
+
+
+def _folder(who: Submission, seating: sheets.Seating | None) -> str:
+    if folder := who.identity.get("folder"):
+        return folder
+    students = seating.find(who) if seating else []
+    if len(students) != 1:
+        return ""
+    name = safe_name(students[0].name or "Participant").replace("_", " ").lstrip(".~")
+    return f"{name}_{students[0].id}_assignsubmission_file_"

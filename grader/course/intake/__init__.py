@@ -1,0 +1,100 @@
+"""Intake: from a folder, an upload or a platform's download to one Submission a student."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from grader.core.errors import UsageError
+from grader.core.model import Files, Submission
+from grader.course.intake import work
+from grader.course.intake.attempt import Attempt, Hints
+from grader.course.intake.entries import Entry, Unreadable, arrange, in_memory, on_disk
+from grader.course.intake.joining import join, with_unique_ids
+from grader.course.intake.platforms import plain
+from grader.course.intake.roster import Roster, read_roster
+from grader.course.intake.source import find_layout
+
+__all__ = ["Intake", "read_class", "read_upload", "read_work"]
+
+SAMPLE_SIZE = 100
+
+
+class Intake:
+    """A class in the order of its ids. Each student's files are read when their turn comes."""
+
+    def __init__(
+        self,
+        platform: str,
+        attempts: Sequence[Attempt],
+        notices: Sequence[str],
+        main_files: Sequence[str],
+    ) -> None:
+        self.platform = platform
+        self.notices = tuple(notices)
+        self._attempts = sorted(attempts, key=lambda each: each.who.id.casefold())
+        self._main_files = main_files
+
+    def __len__(self) -> int:
+        return len(self._attempts)
+
+    def __iter__(self) -> Iterator[Submission]:
+        for attempt in self._attempts:
+            yield work.with_files(attempt.who, attempt.entries, self._main_files)
+
+    @cached_property
+    def file_names(self) -> tuple[str, ...]:
+        """The file names of an even sample of the class: enough to tell the lab by."""
+        present = [each for each in self._attempts if each.entries]
+        sample = present[:: len(present) // SAMPLE_SIZE + 1]
+        return tuple(name for each in sample for name in work.file_names(each.entries))
+
+
+def read_class(
+    source: Path,
+    roster: Path | Roster | None = None,
+    *,
+    main_files: Sequence[str] = (),
+    skip: Sequence[Path] = (),
+) -> Intake:
+    """Read a folder with an entry for each student, or a platform's download, zipped or not."""
+    if isinstance(roster, Path):
+        skip, roster = [*skip, roster], read_roster(roster)
+    hints = Hints(main_files, {student.id for student in roster or ()})
+    try:
+        layout = find_layout(_named(source, skip), hints)
+    except Unreadable as fault:
+        raise UsageError(
+            f"{source} {fault}. Download it again, or unpack it and give the folder."
+        ) from None
+    if not layout.attempts and roster is None:
+        raise UsageError(
+            f"{source} holds no work. Give a folder with an entry for each student, "
+            "or a platform's download."
+        )
+    attempts, notices = layout.attempts, layout.notices
+    if roster is not None and layout.anonymous:
+        notices = [*notices, f"The download is anonymous, so {roster.table.name} was not used."]
+    elif roster is not None:
+        attempts, unmatched = join(attempts, roster)
+        notices = notices + unmatched
+    return Intake(layout.platform, list(with_unique_ids(attempts)), notices, main_files)
+
+
+def read_work(path: Path) -> Submission:
+    """One student's folder, file or archive."""
+    attempt = plain.attempts([_named(path)])[0]
+    return work.with_files(attempt.who, attempt.entries)
+
+
+def read_upload(files: Files) -> Submission:
+    """Files as a browser sent them, under any names. The id is left empty."""
+    entries = arrange((name, in_memory(name, content)) for name, content in files.items())
+    return work.with_files(Submission(""), entries)
+
+
+def _named(path: Path, skip: Sequence[Path] = ()) -> Entry:
+    if not path.exists():
+        raise UsageError(f"{path} does not exist. Check the path.")
+    return on_disk(path, skip)

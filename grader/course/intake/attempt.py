@@ -1,0 +1,89 @@
+"""What a platform's layout tells of one piece of work, before any file is read."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timezone
+
+from grader.core.model import Submission
+from grader.course.intake.entries import Entry, Unreadable, safe_name
+
+
+@dataclass(frozen=True)
+class Attempt:
+    who: Submission  # without its files
+    entries: Sequence[Entry] = ()
+    label: str = ""  # what it is called in the download
+    keys: Sequence[str] = ()  # what a roster may know its author by, the best first
+
+    def changed(self, **changes: object) -> Attempt:
+        return replace(self, who=replace(self.who, **changes))  # type: ignore[arg-type]
+
+    def noting(self, note: str) -> Attempt:
+        return replace(self, who=replace(self.who, notes=(*self.who.notes, note)))
+
+    def doubting(self, problem: str) -> Attempt:
+        return replace(self, who=replace(self.who, problem=f"{self.who.problem} {problem}".strip()))
+
+    def knowing(self, identity: Mapping[str, str]) -> Attempt:
+        return replace(self, who=replace(self.who, identity={**self.who.identity, **identity}))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A download, read as one platform's."""
+
+    platform: str
+    attempts: list[Attempt]
+    strays: list[Entry] = field(default_factory=list)  # entries that the platform did not name
+    notices: list[str] = field(default_factory=list)
+    anonymous: bool = False  # no roster can tell who is who
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known from outside the download."""
+
+    main_files: Sequence[str] = ()
+    roster_ids: Collection[str] = ()
+
+
+def gathered(who: Submission, keys: Sequence[str], parts: Sequence[tuple[str, Entry]]) -> Attempt:
+    """An attempt from (restored name, entry) pairs. A folder without one is opened."""
+    attempt = Attempt(who, (), parts[0][1].name, keys)
+    entries = []
+    for name, entry in parts:
+        if name or entry.kind != "folder":
+            entries.append(replace(entry, name=safe_name(name or entry.name)))
+            continue
+        try:
+            entries += entry.children()
+        except Unreadable as fault:
+            attempt = attempt.doubting(f"`{entry.name}` {fault}.")
+    return replace(attempt, entries=entries)
+
+
+def latest_of_each(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """One whole attempt for each id. Where the latest can't be told, a person must look."""
+    by_id: dict[str, list[Attempt]] = {}
+    for attempt in attempts:
+        by_id.setdefault(attempt.who.id, []).append(attempt)
+    return [_latest(each) for each in by_id.values()]
+
+
+def _latest(attempts: list[Attempt]) -> Attempt:
+    if len(attempts) == 1:
+        return attempts[0]
+    *earlier, last = sorted(attempts, key=_seconds)
+    if any(each.who.submitted_at in (None, last.who.submitted_at) for each in earlier):
+        return last.doubting(
+            f"There are {len(attempts)} attempts, and the download does not tell which is the "
+            f"latest. `{last.label}` was read. Remove the others, or accept this one."
+        )
+    return last.noting(f"This is the latest of {len(attempts)} attempts.")
+
+
+def _seconds(attempt: Attempt) -> float:
+    moment = attempt.who.submitted_at
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() if moment else 0

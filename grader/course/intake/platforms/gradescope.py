@@ -1,0 +1,138 @@
+"""Gradescope: `submission_7890123` folders, beside a file that says whose each is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from grader.core.model import Submission
+from grader.core.text import decode
+from grader.course.intake.attempt import Attempt, Hints, Layout, gathered, latest_of_each
+from grader.course.intake.entries import Entry, Unreadable
+from grader.course.intake.table import parse_table
+from grader.course.intake.times import parse_time
+
+MAX_METADATA_BYTES = 256 * 2**20
+_METADATA = ("submission_metadata.yml", "submission_metadata.csv")
+_FOLDER = re.compile(r"submission_\d+|\d+\.pdf")
+_INNER_KEY = re.compile(r"""( +)["']?:?(\w+)["']?:""")
+_CSV_FIELDS = {
+    "submission": ("Submission ID",),
+    "name": ("Name",),
+    "first": ("First Name",),
+    "last": ("Last Name",),
+    "sid": ("Student ID", "SID"),
+    "email": ("Email",),
+    "time": ("Submission Time",),
+}
+
+
+@dataclass(frozen=True)
+class _Submitter:
+    folder: str
+    name: str
+    sid: str
+    email: str
+    time: str
+
+
+def read(entries: Sequence[Entry], hints: Hints) -> Layout:
+    by_name = {entry.name: entry for entry in entries}
+    metadata = next((by_name[name] for name in _METADATA if name in by_name), None)
+    if metadata is None:
+        return Layout("gradescope", [])
+    by_folder: dict[str, list[_Submitter]] = {}
+    emails: dict[str, set[str]] = {}
+    for each in _submitters(metadata):
+        by_folder.setdefault(each.folder, []).append(each)
+        emails.setdefault(each.sid, set()).add(each.email.casefold())
+    attempts = [
+        # Students may type their own id, so one that two people share is no id.
+        _attempt(each, by_name.get(folder), len(team) > 1, len(emails[each.sid]) == 1)
+        for folder, team in by_folder.items()
+        for each in team
+    ]
+    others = [each for each in entries if each.name not in by_folder and each.name not in _METADATA]
+    unlisted = [
+        gathered(Submission(each.name), [], [("", each)]).doubting(
+            f"{metadata.name} does not say whose work this is."
+        )
+        for each in others
+        if _FOLDER.fullmatch(each.name)
+    ]
+    strays = [each for each in others if not _FOLDER.fullmatch(each.name)]
+    return Layout("gradescope", latest_of_each(attempts) + unlisted, strays)
+
+
+def _attempt(person: _Submitter, entry: Entry | None, in_team: bool, own_sid: bool) -> Attempt:
+    keys = [key for key in (person.sid if own_sid else "", person.email) if key]
+    who = Submission(
+        keys[0] if keys else person.name or person.folder,
+        person.name,
+        submitted_at=parse_time(person.time),
+        group=person.folder if in_team else "",
+        identity={"user": person.sid, "email": person.email},
+    )
+    if entry is None:
+        problem = f"The export lists `{person.folder}`, but does not hold it."
+        return Attempt(who, (), person.folder, keys).doubting(problem)
+    return gathered(who, keys, [("", entry)])
+
+
+def _submitters(metadata: Entry) -> Iterator[_Submitter]:
+    try:
+        content = metadata.read(MAX_METADATA_BYTES)
+    except Unreadable as fault:
+        raise Unreadable(f"holds a {metadata.name} that {fault}") from None
+    if metadata.name.endswith(".yml"):
+        yield from _from_yaml(metadata.name, decode(content))
+        return
+    for row in parse_table(metadata.name, content, _CSV_FIELDS).rows:
+        if row["submission"]:
+            name = row["name"] or f"{row['first']} {row['last']}".strip()
+            folder = f"submission_{row['submission']}"
+            yield _Submitter(folder, name, row["sid"], row["email"], row["time"])
+
+
+def _from_yaml(name: str, text: str) -> Iterator[_Submitter]:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        # The base loader leaves every value as text, so that an id keeps its leading zeros.
+        document = YAML(typ="base").load("\n".join(_needed_lines(text)))
+    except (YAMLError, RecursionError):
+        document = None
+    if not isinstance(document, dict):
+        raise Unreadable(f"holds a {name} that is damaged")
+    for folder, facts in document.items():
+        people = _value(facts, "submitters")
+        for person in people if isinstance(people, list) else ():
+            who, sid, email = (_text(person, key) for key in ("name", "sid", "email"))
+            yield _Submitter(str(folder), who, sid, email, _text(facts, "created_at"))
+
+
+def _needed_lines(text: str) -> Iterator[str]:
+    """Leave out results and history: nearly all of the file, and full of students' output."""
+    indent, needed = "", True
+    for line in text.split("\n"):
+        if line.rstrip() in ("---", "...", ""):
+            continue
+        if not line.startswith(" "):
+            indent, needed = "", line.rstrip().endswith(":") or needed
+        elif (found := _INNER_KEY.match(line)) and indent in ("", found[1]):
+            indent, needed = found[1], found[2] in ("submitters", "created_at")
+        if needed:
+            yield line
+
+
+def _value(mapping: Any, key: str) -> Any:
+    """Ruby writes its keys with a colon in front."""
+    return mapping.get(f":{key}", mapping.get(key)) if isinstance(mapping, dict) else None
+
+
+def _text(mapping: Any, key: str) -> str:
+    value = _value(mapping, key)
+    return value.strip() if isinstance(value, str) and value not in ("null", "~") else ""

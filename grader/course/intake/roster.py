@@ -1,0 +1,177 @@
+"""The class list: a plain table, or a platform's own gradebook sheet."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from grader.core.errors import UsageError
+from grader.course.intake.table import Row, Table, heading_key, parse_table, read_bytes
+from grader.course.intake.times import is_day_first, parse_time
+
+# The columns that identify a student. The first that is filled gives a plain roster's id.
+KEYS = {
+    "id": ("id", "student id", "sid", "user id", "student number", "student no", "id number"),
+    "username": ("username", "login", "login id", "netid", "user", "uid"),
+    "org_id": ("OrgDefinedId",),
+    "sis_id": ("SIS User ID",),
+    "sis_login": ("SIS Login ID",),
+    "identifier": (
+        *("Identifier", "roster_identifier", "Identifiant", "Identificador", "Identificativo"),
+        *("Identificatie", "Kennung"),
+    ),
+    "github": ("github", "github_username", "github login", "github id"),
+    "email": ("email", "email address", "mail", "e-mail-adresse", "adresse de courriel", "correo"),
+    "repository": ("repository", "repo", "student_repository_name"),
+    "account": ("account",),  # staff add it to any sheet, to tell namesakes apart
+}
+FIELDS = {
+    "id": KEYS["id"],
+    "name": (
+        *("name", "full name", "student name", "student", "display name", "nom complet"),
+        *("vollständiger Name", "nombre completo", "nome completo", "volledige naam"),
+    ),
+    "email": KEYS["email"],
+    "group": ("group", "team", "group name", "team name", "Gruppe", "groupe", "grupo", "gruppo"),
+    **KEYS,
+    "first": ("first name", "given name", "forename", "first", "Vorname", "prénom", "nombre"),
+    "last": ("last name", "surname", "family name", "last", "Nachname", "nom", "apellidos"),
+    "section": ("Section",),
+    "status": ("Status", "Statut", "Estado", "Stato"),
+    "submitted": (
+        *("submitted at", "submission_timestamp", "Last modified (submission)"),
+        *("Zuletzt geändert (Abgabe)", "Dernière modification (travail remis)"),
+        *("Última modificación (entrega)", "Última modificação (envio)"),
+    ),
+    "end_of_line": ("End-of-Line Indicator",),
+}
+BLACKBOARD_COLUMN = re.compile(r"(?P<title>.*?)\s*(\[(?P<facts>[^][]*)\])?\s*\|\s*(?P<id>\d+)")
+PARTICIPANT = re.compile(r"(?:Partici?p|Partecip|Teilnehm|Deelnem)[^\d ]* ?(\d+)", re.IGNORECASE)
+_ANY_PARTICIPANT = re.compile(r"\D+(\d+)")
+_OWN_KEY = {"moodle": "participant", "blackboard": "username", "brightspace": "username"}
+_SUMS = {"total", "totals", "average", "count"}
+_NO_GROUP = {"", "-", "none", "na", "defaultgroup", "nogroup"}
+
+
+@dataclass(frozen=True)
+class Student:
+    id: str
+    name: str
+    keys: Mapping[str, str]  # every identifier in the row, by field
+    row: Row
+    group: str
+    platform: str  # of the sheet that lists the student
+
+
+@dataclass(frozen=True)
+class Roster:
+    platform: str  # canvas, moodle, blackboard or brightspace; empty for any other table
+    students: tuple[Student, ...]
+    table: Table
+
+    def __iter__(self) -> Iterator[Student]:
+        return iter(self.students)
+
+    def __len__(self) -> int:
+        return len(self.students)
+
+    def submitted_at(self, student: Student) -> datetime | None:
+        return parse_time(student.row["submitted"], self._is_day_first)
+
+    @cached_property
+    def _is_day_first(self) -> bool | None:
+        return is_day_first(student.row["submitted"] for student in self.students)
+
+
+def read_roster(path: Path) -> Roster:
+    return parse_roster(str(path), read_bytes(path))
+
+
+def parse_roster(name: str, data: bytes) -> Roster:
+    table = parse_table(name, data, FIELDS)
+    platform = _platform(table)
+    if not table.columns.keys() & {*KEYS, "name", "first", "last"}:
+        raise UsageError(f"{name} has no column that names the students. Head one `id` or `name`.")
+    students: dict[str, Student] = {}
+    for row in table.rows:
+        if _is_filler(row, platform):
+            continue
+        student = _student(table, row, platform)
+        twin = students.setdefault(student.id.casefold(), student)
+        if replace(twin, row=row) != student:
+            raise UsageError(
+                f"{table.where(row)}: `{student.id}` is on line {twin.row.line} too, with other "
+                "details. Give each student one row and an id of their own."
+            )
+    if not students:
+        raise UsageError(f"{name} lists no students. Add a row for each under the headings.")
+    return Roster(platform, tuple(students.values()), table)
+
+
+def _platform(table: Table) -> str:
+    columns = table.columns
+    if columns.keys() & {"org_id", "end_of_line"}:
+        return "brightspace"
+    if "username" in columns and any(map(BLACKBOARD_COLUMN.fullmatch, table.header)):
+        return "blackboard"
+    if sum(bool(_participant(table, row)) for row in table.rows) * 2 > len(table.rows):
+        return "moodle"
+    has_assignment = any(re.search(r"\(\d+\)\Z", heading) for heading in table.header)
+    has_sis = bool(columns.keys() & {"sis_id", "sis_login"})
+    starts_alike = [heading_key(each) for each in table.header[:2]] == ["student", "id"]
+    if {"id", "section"} <= columns.keys() and (has_assignment or has_sis or starts_alike):
+        return "canvas"
+    return ""
+
+
+def _participant(table: Table, row: Row) -> str:
+    """Moodle's `Participant 5521`, in the language of whoever downloaded the worksheet."""
+    is_worksheet = "submitted" in table.columns and "github" not in table.columns
+    pattern = _ANY_PARTICIPANT if is_worksheet and "status" in table.columns else PARTICIPANT
+    found = pattern.fullmatch(row["identifier"] or row["id"])
+    return found[1] if found else ""
+
+
+def _is_filler(row: Row, platform: str) -> bool:
+    """A row of sums or of a column's settings, or the student that Canvas's Student View makes."""
+    name, keys = _name(row), [row[field] for field in KEYS if row[field]]
+    labels = [each for each in (name, *keys) if each]
+    if len(labels) == 1 and labels[0][0].isupper() and heading_key(labels[0]) in _SUMS:
+        return True
+    if platform == "canvas" and name in ("Student, Test", "Test Student"):
+        return re.fullmatch(r"[0-9a-f]{40}|", row["sis_login"]) is not None and not row["sis_id"]
+    return bool(platform) and not keys
+
+
+def _name(row: Row) -> str:
+    if row["first"] and not row["last"] and row["first"] not in row["name"]:
+        return f"{row['first']} {row['name']}".strip()  # `Name` is the family name here
+    return " ".join((row["name"] or f"{row['first']} {row['last']}").split())
+
+
+def _student(table: Table, row: Row, platform: str) -> Student:
+    keys = {field: _key(table, row, field) for field in KEYS}
+    if platform == "moodle":
+        keys["identifier" if keys["identifier"] else "id"] = ""
+        keys["participant"] = _participant(table, row)
+    keys = {field: key for field, key in keys.items() if key}
+    name = _name(row)
+    student_id = keys.get(_OWN_KEY.get(platform, "id")) or next(iter(keys.values()), name)
+    if not student_id:
+        raise UsageError(f"{table.where(row)} has no id or name. Fill one in, or remove the row.")
+    group = "" if heading_key(row["group"]) in _NO_GROUP else row["group"]
+    return Student(student_id, name, keys, row, group, platform)
+
+
+def _key(table: Table, row: Row, field: str) -> str:
+    key = row[field].lstrip("#'").strip()
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", key, re.IGNORECASE):
+        raise UsageError(
+            f"{table.where(row)}: a spreadsheet has rounded an id to `{key}`. Download the "
+            "file again, or format that column as text before typing the ids."
+        )
+    return re.sub(r"\A(\d+)[.,]0{1,2}\Z", r"\1", key)

@@ -1,0 +1,7 @@
+"""The gradebook: one SQLite file that holds all work, runs and marks."""
+
+from grader.course.store.book import Gradebook
+from grader.course.store.portal import Person
+from grader.course.store.records import Attempt, Entry, Filed, NewRun, Published, Run
+
+__all__ = ["Attempt", "Entry", "Filed", "Gradebook", "NewRun", "Person", "Published", "Run"]

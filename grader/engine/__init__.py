@@ -1,0 +1,1 @@
+"""Grading one submission with pytest, and the places that run it."""

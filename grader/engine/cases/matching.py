@@ -1,0 +1,162 @@
+"""The ways to compare what a program gave with what a case expects."""
+
+from __future__ import annotations
+
+import decimal
+import importlib
+import inspect
+import math
+import re
+import string
+from decimal import Decimal
+from itertools import zip_longest
+from typing import Any
+
+from grader.core.text import clip
+from grader.engine.cases.schema import WAYS, Settings
+from grader.engine.remote import Remote
+from grader.engine.values import same, show
+
+# As in the Kattis default validator: no inf, nan, hexadecimal or underscore.
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_ANY_NUMBER = rf"(?<![\w.-])(?<!\d[eE]\+)({_NUMBER.pattern})(?!\w|\.\d)"
+_TOKEN = re.compile(r"\S+", re.ASCII)
+_TOKEN_OR_SPACE = re.compile(r"\S+|\s+", re.ASCII)
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_ARITHMETIC = decimal.Context(prec=200, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN, traps=[])
+# The order of a sum may change a float's last digits, which is no fault of the student's.
+_ROUNDING = {"rel_tol": 1e-9, "abs_tol": 1e-12}
+
+
+class Matcher:
+    def __init__(self, settings: Settings, typed: str) -> None:
+        self._settings, self._typed = settings, typed
+        own, both = (settings.absolute_tolerance, settings.relative_tolerance), settings.tolerance
+        self._absolute, self._relative = (both if each is None else each for each in own)
+        self._tolerant = self._absolute is not None or self._relative is not None
+
+    def text_fault(self, expected: str, actual: str) -> str | None:
+        """None if the texts agree. Otherwise a remark on the difference, which may be empty."""
+        way, actual = self._settings.compare, str(actual)
+        if way not in WAYS:
+            return None if self._authors_word(expected, actual) else ""
+        if way == "pattern":
+            flags = {"true": re.I, "ascii": re.I | re.A, "false": 0}[self._settings.ignore_case]
+            if re.fullmatch(expected.rstrip("\n"), _trimmed(actual), flags):
+                return None
+            return "The expected text is a pattern (a regular expression)."
+        if way == "contains":
+            return self._first_lacking(expected, actual)
+        if way == "lines":
+            expected, actual = _trimmed(expected), _trimmed(actual)
+        if self._folded(expected) == self._folded(actual):
+            return None
+        if way == "tokens" or self._tolerant:
+            return self._token_fault(
+                expected, actual, _TOKEN if way == "tokens" else _TOKEN_OR_SPACE
+            )
+        return "Only spaces or line breaks differ." if expected.split() == actual.split() else ""
+
+    def values_agree(self, expected: Any, actual: Any) -> bool:
+        if self._settings.compare not in WAYS:
+            return not isinstance(actual, Remote) and self._authors_word(expected, actual)
+        return self._alike(expected, actual)
+
+    def _alike(self, expected: Any, actual: Any) -> bool:
+        kinds = {type(expected), type(actual)}
+        if kinds <= {int, float}:
+            return self._numbers_agree(expected, actual)
+        if kinds == {str}:
+            if "compare" in self._settings.model_fields_set:
+                return self.text_fault(expected, actual) is None
+            return self._folded(expected) == self._folded(actual)
+        if kinds in ({list}, {tuple}):
+            return len(expected) == len(actual) and all(map(self._alike, expected, actual))
+        if kinds == {dict}:
+            return same(set(expected), set(actual)) and all(
+                self._alike(expected[key], actual[key]) for key in expected
+            )
+        return same(expected, actual, nan_is_nan=True)
+
+    def _numbers_agree(self, expected: float, actual: float) -> bool:
+        if any(type(each) is float and not math.isfinite(each) for each in (expected, actual)):
+            return same(expected, actual, nan_is_nan=True)
+        if self._tolerant:
+            a, b = (Decimal(repr(n) if type(n) is float else n) for n in (expected, actual))
+            return self._within_tolerance(a, b)
+        if type(expected) is type(actual) is int:
+            return expected == actual
+        try:
+            return math.isclose(expected, actual, **_ROUNDING)
+        except OverflowError:
+            return False
+
+    def _within_tolerance(self, expected: Decimal, actual: Decimal) -> bool:
+        with decimal.localcontext(_ARITHMETIC):
+            gap = abs(actual - expected)
+            allowed = max(self._absolute or Decimal(0), (self._relative or 0) * abs(expected))
+            return gap.is_finite() and gap <= allowed
+
+    def _token_fault(self, expected: str, actual: str, token: re.Pattern[str]) -> str | None:
+        for wanted, found in zip_longest(token.findall(expected), token.finditer(actual)):
+            if found is None:
+                return f"It ends where {_quoted(wanted)} should come."
+            if wanted is None or not self._tokens_agree(wanted, found[0]):
+                line = actual.count("\n", 0, found.start()) + 1
+                instead = "the end" if wanted is None else _quoted(wanted)
+                return f"Line {line} has {_quoted(found[0])} where {instead} is expected."
+        return None
+
+    def _tokens_agree(self, wanted: str, found: str) -> bool:
+        if self._folded(wanted) == self._folded(found):
+            return True
+        if not (self._tolerant and _NUMBER.fullmatch(wanted) and _NUMBER.fullmatch(found)):
+            return False
+        number = _ARITHMETIC.create_decimal
+        return self._within_tolerance(number(wanted), number(found))
+
+    def _first_lacking(self, expected: str, actual: str) -> str | None:
+        """Each expected line must come in turn, and not as a piece of a longer word or number."""
+        text, done = self._folded(actual), 0
+        for line in filter(None, map(str.strip, expected.split("\n"))):
+            end = self._end_of(line, text, done)
+            if end is None:
+                return f"It lacks {_quoted(line)}{' after the lines before' if done else ''}."
+            done = end
+        return None
+
+    def _end_of(self, line: str, text: str, start: int) -> int | None:
+        """Where the first occurrence ends. Under a tolerance, its numbers need only be near."""
+        before = r"(?<![\w-])(?<!\d\.)" if line[0].isdigit() else r"\b" * line[0].isalnum()
+        after = r"(?!\w|\.\d)" if line[-1].isdigit() else r"\b" * line[-1].isalnum()
+        words = _TOKEN_OR_SPACE.findall(self._folded(line))
+        numbers = [word for word in words if self._tolerant and _NUMBER.fullmatch(word)]
+        body = "".join(_ANY_NUMBER if word in numbers else re.escape(word) for word in words)
+        pattern = re.compile(before + body + after)
+        while found := pattern.search(text, start):
+            if all(map(self._tokens_agree, numbers, found.groups())):
+                return found.end()
+            start = found.start() + 1
+        return None
+
+    def _folded(self, text: str) -> str:
+        if self._settings.ignore_case == "ascii":
+            return text.translate(_ASCII_LOWER)
+        return text.casefold() if self._settings.ignore_case == "true" else text
+
+    def _authors_word(self, expected: Any, actual: Any) -> bool:
+        module, _, name = self._settings.compare.rpartition(".")
+        judge = getattr(importlib.import_module(module), name)
+        extra = {"input": self._typed} if "input" in inspect.signature(judge).parameters else {}
+        verdict = judge(expected, actual, **extra)
+        if not isinstance(verdict, bool):
+            raise TypeError(f"{self._settings.compare} should return True or False")
+        return verdict
+
+
+def _trimmed(text: str) -> str:
+    return "\n".join(line.rstrip() for line in text.split("\n")).rstrip("\n")
+
+
+def _quoted(token: str) -> str:
+    return f"`{clip(token, 60)}`" if token.strip() else show(token)

@@ -1,0 +1,292 @@
+"""Finding the lab's program among the files that a student handed in."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from grader.analysis.style import has_code, same_code
+from grader.core.model import Files, Source
+from grader.core.text import decode, fold
+from grader.kit.lab import Lab
+from grader.languages import SUFFIXES, language
+from grader.languages.base import Work
+
+MAX_SOURCE_BYTES = 256 * 1024
+MAX_PROGRAM_BYTES = 1024 * 1024
+MAX_DATA_BYTES = 8 * 2**20
+MAX_NEARBY_FILES = 200
+MAX_CANDIDATES = 50
+# From the surest sign that a file is the lab's main one to the weakest.
+_EXACT, _RESPELT, _NUMBERED, _RELATED, _OTHER, _ENDLESS, _TEST_LIKE = range(7)
+# Enough to tell the language of a file whose name has lost its ending.
+_SIGNS = {
+    "python": r"(?m)^\s*(?:def|import|from|print)\b[^;{]*$",
+    "c": r"#\s*include\s*<\w+\.h>",
+    "cpp": r"#\s*include\s*<\w+>",
+    "java": r"\bString\s*\[|\bSystem\.out\b",
+}
+_COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|-\d+| \d+|-[0-9a-f-]{36}|(?: -)? copy(?: \d+)?)$", re.I)
+_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|conftest)\.py$", re.I)
+_OUR_PAGES = ("handout.html", "check.html")
+BUILD_PRODUCTS = (".pyc", ".class", ".o", ".exe")
+_PLAIN_NOTES = (".md", ".yaml", ".yml", ".toml", ".cfg", ".ini")
+
+
+@dataclass(frozen=True)
+class Located:
+    work: Work | None = None
+    attempted: bool = False
+    notes: tuple[str, ...] = ()
+    review: str = ""  # why a person must choose
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    rank: int
+    path: str
+    language: str
+    text: str
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def locate(lab: Lab, files: Files) -> Located:
+    """Never guesses: where two files could be meant, or none can be read, it asks for review."""
+    try:
+        candidates = sorted(_candidates(lab, files), key=lambda each: each.rank)
+        attempts = [each for each in candidates if _is_attempt(lab, each)]
+        if not attempts:
+            return _without_attempt(lab, files, candidates)
+        best = _best(lab, attempts, beside_stub=len(attempts) < len(candidates))
+        if len(best) != 1:
+            names = ", ".join(each.path for each in (best or attempts)[:6])
+            return Located(review=f"It is not clear which file is {_wanted(lab)}. Found: {names}.")
+        work = _gather(lab, files, best[0])
+    except _Unreadable as unreadable:
+        return Located(review=str(unreadable))
+    return Located(work, attempted=True, notes=tuple(_notes(best[0], attempts, work)))
+
+
+def reference_work(lab: Lab, language_id: str) -> Work | None:
+    """The staff's solution in one language, if there is one."""
+    settings = lab.languages[language_id]
+    if settings.file not in lab.reference:
+        return None
+    drivers = {each.driver for each in lab.languages.values()}
+    files = {
+        name: content
+        for name, content in lab.reference.items()
+        if ("/" not in name or name.endswith(".py") or name == settings.file)
+        and name not in drivers
+    }
+    files = {name: content for name, content in files.items() if not _TEST_FILE.search(name)}
+    text = decode(lab.reference[settings.file])
+    return _gather(lab, files, _Candidate(_EXACT, settings.file, language_id, text))
+
+
+def stub_sources(lab: Lab, work: Work) -> list[Source]:
+    names = [source.name for source in work.sources if source.name in lab.template]
+    return [Source(name, decode(lab.template[name])) for name in names]
+
+
+def _wanted(lab: Lab) -> str:
+    return " or ".join(settings.file for settings in lab.languages.values())
+
+
+def _rank(lab: Lab, path: str, language_id: str) -> int | None:
+    expected = posixpath.basename(lab.languages[language_id].file)
+    name = unicodedata.normalize("NFC", posixpath.basename(path))
+    if name == expected:
+        return _EXACT
+    stem, suffix = posixpath.splitext(re.sub(r"(?i)\.txt$", "", name.strip()))
+    if suffix == ".C":
+        suffix = ".c" if "c" in lab.languages else ".cpp"
+    wanted, own_suffix = posixpath.splitext(expected)
+    if not suffix and fold(stem) == fold(wanted):
+        return _ENDLESS
+    if suffix.lower() not in SUFFIXES[language_id]:
+        return None
+    if _TEST_FILE.search(path):
+        return _TEST_LIKE
+    if posixpath.basename(path) in lab.support:
+        return None
+    folded = fold(stem.removesuffix(own_suffix))
+    if fold(wanted) in (folded, fold(_COPY_NUMBER.sub("", stem))):
+        return _RESPELT if folded == fold(wanted) else _NUMBERED
+    return _RELATED if fold(wanted) in folded else _OTHER
+
+
+def _candidates(lab: Lab, files: Files) -> Iterator[_Candidate]:
+    ranked = sorted(
+        (rank, path.count("/"), path, language_id)
+        for path in files
+        for language_id in lab.languages
+        if (rank := _rank(lab, path, language_id)) is not None
+    )
+    for rank, _, path, language_id in ranked[:MAX_CANDIDATES]:
+        try:
+            text = _source_text(path, files[path])
+        except _Unreadable:
+            if rank < _RELATED or rank == ranked[0][0] <= _OTHER:
+                raise
+            continue
+        if rank == _ENDLESS and re.search(_SIGNS[language_id], text):
+            rank = _RELATED
+        if rank == _TEST_LIKE and lab.signatures and _has_entry(lab, text):
+            rank = _OTHER
+        if rank <= _OTHER:
+            yield _Candidate(rank, path, language_id, text)
+
+
+def _source_text(path: str, content: bytes) -> str:
+    if len(content) > MAX_SOURCE_BYTES:
+        raise _Unreadable(
+            f"{path} is larger than {MAX_SOURCE_BYTES // 1024} kB, too large to grade."
+        )
+    text = decode(content).rstrip("\0")
+    if "\0" in text or text.startswith(("{\\rtf", "%PDF-")):
+        raise _Unreadable(f"{path} is not plain text. Save the code from a code editor.")
+    return text
+
+
+def _is_attempt(lab: Lab, candidate: _Candidate) -> bool:
+    for name in (lab.languages[candidate.language].file, posixpath.basename(candidate.path)):
+        stub = lab.template.get(name)
+        if stub is not None and same_code(candidate.language, candidate.text, decode(stub)):
+            return False
+    return has_code(candidate.language, candidate.text)
+
+
+def _has_entry(lab: Lab, text: str) -> bool:
+    """Whether the text seems to define the lab's entry point, rather than just use it."""
+    if not lab.signatures:
+        return bool(re.search(r"\bmain\s*\(|__main__", text))
+    name = "|".join(each.owner or each.name for each in lab.signatures)
+    defined = rf"\b(?:def|class|struct|record)\s+(?:{name})\b"
+    return bool(re.search(rf"{defined}|\b(?:{name})\s*\([^;(){{}}]{{0,300}}\)\s*\{{", text, re.I))
+
+
+def _best(lab: Lab, attempts: list[_Candidate], beside_stub: bool) -> list[_Candidate]:
+    """The files that have an equal claim to be the one meant."""
+    if attempts[0].rank > _NUMBERED:
+        # The names say little, so go by what the files hold.
+        with_entry = [each for each in attempts if _has_entry(lab, each.text)]
+        if not with_entry and beside_stub and attempts[0].rank == _OTHER:
+            return []
+        attempts = with_entry or attempts
+    rank = attempts[0].rank
+    # A numbered copy is often the later upload, so the plain name has no better claim.
+    best = [each for each in attempts if each.rank <= max(rank, _NUMBERED)]
+    best = list({(each.language, each.text): each for each in reversed(best)}.values())[::-1]
+    best = [each for each in best if _has_entry(lab, each.text)] or best
+    if len(best) > 1 and rank <= _RESPELT:
+        # What lies in a folder beneath the work is a backup; folders side by side are attempts.
+        top = min(best, key=lambda each: each.path.count("/"))
+        folder = posixpath.dirname(top.path)
+        prefix = f"{folder}/" if folder else ""
+        beneath = [e for e in best if e.path.startswith(prefix) and "/" in e.path[len(prefix) :]]
+        best = [each for each in best if each not in beneath or top.rank > _RESPELT]
+    return best
+
+
+def _without_attempt(lab: Lab, files: Files, stubs: Sequence[_Candidate]) -> Located:
+    others = [
+        path
+        for path in sorted(files)
+        if path not in {each.path for each in stubs}
+        and _may_hold_work(lab, path, files[path], stubs)
+    ]
+    if stubs:
+        # The work may lie in another file that was handed out, such as a header.
+        work = _gather(lab, files, stubs[0])
+        if any(
+            _is_attempt(lab, replace(stubs[0], path=s.name, text=s.text)) for s in work.sources[1:]
+        ):
+            return Located(work, attempted=True)
+    if others:
+        found = ", ".join(others[:6])
+        return Located(review=f"No work was found in {_wanted(lab)}, but there is: {found}.")
+    if not stubs:
+        return Located(notes=(f"There is no {_wanted(lab)}.",))
+    note = f"{stubs[0].path} is empty, or is the stub with no change to its code."
+    return Located(work, notes=(note,))
+
+
+def _may_hold_work(lab: Lab, path: str, content: bytes, stubs: Sequence[_Candidate]) -> bool:
+    name = posixpath.basename(path)
+    if not content.strip() or name in _OUR_PAGES or any(s.startswith(".") for s in path.split("/")):
+        return False
+    if stubs and (content.startswith(b"\x7fELF") or name.endswith(BUILD_PRODUCTS)):
+        return False
+    handed_out = [data for each, data in lab.template.items() if posixpath.basename(each) == name]
+    is_note = name.lower().endswith(_PLAIN_NOTES) or "readme" in name.lower()
+    if not (handed_out or _TEST_FILE.search(path) or (stubs and is_note)):
+        return True
+    text = decode(content[:MAX_SOURCE_BYTES])
+    return _has_entry(lab, text) and all(text.split() != decode(d).split() for d in handed_out)
+
+
+def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
+    """The main file under its proper name, and what lies in its folder and beneath."""
+    expected = lab.languages[main.language].file
+    home = posixpath.dirname(main.path)
+    if main.path == expected or main.path.endswith(f"/{expected}"):
+        home = main.path[: -len(expected)].rstrip("/")
+    prefix = f"{home}/" if home else ""
+    nearby = {
+        path[len(prefix) :]: files[path]
+        for path in sorted(files, key=lambda path: (path.count("/"), path))
+        if path.startswith(prefix)
+        and path != main.path
+        and _rank(lab, path, main.language) not in (_EXACT, _RESPELT, _NUMBERED)
+    }
+    data: dict[str, bytes] = {}
+    texts, size = [], 0
+    taken = [expected, *lab.support]
+    for name, content in list(nearby.items())[:MAX_NEARBY_FILES]:
+        clashes = any(f"{name}/".startswith(f"{t}/") or t.startswith(f"{name}/") for t in taken)
+        if clashes or size + len(content) > MAX_DATA_BYTES or not _can_be_written(name):
+            continue
+        data[name], size = content, size + len(content)
+        taken.append(name)
+        if len(content) <= MAX_SOURCE_BYTES and "\0" not in (text := decode(content)):
+            texts.append(Source(name, text))
+    first = Source(expected, main.text)
+    sources = (first, *language(main.language).companions(first, texts))
+    if sum(len(source.text) for source in sources) > MAX_PROGRAM_BYTES:
+        raise _Unreadable(f"The program is larger than {MAX_PROGRAM_BYTES // 1024} kB in all.")
+    for source in sources:
+        data.pop(source.name, None)
+    package = posixpath.basename(home)
+    is_free = package.isidentifier() and all(name.split("/")[0] != package for name in taken)
+    if is_free and re.search(rf"\b(?:from|import) {package}\.", main.text):
+        # It was written to be run from the folder above.
+        data |= {f"{package}/{each.name}": each.text.encode() for each in sources[1:]}
+    return Work(main.language, sources, data | dict(lab.support))
+
+
+def _can_be_written(name: str) -> bool:
+    steps = name.replace("\\", "/").split("/")
+    too_long = len(name) > 500 or any(len(step.encode(errors="replace")) > 200 for step in steps)
+    return not too_long and name.isprintable() and not {"", ".", ".."} & set(steps)
+
+
+def _notes(main: _Candidate, attempts: Sequence[_Candidate], work: Work) -> Iterator[str]:
+    if main.path != work.main.name:
+        yield f"{main.path} was graded as {work.main.name}."
+    used = {posixpath.basename(source.name) for source in work.sources[1:]}
+    passed_over = [
+        each.path
+        for each in attempts
+        if each.text != main.text
+        and each.rank < _OTHER
+        and posixpath.basename(each.path) not in used
+    ]
+    if passed_over:
+        yield f"Not graded: {', '.join(passed_over[:6])}."

@@ -1,0 +1,192 @@
+"""Grading one submission: a function of the lab and the files, wherever it runs."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.core.disk import digest
+from grader.core.errors import GraderError, KitError
+from grader.core.model import CheckResult, Failure, Files, Outcome
+from grader.kit.lab import Lab
+from grader.languages import SUFFIXES, language
+from grader.languages.base import ToolchainMissing
+from grader.languages.exit_reasons import WALL_MESSAGE
+from grader.sandbox import open_runner
+from grader.sandbox.job import Runner, SandboxError
+
+if TYPE_CHECKING:
+    from grader.engine.checks import Suite
+
+_MOST_SUITES = 8
+_JUDGES = ("analysis", "core/text.py", "engine", "languages", "sandbox")
+_JUDGING_LIBRARIES = """
+    pycodestyle pytest tree-sitter tree-sitter-c tree-sitter-cpp tree-sitter-java tree-sitter-python
+""".split()
+
+
+class Grader:
+    """Holds what is worth keeping between submissions: the sandbox and the collected tests.
+
+    Without `shortcuts`, every check gets a new process and goes through all of pytest.
+    """
+
+    def __init__(
+        self, private: Sequence[Path] = (), *, portable: bool = False, shortcuts: bool = True
+    ) -> None:
+        self._private, self._portable, self._shortcuts = private, portable, shortcuts
+        self._runner: Runner | None = None
+        self._suites: dict[str, Suite] = {}
+
+    def __enter__(self) -> Grader:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def runner(self) -> Runner:
+        if self._runner is None:
+            self._runner = open_runner(self._private, portable=self._portable)
+            self._runner.shortcuts = self._shortcuts
+        return self._runner
+
+    def close(self) -> None:
+        suites, self._suites = self._suites, {}
+        runner, self._runner = self._runner, None
+        try:
+            for suite in suites.values():
+                suite.close()
+        except SandboxError:
+            pass  # its processes went with it
+        finally:
+            if runner is not None:
+                runner.close()
+
+    def suite(self, lab: Lab) -> Suite:
+        from grader.engine.checks import Suite, insist_on_tests
+
+        if lab.fingerprint not in self._suites:
+            if len(self._suites) >= _MOST_SUITES:
+                self._suites.pop(next(iter(self._suites))).close()
+            suite = Suite(lab, self.runner, self._shortcuts)
+            if lab.reference:
+                insist_on_tests(suite)
+            self._suites[lab.fingerprint] = suite
+        return self._suites[lab.fingerprint]
+
+    def grade(self, lab: Lab, files: Files) -> Outcome:
+        """Raises KitError if the tests are unusable; any other fault of ours is in the outcome."""
+        try:
+            return self._grade(lab, files)
+        except KitError:
+            raise
+        except ToolchainMissing as error:
+            return Outcome(error=str(error))
+        except (GraderError, OSError) as error:
+            self.close()  # the next submission starts with a new sandbox
+            return Outcome(error=f"The grader could not run this work: {error}")
+
+    def _grade(self, lab: Lab, files: Files) -> Outcome:
+        from grader.analysis.style import find_faults
+        from grader.engine.checks import OUT_OF_TIME
+        from grader.engine.locate import locate, stub_sources
+
+        suite = self.suite(lab)
+        found = locate(lab, files)
+        work = found.work
+        if work is None or not found.attempted:
+            language_id = work.language if work else next(iter(lab.languages))
+            idle = Failure("blocked", "Not run, because there is no work to test.")
+            return Outcome(
+                language=work.language if work else "",
+                attempted=bool(found.review),
+                checks=tuple(CheckResult(c, "blocked", idle) for c in suite.checks(language_id)),
+                sources=work.sources if work else (),
+                notes=found.notes,
+                review=found.review,
+            )
+        language(work.language).toolchain()
+        results = suite.run(work)
+        failures = [result.failure for result in results if result.failure]
+        passed = [r for r in results[1:] if r.verdict == "passed" and r.check.reaches]
+        review = ""
+        if OUT_OF_TIME in failures and passed:
+            review = "Time ran out before every check was run, and some of the rest might pass."
+        return Outcome(
+            language=work.language,
+            checks=results,
+            findings=find_faults(
+                work.language, work.sources, stub_sources(lab, work), lab.settings.style
+            ),
+            sources=work.sources,
+            notes=found.notes,
+            review=review,
+            doubtful=any(failure.message == WALL_MESSAGE for failure in failures),
+            isolation=self.runner.guards,
+            risks=self.runner.risks,
+        )
+
+
+_current: Grader | None = None
+
+
+def use(grader: Grader) -> None:
+    """Make `grader` the one behind `grade` in this process."""
+    global _current
+    _current = grader
+
+
+def current() -> Grader:
+    if _current is None:
+        use(Grader())
+    assert _current is not None
+    return _current
+
+
+def grade(lab: Lab, files: Files) -> Outcome:
+    return current().grade(lab, files)
+
+
+def run_key(lab: Lab, files: Files, toolchains: Mapping[str, str] | None = None) -> str:
+    """Equal for two gradings exactly when the second would find what the first did.
+
+    `toolchains`, by language, are those of the machines that grade, if not this one.
+    """
+    # Asking a compiler for its version takes time, so only those that could be used are asked.
+    names = " ".join(files).lower()
+    used = [
+        name
+        for name in lab.languages
+        if "python" not in lab.languages or any(ending in names for ending in SUFFIXES[name])
+    ]
+    versions = map(toolchains.__getitem__ if toolchains else toolchain, ["python", *used])
+    facts = [code_version(), lab.fingerprint, digest(files), *versions]
+    return hashlib.sha256("\0".join(facts).encode()).hexdigest()
+
+
+@functools.cache
+def toolchain(language_id: str) -> str:
+    try:
+        return language(language_id).toolchain()
+    except ToolchainMissing:
+        return "missing"
+
+
+@functools.cache
+def code_version() -> str:
+    """A digest of the code that decides outcomes, which a version number would not follow."""
+    from importlib.metadata import version
+
+    package = Path(__file__).parent.parent
+    paths = [package / name for name in _JUDGES]
+    files = {
+        file.relative_to(package).as_posix(): file.read_bytes()
+        for path in paths
+        for file in ([path] if path.is_file() else path.rglob("*.*"))
+        if file.is_file() and file.suffix != ".pyc"
+    }
+    return digest(files | {name: version(name).encode() for name in _JUDGING_LIBRARIES})

@@ -1,0 +1,164 @@
+"""Making plays: from a fork server for speed, and as jobs of their own for the last word."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.core.model import Failure, Turn
+from grader.engine.dialogue import Exchange
+from grader.engine.randomness.control import Control
+from grader.engine.randomness.plays import MOST_ANSWERS, Answer, Chance, as_line
+from grader.engine.randomness.server import PlayServer, Record
+from grader.languages.base import Fault
+from grader.sandbox.guest.plays import CRASHED, FINISHED, OVERFLOWED, TIMED_OUT, WAITING
+from grader.sandbox.job import Meter
+
+_SHORT_RATION = 0.1  # of the time limits, once a play has met them in full
+_MOST_STOPPED, _MOST_STOPPED_OF_ALL = 25, 3
+_MOST_PRINTED = 40_000_000  # characters in all plays, since they are kept
+_SHOWN_OF_OVERFLOW = 2000
+_ENDINGS = {"timeout": TIMED_OUT, "output": OVERFLOWED}
+
+
+class Player:
+    """A served play can't be answered as it goes, so it is given the lines that the last one took.
+
+    Where `answer` would have said something else, it is played again with that.
+    """
+
+    def __init__(self, control: Control, answer: Answer, limits: Meter) -> None:
+        self._control, self._answer, self._limits = control, answer, limits
+        self._server: PlayServer | None = control.start_server()
+        self._usual_lines: tuple[str, ...] = ()
+        self._confirmed: set[int] = set()  # endings on which the server has been seen to be right
+        self._made = self._stopped = self._printed = 0
+        self._cpu = 0.0
+
+    @property
+    def spent(self) -> bool:
+        """Whether the program is too slow or too wordy, or hangs too often, to go on with."""
+        most = _MOST_STOPPED_OF_ALL if self._stopped == self._made else _MOST_STOPPED
+        used_up = self._cpu >= self._limits.check_seconds or self._printed >= _MOST_PRINTED
+        return self._stopped >= most or used_up
+
+    def close(self) -> None:
+        if self._server:
+            self._server.job.close()
+            self._server = None
+
+    def play(self, chances: Sequence[Chance]) -> list[tuple[Chance, Record]]:
+        """In the order given. Some are left out once the player is `spent`."""
+        made: dict[Chance, Record] = {}
+        waiting = dict.fromkeys(chances, self._usual_lines)
+        fruitless = 0
+        while waiting and not self.spent:
+            if fruitless > 2 * MOST_ANSWERS:
+                self.close()  # it does not take the same course twice
+            if self._server:
+                done = self._serve(self._server, waiting)
+            else:
+                chance = next(iter(waiting))
+                done = {chance: self._alone(chance)}
+            for chance, record in done.items():
+                del waiting[chance]
+                self._made += 1
+                self._stopped += record.ending >= TIMED_OUT
+                self._printed += sum(len(turn.text) for turn in record.turns)
+            made |= done
+            fruitless = 0 if done else fruitless + 1
+        return [(chance, made[chance]) for chance in chances if chance in made]
+
+    def _serve(
+        self, server: PlayServer, waiting: dict[Chance, tuple[str, ...]]
+    ) -> dict[Chance, Record]:
+        """One message. A play that took the wrong lines stays in `waiting`, with better ones."""
+        orders = list(waiting.items())
+        left = self._limits.check_seconds - self._cpu
+        meter = Meter(left, left, self._limits.sleep_seconds, self._limits.wall_seconds)
+        records = server.play(orders, self._meter().call_seconds, meter)
+        self._cpu += meter.cpu
+        if not records:
+            self.close()
+        done = {}
+        for (chance, _), record in zip(orders, records, strict=False):
+            settled = self._settle(record)
+            if not isinstance(settled, Record):
+                waiting[chance] = settled
+            elif self._server:
+                done[chance] = self._confirm(chance, settled)
+        return done
+
+    def _settle(self, record: Record) -> Record | tuple[str, ...]:
+        """The play as `answer` would have had it, or else the lines to try next."""
+        turns = record.turns
+        if record.ending == OVERFLOWED:
+            turns = (*turns[:-1], Turn(turns[-1].text[:_SHOWN_OF_OVERFLOW]))
+            record = replace(record, turns=turns)
+        lines = tuple(turn.text for turn in turns[1::2])
+        for index in range(len(lines) + (record.ending == WAITING)):
+            so_far = turns[: 2 * index + 1]
+            line = next_line(self._answer, so_far)
+            if line is None:
+                record, lines = replace(record, ending=WAITING, turns=so_far), lines[:index]
+                break
+            if lines[index : index + 1] != (line,):
+                return (*lines[:index], line)
+        if len(lines) > len(self._usual_lines):
+            self._usual_lines = lines
+        return record
+
+    def _confirm(self, chance: Chance, served: Record) -> Record:
+        """The first play with each ending is repeated alone. If it differs, all go alone."""
+        if served.ending in self._confirmed:
+            return served
+        self._confirmed.add(served.ending)
+        alone = self._alone(chance)
+        if served.ending >= CRASHED:
+            agree = alone.ending >= CRASHED
+        else:
+            agree = (alone.ending, alone.turns) == (served.ending, served.turns)
+            # A program that differs from itself has a source of chance that is out of reach.
+            agree = agree or self._alone(chance).turns != alone.turns
+        if agree:
+            return served
+        self.close()
+        return alone
+
+    def _alone(self, chance: Chance) -> Record:
+        meter = self._meter()
+        record, failure = play_alone(self._control, chance, self._answer, meter, sanitize=False)
+        self._cpu += meter.cpu
+        if failure and failure.kind == "unclear":
+            raise Fault(failure)
+        return record
+
+    def _meter(self) -> Meter:
+        limits, scale = self._limits, _SHORT_RATION if self._stopped else 1
+        return Meter(
+            limits.call_seconds * scale,
+            limits.check_seconds,
+            limits.sleep_seconds * scale,
+            limits.wall_seconds,
+        )
+
+
+def next_line(answer: Answer, turns: Sequence[Turn]) -> str | None:
+    line = answer(turns) if len(turns) // 2 < MOST_ANSWERS else None
+    return None if line is None else as_line(line)
+
+
+def play_alone(
+    control: Control, chance: Chance, answer: Answer, meter: Meter, *, sanitize: bool
+) -> tuple[Record, Failure | None]:
+    """A job of its own, under all the limits, with a real dialogue."""
+    with control.start_play(chance, meter, sanitize) as job:
+        exchange = Exchange(control.program, job, meter)
+        exchange.listen()
+        while job.exit is None and (line := next_line(answer, tuple(exchange.turns))):
+            exchange.type(line)
+            exchange.listen()
+        ending = WAITING if job.exit is None else FINISHED
+    if failure := exchange.failure:
+        ending = _ENDINGS.get(failure.kind, CRASHED)
+    return Record(ending, tuple(exchange.turns)), failure

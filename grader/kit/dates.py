@@ -1,0 +1,182 @@
+"""Dates, times and time zones as people write them. What could mean two things is refused."""
+
+from __future__ import annotations
+
+import re
+import zoneinfo
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+
+from grader.core.text import fold, nearest
+
+MAX_LENGTH = 100
+YEARS = range(1970, 2200)
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+)
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+END_OF_DAY = time(23, 59, 59)
+_EXAMPLE = "write it like 2027-02-05 23:59"
+_MIDNIGHT = (
+    "could mean the start or the end of that day; write 23:59 for its end, or 00:00 for its start"
+)
+_CLOCK = re.compile(
+    r"""(?:(?<=\d)t|(?<![\w:./+-]))
+    (?P<hour>\d{1,2})
+    (?: [:h](?P<minute>\d\d) (?: :(?P<second>\d\d) (?:[.,]\d+)? )?
+      | \.(?P<dotted>\d\d) (?=\ ?[ap]\.?m|$)
+      | (?=\ ?[ap]\.?m) )
+    (?: \ ?(?P<half>[ap])\.?m\b\.? )?
+    (?: \ ?(?P<offset> (?:utc|gmt)?[+-]\d\d:?\d\d | z | utc | gmt )\b )?""",
+    re.VERBOSE | re.ASCII,
+)
+# An abbreviation names one season of several places. These are the likeliest meanings.
+_ABBREVIATIONS = {
+    "America/New_York": ("est", "edt", "et", "eastern"),
+    "America/Chicago": ("cst", "cdt", "ct", "central"),
+    "America/Denver": ("mst", "mdt", "mt", "mountain"),
+    "America/Los_Angeles": ("pst", "pdt", "pt", "pacific"),
+    "Europe/London": ("gmt", "bst"),
+    "Europe/Berlin": ("cet", "cest"),
+    "Asia/Kolkata": ("ist",),
+    "Australia/Sydney": ("aest", "aedt"),
+}
+
+
+def zone_name(given: str) -> str:
+    """The IANA name of a zone, whatever its letter case."""
+    name = given.strip()[:MAX_LENGTH]
+    if name.upper() == "UTC":
+        return "UTC"
+    if re.fullmatch(r"[A-Z]\w+(/[A-Z][\w+-]+)+", name, re.ASCII):
+        try:
+            return zoneinfo.ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            pass
+    zones = sorted(zone for zone in zoneinfo.available_timezones() if "/" in zone)
+    for zone in zones:
+        if fold(zone) == fold(name):
+            return zone
+    cities = {zone.rpartition("/")[2]: zone for zone in reversed(zones) if "Etc/" not in zone}
+    guess = (
+        next((zone for zone, short in _ABBREVIATIONS.items() if fold(name) in short), None)
+        or nearest(name, zones, 0.8)
+        or cities.get(nearest(name.rpartition("/")[2], cities, 0.75) or "")
+    )
+    example = f"the nearest is `{guess}`" if guess else "write it like America/Chicago, or UTC"
+    raise ValueError(f"should name a place's time zone, so that clock changes are known; {example}")
+
+
+def parse_moment(text: str, zone: tzinfo) -> datetime:
+    """The last second that `text` covers, in `zone`: 23:59 lasts a minute, and a date all day."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"is not a date; {_EXAMPLE}")
+    words = " ".join(text.lower().split())
+    if "midnight" in words:
+        raise ValueError(_MIDNIGHT)
+    words = re.sub(r"\b(12(:00)? ?)?(noon|midday)\b", "12:00", words)
+    clock = _CLOCK.search(words)
+    if clock is None:
+        return on_the_clock(datetime.combine(_day(words), END_OF_DAY), zone)
+    day = _day(f"{words[: clock.start()]} {words[clock.end() :]}")
+    moment = datetime.combine(day, _time(clock))
+    if clock["offset"]:
+        return moment.replace(tzinfo=_offset(clock["offset"])).astimezone(zone)
+    return on_the_clock(moment, zone)
+
+
+def on_the_clock(wall: datetime, zone: tzinfo) -> datetime:
+    """When the clocks of `zone` show `wall`. At a clock change, the later of the two readings."""
+    readings = (wall.replace(tzinfo=zone, fold=each).astimezone(timezone.utc) for each in (0, 1))
+    return max(readings).astimezone(zone)
+
+
+def days_later(moment: datetime, days: int, zone: tzinfo) -> datetime:
+    """The same time on the clock, so a day may have 23 or 25 hours."""
+    local = moment.astimezone(zone)
+    return on_the_clock(local + timedelta(days=days), zone) if days else local
+
+
+def show_moment(moment: datetime) -> str:
+    weekday, month = WEEKDAYS[moment.weekday()][:3], MONTHS[moment.month - 1][:3]
+    return f"{weekday} {moment.day} {month} {moment:%Y %H:%M %Z}".rstrip()
+
+
+def _time(clock: re.Match[str]) -> time:
+    hour, minute = int(clock["hour"]), int(clock["minute"] or clock["dotted"] or 0)
+    if clock["half"]:
+        if (hour, minute, clock["half"]) == (12, 0, "a"):
+            raise ValueError(_MIDNIGHT)
+        if hour > 12 and clock["half"] == "a":
+            raise ValueError(f"has a time that no clock shows; {_EXAMPLE}")
+        hour = hour % 12 + 12 if clock["half"] == "p" and hour <= 12 else hour
+        hour = 0 if hour == 12 and clock["half"] == "a" else hour
+    if (hour, minute) == (24, 0):
+        return END_OF_DAY
+    try:
+        # Spreadsheets add `:00` to a time that was typed without seconds.
+        return time(hour, minute, int(clock["second"] or 0) or 59)
+    except ValueError:
+        raise ValueError(f"has a time that no clock shows; {_EXAMPLE}") from None
+
+
+def _offset(text: str) -> tzinfo:
+    digits = re.sub(r"\D", "", text) or "0000"
+    if int(digits[:2]) > 14 or int(digits[2:]) > 59:
+        raise ValueError(f"has an offset that no place has; {_EXAMPLE}")
+    offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
+    return timezone(-offset if "-" in text else offset)
+
+
+def _day(text: str) -> date:
+    text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|\b(at|of|on|the)\b", " ", text)
+    text = re.sub(r"^\s*(\d{4})(\d\d)(\d\d)\s*$", r"\1-\2-\3", text)
+    numbers, months, weekdays = [], [], []
+    for word in re.findall(r"[0-9]+|[^0-9\s,./@-]+", text):
+        if word.isascii() and word.isdecimal():
+            numbers.append(word)
+        elif month := _place_of(word, MONTHS):
+            months.append(month)
+        elif weekday := _place_of(word, WEEKDAYS):
+            weekdays.append(weekday)
+        elif numbers and any(word in short for short in _ABBREVIATIONS.values()):
+            raise ValueError(f"should not hold `{word.upper()}`: the zone is set by `timezone`")
+        else:
+            raise ValueError(f"is not a date; {_EXAMPLE}")
+    year, month, day = _order(numbers, months, dotted=bool(re.search(r"\d\. ?\d\d?\.", text)))
+    if year not in YEARS:
+        raise ValueError(f"should have a year from {YEARS[0]} to {YEARS[-1]}")
+    try:
+        found = date(year, month, day)
+    except ValueError:
+        raise ValueError(f"is not a day of the calendar; {_EXAMPLE}") from None
+    if any(weekday != found.isoweekday() for weekday in weekdays):
+        raise ValueError(f"names another weekday, but {found} is a {WEEKDAYS[found.weekday()]}")
+    return found
+
+
+def _place_of(word: str, names: tuple[str, ...]) -> int:
+    places = (at for at, name in enumerate(names, 1) if name.lower().startswith(word))
+    return next(places, 0) if len(word) >= 3 else 0
+
+
+def _order(numbers: list[str], months: list[int], *, dotted: bool) -> tuple[int, int, int]:
+    """Year, month and day. Those who write a date with dots put the day first."""
+    years = [at for at, number in enumerate(numbers) if len(number) == 4]
+    rest = [int(number) for number in numbers if len(number) <= 2]
+    if len(years) != 1 or len(rest) + len(months) != 2 or len(rest) + 1 != len(numbers):
+        raise ValueError(f"needs a day, a month and a year of four digits; {_EXAMPLE}")
+    year = int(numbers[years[0]])
+    if len(months) == 1:
+        return year, months[0], rest[0]
+    if months or years[0] == 1:
+        raise ValueError(f"is not a date; {_EXAMPLE}")
+    first, second = rest
+    if years[0] == 0 or second > 12 or first == second:
+        return year, first, second
+    if dotted or first > 12 or not first or not second:
+        return year, second, first
+    raise ValueError(
+        f"could be {first} {MONTHS[second - 1]} or {MONTHS[first - 1]} {second}; write "
+        f"{year}-{second:02}-{first:02} or {year}-{first:02}-{second:02}"
+    )

@@ -1,0 +1,101 @@
+"""How late an attempt is and what that costs: pure, and by the calendar of the deadline's zone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+
+from grader.core.model import Lateness, Mark, Submission, figure
+from grader.core.text import plural
+from grader.kit.dates import days_later, show_moment
+from grader.kit.deadline_schema import Deadline
+
+
+def lateness(
+    deadline: Deadline | None, submission: Submission, marks: Sequence[Mark] = ()
+) -> Lateness:
+    if submission.missing:
+        return Lateness()
+    ruling = next((mark for mark in reversed(marks) if mark.kind == "lateness"), None)
+    if deadline is not None and ruling is not None:
+        return _by_ruling(deadline, ruling, marks)
+    if deadline is None or submission.submitted_at is None:
+        return _by_flag(deadline, marks) if submission.late_flag else Lateness()
+    return _by_time(deadline, submission.submitted_at, marks)
+
+
+def _by_ruling(deadline: Deadline, ruling: Mark, marks: Sequence[Mark]) -> Lateness:
+    """Staff have said when the work came, or how many days late it counts."""
+    if ruling.until is not None:
+        late = _by_time(deadline, ruling.until, marks)
+    elif days := int(ruling.points):
+        late = _charged(deadline, days, ", as staff decided")
+    else:
+        late = Lateness(note="On time, as staff decided.")
+    if not ruling.stale:
+        return late
+    doubt = "The work has changed since staff said how late it was."
+    return replace(late, note=f"{late.note} {doubt}".strip(), unknown=True)
+
+
+def _by_time(deadline: Deadline, handed_in: datetime, marks: Sequence[Mark]) -> Lateness:
+    handed_in = handed_in.replace(microsecond=0)
+    if handed_in.tzinfo is None:
+        handed_in = handed_in.replace(tzinfo=deadline.zone)
+    handed_in = _utc(handed_in)
+    if handed_in <= _utc(deadline.moment):
+        return Lateness()
+    due = due_for(deadline, marks)
+    times = (
+        f"handed in {show_moment(handed_in.astimezone(deadline.zone))}, due {show_moment(due)}"
+        + (" by extension" if _utc(due) != _utc(deadline.moment) else "")
+    )
+    if handed_in <= _utc(due):
+        return Lateness(note=f"On time: {times}.")
+    days = _days_begun(deadline, due, handed_in)
+    if not days:
+        return Lateness(note=f"Within the grace period: {times}.")
+    beyond = " beyond the grace period" if deadline.grace_days else ""
+    return _charged(deadline, days, f"{beyond}: {times}")
+
+
+def _charged(deadline: Deadline, days: int, detail: str) -> Lateness:
+    percent = min(deadline.max_penalty, days * deadline.penalty_per_day)
+    cost = f"That costs {figure(percent)}%" if percent else "That costs nothing"
+    if percent and percent == deadline.max_penalty:
+        cost += ", the most that it can"
+    return Lateness(days, percent / 100, f"{plural(days, 'day')} late{detail}. {cost}.")
+
+
+def due_for(deadline: Deadline, marks: Sequence[Mark]) -> datetime:
+    """One student's deadline: their latest extension, unless the class's has moved past it."""
+    until = _extension(marks) or deadline.moment
+    return max(_utc(deadline.moment), _utc(until)).astimezone(deadline.zone)
+
+
+def _extension(marks: Sequence[Mark]) -> datetime | None:
+    return next((mark.until for mark in reversed(marks) if mark.kind == "extension"), None)
+
+
+def _days_begun(deadline: Deadline, due: datetime, handed_in: datetime) -> int:
+    counted = handed_in - timedelta(minutes=deadline.grace_minutes)
+    # Start just short of the answer, which a clock change can move by one.
+    days = max(0, (counted - _utc(due)).days - deadline.grace_days - 1)
+    while counted > _utc(days_later(due, deadline.grace_days + days, deadline.zone)):
+        days += 1
+    return days
+
+
+def _by_flag(deadline: Deadline | None, marks: Sequence[Mark]) -> Lateness:
+    flagged = "The platform flags this work as late, but does not say when it came."
+    if _extension(marks):
+        return Lateness(note=f"{flagged} An extension was granted, so no penalty is taken.")
+    if deadline is None or not deadline.penalty_per_day or not deadline.max_penalty:
+        return Lateness(note=f"{flagged} No penalty is set.")
+    return Lateness(note=f"{flagged} Staff decide the penalty.", unknown=True)
+
+
+def _utc(moment: datetime) -> datetime:
+    # Two times in one zone compare by the clock's face, which is wrong at a clock change.
+    return moment.astimezone(timezone.utc)

@@ -1,0 +1,131 @@
+"""Running build tools in the sandbox, and keeping what they make for a runner's lifetime."""
+
+from __future__ import annotations
+
+import contextlib
+import stat
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from grader.core.model import Failure, Files
+from grader.kit.schema import Limits
+from grader.languages.exit_reasons import WALL_MESSAGE
+from grader.sandbox.guest.start import NOT_STARTED
+from grader.sandbox.job import Breach, Job, Meter, Runner, SandboxError, Spec
+
+RUNTIME = Path(__file__).parent / "runtime"
+_BUILD_DISK_MB = 400  # a precompiled header of the whole C++ library takes a third of this
+_BUILD_OUTPUT_KB = 1024
+Thing = TypeVar("Thing")
+
+
+@dataclass(frozen=True)
+class Tool:
+    """How to run the programs of one toolchain."""
+
+    readable: tuple[str, ...]
+    env: Mapping[str, str]
+
+
+class BuildCache:
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.seen: Counter[Hashable] = Counter()
+        self.kept: dict[Hashable, Any] = {}
+        self.cleanup = contextlib.ExitStack()
+
+    @property
+    def shortcuts(self) -> bool:
+        return self.runner.shortcuts
+
+    def once(self, key: Hashable, make: Callable[[], Thing]) -> Thing:
+        if key not in self.kept:
+            self.kept[key] = make()
+        thing: Thing = self.kept[key]
+        return thing
+
+    @contextlib.contextmanager
+    def run(
+        self,
+        tool: Tool,
+        argv: Sequence[str],
+        limits: Limits,
+        files: Files,
+        *,
+        readable: Sequence[Path | str] = (),
+        typed: bytes = b"",
+    ) -> Iterator[Job]:
+        """Run a tool to its end. All that it said is in the job's `stdout`."""
+        spec = Spec(
+            build_limits(limits),
+            argv=tuple(argv),
+            files=files,
+            readable=(*tool.readable, *map(str, readable)),
+            env=tool.env,
+            merge_stderr=True,
+            tools=True,
+        )
+        with self.runner.start(spec) as job:
+            job.send(typed)
+            job.end_input()
+            job.wait(Meter.for_build(limits))
+            if job.stdout.startswith(NOT_STARTED.encode()):
+                raise SandboxError(f"{argv[0]}: {job.text(job.stdout[:300])}")
+            yield job
+
+    def take(self, job: Job, name: str, folder: Path | None = None) -> Path:
+        """Move a file that an ended job made to where programs can be run. Never a link."""
+        made = job.folder / name
+        if not stat.S_ISREG(made.lstat().st_mode):
+            raise SandboxError(f"The compiler left no ordinary file {name}.")
+        kept = made.replace((folder or self.runner.new_folder()) / name)
+        kept.chmod(0o755)
+        return kept
+
+
+_workshops: dict[Runner, BuildCache] = {}
+
+
+def build_cache(runner: Runner) -> BuildCache:
+    if runner not in _workshops:
+        for closed in [each for each in _workshops if not each.root.exists()]:
+            with contextlib.suppress(SandboxError):
+                _workshops.pop(closed).cleanup.close()
+        _workshops[runner] = BuildCache(runner)
+    return _workshops[runner]
+
+
+def build_limits(limits: Limits) -> Limits:
+    roomier = {
+        "memory_mb": limits.build_memory_mb,
+        "disk_mb": _BUILD_DISK_MB,
+        "output_kb": _BUILD_OUTPUT_KB,
+        "files": 1000,
+        "processes": 64,
+    }
+    return limits.model_copy(update=roomier)
+
+
+def staff_limits() -> Limits:
+    """For building our own files, which a lab's tight limits must not stop."""
+    return Limits(build_seconds=120, build_memory_mb=2048)
+
+
+def build_over_limit(breach: Breach, limits: Limits) -> Failure:
+    if breach == "wall":
+        return Failure("unclear", WALL_MESSAGE)
+    if breach in ("cpu", "total", "sleep"):
+        cause = f"took more than {limits.build_seconds:g} s"
+    elif breach == "memory":
+        cause = f"needed more than {limits.build_memory_mb} MB of memory"
+    else:
+        cause = "wrote far more than a program of this size should need"
+    return Failure(
+        "build",
+        f"The compiler {cause}, so it was stopped.",
+        remedy="Look for a huge array with starting values, or for code that expands or includes "
+        "itself without end.",
+    )

@@ -1,0 +1,132 @@
+"""Java, with the JDK on PATH."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from grader.analysis import syntax
+from grader.core.model import Failure, Source
+from grader.core.text import decode
+from grader.kit.lab import Lab
+from grader.languages.base import Fault, Language, Program, Work
+from grader.languages.compiled.build_cache import build_cache
+from grader.languages.compiled.diagnostics import Diagnostic, compile_failure
+from grader.languages.compiled.drivers import driver_mismatch, staff_driver
+from grader.languages.java.advice import REMEDIES
+from grader.languages.java.jdk import Javac, current_jdk
+from grader.languages.java.program import NO_MAIN, JavaProgram
+from grader.languages.native.units import bare_code
+from grader.sandbox.job import Runner
+
+_DOUBLE = """\
+public class Twice {
+  public static void main(String[] args) {
+    System.out.println(2 * new java.util.Scanner(System.in).nextInt());
+  }
+}
+"""
+_PACKAGE = re.compile(r"\A\s*package\s+[\w.]+\s*;")
+_MAIN = re.compile(r"\bvoid\s+main\s*\(")
+_QUALIFIER = re.compile(r"\bjava\.(?:lang|util)\.(?=[A-Z])")
+
+
+class Java(Language):
+    id = "java"
+    title = "Java"
+    self_test = ("Twice.java", _DOUBLE)
+
+    def toolchain(self) -> str:
+        return f"JDK {current_jdk().version}"
+
+    def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
+        return _needed([main], others)
+
+    def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
+        jdk, driver = current_jdk(), staff_driver(lab, self.id)
+        sources = _all_sources(work, lab, driver)
+        javac = Javac.of(build_cache(runner), jdk, lab)
+        compiled = javac.compile(sources)
+        if compiled.errors:
+            raise Fault(_compile_failure(compiled.errors, sources))
+        if driver:  # only now, so that the student's errors can't quote it
+            compiled = javac.compile([*sources, _in_package_of(work.main, driver)])
+            if compiled.errors:
+                raise Fault(driver_mismatch("\n".join(said for _, _, said in compiled.errors)))
+        if not (lab.signatures or lab.languages[self.id].driver or any(map(_has_main, sources))):
+            raise Fault(NO_MAIN)
+        harness = str(javac.harness())
+        program = JavaProgram(work, lab, runner, jdk, harness, sources, compiled.classes)
+        try:
+            program.prove()
+        except BaseException:
+            program.close()
+            raise
+        return program
+
+
+def _all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
+    """The student's, and any other file that the lab or the driver has need of."""
+    others = [Source(n, decode(data)) for n, data in work.data.items() if n.endswith(".java")]
+    wanted = [each.owner or each.name for each in lab.signatures]
+    if not wanted and not driver and not any(map(_has_main, work.sources)):
+        mains = [each for each in others if _has_main(each)]
+        wanted = [name for each in mains for name in _declared(each)] if len(mains) == 1 else []
+    asked = Source("", " ".join(wanted) + "\n" + (driver.text if driver else ""))
+    return [*work.sources, *_needed([*work.sources, asked], others)]
+
+
+def _needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
+    """The files whose classes are named, however indirectly. Drafts of a class are left out."""
+    found = list(start)
+    unused = [each for each in others if each.name.lower().endswith(".java")]
+    if not unused:
+        return []
+    declares = {each: _declared(each) for each in (*found, *unused)}
+    # Card.java has a better claim than `Card (old).java` to be the class Card.
+    unused.sort(key=lambda each: each.name[:-5].rpartition("/")[2] not in declares[each])
+    known = {name for each in found for name in declares[each]}
+    for source in found:
+        words = set(re.findall(r"\w+", bare_code(source.text)))
+        for each in unused:
+            if declares[each] & words and not declares[each] & known:
+                found.append(each)
+                known |= declares[each]
+    return found[len(start) :]
+
+
+def _declared(source: Source) -> set[str]:
+    """Its top-level types; a file too broken to tell is taken to hold the class of its name."""
+    code = syntax.read("java", source.text)
+    tops = [node for node in code.root.named_children if node.type.endswith("_declaration")]
+    names = {code.text_of(node.child_by_field_name("name")) for node in tops} - {""}
+    return names or {source.name[:-5].rpartition("/")[2]}
+
+
+def _has_main(source: Source) -> bool:
+    return bool(_MAIN.search(bare_code(source.text)))
+
+
+def _in_package_of(main: Source, driver: Source) -> Source:
+    package = _PACKAGE.match(bare_code(main.text))
+    line = package[0] if package and not _PACKAGE.match(bare_code(driver.text)) else ""
+    return Source("labgrader_driver.java", f"{' '.join(line.split())} {driver.text}")
+
+
+def _compile_failure(errors: Sequence[tuple[int, int, str]], sources: Sequence[Source]) -> Failure:
+    return compile_failure(
+        [
+            Diagnostic(sources[index].name if index >= 0 else "", max(line, 1), _tidy(said))
+            for index, line, said in errors
+        ],
+        REMEDIES,
+    )
+
+
+def _tidy(said: str) -> str:
+    first, newline, rest = _QUALIFIER.sub("", said).partition("\n")
+    symbol = re.search(r"symbol: +(.+)", rest)
+    return f"{first}: {symbol[1]}{newline}{rest}" if symbol else f"{first}{newline}{rest}"
+
+
+LANGUAGE = Java()

@@ -1,0 +1,145 @@
+"""Reading what GCC, Clang and their linkers say."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.core.model import Failure, Frame, Source
+from grader.core.text import clip
+from grader.languages.compiled.diagnostics import Diagnostic
+from grader.languages.compiled.entries import first_mention
+
+OURS = "labgrader"  # in the name of every file and symbol that the grader adds
+_LINE = re.compile(r"(.{1,600}?):(\d{1,9})(?::\d+)?: +(?:(fatal error|error|warning|note): )?(.*)")
+_INCLUDED = re.compile(r"(?:In file included| +) from (.{1,600}?):(\d{1,9})(?::\d+)?[,:]")
+_UNDEFINED = re.compile(
+    r"undefined (?:reference to|symbol:) [`']?([^'\n]+)|\"_?(.+)\", referenced from"
+)
+_TWICE = re.compile(r"(?:multiple definition of|duplicate symbol:?) [`']?([^'\n]+)")
+_TIDY = (
+    (re.compile(r"std::(?:__cxx11|__1)::"), "std::"),
+    (re.compile(r", std::(?:char_traits|allocator)<char> ?"), ""),
+    (re.compile(r"std::basic_string<char ?>"), "std::string"),
+    (re.compile(r", std::allocator<[^<>]*> ?| \{aka '[^']*'\}|\[abi:\w+\]"), ""),
+    (re.compile(r" +>"), ">"),
+    (re.compile(rf"; did you mean '[^']*{OURS}[^']*'\?"), ""),
+)
+NO_MAIN = Failure(
+    "build",
+    "Your program has no `main` function.",
+    remedy="A program starts at `int main()`. Check its spelling.",
+)
+REMEDIES = (
+    (r"(?:forget to|fixable by adding) '(#include <[^>]+>)'|include '(<[^>]+>)' or provide",
+     r"Include the header that declares it at the top of the file: `\1\2`."),
+    (r"'(?:std::)?i?o?stringstream\b[^']*' has (?:initializer but )?incomplete"
+     r"|undefined template 'std::basic_i?o?stringstream", "Add `#include <sstream>` at the top."),
+    (r"'(?:std::)?[io]?fstream\b[^']*' has (?:initializer but )?incomplete",
+     "Add `#include <fstream>` at the top."),
+    (r"did you mean '(std::\w+)'",
+     r"Write `\1`, or add `using namespace std;` after the includes."),
+    (r"'(vector|string|map|set)' (?:does not name a|has not been|was not|is not a member)",
+     r"Add `#include <\1>` at the top, and write `std::\1` or add `using namespace std;`."),
+    (r"'(sort|reverse|find|count|max_element|min_element|shuffle)' (?:was not|is not a member)",
+     "Add `#include <algorithm>` at the top."),
+    (r"(?i)\b(conio|windows|stdafx|pch)\.h", r"`\1.h` is only for Windows. Take that line out."),
+    (r"No such file|Permission denied|file not found|cannot open",
+     "Check the spelling. Only standard headers, and files that you hand in, can be included."),
+    (r"did you mean '(\w+)'", r"Check the spelling: there is a `\1`."),
+    (r"was not declared|undeclared|implicit declaration|unknown type name|does not name a type",
+     "Check the spelling, and that it is declared above this line or its header is included."),
+    (r"expected '?[,;]'|expected initializer before", "Look for a missing `;` here or on the line "
+     "before. A class or struct needs one after its closing brace."),
+    (r"at end of input|expected '}'|function-definition is not allowed",
+     "A `{` has no matching `}`. Check the braces above this line."),
+    (r"expected declaration before '}'|expected identifier or '\(' before|expected unqualified-id",
+     "Look for one `}` too many, or a stray `;`, above this line."),
+    (r"expected '[)\]]'", "A bracket is opened and never closed."),
+    (r"stray '|extended character|character <U\+|non-ASCII",
+     "Retype this line: it holds a character such as a curly quote, "
+     "which comes with text pasted from a document."),
+    (r"missing terminating", "A quote is opened and never closed."),
+    (r"'else' without", "Look for a `;` straight after `if (...)`, or for missing braces."),
+    (r"'::main' must return|'main' must return", "Write `int main()`."),
+    (r"redeclar|redefinition|conflicting", "The name is declared twice. Rename or remove one."),
+    (r"is private|private member", "Move it under `public:`, or use it only inside its class."),
+    (r"has no member|no member named", "Check the spelling, and the type before the dot."),
+    (r"lvalue required", "`=` assigns and `==` compares. Only a variable can be assigned to."),
+    (r"comparison between pointer and integer", "'A' is one character and \"A\" is a string. "
+     "Compare like with like."),
+    (r"too (?:few|many) arguments|no matching function",
+     "Compare the arguments with the function's parameters: their number and their types."),
+    (r"no match for 'operator|invalid operands|convert|conversion|incompatible type",
+     "The types on this line do not fit together. Check the type of each value."),
+    (r"-Werror", "This lab counts warnings as errors, so mend the warning."),
+)  # fmt: skip
+
+
+def read_errors(output: str, own_files: Sequence[str]) -> list[Diagnostic]:
+    """The errors in order. One inside a library's header goes on the line that led to it."""
+    errors: list[Diagnostic] = []
+    led_here: tuple[str, int] | None = None
+    in_error = False
+    for text in output.split("\n"):
+        found = _LINE.fullmatch(text[:4000])
+        if included := _INCLUDED.fullmatch(text[:4000]):
+            if (name := posixpath.normpath(included[1])) in own_files:
+                led_here = led_here or (name, int(included[2]))
+        elif found and not _UNDEFINED.search(found[4]) and not _TWICE.search(found[4]):
+            name, severity, message = posixpath.normpath(found[1]), found[3], tidy(found[4])
+            place = (name, int(found[2])) if name in own_files else None
+            if severity in ("error", "fatal error"):
+                file, line = place or (OURS not in name and led_here) or ("", 0)
+                errors.append(Diagnostic(file, line, message))
+                led_here, in_error = None, True
+            elif severity == "warning":
+                led_here, in_error = None, False
+            elif severity is None:
+                led_here = place or led_here
+            elif in_error and place and OURS not in message:
+                errors[-1] = _with_note(errors[-1], place, message)
+    return errors
+
+
+def _with_note(error: Diagnostic, place: tuple[str, int], note: str) -> Diagnostic:
+    if not error.notes and "requested here" in note:  # Clang names the cause after the error
+        return replace(error, file=place[0], line=place[1])
+    return replace(error, notes=(*error.notes[:4], f"line {place[1]}: {note}"))
+
+
+def tidy(message: str) -> str:
+    """Library types as a student writes them."""
+    for pattern, plain in _TIDY:
+        message = pattern.sub(plain, message)
+    return message
+
+
+def link_failure(output: str, sources: Sequence[Source]) -> Failure | None:
+    """Linkers differ in order and wording, so only the symbol is taken from them."""
+    missing = sorted(tidy(one or other) for one, other in _UNDEFINED.findall(output))
+    if "main" in missing or any("WinMain" in name for name in missing):
+        return NO_MAIN
+    if missing:
+        return Failure(
+            "build",
+            f"`{clip(missing[0], 200)}` is used, but it is never defined.",
+            frames=_first_mention(missing[0], sources),
+            remedy="Give it a body whose name and parameters match exactly, and hand in every "
+            "file of the program. Outside its class, a method needs `ClassName::` before its name.",
+        )
+    if twice := sorted(map(tidy, _TWICE.findall(output))):
+        return Failure(
+            "build",
+            f"`{clip(twice[0], 200)}` is defined in more than one file.",
+            frames=_first_mention(twice[0], sources),
+            remedy="Define it in one file only. A header should only declare it.",
+        )
+    return None
+
+
+def _first_mention(symbol: str, sources: Sequence[Source]) -> tuple[Frame, ...]:
+    names = re.findall(r"\w+", symbol.partition("(")[0])
+    return first_mention(names[-1], sources) if names else ()

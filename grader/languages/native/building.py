@@ -1,0 +1,268 @@
+"""Turning C or C++ sources into a program."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.core.errors import KitError
+from grader.core.model import Failure, Source
+from grader.core.text import clip
+from grader.kit.lab import Lab
+from grader.kit.schema import Limits
+from grader.kit.signature import parse_signature
+from grader.languages.base import Fault, ToolchainMissing, Work
+from grader.languages.compiled.build_cache import (
+    RUNTIME,
+    BuildCache,
+    build_over_limit,
+    staff_limits,
+)
+from grader.languages.compiled.diagnostics import compile_failure
+from grader.languages.compiled.drivers import driver_mismatch, staff_driver
+from grader.languages.compiled.entries import entries
+from grader.languages.native import advice, precompiled, units
+from grader.languages.native.advice import OURS
+from grader.languages.native.compilers import Compiler, install_advice
+from grader.languages.native.harness import Harness
+from grader.languages.native.layout import Layout, all_sources, student_files
+from grader.languages.native.sanitizers import SANITIZE_FLAGS, program_spec
+from grader.sandbox.job import Breach, Exit, Job, Meter, SandboxError
+
+_PROGRAM = "program.exe" if sys.platform == "win32" else "program"
+_OUTPUT = f"{OURS}_{_PROGRAM}"
+_SPECS = f"{OURS}.specs"
+_GOLD_FLAGS = ("-fuse-ld=gold", "-fno-use-linker-plugin", f"-specs=./{_SPECS}")
+_BUILD_LIMITS = ("build_seconds", "build_memory_mb")
+_SANITIZER_ALLOWANCE = 2  # times the lab's limits, which are meant for a plain build
+_LINK_ONLY = ("-l", "-L", "-Wl,")
+_EXHAUSTED: tuple[tuple[Breach, re.Pattern[str]], ...] = (
+    ("memory", re.compile(r"(?m)^(?:\S+: out of memory|virtual memory exhausted|LLVM ERROR: out)")),
+    ("disk", re.compile(r"File size limit exceeded|File too large|relocation (?:trunc|overflow)")),
+)
+_OUR_TROUBLE = re.compile(r"No space left on device|Disk quota exceeded|Killed signal terminated")
+_TRIAL = """\
+#include <stdio.h>
+int trial(const char *text, int number);
+int trial(const char *text, int number) { return puts(text) < number; }
+int main(void) { return trial("", 0); }
+"""
+
+
+@dataclass(frozen=True)
+class Binary:
+    path: Path
+    sanitized: bool
+    built_in: Path  # the folder that its line table names
+
+
+def compile_support(
+    shop: BuildCache, compiler: Compiler, source: Path, flags: Sequence[str] = ("-c", "-O0")
+) -> Path:
+    """Compile a file of ours, once per runner. It may include the headers beside it."""
+
+    def make() -> Path:
+        files = {each.name: each.read_bytes() for each in (source, *source.parent.glob("*.h"))}
+        name = source.stem + (".o" if "-c" in flags else ".so")
+        language = ["c"] if source.suffix == ".c" else ["c++", "-std=c++11"]
+        argv = [compiler.path, "-pipe", "-O1", "-fPIC", "-x", *language, source.name, "-x", "none"]
+        with shop.run(compiler.tool, [*argv, *flags, "-o", name], staff_limits(), files) as job:
+            if job.exit != Exit(0):
+                raise ToolchainMissing(
+                    f"{compiler.path} can't compile the grader's own {source.name}. Check that it "
+                    f"is installed whole. It said: {clip(job.text(job.stdout), 600)}"
+                )
+            return shop.take(job, name)
+
+    return shop.once(("support", compiler, source, tuple(flags)), make)
+
+
+class Builder:
+    def __init__(
+        self, work: Work, lab: Lab, shop: BuildCache, compiler: Compiler, harness: Harness
+    ) -> None:
+        self._work, self._lab, self._shop = work, lab, shop
+        self._compiler, self._harness, self._entries = compiler, harness, entries(lab)
+        # Programs are linked dynamically, whatever the rubric says: the runtime depends on it.
+        flags = [f for f in lab.languages[work.language].flags if not f.startswith("-static")]
+        special = any(flag.startswith(("-flto", "-fuse-ld")) for flag in flags)
+        self._flags, self._gold = (
+            flags,
+            bool(shop.shortcuts and compiler.gold_specs and not special),
+        )
+        self._always_sanitized = any(flag.startswith("-fsanitize=") for flag in flags)
+        self._driver = staff_driver(lab, work.language)
+        self._has_driver = bool(lab.languages[work.language].driver)
+        self._sources = all_sources(work, lab, self._driver)
+        # One build may serve all of such a lab's checks, so both kinds must act alike.
+        self.always_junk = work.language == "cpp" and bool(lab.signatures)
+        self.folders = [f[2:] for f in flags if f[:2] in ("-I", "-L") and os.path.isabs(f[2:])]
+        self.names = [source.name for source in self._sources]
+
+    def build(self, sanitize: bool, *, warnings: bool = True) -> Binary:
+        """Raises Fault if the student's code is to blame."""
+        layout = self._lay_out(sanitize, whole=True)
+        if self._driver:
+            layout.add_driver(self._driver, self._compiler.language)
+        limits = self._lab.settings.limits
+        if sanitize:
+            roomier = {name: _SANITIZER_ALLOWANCE * getattr(limits, name) for name in _BUILD_LIMITS}
+            limits = limits.model_copy(update=roomier)
+        with self._link(layout, sanitize, limits, warnings) as job:
+            if job.exit == Exit(0):
+                return self._take(job, sanitize)
+            if not (self._gold and self._trouble(sanitize)):
+                self.insist_on_toolchain(sanitize)
+                raise Fault(self._failure(job, sanitize))
+        self._gold = False  # the rubric may have a flag that only the usual linker knows
+        return self.build(sanitize, warnings=warnings)
+
+    def insist_on_toolchain(self, sanitize: bool) -> None:
+        """Before a student is blamed, see that a correct program builds and runs in this way."""
+        compiler, trouble = self._compiler, self._trouble(sanitize)
+        if not trouble:
+            return
+        if sanitize:
+            self.insist_on_toolchain(False)
+            advice = install_advice(
+                apt="libclang-rt-dev" if compiler.is_clang else "build-essential",
+                dnf="libasan libubsan",
+                mac="xcode-select --install",
+                windows="wsl --install",
+            )
+            raise ToolchainMissing(
+                f"This lab needs AddressSanitizer, which does not work with {compiler.path}. "
+                f"{advice} The trouble was: {trouble}"
+            )
+        if self._flags:
+            raise KitError(
+                f"rubric.yaml: the lab `{self._lab.id}` has the flags `{' '.join(self._flags)}`, "
+                f"with which {compiler.path} can't build a correct program. Mend the flags; "
+                f"`functions` need C99 or C++11 at least. The trouble was: {trouble}"
+            )
+        raise ToolchainMissing(f"{compiler.path} can't build a correct program: {trouble}")
+
+    def _trouble(self, sanitize: bool) -> str:
+        way = (self._compiler, tuple(self._flags), bool(self._entries), self._gold, sanitize)
+        return self._shop.once(("trial", *way), lambda: self._try_toolchain(sanitize))
+
+    def _try_toolchain(self, sanitize: bool) -> str:
+        source, limits = Source("trial.h", _TRIAL), staff_limits()
+        called = [parse_signature("trial(text: str, number: int) -> int")] if self._entries else []
+        layout = Layout({source.name: source.text.encode()})
+        layout.add_units(self._work.language, [source], harness=self._harness, entries=called)
+        with self._link(layout, sanitize, limits, warnings=True) as job:
+            if job.exit != Exit(0):
+                return clip(job.text(job.stdout).strip(), 400) or "the compiler gave up"
+            binary = self._take(job, sanitize)
+        libraries = (*self._compiler.libraries, *self.folders)
+        spec = program_spec(binary.path, binary.sanitized, limits, libraries)
+        with self._shop.runner.start(spec) as job:
+            job.wait(Meter.for_build(limits))
+            said = clip(job.text(job.stderr).strip(), 400) or "the program did not run"
+            return "" if job.exit == Exit(0) else said
+
+    def _compile_flags(self, sanitize: bool) -> list[str]:
+        own = [flag for flag in self._flags if not flag.startswith(_LINK_ONLY)]
+        fill = self._compiler.fill_flags(junk=sanitize or self.always_junk)
+        return [*self._compiler.flags, *fill, *own, *(SANITIZE_FLAGS if sanitize else ())]
+
+    def _lay_out(self, sanitize: bool, *, whole: bool) -> Layout:
+        flags = self._compile_flags(sanitize)
+
+        def prelude_for(unit: Source) -> precompiled.Prelude:
+            if self._driver:  # which may include the unit after code of its own
+                return precompiled.Prelude()
+            return precompiled.prelude(self._shop, self._compiler, flags, unit.text)
+
+        layout = Layout(student_files(self._work, self._sources))
+        layout.add_units(
+            self._work.language,
+            self._sources,
+            prelude_for,
+            harness=self._harness,
+            entries=self._entries if whole else (),
+            keep_main=not (whole and self._has_driver),
+        )
+        return layout
+
+    def _runtime(self) -> list[Path]:
+        names = ["start.c"]
+        if self._entries or self._has_driver:
+            has_main = self._driver if self._has_driver else any(map(units.has_main, self._sources))
+            # Only on Linux does a second, weak `main` surely do no harm.
+            names += ["no_main.c"] * (sys.platform == "linux" or not has_main)
+        if self._entries:
+            names += [self._harness.attempt, "serve.c"]
+        return [compile_support(self._shop, self._compiler, RUNTIME / name) for name in names]
+
+    def _link(
+        self, layout: Layout, sanitize: bool, limits: Limits, warnings: bool
+    ) -> AbstractContextManager[Job]:
+        objects = [*layout.objects, *self._runtime()]
+        layout.readable += [str(each.parent) for each in objects]
+        # The runtime's last constructor must follow the student's; MinGW runs them in reverse.
+        position = 0 if sys.platform == "win32" else len(layout.inputs)
+        layout.inputs[position:position] = map(str, objects)
+        options = ["-o", _OUTPUT, *(flag for flag in self._flags if flag.startswith(_LINK_ONLY))]
+        options += [*self._compiler.link_flags, *["-w"] * (not warnings)]
+        if self._gold:
+            layout.files[_SPECS] = self._compiler.gold_specs
+            options += _GOLD_FLAGS
+        return self._compile(layout, sanitize, limits, options)
+
+    def _compile(
+        self, layout: Layout, sanitize: bool, limits: Limits, options: Sequence[str]
+    ) -> AbstractContextManager[Job]:
+        argv = [self._compiler.path, *self._compile_flags(sanitize), "-iquote", "."]
+        return self._shop.run(
+            self._compiler.tool,
+            [*argv, *layout.inputs, *options],
+            limits,
+            layout.files,
+            readable=[*layout.readable, *self.folders],
+            typed=layout.typed,
+        )
+
+    def _take(self, job: Job, sanitize: bool) -> Binary:
+        path = self._shop.take(job, _OUTPUT)
+        sanitized = sanitize or self._always_sanitized
+        return Binary(path.rename(path.with_name(_PROGRAM)), sanitized, job.folder)
+
+    def _failure(self, job: Job, sanitize: bool) -> Failure:
+        output = job.text(job.stdout)
+        errors = advice.read_errors(output, self.names)
+        if errors and (self._driver or (self._entries and not errors[0].file)):
+            # A missing brace shows only in the code after it, and a driver must not be quoted.
+            layout, limits = self._lay_out(sanitize, whole=False), self._lab.settings.limits
+            with self._compile(layout, sanitize, limits, ["-fsyntax-only"]) as alone:
+                if alone.exit != Exit(0):
+                    return self._own_failure(alone)
+            language = self._work.language
+            mismatch = self._harness.mismatch(output, self._entries, language, self._sources)
+            return mismatch or driver_mismatch(output)
+        return self._own_failure(job)
+
+    def _own_failure(self, job: Job) -> Failure:
+        assert job.exit is not None
+        output = job.text(job.stdout)
+        errors = advice.read_errors(output, self.names)
+        if not errors and not job.exit.breach and (trouble := _OUR_TROUBLE.search(output)):
+            raise SandboxError(f"The compiler failed: {trouble[0]}.")
+        own = [error for error in errors if error.file]
+        if own and job.exit.breach in ("", "output"):
+            return compile_failure(own, advice.REMEDIES)
+        exhausted = (breach for breach, sign in _EXHAUSTED if sign.search(output))
+        if breach := job.exit.breach or next(exhausted, ""):
+            return build_over_limit(breach, self._lab.settings.limits)
+        failure = advice.link_failure(output, self._sources)
+        if self._driver and not (failure and failure.frames):
+            return driver_mismatch(output)
+        if failure or errors:
+            return failure or compile_failure(errors, advice.REMEDIES)
+        return Failure("build", "Your code does not compile.", staff_detail=clip(output, 2000))

@@ -1,0 +1,266 @@
+"""C and C++ as languages of the grader, and their built programs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import struct
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from grader.core.model import Failure, Files, Frame, Source
+from grader.kit.lab import Lab
+from grader.languages.base import (
+    Connection,
+    Fault,
+    Handle,
+    Language,
+    Program,
+    ToolchainMissing,
+    Work,
+)
+from grader.languages.compiled.build_cache import build_cache
+from grader.languages.compiled.connection import undeclared
+from grader.languages.compiled.drivers import NO_DRIVER
+from grader.languages.exit_reasons import abnormal_end, over_limit
+from grader.languages.native import crashes, units
+from grader.languages.native.advice import NO_MAIN
+from grader.languages.native.building import Binary, Builder, compile_support
+from grader.languages.native.compilers import Compiler, find_compiler, install_advice
+from grader.languages.native.connection import NativeConnection, SecondOpinion
+from grader.languages.native.harness import Harness
+from grader.languages.native.sanitizers import JUNK_HEAP, program_spec
+from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
+
+_NO_MAIN = b"[labgrader no main]"
+_LOADED = 1  # ELF's PT_LOAD
+_PLACE = re.compile(r"(.+):(\d{1,9})(?: \(discriminator \d+\))?")
+
+
+class NativeProgram(Program):
+    def __init__(self, work: Work, lab: Lab, runner: Runner, language: NativeLanguage) -> None:
+        self.work, self.lab, self.runner = work, lab, runner
+        self.compiler = language.compiler()
+        self._shop = build_cache(runner)
+        self._builder = Builder(work, lab, self._shop, self.compiler, language.harness)
+        self._stands_in = False  # the sanitized build serves the plain checks too
+        self._binaries: dict[bool, Binary] = {}
+        self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
+
+    def prove(self) -> None:
+        """The build check, on whichever kind of binary most checks will use."""
+        flags = self.lab.languages[self.work.language].flags
+        # C is left out: it builds quickly, and no sanitizer sees its missing `return`.
+        self._stands_in = (
+            self.runner.shortcuts
+            and sys.platform == "linux"
+            and self.work.language == "cpp"
+            and bool(self.lab.signatures and self.lab.reference)
+            and "bugs" in self.lab.settings.criteria
+            and not any(flag.startswith(("-O", "-f")) for flag in flags)
+        )
+        try:
+            self.binary(sanitize=self._stands_in)
+        except (Fault, ToolchainMissing) as error:
+            # A limit, or the lack of a library, may have stopped only the sanitized build.
+            if not self._stands_in or (isinstance(error, Fault) and error.failure.frames):
+                raise
+            self._stands_in = False
+            self.binary(sanitize=False)
+
+    def binary(self, sanitize: bool) -> Binary:
+        """Each kind is built when it is first needed."""
+        sanitize = sanitize and sys.platform != "win32"  # MinGW has no sanitizers
+        if sanitize not in self._binaries:
+            self._binaries[sanitize] = self._builder.build(sanitize, warnings=not self._binaries)
+        return self._binaries[sanitize]
+
+    def support(self, source: Path, flags: Sequence[str] = ("-shared",)) -> Path:
+        """A C file of ours, compiled once per runner. A job needs its folder as `readable`."""
+        return compile_support(self._shop, self.compiler, source, flags)
+
+    def spec(
+        self,
+        args: Sequence[str] = (),
+        files: Files | None = None,
+        *,
+        sanitize: bool = False,
+        readable: Sequence[str] = (),
+        **options: Any,
+    ) -> Spec:
+        """`env` and `readable` add to what the program needs; other options are those of Spec."""
+        binary = self.binary(sanitize)
+        return program_spec(
+            binary.path,
+            binary.sanitized,
+            self.lab.settings.limits,
+            (*self.compiler.libraries, *self._builder.folders, *readable),
+            args,
+            files={**self.work.data, **(files or {})},
+            **options,
+        )
+
+    def connect(
+        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
+    ) -> Connection:
+        def plain(meter: Meter) -> Connection:
+            self._stands_in = False
+            return self._open(meter, wrap, files, sanitize=False)
+
+        if sanitize:
+            sanitized = self._open(meter, wrap, files, sanitize=True)
+            return SecondOpinion(sanitized, plain, lambda failure: failure.kind == "timeout")
+        if self._stands_in:
+            with contextlib.suppress(Fault):
+                sanitized = self._open(replace(meter), wrap, files, sanitize=True, trial=True)
+                return SecondOpinion(sanitized, plain, lambda failure: True)
+        return plain(meter)
+
+    def start(
+        self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool
+    ) -> Job:
+        spec = self.spec(
+            args, files, sanitize=sanitize, merge_stderr=dialogue, watch_input=dialogue
+        )
+        return self.runner.start(spec)
+
+    def explain(self, job: Job, meter: Meter) -> Failure | None:
+        """After a crash, it also cuts the runtime's report from the end of the job's output."""
+        output = job.stdout if job.spec.merge_stderr else job.stderr
+        if job.exit == Exit(1) and output.endswith(_NO_MAIN):
+            del output[-len(_NO_MAIN) :]
+            return NO_DRIVER if self.lab.languages[self.work.language].driver else NO_MAIN
+        ending = abnormal_end(job, meter)
+        if job.exit != Exit(0) and not (ending and ending.kind != "crash"):
+            self._builder.insist_on_toolchain(self._is_sanitized(job))
+            if _image_size(Path(job.spec.argv[0])) > job.spec.limits.memory_mb * 2**20:
+                return over_limit("memory", job.spec.limits, meter)
+        if ending is None or ending.kind != "crash":
+            return ending
+        return self.explain_crash(ending, output, self._is_sanitized(job), meter)
+
+    def explain_crash(
+        self, ending: Failure, output: bytearray, sanitize: bool, meter: Meter
+    ) -> Failure:
+        """Find the cause and the line in `output`, and leave there what the program printed."""
+        sanitize = sanitize and True in self._binaries
+        self._builder.insist_on_toolchain(sanitize)
+        output[:], report = crashes.split_report(output)
+        if crashes.is_out_of_memory(report):
+            return over_limit("memory", self.lab.settings.limits, meter)
+        last_line = output[-200:].rstrip().rpartition(b"\n")[2].decode(errors="replace")
+        return crashes.explain_crash(
+            ending, last_line, report, lambda places: self.locate(places, sanitize)
+        )
+
+    def locate(self, places: Sequence[int], sanitize: bool) -> tuple[Frame, ...]:
+        """The student's own lines among the addresses of a stack, outermost first."""
+        binary = self.binary(sanitize)
+        key = (binary.path, tuple(places))
+        if key not in self._frames:
+            self._frames[key] = self._look_up(binary, places)
+        return self._frames[key]
+
+    def close(self) -> None:
+        while self._binaries:
+            self.runner.remove(self._binaries.popitem()[1].path.parent)
+
+    def _is_sanitized(self, job: Job) -> bool:
+        return True in self._binaries and job.spec.argv[0] == str(self._binaries[True].path)
+
+    def _open(
+        self,
+        meter: Meter,
+        wrap: Callable[[Handle], Any],
+        files: Files,
+        sanitize: bool,
+        trial: bool = False,
+    ) -> NativeConnection:
+        if not self.lab.signatures:
+            raise undeclared("a function")
+        limits = self.lab.settings.limits
+        if _image_size(self.binary(sanitize).path) > limits.memory_mb * 2**20:
+            raise Fault(over_limit("memory", limits, meter))
+        most_kilobytes = limits.memory_mb * 1024 // 2 if trial else 0
+        env = {"LABGRADER_SERVE": str(most_kilobytes)} | (
+            JUNK_HEAP if self._builder.always_junk else {}
+        )
+        spec = self.spec((), files, sanitize=sanitize, channel=True, env=env, spare_processes=1)
+        connection = NativeConnection(self.runner.start(spec), self, sanitize)
+        connection.wrap, connection.explains = wrap, not trial
+        try:
+            connection.begin(meter)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _look_up(self, binary: Binary, places: Sequence[int]) -> tuple[Frame, ...]:
+        addr2line = self.compiler.parts.get("addr2line")
+        if addr2line is None or not places:
+            return ()
+        argv = [addr2line, "-f", "-C", "-i", "-e", str(binary.path), *map(hex, places)]
+        tool, limits = self.compiler.tool, self.lab.settings.limits
+        with self._shop.run(tool, argv, limits, {}, readable=[binary.path.parent]) as job:
+            lines = job.text(job.stdout).split("\n")
+        frames = []
+        for function, place in zip(lines[0::2], lines[1::2], strict=False):
+            if found := _PLACE.fullmatch(place):
+                name = os.path.relpath(binary.built_in / found[1], binary.built_in)
+                if name in self._builder.names and int(found[2]):
+                    frames.append(Frame(name, int(found[2]), _short_name(function)))
+        return tuple(reversed(frames))
+
+
+class NativeLanguage(Language):
+    commands: tuple[str, ...]  # the compilers to look for, the preferred one first
+    dialect: str  # as the compiler's `-x` names it
+    harness: Harness
+    packages: tuple[str, str]  # for apt and dnf
+
+    def compiler(self) -> Compiler:
+        found = find_compiler(self.commands, self.dialect, os.environ.get("PATH", os.defpath))
+        if found is None:
+            advice = install_advice(
+                apt=self.packages[0],
+                dnf=self.packages[1],
+                mac="xcode-select --install",
+                windows="winget install BrechtSanders.WinLibs.POSIX.UCRT",
+            )
+            names = " or ".join(self.commands[:2])
+            raise ToolchainMissing(f"No {self.title} compiler ({names}) is on PATH. {advice}")
+        return found
+
+    def toolchain(self) -> str:
+        return self.compiler().version
+
+    def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
+        return units.companions(self.id, [main], others)
+
+    def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
+        program = NativeProgram(work, lab, runner, self)
+        program.prove()
+        return program
+
+
+def _image_size(program: Path) -> int:
+    """The memory that its code and global variables take; one too large for it can't even start."""
+    with program.open("rb") as stream:
+        head = stream.read(4096)
+    if not head.startswith(b"\x7fELF\x02\x01"):
+        return 0
+    try:
+        start, size, count = struct.unpack_from("<32xQ14xHH", head)
+        segments = [struct.unpack_from("<I36xQ", head, start + i * size) for i in range(count)]
+    except (struct.error, OverflowError):
+        return 0
+    return sum(length for kind, length in segments if kind == _LOADED)
+
+
+def _short_name(function: str) -> str:
+    found = re.match(r"[\w:~]{1,100}(?=[(\[]|$)", function)
+    return found[0] if found and not found[0].startswith("_") else ""

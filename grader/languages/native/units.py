@@ -1,0 +1,105 @@
+"""Which of a student's C or C++ files make up the program, and which are compiled by themselves."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from grader.analysis import syntax
+from grader.core.model import Source
+from grader.languages import SUFFIXES
+
+_NOT_CODE = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n]){1,8}')""", re.S
+)
+_INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]{1,500})[">]')
+_MAIN = re.compile(r"(?<![\w.:>])main\s*\([^(){};]{0,200}\)\s*(?:->\s*int\s*)?(?:try\s*)?\{")
+_EXTERN = re.compile(r"\bextern\b[^;(){}]{1,200}?(\w+)\s*(?:\[[^;]{0,100})?;")
+
+
+def without_comments(text: str) -> str:
+    """The text with its line numbers unchanged."""
+    return _NOT_CODE.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+
+
+def bare_code(text: str) -> str:
+    """The text without comments or literals, and with its line numbers unchanged."""
+    return _NOT_CODE.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
+
+
+def has_main(source: Source) -> bool:
+    return bool(_MAIN.search(bare_code(source.text)))
+
+
+def is_unit(language: str, name: str) -> bool:
+    return name.lower().endswith(SUFFIXES[language]) and '"' not in name
+
+
+def includes(source: Source, among: Sequence[Source]) -> Iterator[tuple[str, Source]]:
+    """Each included file, with the path that the compiler will look for.
+
+    The two differ for work from Windows or macOS, where letter case does not count.
+    """
+    exact = {each.name: each for each in among}
+    loose = {each.name.casefold(): each for each in among}
+    for spelt in _INCLUDE.findall(without_comments(source.text)):
+        for folder in (posixpath.dirname(source.name), ""):
+            path = posixpath.normpath(posixpath.join(folder, spelt))
+            found = exact.get(path) or loose.get(path.replace("\\", "/").casefold())
+            if found:
+                yield path, found
+                break
+
+
+def companions(language: str, start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
+    """What `start` includes, and the files that define what it lacks. Drafts are left out."""
+    found, unused = list(start), list(others)
+    looked_at = 0
+    while unused:
+        added = [each for source in found[looked_at:] for _, each in includes(source, unused)]
+        looked_at = len(found)
+        added = list(dict.fromkeys(added)) or _next_unit(language, found, unused)
+        if not added:
+            break
+        found += added
+        unused = [each for each in unused if each not in added]
+    return found[len(start) :]
+
+
+def units(language: str, sources: Sequence[Source]) -> list[Source]:
+    """The first source, and the others that no file includes."""
+    included = {each.name for source in sources for _, each in includes(source, sources)}
+    rest = [s for s in sources[1:] if is_unit(language, s.name) and s.name not in included]
+    return [sources[0], *rest]
+
+
+def _next_unit(language: str, found: Sequence[Source], unused: Sequence[Source]) -> list[Source]:
+    choices = [each for each in unused if is_unit(language, each.name) and not has_main(each)]
+    if not choices:
+        return []
+    headers = {_stem(each.name) for each in found[1:]}
+    code = "\n".join(bare_code(each.text) for each in found)
+    words, variables = set(re.findall(r"\w+", code)), set(_EXTERN.findall(code))
+    defined = {name for each in found for name in _functions(language, each)}
+    # deck.cpp has a better claim than deck_old.cpp to go with deck.h.
+    for each in sorted(choices, key=lambda each: _stem(each.name) not in headers):
+        own = _functions(language, each)
+        lacking = [name for name in own - defined if set(re.findall(r"\w+", name)) <= words]
+        has_variable = not own and variables & set(re.findall(r"\w+", bare_code(each.text)))
+        if (
+            (_stem(each.name) in headers and not (own and own <= defined))
+            or lacking
+            or has_variable
+        ):
+            return [each]
+    return []
+
+
+def _functions(language: str, source: Source) -> set[str]:
+    code = syntax.read(language, source.text)
+    return {syntax.function_name(code, node) for node in code.find("function_definition")}
+
+
+def _stem(name: str) -> str:
+    return posixpath.splitext(posixpath.basename(name))[0].casefold()

@@ -1,0 +1,272 @@
+"""The grader's side of guest.calls."""
+
+from __future__ import annotations
+
+import marshal
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from grader.core.model import Failure, Files
+from grader.core.text import nearest
+from grader.languages.base import MODULE, Answers, Cases, Connection, Fault, Handle, Raised, Reply
+from grader.languages.exit_reasons import SURELY_PRINTED, over_limit, unanswered
+from grader.languages.python import replies as replies
+from grader.languages.python.advice import MAIN_REMEDY, exception_failure
+from grader.languages.python.replies import Malformed, expect
+from grader.sandbox.guest import wire
+from grader.sandbox.job import Job, Meter
+
+# A process is not used for another check after this, so that the kernel's limit is never near.
+_MOST_CPU_FOR_REUSE = 1.0
+# Loading again is charged to the call that it travels with, so it must cost next to nothing.
+_QUICK_LOAD_SECONDS = 0.05
+_DEFINITION = re.compile(rb"\s*(import|from|class|def)\b")
+Result = TypeVar("Result")
+
+
+class _Stopped(Fault):
+    """The guest stopped itself, after finishing `values`."""
+
+    def __init__(self, failure: Failure, values: Any) -> None:
+        super().__init__(failure)
+        self.values = values
+
+
+class PythonConnection(Connection):
+    def __init__(self, job: Job, shortcuts: bool) -> None:
+        self._job, self._shortcuts = job, shortcuts
+        self.wrap: Callable[[Handle], Any] = lambda handle: handle
+        self.used = False  # something has been called since the module was loaded
+        self._pure = self._loading = self._afresh = False
+        self._bare: dict[str, Any] = {}  # first objects of the classes that have no constructor
+        self._known: list[Any] = []  # the test's containers that the next reply may speak of
+        self._watched: list[Any] = []  # those among them that an object may have kept
+        self._owed = ""  # the one of those that is to be made along with the next request
+
+    def compile(self, meter: Meter) -> None:
+        self._insist(self._ask(meter, self._reply, "compile"))
+
+    def load(self, meter: Meter) -> None:
+        def read(data: dict[str, Any], meter: Meter) -> Reply:
+            quick = self._shortcuts and self._job.cpu < _QUICK_LOAD_SECONDS
+            self._pure = quick and data.get("pure") is True
+            for name, made in expect(data.get("bare", {}) if self._pure else {}, dict).items():
+                self._bare[name] = expect(replies.value(made, lambda each: each), Handle)
+            if "value" in data:
+                self.module = expect(replies.value(data.pop("value"), lambda each: each), Handle)
+            elif "raised" not in data:
+                raise Malformed
+            return self._reply(data, meter)
+
+        self._loading = True
+        try:
+            self._insist(self._ask(meter, read, "load"))
+        except Fault as fault:
+            raise Fault(_at_top_level(fault.failure, self._job.spec.files)) from None
+        self._loading = self.used = False
+
+    def call(
+        self, target: int, name: str, args: Sequence[Any], named: Mapping[str, Any], meter: Meter
+    ) -> Reply:
+        is_first, self.used = not self.used, True
+        if is_first and target == MODULE and name in self._bare and not args and not named:
+            self._owed = name
+            return Reply(self.wrap(self._bare[name]))
+        encoder = wire.Encoder(_by_handle, _has_handle)
+        encoder.containers = self._watched.copy()
+        encoded = encoder.encode((tuple(args), tuple(named.items())))
+        self._known = encoder.containers
+        watch = target != MODULE or name in self.module.classes
+        if watch:
+            self._watched = self._known[: wire.MOST_WATCHED]
+        self._pure &= name != ":setattr"
+        return self._ask(meter, self._reply, "call", target, name, encoded, watch)
+
+    def get(self, target: int, name: str, meter: Meter) -> Reply:
+        self.used, self._known = True, self._watched
+        return self._ask(meter, self._reply, "get", target, name)
+
+    def feed(self, text: str, meter: Meter) -> None:
+        self.used, self._pure = True, False
+        self._ask(meter, self._reply, "feed", text)
+
+    def call_many(self, owner: str, name: str, cases: Cases, meter: Meter) -> Answers:
+        self.used = True
+        values: list[Any] = []
+
+        def read(data: dict[str, Any], meter: Meter) -> bool:
+            if "raised" in data:
+                raise Fault(self._raised(data["raised"], meter).failure)
+            values.extend(self._values(data.get("values"), meter))
+            more = data.get("more") is True
+            if len(values) > len(cases.arguments) or (
+                not more and len(values) < len(cases.arguments)
+            ):
+                raise Malformed
+            return more
+
+        try:
+            more = self._ask(meter, read, "many", owner, name, *cases.packed("python", _pack))
+            while more:
+                self._job.begin_call()
+                more = self._hear(meter, read)
+        except _Stopped as stopped:
+            try:
+                values.extend(self._values(stopped.values, meter))
+            except Malformed:
+                return Answers([], stopped.failure, exact=False)
+            return Answers(values[: len(cases.arguments) - 1], stopped.failure)
+        except Fault as fault:
+            return Answers(values[: len(cases.arguments) - 1], fault.failure, exact=False)
+        return Answers(values)
+
+    def reset(self, meter: Meter) -> bool:
+        job = self._job
+        if job.exit is not None or job.cpu > _MOST_CPU_FOR_REUSE:
+            return False
+        if not self.used:
+            return True
+        if not self._pure or job.touched:
+            return False
+        # It goes with the next request, to save a trip; such a module loads alike every time.
+        self._afresh, self._owed, self.used = True, "", False
+        self._known, self._watched = [], []
+        return True
+
+    def forget_looking(self) -> None:
+        """Looking for the entry points changed nothing, but it did number some objects."""
+        self._afresh, self.used = self._pure, False
+
+    def close(self) -> None:
+        self._job.close()
+
+    def _insist(self, reply: Reply) -> None:
+        if reply.raised:
+            raise Fault(replace(reply.raised.failure, printed=reply.printed))
+
+    def _ask(
+        self, meter: Meter, read: Callable[[dict[str, Any], Meter], Result], *request: Any
+    ) -> Result:
+        job = self._job
+        job.begin_call()
+        job.stderr.clear()
+        first = (request[0], meter.call_seconds, self._afresh, self._owed)
+        self._afresh, self._owed = False, ""
+        job.send(wire.frame(marshal.dumps((*first, *request[1:]))))
+        return self._hear(meter, read)
+
+    def _hear(self, meter: Meter, read: Callable[[dict[str, Any], Meter], Result]) -> Result:
+        message = self._job.receive(meter)
+        try:
+            if message is not None:
+                data = replies.parse(message)
+                if "stop" in data:
+                    raise _Stopped(self._stop(data, meter), data.get("values", []))
+                return read(data, meter)
+        except Malformed:
+            self._job.stop("channel")
+        raise Fault(unanswered(self._job, meter))
+
+    def _reply(self, data: dict[str, Any], meter: Meter) -> Reply:
+        raised = self._raised(data["raised"], meter) if "raised" in data else None
+        printed = self._job.scrub(expect(data.get("printed", ""), str))
+        if raised and raised.failure.kind == "memory":
+            self._job.stop()
+            raise Fault(replace(raised.failure, printed=printed))
+        values = replies.Values(self.wrap, self._known)
+        return Reply(
+            values.read(data.get("value")),
+            raised,
+            printed,
+            updates=values.updates(data.get("changed", [])),
+            missing=replies.names(data["missing"]) if "missing" in data else None,
+        )
+
+    def _values(self, data: Any, meter: Meter) -> list[Any]:
+        values = expect(data, list)
+        if not {list, dict} & set(map(type, values)):
+            return values
+        explained: dict[str, Raised] = {}  # thousands of cases tend to raise alike
+
+        def read(each: Any) -> Any:
+            if type(each) is not dict or "raised" not in each:
+                return replies.value(each, self.wrap)
+            key = str(expect(each["raised"], dict).get("lineage"))
+            if key not in explained:
+                explained[key] = self._raised(each["raised"], meter)
+            return explained[key]
+
+        try:
+            return [read(each) for each in values]
+        except RecursionError:
+            raise Malformed from None
+
+    def _raised(self, data: Any, meter: Meter) -> Raised:
+        lineage = replies.names(expect(data, dict).get("lineage"))[:20] or ("Exception",)
+        text = self._job.scrub(expect(data.get("message"), str)[:2000])
+        frames = replies.frames(data.get("frames"))
+        failure = exception_failure(lineage, text, frames, self._job.spec.limits, meter)
+        unknown = re.search(r"name '(\w{1,80})'", text)
+        if unknown and (guess := nearest(unknown[1], replies.names(data.get("names", [])), 0.75)):
+            failure = replace(failure, remedy=f"Did you mean `{guess}`?")
+        return Raised(lineage, text, failure)
+
+    def _stop(self, data: dict[str, Any], meter: Meter) -> Failure:
+        job, cause = self._job, expect(data["stop"], str)
+        job.stop()
+        limits = job.spec.limits
+        if cause == "input":
+            remedy = "Work with the arguments that your function is given, and return the result."
+            message = "Your code calls `input()`, but nothing is typed while it is tested."
+            failure = Failure("exception", message, remedy=MAIN_REMEDY if self._loading else remedy)
+        elif cause in ("deep", "large"):
+            message = "Your code returned a value that is too large, too deep, or contains itself."
+            failure = Failure("wrong", message)
+        elif cause == "timeout":
+            failure = over_limit("cpu", limits, meter)
+        elif cause == "output":
+            failure = over_limit("output", limits, meter)
+        elif cause == "memory":
+            failure = over_limit("memory", limits, meter)
+        else:
+            raise Malformed
+        printed = job.scrub(expect(data.get("printed", ""), str))[:SURELY_PRINTED]
+        return replace(failure, frames=replies.frames(data.get("frames", [])), printed=printed)
+
+
+def _at_top_level(failure: Failure, files: Files) -> Failure:
+    if failure.kind in ("build", "unclear"):
+        return failure
+    place = f", at line {failure.frames[0].line}" if failure.frames else ""
+    message = f"Your file stopped while it was being loaded{place}. {failure.message}"
+    trial_run = not any(
+        _DEFINITION.match(line)
+        for at in failure.frames[:1]
+        for line in files.get(at.file, b"").split(b"\n")[at.line - 1 : at.line]
+    )
+    advice = [failure.remedy, MAIN_REMEDY] if trial_run else [failure.remedy]
+    return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
+
+
+def _has_handle(value: Any) -> bool:
+    return hasattr(type(value), "__handle__")
+
+
+def _by_handle(value: Any) -> Any:
+    handle = getattr(value, "__handle__", None)
+    if not isinstance(handle, Handle):
+        raise TypeError(
+            f"a {type(value).__name__} can't be sent to student code. Pass plain values, or "
+            "objects that the student's code made; it can't see the test's own files"
+        )
+    return {"object": handle.number}
+
+
+def _pack(arguments: Sequence[tuple[Any, ...]]) -> tuple[bytes, bool]:
+    try:
+        # Version 2 shares nothing between cases, so a call that changes its list spoils no other.
+        return marshal.dumps(list(arguments), 2), False
+    except ValueError:
+        return marshal.dumps([wire.encode(case, _by_handle) for case in arguments]), True

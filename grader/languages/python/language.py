@@ -1,0 +1,239 @@
+"""Python: nothing to compile, and a fork of the warm launcher to run it."""
+
+from __future__ import annotations
+
+import functools
+import platform
+import re
+import sys
+import sysconfig
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from grader.core.model import Failure, Files, Frame, Source
+from grader.core.text import decode, nearest
+from grader.kit.lab import Lab
+from grader.kit.signature import Signature
+from grader.languages.base import (
+    MODULE,
+    Connection,
+    Fault,
+    Handle,
+    Language,
+    Program,
+    ToolchainMissing,
+    Work,
+)
+from grader.languages.exit_reasons import abnormal_end
+from grader.languages.python.advice import traceback_failure
+from grader.languages.python.connection import PythonConnection
+from grader.sandbox.job import Job, Meter, Runner, Spec
+
+_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+((?:[^\n#;(]|\([^()]{0,2000}\))*)", re.MULTILINE)
+_PAUSE = re.compile(rb"\s*input\([^()]*\)\s*(#.*)?")
+_CODING_LINE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*)[-\w.]+")
+
+
+class PythonProgram(Program):
+    def __init__(self, work: Work, lab: Lab, runner: Runner) -> None:
+        self.work, self.lab, self.runner = work, lab, runner
+        # Sources are UTF-8 by now, whatever their first lines say.
+        self.files = dict(work.data) | {
+            source.name: _CODING_LINE.sub(r"\1utf-8", source.text).encode(errors="replace")
+            for source in work.sources
+        }
+        self.packages, extra = _packages(lab.languages["python"].packages, runner)
+        self.readable = (*runtime(), *extra)
+        self._loaded: PythonConnection | None = None
+
+    def spec(self, *guest: Any, files: Files | None = None, **options: Any) -> Spec:
+        return Spec(
+            self.lab.settings.limits,
+            guest=guest,
+            files={**self.files, **files} if files else self.files,
+            readable=self.readable,
+            env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"} if self.packages else {},
+            spare_memory_mb=512 if self.packages else 32,
+            **options,
+        )
+
+    def prove(self) -> None:
+        """The build check. The process that it loads serves the first test as well."""
+        meter = Meter.for_check(self.lab.settings.limits)
+        connection = self._loaded = self._open()
+        if not self.lab.signatures:
+            connection.compile(meter)
+            self.close()
+            return
+        connection.load(meter)
+        for signature in self.lab.signatures:
+            self._find(connection, signature, meter)
+        connection.forget_looking()
+
+    def connect(
+        self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
+    ) -> Connection:
+        if files:
+            self.close()  # what is loaded lacks them
+        connection, self._loaded = self._loaded, None
+        if connection is None:
+            connection = self._open(files)
+            try:
+                connection.load(meter)
+            except BaseException:
+                connection.close()
+                raise
+        connection.wrap = wrap
+        return connection
+
+    def start(
+        self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool
+    ) -> Job:
+        guest = ("script", self.work.main.name, list(args), meter.call_seconds, self.packages)
+        spec = self.spec(
+            *guest, files=files, merge_stderr=dialogue, watch_input=dialogue, says_where=True
+        )
+        return self.runner.start(spec)
+
+    def explain(self, job: Job, meter: Meter) -> Failure | None:
+        assert job.exit is not None
+        ended = abnormal_end(job, meter)
+        if job.exit.code == 0 or (ended and ended.kind != "timeout"):
+            return ended
+        output = job.text((job.stdout if job.spec.merge_stderr else job.stderr)[-20_000:])
+        failure = traceback_failure(output, job.spec.limits, meter) or ended
+        return None if failure and self._is_final_pause(failure) else failure
+
+    def _is_final_pause(self, failure: Failure) -> bool:
+        """A "Press Enter" finds no input left, but the program has said all that it will."""
+        if "EOFError" not in failure.message or not failure.frames:
+            return False
+        place = failure.frames[-1]
+        lines = self.files.get(place.file, b"").split(b"\n")
+        return any(map(_PAUSE.fullmatch, lines[place.line - 1 : place.line]))
+
+    def close(self) -> None:
+        if self._loaded is not None:
+            self._loaded.close()
+            self._loaded = None
+
+    def _open(self, files: Files | None = None) -> PythonConnection:
+        most = self.lab.settings.limits.output_kb * 1024
+        name = self.lab.languages["python"].prelude
+        prelude = decode(self.lab.template[name]) if name else ""
+        spec = self.spec(
+            "calls",
+            self.work.main.name,
+            most,
+            self.packages,
+            prelude,
+            files=files,
+            channel=True,
+            says_where=True,
+        )
+        return PythonConnection(self.runner.start(spec), self.runner.shortcuts)
+
+    def _find(self, connection: PythonConnection, signature: Signature, meter: Meter) -> None:
+        target, holder = MODULE, self.work.main.name
+        for name in filter(None, (signature.owner, signature.name)):
+            if target == MODULE and name in connection.module.functions and not signature.owner:
+                return
+            is_class = name == signature.owner or signature.is_constructor
+            noun = "class" if is_class else "method" if signature.owner else "function"
+            reply = connection.get(target, name, meter)
+            if reply.raised:
+                raise Fault(reply.raised.failure)
+            if not isinstance(reply.value, Handle):
+                raise Fault(self._missing(holder, noun, name, reply.missing or ()))
+            target, holder = reply.value.number, f"Your class {name}"
+
+    def _missing(self, holder: str, noun: str, name: str, present: Sequence[str]) -> Failure:
+        guess = nearest(name, present)
+        main = self.work.main
+        defined = re.search(
+            rf"(?m)^[ \t]*(?:def|class)[ \t]+{re.escape(guess or name)}\b", main.text
+        )
+        if guess:
+            remedy = f"It has `{guess}`. Rename that to `{name}`: every letter counts."
+        elif defined:
+            place = "indented inside the class" if noun == "method" else "not indented at all"
+            remedy = f"`{name}` is defined, but in the wrong place. It should be {place}."
+        else:
+            remedy = f"Define `{name}` as the handout shows."
+        line = main.text.count("\n", 0, defined.start()) + 1 if defined else 0
+        frames = (Frame(main.name, line),) if line else ()
+        return Failure("build", f"{holder} has no {noun} `{name}`.", frames=frames, remedy=remedy)
+
+
+class Python(Language):
+    id = "python"
+    title = "Python"
+    self_test = ("double.py", "print(2 * int(input()))\n")
+
+    def toolchain(self) -> str:
+        return f"{sys.implementation.name} {platform.python_version()}"
+
+    def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
+        """The modules that the main file imports, however indirectly."""
+        unused = [source for source in others if source.name.endswith(".py")]
+        found = [main]
+        for source in found:
+            if unused:
+                words = set(re.findall(r"\w+", " ".join(_IMPORT.findall(source.text))))
+                found += [each for each in unused if _module_name(each.name) in words]
+                unused = [each for each in unused if _module_name(each.name) not in words]
+        return found[1:]
+
+    def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
+        program = PythonProgram(work, lab, runner)
+        try:
+            program.prove()
+        except BaseException as error:
+            program.close()
+            if isinstance(error, Fault) and error.failure.kind == "exception":
+                raise Fault(replace(error.failure, kind="build")) from None
+            raise
+        return program
+
+
+def _module_name(file: str) -> str:
+    return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+
+
+@functools.cache
+def runtime() -> tuple[str, ...]:
+    """The standard library, and the shared libraries that its extensions load."""
+    base = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
+    paths = sysconfig.get_paths(vars=base)
+    own_libraries = [] if sys.base_prefix == "/usr" else [f"{sys.base_prefix}/lib"]
+    return (paths["stdlib"], paths["platstdlib"], *own_libraries)
+
+
+@functools.cache
+def _packages(names: tuple[str, ...], runner: Runner) -> tuple[str, tuple[str, ...]]:
+    """A folder of links to the named distributions, and the paths that it makes readable."""
+    if not names:
+        return "", ()
+    import importlib.metadata
+
+    folder = runner.new_folder()
+    readable = [str(folder)]
+    for name in names:
+        try:
+            distribution = importlib.metadata.distribution(name)
+        except importlib.metadata.PackageNotFoundError:
+            raise ToolchainMissing(
+                f"This lab needs the Python package {name}. Install it with "
+                f"`{sys.executable} -m pip install {name}`."
+            ) from None
+        for top in {file.parts[0] for file in distribution.files or ()} - {"..", "__pycache__"}:
+            if not (folder / top).exists():
+                target = Path(str(distribution.locate_file(top)))
+                (folder / top).symlink_to(target)
+                readable.append(str(target))
+    return str(folder), tuple(readable)
+
+
+LANGUAGE = Python()
