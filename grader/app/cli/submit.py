@@ -70,8 +70,8 @@ def _pack(args: argparse.Namespace) -> int:
 
 def _send(args: argparse.Namespace) -> int:
     from grader.app import submitting
-    from grader.course import checking
     from grader.app.portal_client import Client, Unreachable
+    from grader.course import checking
     from grader.course.intake import read_work
 
     client = Client(args.to)
