@@ -1,0 +1,6 @@
+"""Doubling."""
+
+
+def double(n):
+  """Twice n."""
+  return 2 * n
