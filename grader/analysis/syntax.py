@@ -6,38 +6,55 @@ tree-sitter finds those by a search from the root.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from tree_sitter import Node, Tree
+from tree_sitter import Node
 
 from grader.analysis import bounded_parse
 
 COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
-STRINGS = frozenset(
-    {"string", "string_literal", "raw_string_literal", "char_literal", "character_literal"}
-)
-FUNCTIONS = frozenset(
-    {
-        "function_definition",
-        "method_declaration",
-        "constructor_declaration",
-        "compact_constructor_declaration",
-    }
-)
-_WRAPPED_DECLARATORS = frozenset(
-    {"reference_declarator", "parenthesized_declarator", "attributed_declarator"}
-)
+_BLANKS = b" " * 10 + b"\n" + b" " * 245  # for `translate`: every byte but a line feed
+
+
+def _name_field(function: Node) -> Node | None:
+    return function.child_by_field_name("name")
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """What is read from a language's source. The tuples hold its grammar's types of node."""
+
+    grammar: str  # the tree-sitter module
+    comment_sign: str
+    strings: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    operations: tuple[str, ...] = ()
+    simple_statements: tuple[str, ...] = ()
+    empty_statement: str = ";"
+    blocks_by_indent: bool = False
+    name_of: Callable[[Node], Node | None] = _name_field  # a function's
+    docstrings: Callable[[Code], Iterable[Node]] = lambda code: ()
+    # Some text would stall a grammar. These blank it, keeping offsets, or cut it short.
+    thin_out: Callable[[bytes], bytes] = bytes
+    safe_length: Callable[[bytes], int] = len
+    # As `module:name`, loaded when first needed: a StyleGuide, and a structure Reader.
+    style: str = ""
+    outline: str = ""
 
 
 class Code:
     """One file's text and tree. Rows count from 0, and offsets and columns are in bytes."""
 
-    def __init__(self, language: str, text: str) -> None:
-        self.language = language
+    def __init__(self, syntax: Syntax, text: str) -> None:
+        self.syntax = syntax
         self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        self.data = bounded_parse.thin_out(language, self.text.encode(errors="replace"))
-        self.tree, self.complete = bounded_parse.parse(language, self.data)
+        self.data = syntax.thin_out(self.text.encode(errors="replace"))
+        safe = self.data[: syntax.safe_length(self.data)]
+        self.tree, finished = bounded_parse.parse(syntax.grammar, safe)
+        self.complete = finished and len(safe) == len(self.data)
         self.root = self.tree.root_node
 
     @cached_property
@@ -58,11 +75,30 @@ class Code:
 
     @cached_property
     def comments(self) -> list[Node]:
-        """Comments, and in Python the strings that stand alone as statements."""
-        found = self.find(*COMMENTS)
-        if self.language == "python":
-            found += filter(_is_docstring, self.by_type.get("expression_statement", ()))
+        """Docstrings are among them."""
+        found = [*self.find(*COMMENTS), *self.syntax.docstrings(self)]
         return sorted(found, key=lambda node: node.start_byte)
+
+    @cached_property
+    def without_comments(self) -> str:
+        return self._without(self.comments)
+
+    @cached_property
+    def bare(self) -> str:
+        """The text without comments or strings."""
+        return self._without([*self.comments, *self.find(*self.syntax.strings)])
+
+    def _without(self, nodes: Iterable[Node]) -> str:
+        """Line numbers stay as they are."""
+        kept = bytearray(self.data)
+        for node in nodes:
+            span = slice(node.start_byte, node.end_byte)
+            kept[span] = kept[span].translate(_BLANKS)
+        return kept.decode(errors="replace")
+
+    def function_name(self, function: Node) -> str:
+        """The name as written, such as `deal` or `Deck::deal`."""
+        return self.text_of(self.syntax.name_of(function), 100)
 
     def text_of(self, node: Node | None, most: int = 400) -> str:
         """The start of a node's text. Whole texts of nested nodes would add up quadratically."""
@@ -77,14 +113,9 @@ class Code:
 
 
 @lru_cache(maxsize=16)
-def read(language: str, text: str) -> Code:
+def read(syntax: Syntax, text: str) -> Code:
     """The parsed file, shared by all who ask about the same text."""
-    return Code(language, text)
-
-
-def parse(language: str, text: str) -> Tree:
-    """The tree of `text` with LF line ends, in UTF-8. Get a node's text from `read`'s result."""
-    return read(language, text).tree
+    return Code(syntax, text)
 
 
 def walk(root: Node) -> Iterator[Node]:
@@ -109,38 +140,3 @@ def first_row(node: Node) -> int:
 def last_row(node: Node) -> int:
     row, column = node.end_point
     return row if column or node.start_byte == node.end_byte else row - 1
-
-
-def declarators(node: Node | None) -> list[Node]:
-    """The layers of a C or C++ declarator from the outside in, so that the name comes last."""
-    layers = []
-    while node is not None:
-        layers.append(node)
-        if node.type in _WRAPPED_DECLARATORS:
-            node = next(iter(parts(node)), None)
-        else:
-            node = node.child_by_field_name("declarator")
-    return layers
-
-
-def declares_function(declarator: Node | None) -> bool:
-    """True of `f(int)` and `*f(int)`, but not of the pointer `(*f)(int)`."""
-    layers = declarators(declarator)
-    return len(layers) > 1 and layers[-2].type == "function_declarator"
-
-
-def function_name(code: Code, function: Node) -> str:
-    """The name as written, such as `deal` or `Deck::deal`."""
-    layers = declarators(function.child_by_field_name("declarator"))
-    return code.text_of(layers[-1] if layers else function.child_by_field_name("name"), 100)
-
-
-def _is_docstring(statement: Node) -> bool:
-    if statement.named_child_count != 1:
-        return False
-    value = statement.named_children[0]
-    strings = parts(value) if value.type == "concatenated_string" else [value]
-    return all(
-        each.type == "string" and all(part.type != "interpolation" for part in parts(each))
-        for each in strings
-    )

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from grader.analysis.style import same_code
+from grader.analysis.attempt import same_code
 from grader.app.portal_client import Client, Offer, Receipt
 from grader.authoring.handout import PAGE_NAME
 from grader.core.disk import digest, write_whole
@@ -22,6 +22,7 @@ from grader.engine.locate import BUILD_PRODUCTS, MAX_SOURCE_BYTES, locate
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.kit.yaml_file import suggest
+from grader.languages import language
 
 _PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 
@@ -81,7 +82,7 @@ def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:
             stub = lab.template.get(settings.file)
             if stub is None or len(content) > MAX_SOURCE_BYTES:
                 return False
-            return same_code(language_id, decode(content), decode(stub))
+            return same_code(language(language_id).syntax, decode(content), decode(stub))
     in_template = [each for each in lab.template if f"/{path}".endswith(f"/{each}")]
     is_test = name.endswith(".py") and name.startswith(("test_", "conftest."))
     return any(

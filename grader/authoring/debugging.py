@@ -69,7 +69,7 @@ def _student(bench: FixturePlugin, submission: Path | None) -> Driver:
     return Driver(
         bench.lab,
         work.language,
-        lambda: language(work.language).build(work, bench.lab, bench.runner),
+        lambda: language(work.language).toolchain.build(work, bench.lab, bench.runner),
     )
 
 

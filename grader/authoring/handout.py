@@ -23,14 +23,13 @@ from grader.core.model import Files
 from grader.core.text import decode
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
-from grader.languages import SUFFIXES
+from grader.languages import language_of
 from grader.reports.render import render
 
 PAGE_NAME = "handout.html"
 _TEMPLATES = Path(__file__).with_name("templates")
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 _MOST_EMBEDDED_BYTES = 2 * 2**20
-_CODE = (".h", ".hpp", *(ending for endings in SUFFIXES.values() for ending in endings))
 _NO_DATE = (1980, 1, 1, 0, 0, 0)  # so that the same lab gives the same bytes
 
 
@@ -90,7 +89,7 @@ def readme_name(lab: Lab) -> str | None:
 def _may_be_edited(lab: Lab, name: str) -> bool:
     is_main = any(name == each.file for each in lab.languages.values())
     is_test = posixpath.basename(name).startswith(("test_", "conftest."))
-    return is_main or (name.endswith(_CODE) and not is_test)
+    return is_main or (bool(language_of(name, headers=True)) and not is_test)
 
 
 def _from_markdown(text: str, beside: Files) -> str:

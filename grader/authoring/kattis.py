@@ -16,19 +16,12 @@ from grader.authoring.statement import as_markdown
 from grader.core.errors import UsageError
 from grader.core.text import decode, plural
 from grader.engine.cases.document import written
-from grader.languages import SUFFIXES
+from grader.languages import all_languages, language
 from grader.sandbox.job import Spec
 
 _SECONDS = 3  # where the package leaves the limit to be worked out from its solutions
 _MEMORY_MB, _OUTPUT_MB = 1024, 8
 _WRONG = ("wrong_answer", "time_limit_exceeded", "run_time_error", "partially_accepted", "rejected")
-_STUBS = {
-    "python": "# TODO: write the program.\n",
-    "c": "int main(void) {\n  // TODO: write the program.\n  return 0;\n}\n",
-    "cpp": "int main() {\n  // TODO: write the program.\n  return 0;\n}\n",
-    "java": "public class $Class {\n  public static void main(String[] args) {\n"
-    "    // TODO: write the program.\n  }\n}\n",
-}
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
 
 
@@ -40,15 +33,20 @@ class Import:
         package.insist_on_default_validator()
         found = [each for each in package.submissions() if each.verdict in ("accepted", *_WRONG)]
         present = {each.language for each in found}
-        chosen = languages or [each for each in SUFFIXES if each in present] or list(SUFFIXES)
+        chosen = (
+            languages
+            or [each for each in all_languages() if each in present]
+            or list(all_languages())
+        )
         self._submissions = [each for each in found if each.language in chosen]
         self._references: dict[str, Submission] = {}
         for each in self._submissions:
             if each.verdict == "accepted" and len(each.files) == 1:
                 self._references.setdefault(each.language, each)
         self._files = {each: main_file(lab_id, each) for each in chosen}
-        if java := self._references.get("java"):
-            self._files["java"] = next(iter(java.files))  # the name of its class
+        for name, reference in self._references.items():
+            if language(name).file_names_class:
+                self._files[name] = next(iter(reference.files))
         self._title = package.name or title_of(lab_id)
 
     def settings(self) -> dict[str, Any]:
@@ -60,9 +58,9 @@ class Import:
         limits["memory_mb"] = max(32, int(limit("memory", _MEMORY_MB)) - Spec.spare_memory_mb)
         limits["output_kb"] = min(65536, int(limit("output", _OUTPUT_MB) * 1024))
         # A time limit of the package's own was measured on optimised code.
-        optimised = ("c", "cpp") if limit("time_limit", 0) else ()
+        flags = {n: language(n).optimising_flags for n in self._files if limit("time_limit", 0)}
         languages = {
-            name: {"file": file, "flags": "-O2"} if name in optimised else file
+            name: {"file": file, "flags": flags[name]} if flags.get(name) else file
             for name, file in self._files.items()
         }
         return {
@@ -82,8 +80,8 @@ class Import:
         unseen = [stem for stem in secret if self._package.input_of(stem) not in shown]
         reference = dict(self._data(unseen or secret)) | dict(self._solutions())
         template = dict(self._data(samples if unseen else [])) | dict(self._handout())
-        for language, name in self._files.items():
-            template[name] = _STUBS[language].replace("$Class", name.removesuffix(".java")).encode()
+        for language_id, name in self._files.items():
+            template[name] = (language(language_id).starter("empty", name) or "").encode()
         return Draft(reference, template, tuple(self._notes(len(secret) - len(unseen or secret))))
 
     def _data(self, stems: Sequence[str]) -> Iterator[tuple[str, bytes]]:

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.solutions import language_of
 from grader.core.errors import UsageError
 from grader.core.model import Files
 from grader.engine.cases.reading import natural_order
 from grader.kit.load import MAX_LAB_BYTES, MAX_LAB_FILES
 from grader.kit.yaml_file import YamlFile
+from grader.languages import language_of
 
 _USED = ("data", "submissions", "statement", "problem_statement")
 _GROUP_FILES = ("testdata.yaml", "test_group.yaml")
@@ -117,7 +117,7 @@ class Package:
             if steps:
                 grouped.setdefault((verdict, steps[0], len(steps) > 1), {})[steps[-1]] = content
         for (verdict, name, is_folder), files in grouped.items():
-            language = next(filter(None, map(language_of, files)), None)
+            language = next((each.id for each in map(language_of, files) if each), None)
             is_python_2 = any(re.match(rb"#![^\n]*python2", data) for data in files.values())
             if language and not is_python_2:
                 yield Submission(verdict, name, language, files, is_folder)

@@ -20,13 +20,13 @@ from grader.authoring.regions import has_marks
 from grader.authoring.solutions import (
     in_reference,
     in_template,
-    language_of,
     references,
     without_samples,
 )
 from grader.core.text import decode
 from grader.engine.cases.reading import Entry, is_case_file, lab_cases
 from grader.kit.lab import Lab
+from grader.languages import language, language_of
 from grader.languages.base import Work
 
 _RUN = 8  # tokens in a row
@@ -38,8 +38,6 @@ _TOKEN = re.compile(rf"{_STRING}|\w+|\S")
 _COMMENT_SIGNS = re.compile(r"(?m)^[ \t]*(?:(?:#|//|/?\*+/?|>)[ \t]*)+|/\*|\*/|\"{3}|'{3}")
 _LINE_SIGN = re.compile(r"(?m)^[ \t]*(?:#|//|\*(?!/)|>)")
 _BLOCK_SIGNS = re.compile(r"/\*|\*/|\"{3}|'{3}")
-_PYTHON_COMMENT = re.compile(rf"(?s)\"{{3}}.*?\"{{3}}|'{{3}}.*?'{{3}}|#[^\n]*|({_STRING})")
-_BRACE_COMMENT = re.compile(rf"(?s)/\*.{{0,2000}}?\*/|//[^\n]*|({_STRING})")
 _FIXED_WORDS = {
     *keyword.kwlist,
     *"""bool boolean case char const do double float int long new static struct switch void
@@ -79,11 +77,10 @@ class _Text:
         return [_numbered(self.tokens[start : start + length]) for start in starts]
 
 
-def _runs_within(text: _Text, language: str, length: int) -> set[Run]:
+def _runs_within(text: _Text, language_id: str, length: int) -> set[Run]:
     """Read as it stands, and as code that may be commented out and have comments of its own."""
-    comment = _PYTHON_COMMENT if language == "python" else _BRACE_COMMENT
     forms = {text.text, _LINE_SIGN.sub("", text.text), _BLOCK_SIGNS.sub(" ", text.text)}
-    views = [text, *(_Text(comment.sub(r" \1", form)) for form in forms)]
+    views = [text, *(_code_alone(language_id, form) for form in forms)]
     return {run for view in views for run in view.runs(length)}
 
 
@@ -127,12 +124,9 @@ def _unpacked(content: bytes) -> Iterator[tuple[str, str]]:
         return
 
 
-def _code_alone(language: str, text: str) -> _Text:
-    code = syntax.read(language, text)
-    kept = bytearray(code.data)
-    for node in code.comments:
-        kept[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
-    return _Text(kept.decode(errors="replace"))
+def _code_alone(language_id: str, text: str) -> _Text:
+    described = language(language_id).syntax
+    return _Text(syntax.read(described, text).without_comments if described else text)
 
 
 def _solutions(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:

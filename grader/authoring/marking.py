@@ -10,12 +10,14 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from grader.analysis.style.guide import guide_of
 from grader.core.model import BUILD_CHECK, Check, CheckResult, Outcome, Submission
 from grader.core.text import decode, plural
 from grader.engine.cases.reading import lab_cases
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION, FORMAT
 from grader.kit.scoring import score
+from grader.languages import language
 
 _STAFF_ONLY = {"seed", "portal"}
 
@@ -54,25 +56,27 @@ def marking_tables(lab: Lab) -> list[PartTable]:
 
 def style_rules(lab: Lab) -> list[str]:
     """What the style points are given for, since a lab's README seldom says."""
-    style, names = lab.settings.style, lab.languages.keys()
-    braces = bool(names - {"python"})
+    style = lab.settings.style
+    guides = [guide for name in lab.languages if (guide := guide_of(language(name).syntax))]
+    applies = {name for guide in guides for name in guide.rules}
     sentences = {
         ("indentation", "depth"): f"Indent by {plural(style.indentation.spaces, 'space')} a level.",
         ("indentation", "tabs"): "Use no tabs.",
         ("comments", "header"): "Begin each file with a comment.",
         ("comments", "functions"): "Give each function a comment of your own.",
-        ("guide", "pycodestyle"): "In Python, follow PEP 8 otherwise." * ("python" in names),
-        ("guide", "line_length"): f"Keep to {style.guide.max_columns} columns." * braces,
-        ("guide", "trailing_space"): "Leave no space at the end of a line." * braces,
-        ("guide", "one_statement"): "Write one statement a line." * braces,
-        ("guide", "goto"): "Use no goto." * bool(names & {"c", "cpp"}),
-        ("guide", "mutable_global"): "Use no global variable that can change." * braces,
+        ("guide", "pycodestyle"): "In Python, follow PEP 8 otherwise.",
+        ("guide", "line_length"): f"Keep to {style.guide.max_columns} columns.",
+        ("guide", "trailing_space"): "Leave no space at the end of a line.",
+        ("guide", "one_statement"): "Write one statement a line.",
+        ("guide", "goto"): "Use no goto.",
+        ("guide", "mutable_global"): "Use no global variable that can change.",
     }
     weights = style.criteria()
     return [
         sentence
         for (criterion, name), sentence in sentences.items()
-        if sentence and lab.settings.split.style and weights[criterion][1]
+        if guides and (criterion != "guide" or name in applies)
+        if lab.settings.split.style and weights[criterion][1]
         if (rule := style.rule(criterion, name)).enabled and rule.weight and rule.cap
     ]
 

@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from grader.analysis import syntax
 from grader.core.model import Source
+from grader.languages import language
 
 _SWAPS = {
     "<": ("<=", ">"),
@@ -42,19 +43,6 @@ _SWAPS = {
     "not": ("",),
     "!": ("",),
 }
-_OPERATIONS = (
-    *("comparison_operator", "binary_operator", "boolean_operator", "not_operator"),
-    *("augmented_assignment", "binary_expression", "unary_expression", "update_expression"),
-    "assignment_expression",
-)
-_NUMBERS = (
-    *("integer", "float", "number_literal", "preproc_arg"),
-    *("decimal_integer_literal", "decimal_floating_point_literal"),
-)
-_STATEMENTS = (
-    *("expression_statement", "break_statement", "continue_statement", "delete_statement"),
-    *("raise_statement", "throw_statement"),
-)
 _OPPOSITES = {"True": "False", "true": "false", "max": "min"}
 _OPPOSITES |= {other: word for word, other in _OPPOSITES.items()}
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,30}))((?:\.\d*)?[fFlLuU]*(?:\s.*)?)")
@@ -73,8 +61,11 @@ class Mutant:
     text: str  # of the whole file
 
 
-def mutants_of(language: str, source: Source) -> list[Mutant]:
-    code = syntax.read(language, source.text)
+def mutants_of(language_id: str, source: Source) -> list[Mutant]:
+    described = language(language_id).syntax
+    if described is None:
+        return []
+    code = syntax.read(described, source.text)
     edits = [*_operators(code), *_constants(code), *_dropped_statements(code)]
     seen: Counter[tuple[str, str]] = Counter()
     found = []
@@ -98,7 +89,7 @@ def squeezed(text: str) -> str:
 
 
 def _operators(code: syntax.Code) -> Iterator[Edit]:
-    for operation in code.find(*_OPERATIONS):
+    for operation in code.find(*code.syntax.operations):
         for sign in operation.children:
             if not sign.is_named:
                 yield from ((sign, other) for other in _SWAPS.get(sign.type, ()))
@@ -107,7 +98,7 @@ def _operators(code: syntax.Code) -> Iterator[Edit]:
 def _constants(code: syntax.Code) -> Iterator[Edit]:
     # A larger array is no fault, and only a sanitizer could tell one that is a little short.
     sizes = {each.child_by_field_name("size") for each in code.find("array_declarator")}
-    for node in code.find(*_NUMBERS):
+    for node in code.find(*code.syntax.numbers):
         number = _NUMBER.fullmatch(code.text_of(node))
         if number and node not in sizes:
             yield from ((node, f"{int(number[1]) + step}{number[2]}") for step in (-1, 1))
@@ -121,9 +112,9 @@ def _constants(code: syntax.Code) -> Iterator[Edit]:
 def _dropped_statements(code: syntax.Code) -> Iterator[Edit]:
     """A `return` goes only where others follow: without its last, C does as it pleases."""
     early = []
-    for function in code.find(*syntax.FUNCTIONS):
+    for function in code.find(*code.syntax.functions):
         early += [node for node in syntax.walk(function) if node.type == "return_statement"][:-1]
     docstrings = set(code.comments)
-    for node in dict.fromkeys([*code.find(*_STATEMENTS), *early]):
+    for node in dict.fromkeys([*code.find(*code.syntax.simple_statements), *early]):
         if node not in docstrings and code.text_of(node) != ";":
-            yield node, "pass" if code.language == "python" else ";"
+            yield node, code.syntax.empty_statement

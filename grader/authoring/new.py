@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import keyword
 import re
 import stat
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +16,10 @@ from grader.core.disk import write_whole
 from grader.core.errors import UsageError
 from grader.core.model import Files
 from grader.core.text import clip, fold
-from grader.kit.lab import Lab, folder_name
+from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit, find_rubric, parse_rubric
 from grader.kit.yaml_file import YamlFile
-from grader.languages import SUFFIXES
+from grader.languages import language
 
 _FIRST_RUBRIC = f"""\
 # yaml-language-server: $schema={SCHEMA_PATH}
@@ -30,7 +28,6 @@ format: 1
 
 labs:
 """.encode()
-_JAVA_TAKEN = ("Object", "Scanner", "String", "System")
 
 
 @dataclass(frozen=True)
@@ -96,17 +93,9 @@ def _insist_on_new_id(path: Path, content: bytes, lab_id: str) -> None:
             raise UsageError(f"{path} has the lab `{taken}` already. Choose another id.")
 
 
-def main_file(lab_id: str, language: str) -> str:
-    """A name that the language allows, and that nothing takes for a library or a test."""
-    stem = folder_name(lab_id).lower()
-    if language == "java":
-        stem = "".join(word[:1].upper() + word[1:] for word in re.split(r"[_-]", lab_id))
-        stem = f"Lab{stem}" if stem[:1].isdigit() or stem in _JAVA_TAKEN else stem
-    elif language == "python":
-        taken = stem in (*sys.stdlib_module_names, "conftest", "grader", "pytest", *keyword.kwlist)
-        stem = f"lab_{stem}" if taken or re.match(r"\d|test_", stem) else stem
-        stem += "_lab" if stem.endswith("_test") else ""
-    return stem + SUFFIXES[language][0]
+def main_file(lab_id: str, language_id: str) -> str:
+    described = language(language_id)
+    return described.file_stem(lab_id) + described.endings[0]
 
 
 def title_of(lab_id: str) -> str:

@@ -130,7 +130,7 @@ class _Probe(Suite):
         return list(failed)
 
     def _build(self, work: Work) -> Program:
-        return language(work.language).build(work, self.lab, pipeline.current().runner)
+        return language(work.language).toolchain.build(work, self.lab, pipeline.current().runner)
 
     def _tests_for(self, work: Work) -> list[Test]:
         return [test for test in self.tests if test.applies_to(work.language)]

@@ -11,6 +11,7 @@ from grader.core.disk import write_whole
 from grader.core.errors import KitError
 from grader.core.text import decode
 from grader.kit.lab import Lab
+from grader.languages import language_of
 
 _MARK = re.compile(
     r"(?P<indent>[ \t]*)(?P<sign>#+|//+|/\*+)[ \t]*"
@@ -47,11 +48,14 @@ def stub_of(label: str, text: str) -> str:
             lines.append(f"{indent}{sign} TODO: {mark['text'].strip() or 'write this part.'}")
     if begun:
         raise KitError(f"{label}:{begun}: this region has no END SOLUTION. Add it.")
-    return "\n".join(_without_empty_blocks(lines) if label.endswith(".py") else lines)
+    written_in = language_of(label)
+    if written_in and written_in.syntax and written_in.syntax.blocks_by_indent:
+        lines = list(_without_empty_blocks(lines, written_in.syntax.empty_statement))
+    return "\n".join(lines)
 
 
-def _without_empty_blocks(lines: list[str]) -> Iterator[str]:
-    """Python needs a `pass` where a region was all of a block."""
+def _without_empty_blocks(lines: list[str], filler: str) -> Iterator[str]:
+    """Where indentation makes blocks, a region that was all of one leaves a statement behind."""
     code = [n for n, line in enumerate(lines) if line.strip() and line.lstrip()[0] != "#"]
     lacking = set()
     for row, following in zip(code, [*code[1:], len(lines)], strict=False):
@@ -62,7 +66,7 @@ def _without_empty_blocks(lines: list[str]) -> Iterator[str]:
     for row, line in enumerate(lines):
         yield line
         if row in lacking:
-            yield line[: _depth(line)] + "pass"
+            yield line[: _depth(line)] + filler
 
 
 def _depth(line: str) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,7 +10,7 @@ from grader.core.model import Files
 from grader.engine.locate import reference_work
 from grader.kit.lab import Lab
 from grader.kit.load import Kit
-from grader.languages import SUFFIXES
+from grader.languages import HOST_LANGUAGE, language_of
 from grader.languages.base import Work
 
 LAB_FOLDERS = ("reference", "student_template")
@@ -48,7 +47,7 @@ def without_samples(files: Files) -> Files:
 
 
 def references(lab: Lab) -> dict[str, Work]:
-    """By language, Python first because it is the quickest."""
+    """By language, the quickest first."""
     return _works(replace(lab, reference=without_samples(lab.reference)))
 
 
@@ -59,7 +58,7 @@ def stubs(lab: Lab) -> dict[str, Work]:
 def _works(lab: Lab) -> dict[str, Work]:
     """Sources and support files only, since that is all that a student's program will have."""
     found = {}
-    for name in sorted(lab.languages, key=lambda each: each != "python"):
+    for name in sorted(lab.languages, key=lambda each: each != HOST_LANGUAGE):
         if work := reference_work(lab, name):
             found[name] = replace(work, data=lab.support)
     return found
@@ -67,12 +66,6 @@ def _works(lab: Lab) -> dict[str, Work]:
 
 def files_of(work: Work) -> Files:
     return {source.name: source.text.encode(errors="replace") for source in work.sources}
-
-
-def language_of(name: str) -> str | None:
-    ending = posixpath.splitext(name)[1]
-    ending = ".cpp" if ending == ".C" else ending.lower()
-    return next((each for each, endings in SUFFIXES.items() if ending in endings), None)
 
 
 def samples(lab: Lab) -> Iterator[Sample]:
@@ -85,8 +78,8 @@ def samples(lab: Lab) -> Iterator[Sample]:
         if len(steps) > 1:
             inner = "/".join(steps[1:])
             folders.setdefault((name.removesuffix(inner), must_fail), {})[inner] = content
-        elif language_id := language_of(name):
-            settings = lab.languages.get(language_id)
+        elif written_in := language_of(name):
+            settings = lab.languages.get(written_in.id)
             yield Sample(
                 in_reference(lab, name), must_fail, {settings.file: content} if settings else {}
             )

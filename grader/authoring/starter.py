@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from grader.authoring.new import Draft, main_file, title_of
 from grader.authoring.regions import stub_of, without_marks
 from grader.authoring.solutions import WRONG
+from grader.core.errors import UsageError
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
-from grader.languages import SUFFIXES
+from grader.languages import language
 
-_SOLUTIONS = Path(__file__).with_name("starters")
 _TASKS = {
     "function": "Write the function `fare(age)`, which returns what a passenger pays on the bus.",
     "program": "Write a program that reads a passenger's age and prints what they pay on the bus.",
@@ -43,11 +42,11 @@ def starter_draft(lab: Lab, kind: str) -> Draft:
         "README.md": _README.format(title=lab.title, task=_TASKS[kind], files=files),
         "cases.yaml": "# Public cases. Run them with `grader check`.\n" + _case(kind, 30, 9),
     }
-    for language, settings in lab.languages.items():
-        text = _solution(lab, kind, language)
+    for language_id, settings in lab.languages.items():
+        text = _solution(lab, kind, language_id)
         reference[settings.file] = text
         template[settings.file] = stub_of(settings.file, text)
-        wrong = f"{WRONG}/boundary/off_by_one{SUFFIXES[language][0]}"
+        wrong = f"{WRONG}/boundary/off_by_one{language(language_id).endings[0]}"
         reference[wrong] = without_marks(text).replace("< 12", "<= 12")
     return Draft(_encoded(reference), _encoded(template))
 
@@ -56,11 +55,13 @@ def _encoded(texts: dict[str, str]) -> dict[str, bytes]:
     return {name: text.encode() for name, text in texts.items()}
 
 
-def _solution(lab: Lab, kind: str, language: str) -> str:
-    text = (_SOLUTIONS / f"{kind}{SUFFIXES[language][0]}.txt").read_text(encoding="utf-8")
+def _solution(lab: Lab, kind: str, language_id: str) -> str:
+    described = language(language_id)
+    text = described.starter(kind, lab.languages[language_id].file)
+    if text is None:
+        raise UsageError(f"{described.title} has no starter for a {kind}. Write the lab by hand.")
     level = " " * lab.settings.style.indentation.spaces
-    text = re.sub(r"(?m)^(?:  )+", lambda found: level * (len(found[0]) // 2), text)
-    return text.replace("$Class", lab.languages[language].file.removesuffix(".java"))
+    return re.sub(r"(?m)^(?:  )+", lambda found: level * (len(found[0]) // 2), text)
 
 
 def _hidden_cases(lab: Lab, kind: str) -> Iterator[str]:

@@ -68,6 +68,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text)
 
 
+def without_addresses(text: str) -> str:
+    """Where an object lies in memory differs from run to run."""
+    return re.sub(r"(?<= at )0x[0-9a-fA-F]{6,}|\b0x[0-9a-f]{9,}", "0x…", text)
+
+
 def clip(text: str, most: int) -> str:
     """Keep both ends of a text that is too long to show."""
     if len(text) <= most:

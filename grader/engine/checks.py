@@ -64,7 +64,7 @@ class Suite:
         student = Driver(
             self.lab,
             work.language,
-            lambda: language(work.language).build(work, self.lab, self._runner),
+            lambda: language(work.language).toolchain.build(work, self.lab, self._runner),
         )
         student.reuse_processes = self._shortcuts
         try:
@@ -95,7 +95,9 @@ class Suite:
         for check in checks:
             if check.id.startswith(STRUCTURE_PREFIX):
                 rule = self.lab.settings.structure[check.id.removeprefix(STRUCTURE_PREFIX)]
-                failure = check_rule(work.language, work.sources, rule, entry_points)
+                failure = check_rule(
+                    language(work.language).syntax, work.sources, rule, entry_points
+                )
                 yield CheckResult(check, _verdict(failure), failure and bounded(failure))
 
     def _run_tests(

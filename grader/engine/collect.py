@@ -22,7 +22,7 @@ from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.scoring import STRUCTURE_PREFIX
 from grader.kit.yaml_file import suggest
-from grader.languages import SUFFIXES
+from grader.languages import all_languages
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _options(item: pytest.Item, lab: Lab, place: str, mistakes: list[str]) -> Op
     automatic = [name for name, each in lab.settings.criteria.items() if not each.by_hand]
     named = [("part", options.part, list(lab.settings.parts))]
     named += [("criterion", options.criterion, automatic)]
-    named += [("language", each, list(SUFFIXES)) for each in options.languages]
+    named += [("language", each, list(all_languages())) for each in options.languages]
     for noun, name, valid in named:
         if name and name not in valid:
             mistakes.append(f"{place}: the lab has no {noun} `{name}`. {suggest(name, valid)}")

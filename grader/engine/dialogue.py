@@ -95,11 +95,11 @@ class Dialogue:
 
 
 def start_dialogue(driver: Driver, args: Sequence[str], files: Files, seed: int) -> Dialogue:
-    from grader.engine.randomness.control import control_of
+    from grader.languages.control import control_of
 
     step = program_step(driver, args, files)
     program, meter = driver.built(), driver.meter
-    if control := control_of(program, args, files):
+    if control := control_of(driver.language, program, args, files):
         job = control.start_play(Chance(seed % SEEDS), meter, driver.sanitize)
     else:
         job = program.start(args, files, meter, sanitize=driver.sanitize, dialogue=True)

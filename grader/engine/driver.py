@@ -16,6 +16,7 @@ from grader.engine.remote import Record, Remote, student_exception
 from grader.engine.values import noun, show
 from grader.kit.lab import Lab
 from grader.kit.signature import ValueType
+from grader.languages import language
 from grader.languages.base import MODULE, Connection, Fault, Handle, Program, Reply
 from grader.sandbox.guest.wire import CHANGEABLE
 from grader.sandbox.job import Meter
@@ -64,7 +65,7 @@ class Driver:
 
     @property
     def is_slowed(self) -> bool:
-        return self.sanitize and self.language in ("c", "cpp")
+        return self.sanitize and language(self.language).has_sanitizers
 
     def built(self) -> Program:
         if self._program is None:
@@ -76,7 +77,7 @@ class Driver:
         self.per_check.close()
         if self.given:
             self.give({})
-        if sanitize != self.sanitize and self.language in ("c", "cpp"):
+        if sanitize != self.sanitize and language(self.language).has_sanitizers:
             self._disconnect()
         self.meter, self.sanitize, self.fault = meter, sanitize, None
         self.made_classes.clear()

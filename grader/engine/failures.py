@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import pytest
 
 from grader.core.model import Failure, Turn
-from grader.core.text import clip
+from grader.core.text import clip, without_addresses
 from grader.engine.asserts import AssertFailure, Comparison, awaited
 from grader.engine.driver import Driver
 from grader.engine.programs import Output
@@ -30,7 +30,6 @@ _RELATIONS = {
     "in": "one of",
     "not in": "none of",
 }
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")  # differs from run to run
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -109,7 +108,7 @@ def bounded(failure: Failure) -> Failure:
     """Small enough to store and show, and free of text that can't be encoded."""
 
     def tidy(text: str, most: int) -> str:
-        return clip(_ADDRESS.sub(" at 0x…", text), most).encode(errors="backslashreplace").decode()
+        return clip(without_addresses(text), most).encode(errors="backslashreplace").decode()
 
     expected, actual = _around_difference(failure.expected, failure.actual)
     return replace(

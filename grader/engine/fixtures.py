@@ -16,7 +16,7 @@ from grader.engine.driver import Driver
 from grader.engine.locate import reference_work
 from grader.engine.proxy import ProgramProxy
 from grader.kit.lab import Lab
-from grader.languages import language
+from grader.languages import HOST_LANGUAGE, language
 from grader.languages.base import Fault, Program
 from grader.sandbox.job import Meter, Runner
 
@@ -72,14 +72,14 @@ class FixturePlugin:
         """Python where there is a choice, since it needs no compiler."""
         solved = [n for n, s in self.lab.languages.items() if s.file in self.lab.reference]
         choices = [name for name in solved if not among or name in among]
-        return "python" if "python" in choices else next(iter(choices), None)
+        return HOST_LANGUAGE if HOST_LANGUAGE in choices else next(iter(choices), None)
 
     def new_reference(self, language_id: str) -> Driver:
         def build() -> Program:
             work = reference_work(self.lab, language_id)
             assert work is not None
             try:
-                return language(language_id).build(work, self.lab, self.runner)
+                return language(language_id).toolchain.build(work, self.lab, self.runner)
             except Fault as fault:
                 lines = [f":{frame.line}" for frame in fault.failure.frames[-1:]]
                 raise KitError(

@@ -8,11 +8,11 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from grader.analysis.style import has_code, same_code
+from grader.analysis.attempt import has_code, same_code
 from grader.core.model import Files, Source
 from grader.core.text import decode, fold
 from grader.kit.lab import Lab
-from grader.languages import SUFFIXES, language
+from grader.languages import language
 from grader.languages.base import Work
 
 MAX_SOURCE_BYTES = 256 * 1024
@@ -22,13 +22,6 @@ MAX_NEARBY_FILES = 200
 MAX_CANDIDATES = 50
 # From the surest sign that a file is the lab's main one to the weakest.
 _EXACT, _RESPELT, _NUMBERED, _RELATED, _OTHER, _ENDLESS, _TEST_LIKE = range(7)
-# Enough to tell the language of a file whose name has lost its ending.
-_SIGNS = {
-    "python": r"(?m)^\s*(?:def|import|from|print)\b[^;{]*$",
-    "c": r"#\s*include\s*<\w+\.h>",
-    "cpp": r"#\s*include\s*<\w+>",
-    "java": r"\bString\s*\[|\bSystem\.out\b",
-}
 _COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|-\d+| \d+|-[0-9a-f-]{36}|(?: -)? copy(?: \d+)?)$", re.I)
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|conftest)\.py$", re.I)
 _OUR_PAGES = ("handout.html", "check.html")
@@ -105,12 +98,12 @@ def _rank(lab: Lab, path: str, language_id: str) -> int | None:
     if name == expected:
         return _EXACT
     stem, suffix = posixpath.splitext(re.sub(r"(?i)\.txt$", "", name.strip()))
-    if suffix == ".C":
-        suffix = ".c" if "c" in lab.languages else ".cpp"
+    if any(suffix.lower() in language(each).endings for each in lab.languages):
+        suffix = suffix.lower()
     wanted, own_suffix = posixpath.splitext(expected)
     if not suffix and fold(stem) == fold(wanted):
         return _ENDLESS
-    if suffix.lower() not in SUFFIXES[language_id]:
+    if suffix not in language(language_id).endings:
         return None
     if _TEST_FILE.search(path):
         return _TEST_LIKE
@@ -136,7 +129,7 @@ def _candidates(lab: Lab, files: Files) -> Iterator[_Candidate]:
             if rank < _RELATED or rank == ranked[0][0] <= _OTHER:
                 raise
             continue
-        if rank == _ENDLESS and re.search(_SIGNS[language_id], text):
+        if rank == _ENDLESS and re.search(language(language_id).signs, text):
             rank = _RELATED
         if rank == _TEST_LIKE and lab.signatures and _has_entry(lab, text):
             rank = _OTHER
@@ -156,11 +149,12 @@ def _source_text(path: str, content: bytes) -> str:
 
 
 def _is_attempt(lab: Lab, candidate: _Candidate) -> bool:
+    syntax = language(candidate.language).syntax
     for name in (lab.languages[candidate.language].file, posixpath.basename(candidate.path)):
         stub = lab.template.get(name)
-        if stub is not None and same_code(candidate.language, candidate.text, decode(stub)):
+        if stub is not None and same_code(syntax, candidate.text, decode(stub)):
             return False
-    return has_code(candidate.language, candidate.text)
+    return has_code(syntax, candidate.text)
 
 
 def _has_entry(lab: Lab, text: str) -> bool:
@@ -258,7 +252,7 @@ def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
         if len(content) <= MAX_SOURCE_BYTES and "\0" not in (text := decode(content)):
             texts.append(Source(name, text))
     first = Source(expected, main.text)
-    sources = (first, *language(main.language).companions(first, texts))
+    sources = (first, *language(main.language).toolchain.companions(first, texts))
     if sum(len(source.text) for source in sources) > MAX_PROGRAM_BYTES:
         raise _Unreadable(f"The program is larger than {MAX_PROGRAM_BYTES // 1024} kB in all.")
     for source in sources:

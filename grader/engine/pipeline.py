@@ -12,7 +12,7 @@ from grader.core.disk import digest
 from grader.core.errors import GraderError, KitError
 from grader.core.model import CheckResult, Failure, Files, Outcome
 from grader.kit.lab import Lab
-from grader.languages import SUFFIXES, language
+from grader.languages import HOST_LANGUAGE, language
 from grader.languages.base import ToolchainMissing
 from grader.languages.exit_reasons import WALL_MESSAGE
 from grader.sandbox import open_runner
@@ -109,7 +109,7 @@ class Grader:
                 notes=found.notes,
                 review=found.review,
             )
-        language(work.language).toolchain()
+        language(work.language).toolchain.version()
         results = suite.run(work)
         failures = [result.failure for result in results if result.failure]
         passed = [r for r in results[1:] if r.verdict == "passed" and r.check.reaches]
@@ -120,7 +120,10 @@ class Grader:
             language=work.language,
             checks=results,
             findings=find_faults(
-                work.language, work.sources, stub_sources(lab, work), lab.settings.style
+                language(work.language).syntax,
+                work.sources,
+                stub_sources(lab, work),
+                lab.settings.style,
             ),
             sources=work.sources,
             notes=found.notes,
@@ -161,9 +164,10 @@ def run_key(lab: Lab, files: Files, toolchains: Mapping[str, str] | None = None)
     used = [
         name
         for name in lab.languages
-        if "python" not in lab.languages or any(ending in names for ending in SUFFIXES[name])
+        if HOST_LANGUAGE not in lab.languages
+        or any(ending in names for ending in language(name).endings)
     ]
-    versions = map(toolchains.__getitem__ if toolchains else toolchain, ["python", *used])
+    versions = map(toolchains.__getitem__ if toolchains else toolchain, [HOST_LANGUAGE, *used])
     facts = [code_version(), lab.fingerprint, digest(files), *versions]
     return hashlib.sha256("\0".join(facts).encode()).hexdigest()
 
@@ -171,7 +175,7 @@ def run_key(lab: Lab, files: Files, toolchains: Mapping[str, str] | None = None)
 @functools.cache
 def toolchain(language_id: str) -> str:
     try:
-        return language(language_id).toolchain()
+        return language(language_id).toolchain.version()
     except ToolchainMissing:
         return "missing"
 

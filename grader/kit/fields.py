@@ -5,7 +5,7 @@ from __future__ import annotations
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +18,8 @@ from pydantic import (
     WithJsonSchema,
     model_validator,
 )
+
+from grader.core.registry import language_packages
 
 MAX_AMOUNT = 1_000_000
 
@@ -79,7 +81,10 @@ Amount = Annotated[
 ]
 Percent = Annotated[Amount, AfterValidator(_at_most_100)]
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
-LanguageId = Annotated[Literal["python", "c", "cpp", "java"], BeforeValidator(lower_case)]
+if TYPE_CHECKING:
+    LanguageId = str
+else:
+    LanguageId = Annotated[Literal[tuple(language_packages())], BeforeValidator(lower_case)]
 FileName = Annotated[str, AfterValidator(_inside_folder)]
 Words = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
 FileNames = Annotated[tuple[FileName, ...], BeforeValidator(one_or_many)]

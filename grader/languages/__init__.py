@@ -1,25 +1,32 @@
-"""The languages that labs can be set in."""
+"""The languages that labs can be set in. Each is a folder, and a line in registered.txt."""
 
 from __future__ import annotations
 
-import functools
 import importlib
+import posixpath
 
-from grader.languages.base import Language
+from grader.core.registry import language_packages
+from grader.languages.description import Language
 
-# The endings that a main file can have.
-SUFFIXES = {
-    "python": (".py", ".pyw"),
-    "c": (".c",),
-    "cpp": (".cpp", ".cc", ".cxx", ".c++"),
-    "java": (".java",),
-}
+# The grader's own language: tests run in it, and it needs no compiler, so it is the quickest.
+HOST_LANGUAGE = "python"
 
 
-@functools.cache
 def language(language_id: str) -> Language:
-    """Each language is the `LANGUAGE` of its module here, imported when first needed."""
-    described: Language = importlib.import_module(
-        f"grader.languages.{language_id}.language"
-    ).LANGUAGE
+    module = importlib.import_module(f"{language_packages()[language_id]}.description")
+    described: Language = module.LANGUAGE
     return described
+
+
+def all_languages() -> dict[str, Language]:
+    return {name: language(name) for name in language_packages()}
+
+
+def language_of(file_name: str, *, headers: bool = False) -> Language | None:
+    """By the ending as it is written, or else in lower case."""
+    ending = posixpath.splitext(file_name)[1]
+    for spelt in (ending, ending.lower()):
+        for each in all_languages().values():
+            if spelt in each.endings or (headers and spelt in each.header_endings):
+                return each
+    return None

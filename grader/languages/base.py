@@ -151,19 +151,16 @@ class Program(ABC):
     def close(self) -> None: ...
 
 
-class Language(ABC):
-    id: str
-    title: str
-    # For `grader doctor`: a file name, and a program that reads a number and prints its double.
-    self_test: tuple[str, str]
+class Toolchain(ABC):
+    """Builds one language's programs."""
 
     @abstractmethod
-    def toolchain(self) -> str:
+    def version(self) -> str:
         """The compiler's name and version. Raises ToolchainMissing."""
 
-    @abstractmethod
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
         """Which of the text files near the main one are part of the program."""
+        return []
 
     @abstractmethod
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:

@@ -73,7 +73,7 @@ def test_any_text_is_read(text):
     assert crashes.explain_crash(
         Failure("crash", "It crashed: x"), "", report, lambda _: ()
     ).message
-    assert units.bare_code(text).count("\n") == text.count("\n")
+    assert units.read("c", Source("a.c", text)).bare.count("\n") == text.count("\n")
 
 
 @pytest.mark.parametrize(
@@ -88,4 +88,4 @@ def test_any_text_is_read(text):
     ],
 )
 def test_only_what_a_file_surely_includes_first_is_precompiled(text, names):
-    assert leading_includes(text) == names
+    assert leading_includes(units.read("cpp", Source("a.cpp", text))) == names

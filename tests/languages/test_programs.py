@@ -129,7 +129,7 @@ def test_java_exceptions_and_exit_codes(make_lab, grade):
 def test_a_prompt_arrives_without_a_flush(make_lab, shared_grader, language, code):
     lab = make_lab(language, DOUBLES)
     work = locate(lab, {lab.languages[language].file: code.encode()}).work
-    program = described(language).build(work, lab, shared_grader.runner)
+    program = described(language).toolchain.build(work, lab, shared_grader.runner)
     meter = Meter.for_check(lab.settings.limits, 5)
     with program.start([], {}, meter, sanitize=False, dialogue=True) as job:
         assert job.wait(meter, lambda: job.wants_input)

@@ -121,7 +121,7 @@ def test_a_killed_launcher_is_our_error_and_the_next_student_is_graded(thirty_on
 
 
 def test_a_runtime_folder_is_readable_except_for_the_private_folders_in_it(tmp_path, thirty_one):
-    from grader.languages.python.language import runtime
+    from grader.languages.python.toolchain import runtime
     from grader.sandbox import open_runner
     from grader.sandbox.job import Meter, Spec
 

@@ -1,7 +1,8 @@
 import pytest
 import support
 
-from grader.analysis.style import has_code, same_code
+from grader.analysis.attempt import has_code, same_code
+from grader.languages import language as described
 
 
 def rules(findings):
@@ -125,10 +126,10 @@ def test_a_comment_in_a_header_file_serves_the_definition(judge):
     ],
 )
 def test_same_code(language, stub, work, same):
-    assert same_code(language, work, stub) is same
+    assert same_code(described(language).syntax, work, stub) is same
 
 
 def test_has_code():
-    assert not has_code("python", '\ufeff# Ada\n"""To do."""\n\n')
-    assert not has_code("cpp", "/* int main() {} */\n// later\n")
-    assert has_code("python", "def broken(:\n")
+    assert not has_code(described("python").syntax, '\ufeff# Ada\n"""To do."""\n\n')
+    assert not has_code(described("cpp").syntax, "/* int main() {} */\n// later\n")
+    assert has_code(described("python").syntax, "def broken(:\n")

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.analysis import syntax
+from grader.analysis.attempt import same_code
 from grader.analysis.structure import check_rule
-from grader.analysis.style import same_code
 from grader.core.model import Source
 from grader.kit.structure_schema import StructureRule
+from grader.languages import language as described
 
 LANGUAGES = {"python": "tidy.py", "c": "tidy.c", "cpp": "tidy.cpp", "java": "Tidy.java"}
 RULES = [
@@ -27,9 +28,9 @@ def survives(judge, language, text):
         assert 1 <= each.line <= text.count("\n") + 1
         assert 1 <= each.affected <= each.out_of
     for rule in RULES:
-        failure = check_rule(language, [Source("main", text)], rule)
+        failure = check_rule(described(language).syntax, [Source("main", text)], rule)
         assert failure is None or failure.kind in ("structure", "unclear")
-    assert same_code(language, text, text.replace("\n", "\r\n"))
+    assert same_code(described(language).syntax, text, text.replace("\n", "\r\n"))
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -71,15 +72,17 @@ def test_deep_and_long_input(judge, language, text):
     ids=["errors", "worse errors", "angle brackets"],
 )
 def test_a_file_that_the_parser_gives_up_on_goes_to_staff(language, text):
-    assert not syntax.read(language, text).complete
-    assert check_rule(language, [Source("main", text)], RULES[0]).kind == "unclear"
+    assert not syntax.read(described(language).syntax, text).complete
+    assert (
+        check_rule(described(language).syntax, [Source("main", text)], RULES[0]).kind == "unclear"
+    )
 
 
 def test_a_long_run_of_comments_is_read_to_its_end(judge):
     text = "# My game.\n\n\ndef f():\n  f()\n" + "  # x = 1\n" * 3000 + "  # All done.\n  f()\n"
-    assert syntax.read("python", text).complete
+    assert syntax.read(described("python").syntax, text).complete
     assert judge("python", text) == []
-    assert same_code("python", text, "def f():\n  f()\n  f()\n")
+    assert same_code(described("python").syntax, text, "def f():\n  f()\n  f()\n")
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -2,7 +2,11 @@ import pytest
 
 from grader.analysis.structure import check_rule
 from grader.core.model import Frame, Source
+from grader.engine.collect import structure_checks
+from grader.kit.lab import Lab
+from grader.kit.schema import LabSettings
 from grader.kit.structure_schema import StructureRule
+from grader.languages import language as described
 
 CARD = {"type": "card", "fields": ["int rank", "char suit"]}
 GAME = {"type": "blackjack", "fields": ["card first", "card second"]}
@@ -16,7 +20,7 @@ SHOW = "\nc = Card(1, 's')\nprint(c.rank)\n"
 
 def check(language, text, entry_points=(), **rule):
     rule = StructureRule(title="Rule", **rule)
-    return check_rule(language, [Source("main", text)], rule, entry_points)
+    return check_rule(described(language).syntax, [Source("main", text)], rule, entry_points)
 
 
 def java_main(body):
@@ -115,11 +119,14 @@ def test_what_the_tests_call_is_in_use():
 
 def test_a_program_is_read_across_its_files():
     files = [Source("main.c", "int main() { struct card c; f(c); }"), Source("card.h", STRUCTS)]
-    assert check_rule("c", files, StructureRule(title="Rule", **CARD)) is None
+    assert check_rule(described("c").syntax, files, StructureRule(title="Rule", **CARD)) is None
 
 
-def test_a_rule_for_another_language_passes():
-    assert check("python", "x = 1", **CARD, languages="c, cpp") is None
+def test_a_rule_for_another_language_is_no_check():
+    rule = {"title": "Rule", **CARD, "languages": "c, cpp"}
+    given = {"languages": {"python": "a.py", "c": "a.c"}, "points": 1, "structure": {"card": rule}}
+    lab = Lab("a", "", LabSettings.model_validate(given), {}, {}, {})
+    assert [len(list(structure_checks(lab, each))) for each in ("python", "c")] == [0, 1]
 
 
 @pytest.mark.parametrize(

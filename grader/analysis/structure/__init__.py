@@ -2,41 +2,35 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Sequence
 from functools import lru_cache
 
-from grader.analysis import syntax
 from grader.analysis.structure import forbidden, required
-from grader.analysis.structure.c_reader import CReader
-from grader.analysis.structure.java_reader import JavaReader
 from grader.analysis.structure.outline import Outline
-from grader.analysis.structure.python_reader import PythonReader
 from grader.analysis.structure.reader import Reader
+from grader.analysis.syntax import Syntax, read
 from grader.core.model import Failure, Source
 from grader.core.text import printable
 from grader.kit.structure_schema import StructureRule
 
-__all__ = ["check_rule"]
-
-_READERS: dict[str, type[Reader]] = {
-    "python": PythonReader,
-    "c": CReader,
-    "cpp": CReader,
-    "java": JavaReader,
-}
-
 
 def check_rule(
-    language: str, sources: Sequence[Source], rule: StructureRule, entry_points: Sequence[str] = ()
+    syntax: Syntax | None,
+    sources: Sequence[Source],
+    rule: StructureRule,
+    entry_points: Sequence[str] = (),
 ) -> Failure | None:
     """The first way in which the work breaks a rule, if any.
 
     `entry_points` name the functions that the lab's tests call, as `f` or `Class.f`. What they
     reach is in use, like what `main` reaches.
     """
-    if rule.languages and language not in rule.languages:
-        return None
-    outline = _outline(language, tuple(sorted(sources, key=lambda source: source.name)))
+    if syntax is None or not syntax.outline:
+        return Failure(
+            "unclear", "The grader can't read this language, so staff will check this rule."
+        )
+    outline = _outline(syntax, tuple(sorted(sources, key=lambda source: source.name)))
     if outline.unread:
         return Failure(
             "unclear",
@@ -47,11 +41,12 @@ def check_rule(
 
 
 @lru_cache(maxsize=2)
-def _outline(language: str, sources: tuple[Source, ...]) -> Outline:
-    outline = Outline(language)
+def _outline(syntax: Syntax, sources: tuple[Source, ...]) -> Outline:
+    reader: type[Reader] = pkgutil.resolve_name(syntax.outline)
+    outline = Outline(reader.conventions)
     for source in sources:
-        code = syntax.read(language, source.text)
+        code = read(syntax, source.text)
         if not code.complete:
             outline.unread.append(source.name)
-        _READERS[language](outline, source.name, code).read()
+        reader(outline, source.name, code).read()
     return outline

@@ -47,9 +47,9 @@ def check(outline: Outline, rule: StructureRule) -> Failure | None:
 
 
 def _imports(outline: Outline, rule: StructureRule) -> Iterator[tuple[Frame, str, str]]:
-    headers = outline.language in ("c", "cpp")
+    headers = outline.conventions.same_header
     imports = list(outline.imports)
-    if outline.language == "java":  # a class needs no import of its own to be used
+    if outline.conventions.always_open:  # a class needs no import of its own to be used
         imports += (
             (".".join((*package, *call.path)), call.frame)
             for package in [(), *sorted(outline.opened)[:50]]
@@ -57,18 +57,10 @@ def _imports(outline: Outline, rule: StructureRule) -> Iterator[tuple[Frame, str
         )
     for banned in rule.forbid_imports:
         for name, frame in imports:
-            if _same_header(name, banned) if headers else f"{name}.".startswith(f"{banned}."):
+            if headers(name, banned) if headers else f"{name}.".startswith(f"{banned}."):
                 deed = f"includes `{name}`" if headers else f"uses `{banned}`"
                 yield frame, deed, "Remove it, and write what you needed from it yourself."
                 break
-
-
-def _same_header(name: str, banned: str) -> bool:
-    """C++ has `<cmath>` for `<math.h>`; but `<string>` is not `<string.h>`."""
-    return name == banned or any(
-        one == f"c{other.removesuffix('.h')}" and other.endswith(".h")
-        for one, other in ((name, banned), (banned, name))
-    )
 
 
 def _calls(outline: Outline, rule: StructureRule) -> Iterator[tuple[Frame, str, str]]:
@@ -117,7 +109,7 @@ def _own_names(outline: Outline, call: Call) -> set[str]:
     *receiver, name = call.path
     method = f"{call.caller.owner}.{name}" if call.caller and call.caller.owner else name
     if not receiver:
-        return {name} if outline.language == "python" else {name, method}
+        return {name} if outline.conventions.is_script else {name, method}
     return {method if receiver[-1] in _SELF else f"{receiver[-1]}.{name}"}
 
 
@@ -128,7 +120,7 @@ def _matches(outline: Outline, path: tuple[str, ...], wanted: tuple[str, ...]) -
         is_function = wanted[-2] in ("std", "builtins")
         if is_function == (len(path) == 1) or path[0] == "std":
             return True
-    prefixes = [(), ("java", "lang"), *outline.opened]
+    prefixes = [(), outline.conventions.always_open, *outline.opened]
     return any((*prefix, *path)[-len(wanted) :] == wanted for prefix in prefixes)
 
 
@@ -142,7 +134,7 @@ def _constructs(outline: Outline, rule: StructureRule) -> Iterator[tuple[Frame, 
 
 def _recursive_call(outline: Outline) -> Frame | None:
     def key(name: str, arguments: int) -> tuple[str, int]:
-        return name, arguments if outline.language in ("cpp", "java") else 0
+        return name, arguments if outline.conventions.overloads else 0
 
     def key_of(function: Function) -> tuple[str, int]:
         return key(function.full_name, len(function.parameters))

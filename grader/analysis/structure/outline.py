@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from grader.core.model import Frame
@@ -48,9 +48,20 @@ class Call:
     arguments: int | None  # None where the function is only named, as in `map(f, xs)`
 
 
+@dataclass(frozen=True)
+class Conventions:
+    """Where languages differ in what a structure rule means."""
+
+    record: str = "class"  # the word for a type with fields
+    is_script: bool = False  # it runs from its first line, declares no types, and spells out `self`
+    overloads: bool = False
+    same_header: Callable[[str, str], bool] | None = None  # where imports are included files
+    always_open: tuple[str, ...] = ()  # the package in view, where a full name needs no import
+
+
 @dataclass
 class Outline:
-    language: str
+    conventions: Conventions
     unread: list[str] = field(default_factory=list)
     types: list[Type] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)

@@ -12,6 +12,7 @@ from grader.analysis import syntax
 from grader.analysis.structure.outline import (
     TOP,
     Call,
+    Conventions,
     Function,
     Outline,
     Type,
@@ -22,39 +23,16 @@ from grader.analysis.syntax import first_row, parts
 from grader.core.model import Frame
 
 _MAX_PATH = 8  # names in `a.b.c`
-_CONSTRUCTS = {
+CONSTRUCTS = {  # as most grammars name them
     "break_statement": "break",
     "conditional_expression": "ternary",
     "continue_statement": "continue",
-    "dictionary_comprehension": "comprehension",
     "do_statement": "do while loop",
-    "enhanced_for_statement": "for loop",
-    "for_range_loop": "for loop",
     "for_statement": "for loop",
-    "generator_expression": "comprehension",
-    "for_in_clause": "for loop",
-    "global_statement": "global",
-    "goto_statement": "goto",
     "if_statement": "if",
-    "lambda": "lambda",
     "lambda_expression": "lambda",
-    "list_comprehension": "comprehension",
-    "match_statement": "switch",
-    "set_comprehension": "comprehension",
-    "switch_expression": "switch",
-    "switch_statement": "switch",
-    "ternary_expression": "ternary",
     "try_statement": "try",
-    "try_with_resources_statement": "try",
     "while_statement": "while loop",
-}
-# The fields that hold the left and right of a dotted name.
-_DOTTED = {
-    "attribute": ("object", "attribute"),
-    "field_access": ("object", "field"),
-    "field_expression": ("argument", "field"),
-    "method_invocation": ("object", "name"),
-    "qualified_identifier": ("scope", "name"),
 }
 
 
@@ -73,6 +51,9 @@ class Reader:
     """A handler notes what one node means, and returns the nodes to be read next."""
 
     handlers: ClassVar[Mapping[str, str]]  # node type to method name
+    constructs: ClassVar[Mapping[str, str]]  # node type to the constructs that it is
+    dotted: ClassVar[Mapping[str, tuple[str, str]]]  # the fields left and right of a dot
+    conventions: ClassVar[Conventions]
 
     def __init__(self, outline: Outline, file: str, code: syntax.Code) -> None:
         self.outline = outline
@@ -87,7 +68,7 @@ class Reader:
         pending = [(self.code.root, Scope())]
         while pending:
             node, scope = pending.pop()
-            for construct in _CONSTRUCTS.get(node.type, "").split():
+            for construct in self.constructs.get(node.type, "").split():
                 self.note(construct, node, scope)
             work = handlers.get(node.type, self.descend)(node, scope)
             pending += reversed([(each, inner) for each, inner in work if each is not None])
@@ -161,8 +142,8 @@ class Reader:
             part = pending.pop()
             if part is None:
                 continue
-            if part.type in _DOTTED and (part == node or part.type != "method_invocation"):
-                pending += map(part.child_by_field_name, _DOTTED[part.type])
+            if part.type in self.dotted and (part == node or part.type != "method_invocation"):
+                pending += map(part.child_by_field_name, self.dotted[part.type])
             elif part.type in ("template_function", "template_method", "template_type"):
                 pending.append(part.child_by_field_name("name"))
             elif part.type == "parenthesized_expression":

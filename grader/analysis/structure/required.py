@@ -23,7 +23,7 @@ def check(outline: Outline, rule: StructureRule, entry_points: Sequence[str]) ->
 
 
 def _check_type(outline: Outline, rule: StructureRule, entries: Sequence[str]) -> Failure | None:
-    noun = "struct" if outline.language in ("c", "cpp") else "class"
+    noun = outline.conventions.record
     wanted = _path(rule.type)[-1].casefold()
     renamed = {_expand(outline, name) for name in outline.typedefs if name.casefold() == wanted}
     found = [each for each in outline.types if each.name.casefold() in {wanted, *renamed}]
@@ -84,7 +84,7 @@ def _roots(outline: Outline, entry_points: Sequence[str]) -> list[str]:
         for entry in entry_points
         for key in (_path(entry)[-1], *map(type_key, _path(entry)[:-1]))
     ]
-    if outline.language == "python":
+    if outline.conventions.is_script:
         runs = any(not call.frame.function and call.arguments is not None for call in outline.calls)
         return [TOP, *roots] if roots or runs else []
     roots += [each.full_name for each in outline.functions if each.name == "main"]
@@ -110,7 +110,7 @@ def _check_fields(
     outline: Outline, rule: StructureRule, what: str, have: Mapping[str, str], frame: Frame
 ) -> Failure | None:
     noun = "field" if rule.type else "parameter"
-    typed = outline.language != "python"
+    typed = not outline.conventions.is_script
     asked = [split_field(each) for each in rule.fields]
     for written, (kind, name) in zip(rule.fields, asked, strict=True):
         if name not in have:

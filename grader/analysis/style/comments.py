@@ -6,21 +6,18 @@ import bisect
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from tree_sitter import Node
 
 from grader.analysis import syntax
-from grader.analysis.style.attempt import has_code
+from grader.analysis.attempt import has_code
 from grader.analysis.style.faults import Fault, Ledger
+from grader.analysis.style.guide import StyleGuide
 from grader.analysis.style.prose import Prose
-from grader.analysis.syntax import first_row, last_row
-from grader.core.model import Source
+from grader.analysis.syntax import Code, first_row, last_row
 
 _MAX_COMMENT = 20_000  # bytes of one comment that are read
-_KEYWORDS = ("if", "for", "while", "switch", "try", "catch", "finally", "else", "do")
 _TEMPLATE_HEAD = re.compile(rb"\s*(?:template\b[^;{}]*)?")
-_PROTOTYPES = ("declaration", "field_declaration", "method_declaration")
 # Lines that may come before a header comment.
 _PREAMBLE = re.compile(
     rb"\s*(?:(?:#[ \t]*(?:include|pragma|ifndef)|#[ \t]*define[ \t]+\w+[ \t]*$"
@@ -44,17 +41,23 @@ class _Run:
 
 
 def judge(
-    language: str, files: Mapping[str, syntax.Code], stubs: Sequence[Source], ledger: Ledger
+    guide: StyleGuide, files: Mapping[str, Code], stubs: Sequence[Code], ledger: Ledger
 ) -> None:
-    prose = _prose(language, tuple(stub.text for stub in stubs))
+    prose = Prose(guide, [stub.text_of(c, _MAX_COMMENT) for stub in stubs for c in stub.comments])
     read = {name: _File(code, prose) for name, code in files.items()}
-    described = {name for file in read.values() for name in file.described_prototypes()}
+    # A comment where a function is declared serves for its definition too.
+    described = {
+        _short_name(file.code, node)
+        for file in read.values()
+        for node in guide.prototypes(file.code)
+        if file.describes(node)
+    }
     for name, file in read.items():
-        if not has_code(language, file.code.text):
+        if not has_code(file.code.syntax, file.code.text):
             continue
-        functions = _functions(file.code)
+        functions = guide.functions(file.code)
         bare = [
-            _function_fault(file, node)
+            _function_fault(guide, file, node)
             for node in functions
             if not file.describes(node) and _short_name(file.code, node) not in described
         ]
@@ -64,7 +67,7 @@ def judge(
 
 
 class _File:
-    def __init__(self, code: syntax.Code, prose: Prose) -> None:
+    def __init__(self, code: Code, prose: Prose) -> None:
         self.code = code
         self.runs = _runs(code)
         for run in self.runs:
@@ -87,19 +90,6 @@ class _File:
     def has_any_comment(self, function: Node) -> bool:
         index = bisect.bisect_left(self._starts, function.start_byte)
         return index < len(self.runs) and self.runs[index].start < function.end_byte
-
-    def described_prototypes(self) -> list[str]:
-        """A comment where a function is declared serves for its definition too."""
-        return [
-            _short_name(self.code, node)
-            for node in self.code.find(*_PROTOTYPES)
-            if not _has_body(node)
-            and (
-                node.type == "method_declaration"
-                or syntax.declares_function(node.child_by_field_name("declarator"))
-            )
-            and self.describes(node)
-        ]
 
     def has_header(self, functions: Sequence[Node]) -> bool:
         """One comment can't be both the header and all that is said of the first function."""
@@ -146,13 +136,7 @@ class _File:
         return [] if is_first and gap[: len(gap) - len(gap.lstrip())].count(b"\n") > 1 else [run]
 
 
-@lru_cache(maxsize=8)
-def _prose(language: str, stubs: tuple[str, ...]) -> Prose:
-    codes = [syntax.read(language, text) for text in stubs]
-    return Prose(language, [code.text_of(c, _MAX_COMMENT) for code in codes for c in code.comments])
-
-
-def _runs(code: syntax.Code) -> list[_Run]:
+def _runs(code: Code) -> list[_Run]:
     runs: list[_Run] = []
     was_line_comment = False
     for node in code.comments:
@@ -176,42 +160,24 @@ def _runs(code: syntax.Code) -> list[_Run]:
     return runs
 
 
-def _functions(code: syntax.Code) -> list[Node]:
-    """After a syntax error, the parser may take `else if (x) {` for a function called `if`."""
-    found = filter(_has_body, code.find(*syntax.FUNCTIONS))
-    if not code.root.has_error:
-        return list(found)
-    return [each for each in found if syntax.function_name(code, each) not in _KEYWORDS]
+def _short_name(code: Code, function: Node) -> str:
+    return code.function_name(function).rpartition("::")[2]
 
 
-def _has_body(node: Node) -> bool:
-    if node.child_by_field_name("body") is None:
-        return False
-    # The C grammars take a macro with a block, such as `FOREACH(x) {`, for a definition too.
-    declarator = node.child_by_field_name("declarator")
-    layers = {layer.type for layer in syntax.declarators(declarator)}
-    return declarator is None or bool(layers & {"function_declarator", "operator_cast"})
-
-
-def _short_name(code: syntax.Code, function: Node) -> str:
-    return syntax.function_name(code, function).rpartition("::")[2]
-
-
-def _function_fault(file: _File, function: Node) -> Fault:
+def _function_fault(guide: StyleGuide, file: _File, function: Node) -> Fault:
     code = file.code
-    name = syntax.function_name(code, function)
-    where = "a docstring, or a comment," if code.language == "python" else "a comment"
+    name = code.function_name(function)
     left_over = file.has_any_comment(function)
     return Fault(
         "functions",
         first_row(function.child_by_field_name("name") or function),
         f"`{name}` has no comment{' in your own words' * left_over}.",
-        f"Add {where} that says what it does.{_EARNS_NOTHING * left_over}",
+        f"Add {guide.function_comment} that says what it does.{_EARNS_NOTHING * left_over}",
     )
 
 
 def _header_fault(file: _File) -> Fault:
-    mark = "#" if file.code.language == "python" else "//"
+    mark = file.code.syntax.comment_sign
     remedy = f"Start it with a `{mark}` comment that says what the file is for, then a blank line."
     left_over = bool(file.runs) and file.runs[0].row == 0 and not file.runs[0].counts
     return Fault(

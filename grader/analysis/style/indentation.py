@@ -48,7 +48,7 @@ class _Line:
     tabbed: bool = False
 
 
-class Layout:
+class Margins:
     """One file's indentation: its faults, and where its lines would stand without them."""
 
     def __init__(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import keyword
 import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
+
+from grader.analysis.style.guide import StyleGuide
 
 _MAX_LINE = 300  # characters of a line that are read
 _MARKS = re.compile(r"""^\s*(?:[rub]{0,2}["']{3}|/\*+|//+|\#+|\*+)?\s*""", re.IGNORECASE)
@@ -18,30 +19,13 @@ _FOR_TOOLS = re.compile(
     re.IGNORECASE,
 )
 _REMINDERS = frozenset({"todo", "fixme", "xxx"})
-_PYTHON_CODE = re.compile(
-    r"[=\[\]{}]|\w\(|^(?:if|elif|else|for|while|try|except|finally|with|class|def)\b.*:$"
-    r"|^(?:return|import|from|raise|del|global|assert|yield|print)\b|^(?:pass|break|continue)$"
-)
-_BRACE_CODE = re.compile(
-    r"[;{}]$|[=\[\]]|<<|\w\(|^(?:if|for|while|switch) ?\(|^else(?: if\b.*)?$|^do$"
-    r"|^#\s*[a-z]+\b|^(?:case .*|default|public|private|protected):$|^@\w+$"
-)
-_PYTHON_KEYWORDS = frozenset(keyword.kwlist) | {"print"}
-_BRACE_KEYWORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """auto bool boolean case char class const define do double else enum extends final float
-        goto if implements import include int long namespace new private protected public return
-        short signed static struct throw throws typedef unsigned using void""",
-    )
-)
 
 
 class Prose:
     """Judges the comments of one language, given those that its stubs came with."""
 
-    def __init__(self, language: str, stub_comments: Iterable[str]) -> None:
-        self._python = language == "python"
+    def __init__(self, guide: StyleGuide, stub_comments: Iterable[str]) -> None:
+        self._guide = guide
         given = {_words(line) for comment in stub_comments for line in _lines(comment)} - {""}
         self._given = given
         self._phrases = sorted((each for each in given if each.count(" ") > 1), key=_longest_first)
@@ -74,19 +58,19 @@ class Prose:
 
     def _is_code(self, line: str) -> bool:
         line = _QUOTED.sub('""', line)
-        line = re.split(r"\s#" if self._python else r"(?<!:)//|/\*", line)[0].strip()
-        if not line.isascii() or not (_PYTHON_CODE if self._python else _BRACE_CODE).search(line):
+        line = self._guide.trailing_comment.split(line)[0].strip()
+        if not line.isascii() or not self._guide.code_signs.search(line):
             return False
         if re.match(r"(?!else|try|except|finally|default|public|private)\w+: ", line):
             return False  # such as "Time: O(n)"
         # Code never has names side by side, but for a type and its variable.
-        keywords = _PYTHON_KEYWORDS if self._python else _BRACE_KEYWORDS
+        keywords = self._guide.keywords
         plain = [
             (before[-1].isalnum() and after[0].isalpha())
             and keywords.isdisjoint((_WORD.findall(before)[-1], _WORD.findall(after)[0]))
             for before, after in pairwise(line.split())
         ]
-        if self._python or not line.endswith((";", "{", "}", ")")):
+        if not line.endswith(self._guide.declaration_ends):
             return not any(plain)
         return not any(one and other for one, other in pairwise(plain))
 

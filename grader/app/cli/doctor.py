@@ -20,12 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from grader.app.doctor.promises import try_promises
     from grader.app.doctor.toolchains import try_language
-    from grader.languages import SUFFIXES
+    from grader.core.registry import language_packages
     from grader.sandbox import open_runner
 
     print(f"grader {__version__}\n\nLanguages")
     with open_runner(portable=args.portable) as runner:
-        _show(try_language(name, runner) for name in SUFFIXES)
+        _show(try_language(name, runner) for name in language_packages())
         print(f"\nStudent code, under {runner.guards}")
         broken = _show(try_promises(runner, portable=not runner.can_fork))
         if runner.risks:

@@ -12,7 +12,7 @@ from pathlib import Path
 from grader.app.cli import options
 from grader.core.text import printable
 from grader.kit.yaml_file import suggest
-from grader.languages import SUFFIXES
+from grader.languages import HOST_LANGUAGE, all_languages
 
 _MOST_LISTED = 12
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=_languages,
         action="extend",
         metavar="NAME",
-        help="python (the default), c, cpp or java; several with commas between",
+        help=f"{', '.join(all_languages())}; or several with commas (default: {HOST_LANGUAGE})",
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         addition, draft = Addition(args.rubric, args.id, package.settings()), package.draft()
     else:
         kind = args.kind or "function"
-        settings = starter.starter_settings(args.id, languages or ["python"], kind)
+        settings = starter.starter_settings(args.id, languages or [HOST_LANGUAGE], kind)
         addition = Addition(args.rubric, args.id, settings)
         draft = starter.starter_draft(addition.lab, kind)
     paths = addition.write(draft)
@@ -60,8 +60,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _languages(text: str) -> list[str]:
-    names = text.lower().replace("c++", "cpp").replace(",", " ").split()
+    known = all_languages()
+    by_title = {each.title.lower(): name for name, each in known.items()}
+    names = [by_title.get(word, word) for word in text.lower().replace(",", " ").split()]
     for name in names:
-        if name not in SUFFIXES:
-            raise argparse.ArgumentTypeError(f"there is no `{name}`. {suggest(name, [*SUFFIXES])}")
+        if name not in known:
+            raise argparse.ArgumentTypeError(f"there is no `{name}`. {suggest(name, [*known])}")
     return names

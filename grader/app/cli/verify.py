@@ -10,8 +10,8 @@ from __future__ import annotations
 import argparse
 
 from grader.app.cli import options
+from grader.core.registry import language_packages
 from grader.core.text import plural, printable
-from grader.languages import SUFFIXES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="first make the stubs afresh from the marked regions of the references",
     )
     parser.add_argument(
-        "--language", choices=list(SUFFIXES), help="try only the programs in this language"
+        "--language",
+        choices=list(language_packages()),
+        help="try only the programs in this language",
     )
     options.add_jobs(parser)
 

@@ -18,7 +18,7 @@ from grader.app.doctor import Diagnosis
 from grader.engine.pool import python_command
 from grader.kit.load import RUBRIC_NAME, bundled_root
 from grader.kit.schema import Limits
-from grader.languages.python.language import runtime
+from grader.languages.python.toolchain import runtime
 from grader.sandbox import open_runner
 from grader.sandbox.job import Job, Meter, Runner, Spec
 

@@ -20,10 +20,10 @@ def try_language(language_id: str, runner: Runner) -> Diagnosis:
     settings = LabSettings.model_validate({"languages": {language_id: file}, "points": 1})
     lab = Lab("doctor", "", settings, {}, {}, {})
     try:
-        version = described.toolchain()
-        program = described.build(Work(language_id, (Source(file, text),)), lab, runner)
+        version = described.toolchain.version()
+        program = described.toolchain.build(Work(language_id, (Source(file, text),)), lab, runner)
         try:
-            for sanitize in (False, True) if language_id in ("c", "cpp") else (False,):
+            for sanitize in (False, True) if described.has_sanitizers else (False,):
                 meter = Meter.for_check(settings.limits)
                 with program.start((), {}, meter, sanitize=sanitize, dialogue=False) as job:
                     job.send(b"%d\n" % _NUMBER)

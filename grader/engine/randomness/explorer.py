@@ -11,12 +11,12 @@ from typing import NoReturn
 from grader.core.model import Failure, FailureKind, Files
 from grader.engine.driver import Driver
 from grader.engine.programs import program_step
-from grader.engine.randomness.control import control_of
 from grader.engine.randomness.player import Player, play_alone
 from grader.engine.randomness.plays import SEEDS, Answer, Chance, Play
 from grader.engine.randomness.server import Record
 from grader.engine.randomness.steering import Draws, Facts, Steering
 from grader.languages.base import Fault
+from grader.languages.control import control_of
 from grader.sandbox.guest.plays import CRASHED, MOST_DRAWS
 
 _PROBES = 48  # plays that show whether draws may be chosen
@@ -30,7 +30,7 @@ class Explorer:
     """Seeds are tried in a fixed order and budgets count plays, so load can't change a result."""
 
     def __init__(self, driver: Driver, answer: Answer, args: Sequence[str], files: Files) -> None:
-        control = control_of(driver.built(), args, files)
+        control = control_of(driver.language, driver.built(), args, files)
         if control is None or not hasattr(os, "fork"):
             raise Fault(Failure("unclear", _NO_CONTROL))
         self._driver, self._control, self._answer = driver, control, answer

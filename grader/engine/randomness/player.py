@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from grader.core.model import Failure, Turn
 from grader.engine.dialogue import Exchange
-from grader.engine.randomness.control import Control
 from grader.engine.randomness.plays import MOST_ANSWERS, Answer, Chance, as_line
 from grader.engine.randomness.server import PlayServer, Record
 from grader.languages.base import Fault
+from grader.languages.control import Control
 from grader.sandbox.guest.plays import CRASHED, FINISHED, OVERFLOWED, TIMED_OUT, WAITING
 from grader.sandbox.job import Meter
 
@@ -29,7 +29,7 @@ class Player:
 
     def __init__(self, control: Control, answer: Answer, limits: Meter) -> None:
         self._control, self._answer, self._limits = control, answer, limits
-        self._server: PlayServer | None = control.start_server()
+        self._server: PlayServer | None = PlayServer(control)
         self._usual_lines: tuple[str, ...] = ()
         self._confirmed: set[int] = set()  # endings on which the server has been seen to be right
         self._made = self._stopped = self._printed = 0

@@ -6,18 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from grader.core.model import Turn
+from grader.languages.control import Chance as Chance
 from grader.sandbox.guest.plays import MOST_ASKS
 
 # Given all that has passed so far, the line to type next; None ends the play.
 Answer = Callable[[Sequence[Turn]], str | None]
 MOST_ANSWERS = MOST_ASKS - 1
 SEEDS = 2**32
-
-
-@dataclass(frozen=True)
-class Chance:
-    seed: int  # sets the clock, the process id and the system's random bytes
-    draws: tuple[int, ...] = ()  # 32 bits each, in place of the first random numbers
 
 
 @dataclass(frozen=True)

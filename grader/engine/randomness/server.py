@@ -10,9 +10,11 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from grader.core.model import Turn
 from grader.engine.randomness.plays import Chance
+from grader.languages.control import Control
 from grader.sandbox.guest import wire
 from grader.sandbox.guest.plays import (
     MOST_ASKS,
@@ -23,7 +25,7 @@ from grader.sandbox.guest.plays import (
     whole_words,
 )
 from grader.sandbox.guest.randomness import MOST_SEEDS
-from grader.sandbox.job import Job, Meter
+from grader.sandbox.job import Meter
 
 _MOST_REQUEST = 2**19
 Order = tuple[Chance, tuple[str, ...]]  # with a line for each time that it asks
@@ -38,8 +40,9 @@ class Record:
 
 
 class PlayServer:
-    def __init__(self, job: Job, as_text: Callable[[bytes], str]) -> None:
-        self.job, self._as_text = job, as_text
+    def __init__(self, control: Control) -> None:
+        self.job = control.start_server()
+        self._as_text = partial(control.printed, self.job)
 
     def play(self, orders: Sequence[Order], seconds: float, meter: Meter) -> list[Record]:
         """The records of the first so many orders; none if the server has broken down."""

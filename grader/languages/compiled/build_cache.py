@@ -16,7 +16,6 @@ from grader.languages.exit_reasons import WALL_MESSAGE
 from grader.sandbox.guest.start import NOT_STARTED
 from grader.sandbox.job import Breach, Job, Meter, Runner, SandboxError, Spec
 
-RUNTIME = Path(__file__).parent / "runtime"
 _BUILD_DISK_MB = 400  # a precompiled header of the whole C++ library takes a third of this
 _BUILD_OUTPUT_KB = 1024
 Thing = TypeVar("Thing")
@@ -86,16 +85,16 @@ class BuildCache:
         return kept
 
 
-_workshops: dict[Runner, BuildCache] = {}
+_caches: dict[Runner, BuildCache] = {}
 
 
 def build_cache(runner: Runner) -> BuildCache:
-    if runner not in _workshops:
-        for closed in [each for each in _workshops if not each.root.exists()]:
+    if runner not in _caches:
+        for closed in [each for each in _caches if not each.root.exists()]:
             with contextlib.suppress(SandboxError):
-                _workshops.pop(closed).cleanup.close()
-        _workshops[runner] = BuildCache(runner)
-    return _workshops[runner]
+                _caches.pop(closed).cleanup.close()
+        _caches[runner] = BuildCache(runner)
+    return _caches[runner]
 
 
 def build_limits(limits: Limits) -> Limits:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from grader.analysis.syntax import read
 from grader.core.errors import KitError
 from grader.core.model import Failure, Frame, Source
 from grader.core.text import nearest
 from grader.kit.lab import Lab
 from grader.kit.signature import Signature, ValueType
-from grader.languages.native.units import bare_code
+from grader.languages import language_of
 
 
 def entries(lab: Lab) -> tuple[Signature, ...]:
@@ -71,7 +72,9 @@ def mismatched(signature: Signature, declaration: str, sources: Sequence[Source]
 
 def first_mention(name: str, sources: Sequence[Source]) -> tuple[Frame, ...]:
     for source in sources:
-        code = bare_code(source.text)
+        written_in = language_of(source.name, headers=True)
+        syntax = written_in.syntax if written_in else None
+        code = read(syntax, source.text).bare if syntax else source.text
         if found := re.search(rf"\b{re.escape(name)}\b", code):
             return (Frame(source.name, code.count("\n", 0, found.start()) + 1),)
     return ()

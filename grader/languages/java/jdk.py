@@ -22,7 +22,6 @@ from grader.kit.signature import ValueType
 from grader.languages.base import Fault, ToolchainMissing
 from grader.languages.compiled import wire
 from grader.languages.compiled.build_cache import (
-    RUNTIME,
     BuildCache,
     build_limits,
     build_over_limit,
@@ -42,7 +41,8 @@ JVM_FLAGS = """-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ActiveProcessorCount
     -Duser.language=en -Duser.country=US -Djava.awt.headless=true -Djava.io.tmpdir=.""".split()
 # Joining strings in the old way spares each run the start-up of method handles.
 _JAVAC_FLAGS = ("-proc:none", "-implicit:none", "-g", "-XDstringConcat=inline")
-_HARNESS = ("Bundle.java", "Entry.java", "Server.java", "Values.java", "Whole.java")
+_RUNTIME = Path(__file__).with_name("runtime")
+_HARNESS = ("Bundle.java", "EntryPoint.java", "Server.java", "Values.java", "Whole.java")
 _TEXT = ValueType("str")
 
 
@@ -103,28 +103,28 @@ def current_jdk() -> Jdk:
 class Javac:
     """Runs runtime/Compile.java. Only a new process's word is taken on a limit or a crash."""
 
-    def __init__(self, shop: BuildCache, jdk: Jdk, lab: Lab) -> None:
-        self._shop, self._jdk, self._lab = shop, jdk, lab
+    def __init__(self, cache: BuildCache, jdk: Jdk, lab: Lab) -> None:
+        self._cache, self._jdk, self._lab = cache, jdk, lab
         self._limits = lab.settings.limits
         self._job: Job | None = None
 
     @classmethod
-    def of(cls, shop: BuildCache, jdk: Jdk, lab: Lab) -> Javac:
+    def of(cls, cache: BuildCache, jdk: Jdk, lab: Lab) -> Javac:
         """A runner keeps one, for the settings that it met last."""
         settings = (jdk, lab.languages["java"].flags, lab.settings.limits)
-        known, javac = shop.kept.get("javac", (None, None))
+        known, javac = cache.kept.get("javac", (None, None))
         if known != settings:
             if javac is not None:
                 javac.close()
-            javac = cls(shop, jdk, lab)
-            shop.kept["javac"] = (settings, javac)
-            shop.cleanup.callback(javac.close)
+            javac = cls(cache, jdk, lab)
+            cache.kept["javac"] = (settings, javac)
+            cache.cleanup.callback(javac.close)
         assert isinstance(javac, cls)
         return javac
 
     def harness(self) -> Path:
         """The folder of our own classes, which the first compilation fills."""
-        folder: Path = self._shop.kept["java harness", self._jdk]
+        folder: Path = self._cache.kept["java harness", self._jdk]
         return folder
 
     def compile(self, sources: Sequence[Source]) -> Compiled:
@@ -136,7 +136,7 @@ class Javac:
         except BaseException:
             self.close()
             raise
-        keeps = self._shop.shortcuts and self._shop.runner.can_fork
+        keeps = self._cache.shortcuts and self._cache.runner.can_fork
         if compiled is None or not keeps or job.cpu > self._limits.build_seconds:
             self.close()
         if compiled is not None:
@@ -156,16 +156,16 @@ class Javac:
         spec = Spec(
             limits.model_copy(update={"build_seconds": max(limits.build_seconds, 20)}),
             argv=(*argv, *flags, *_JAVAC_FLAGS),
-            files={"Compile.java": (RUNTIME / "Compile.java").read_bytes()},
+            files={"Compile.java": (_RUNTIME / "Compile.java").read_bytes()},
             readable=self._jdk.readable,
             channel=True,
             tools=True,
             cap_address_space=False,
             spare_memory_mb=JVM_MEMORY_MB,
         )
-        job = self._job = self._shop.runner.start(spec)
+        job = self._job = self._cache.runner.start(spec)
         try:
-            self._shop.once(("java harness", self._jdk), lambda: self._build_harness(job))
+            self._cache.once(("java harness", self._jdk), lambda: self._build_harness(job))
             self._insist_on_flags(job, flags)
         except BaseException:
             self.close()
@@ -173,12 +173,12 @@ class Javac:
         return job
 
     def _build_harness(self, job: Job) -> Path:
-        sources = [Source(name, (RUNTIME / name).read_text(encoding="utf-8")) for name in _HARNESS]
+        sources = [Source(name, (_RUNTIME / name).read_text(encoding="utf-8")) for name in _HARNESS]
         compiled = self._ask(job, b"O", sources, staff_limits())
         if compiled is None or compiled.errors:
             said = compiled.errors[0][2] if compiled else f"{job.text(job.stderr)} {job.exit}"
             raise ToolchainMissing(f"The JDK in {self._jdk.home} does not work: {clip(said, 600)}")
-        folder = self._shop.runner.new_folder()
+        folder = self._cache.runner.new_folder()
         write_tree(folder, {f"{k.replace('.', '/')}.class": v for k, v in compiled.classes.items()})
         return folder
 

@@ -201,7 +201,7 @@ def _bundle(classes: Mapping[str, bytes], main: str) -> bytes:
 
 
 def _describe(signature: Signature) -> str:
-    """As Entry.java reads it."""
+    """As EntryPoint.java reads it."""
     words = ["make", signature.name] if signature.is_constructor else ["call", signature.owner]
     words += [signature.name, str(int(signature.returns is not None))]
     for _, declared in entries.parameters(signature):

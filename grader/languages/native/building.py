@@ -18,7 +18,6 @@ from grader.kit.schema import Limits
 from grader.kit.signature import parse_signature
 from grader.languages.base import Fault, ToolchainMissing, Work
 from grader.languages.compiled.build_cache import (
-    RUNTIME,
     BuildCache,
     build_over_limit,
     staff_limits,
@@ -29,8 +28,8 @@ from grader.languages.compiled.entries import entries
 from grader.languages.native import advice, precompiled, units
 from grader.languages.native.advice import OURS
 from grader.languages.native.compilers import Compiler, install_advice
-from grader.languages.native.harness import Harness
-from grader.languages.native.layout import Layout, all_sources, student_files
+from grader.languages.native.harness import RUNTIME, Harness
+from grader.languages.native.inputs import Inputs, all_sources, student_files
 from grader.languages.native.sanitizers import SANITIZE_FLAGS, program_spec
 from grader.sandbox.job import Breach, Exit, Job, Meter, SandboxError
 
@@ -62,7 +61,7 @@ class Binary:
 
 
 def compile_support(
-    shop: BuildCache, compiler: Compiler, source: Path, flags: Sequence[str] = ("-c", "-O0")
+    cache: BuildCache, compiler: Compiler, source: Path, flags: Sequence[str] = ("-c", "-O0")
 ) -> Path:
     """Compile a file of ours, once per runner. It may include the headers beside it."""
 
@@ -71,29 +70,29 @@ def compile_support(
         name = source.stem + (".o" if "-c" in flags else ".so")
         language = ["c"] if source.suffix == ".c" else ["c++", "-std=c++11"]
         argv = [compiler.path, "-pipe", "-O1", "-fPIC", "-x", *language, source.name, "-x", "none"]
-        with shop.run(compiler.tool, [*argv, *flags, "-o", name], staff_limits(), files) as job:
+        with cache.run(compiler.tool, [*argv, *flags, "-o", name], staff_limits(), files) as job:
             if job.exit != Exit(0):
                 raise ToolchainMissing(
                     f"{compiler.path} can't compile the grader's own {source.name}. Check that it "
                     f"is installed whole. It said: {clip(job.text(job.stdout), 600)}"
                 )
-            return shop.take(job, name)
+            return cache.take(job, name)
 
-    return shop.once(("support", compiler, source, tuple(flags)), make)
+    return cache.once(("support", compiler, source, tuple(flags)), make)
 
 
 class Builder:
     def __init__(
-        self, work: Work, lab: Lab, shop: BuildCache, compiler: Compiler, harness: Harness
+        self, work: Work, lab: Lab, cache: BuildCache, compiler: Compiler, harness: Harness
     ) -> None:
-        self._work, self._lab, self._shop = work, lab, shop
+        self._work, self._lab, self._cache = work, lab, cache
         self._compiler, self._harness, self._entries = compiler, harness, entries(lab)
         # Programs are linked dynamically, whatever the rubric says: the runtime depends on it.
         flags = [f for f in lab.languages[work.language].flags if not f.startswith("-static")]
         special = any(flag.startswith(("-flto", "-fuse-ld")) for flag in flags)
         self._flags, self._gold = (
             flags,
-            bool(shop.shortcuts and compiler.gold_specs and not special),
+            bool(cache.shortcuts and compiler.gold_specs and not special),
         )
         self._always_sanitized = any(flag.startswith("-fsanitize=") for flag in flags)
         self._driver = staff_driver(lab, work.language)
@@ -106,14 +105,14 @@ class Builder:
 
     def build(self, sanitize: bool, *, warnings: bool = True) -> Binary:
         """Raises Fault if the student's code is to blame."""
-        layout = self._lay_out(sanitize, whole=True)
+        inputs = self._inputs(sanitize, whole=True)
         if self._driver:
-            layout.add_driver(self._driver, self._compiler.language)
+            inputs.add_driver(self._driver, self._compiler.language)
         limits = self._lab.settings.limits
         if sanitize:
             roomier = {name: _SANITIZER_ALLOWANCE * getattr(limits, name) for name in _BUILD_LIMITS}
             limits = limits.model_copy(update=roomier)
-        with self._link(layout, sanitize, limits, warnings) as job:
+        with self._link(inputs, sanitize, limits, warnings) as job:
             if job.exit == Exit(0):
                 return self._take(job, sanitize)
             if not (self._gold and self._trouble(sanitize)):
@@ -149,20 +148,20 @@ class Builder:
 
     def _trouble(self, sanitize: bool) -> str:
         way = (self._compiler, tuple(self._flags), bool(self._entries), self._gold, sanitize)
-        return self._shop.once(("trial", *way), lambda: self._try_toolchain(sanitize))
+        return self._cache.once(("trial", *way), lambda: self._try_toolchain(sanitize))
 
     def _try_toolchain(self, sanitize: bool) -> str:
         source, limits = Source("trial.h", _TRIAL), staff_limits()
         called = [parse_signature("trial(text: str, number: int) -> int")] if self._entries else []
-        layout = Layout({source.name: source.text.encode()})
-        layout.add_units(self._work.language, [source], harness=self._harness, entries=called)
-        with self._link(layout, sanitize, limits, warnings=True) as job:
+        inputs = Inputs({source.name: source.text.encode()})
+        inputs.add_units(self._work.language, [source], harness=self._harness, entries=called)
+        with self._link(inputs, sanitize, limits, warnings=True) as job:
             if job.exit != Exit(0):
                 return clip(job.text(job.stdout).strip(), 400) or "the compiler gave up"
             binary = self._take(job, sanitize)
         libraries = (*self._compiler.libraries, *self.folders)
         spec = program_spec(binary.path, binary.sanitized, limits, libraries)
-        with self._shop.runner.start(spec) as job:
+        with self._cache.runner.start(spec) as job:
             job.wait(Meter.for_build(limits))
             said = clip(job.text(job.stderr).strip(), 400) or "the program did not run"
             return "" if job.exit == Exit(0) else said
@@ -172,16 +171,17 @@ class Builder:
         fill = self._compiler.fill_flags(junk=sanitize or self.always_junk)
         return [*self._compiler.flags, *fill, *own, *(SANITIZE_FLAGS if sanitize else ())]
 
-    def _lay_out(self, sanitize: bool, *, whole: bool) -> Layout:
+    def _inputs(self, sanitize: bool, *, whole: bool) -> Inputs:
         flags = self._compile_flags(sanitize)
 
         def prelude_for(unit: Source) -> precompiled.Prelude:
             if self._driver:  # which may include the unit after code of its own
                 return precompiled.Prelude()
-            return precompiled.prelude(self._shop, self._compiler, flags, unit.text)
+            code = units.read(self._work.language, unit)
+            return precompiled.prelude(self._cache, self._compiler, flags, code)
 
-        layout = Layout(student_files(self._work, self._sources))
-        layout.add_units(
+        inputs = Inputs(student_files(self._work, self._sources))
+        inputs.add_units(
             self._work.language,
             self._sources,
             prelude_for,
@@ -189,48 +189,49 @@ class Builder:
             entries=self._entries if whole else (),
             keep_main=not (whole and self._has_driver),
         )
-        return layout
+        return inputs
 
     def _runtime(self) -> list[Path]:
         names = ["start.c"]
         if self._entries or self._has_driver:
-            has_main = self._driver if self._has_driver else any(map(units.has_main, self._sources))
+            own = any(units.has_main(self._work.language, each) for each in self._sources)
+            has_main = self._driver if self._has_driver else own
             # Only on Linux does a second, weak `main` surely do no harm.
             names += ["no_main.c"] * (sys.platform == "linux" or not has_main)
         if self._entries:
             names += [self._harness.attempt, "serve.c"]
-        return [compile_support(self._shop, self._compiler, RUNTIME / name) for name in names]
+        return [compile_support(self._cache, self._compiler, RUNTIME / name) for name in names]
 
     def _link(
-        self, layout: Layout, sanitize: bool, limits: Limits, warnings: bool
+        self, inputs: Inputs, sanitize: bool, limits: Limits, warnings: bool
     ) -> AbstractContextManager[Job]:
-        objects = [*layout.objects, *self._runtime()]
-        layout.readable += [str(each.parent) for each in objects]
+        objects = [*inputs.objects, *self._runtime()]
+        inputs.readable += [str(each.parent) for each in objects]
         # The runtime's last constructor must follow the student's; MinGW runs them in reverse.
-        position = 0 if sys.platform == "win32" else len(layout.inputs)
-        layout.inputs[position:position] = map(str, objects)
+        position = 0 if sys.platform == "win32" else len(inputs.arguments)
+        inputs.arguments[position:position] = map(str, objects)
         options = ["-o", _OUTPUT, *(flag for flag in self._flags if flag.startswith(_LINK_ONLY))]
         options += [*self._compiler.link_flags, *["-w"] * (not warnings)]
         if self._gold:
-            layout.files[_SPECS] = self._compiler.gold_specs
+            inputs.files[_SPECS] = self._compiler.gold_specs
             options += _GOLD_FLAGS
-        return self._compile(layout, sanitize, limits, options)
+        return self._compile(inputs, sanitize, limits, options)
 
     def _compile(
-        self, layout: Layout, sanitize: bool, limits: Limits, options: Sequence[str]
+        self, inputs: Inputs, sanitize: bool, limits: Limits, options: Sequence[str]
     ) -> AbstractContextManager[Job]:
         argv = [self._compiler.path, *self._compile_flags(sanitize), "-iquote", "."]
-        return self._shop.run(
+        return self._cache.run(
             self._compiler.tool,
-            [*argv, *layout.inputs, *options],
+            [*argv, *inputs.arguments, *options],
             limits,
-            layout.files,
-            readable=[*layout.readable, *self.folders],
-            typed=layout.typed,
+            inputs.files,
+            readable=[*inputs.readable, *self.folders],
+            typed=inputs.typed,
         )
 
     def _take(self, job: Job, sanitize: bool) -> Binary:
-        path = self._shop.take(job, _OUTPUT)
+        path = self._cache.take(job, _OUTPUT)
         sanitized = sanitize or self._always_sanitized
         return Binary(path.rename(path.with_name(_PROGRAM)), sanitized, job.folder)
 
@@ -239,8 +240,8 @@ class Builder:
         errors = advice.read_errors(output, self.names)
         if errors and (self._driver or (self._entries and not errors[0].file)):
             # A missing brace shows only in the code after it, and a driver must not be quoted.
-            layout, limits = self._lay_out(sanitize, whole=False), self._lab.settings.limits
-            with self._compile(layout, sanitize, limits, ["-fsyntax-only"]) as alone:
+            inputs, limits = self._inputs(sanitize, whole=False), self._lab.settings.limits
+            with self._compile(inputs, sanitize, limits, ["-fsyntax-only"]) as alone:
                 if alone.exit != Exit(0):
                     return self._own_failure(alone)
             language = self._work.language

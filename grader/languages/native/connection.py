@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from grader.core.model import Failure
+from grader.core.model import Failure, Frame
+from grader.kit.lab import Lab
 from grader.languages.base import Answers, Cases, Connection, Fault, Raised, Reply
 from grader.languages.compiled.connection import TypedConnection
 from grader.languages.compiled.entries import entries
@@ -14,9 +15,6 @@ from grader.languages.compiled.wire import Malformed, Thrown
 from grader.languages.exit_reasons import over_limit
 from grader.languages.native import crashes
 from grader.sandbox.job import Job, Meter
-
-if TYPE_CHECKING:
-    from grader.languages.native.program import NativeProgram
 
 # What a test's `pytest.raises` names for each, so that one test serves every language.
 _IN_PYTHON = {
@@ -29,8 +27,18 @@ _IN_PYTHON = {
 Result = TypeVar("Result")
 
 
+class _Explainer(Protocol):
+    lab: Lab
+
+    def locate(self, places: Sequence[int], sanitize: bool) -> tuple[Frame, ...]: ...
+
+    def explain_crash(
+        self, ending: Failure, output: bytearray, sanitize: bool, meter: Meter
+    ) -> Failure: ...
+
+
 class NativeConnection(TypedConnection):
-    def __init__(self, job: Job, program: NativeProgram, sanitize: bool) -> None:
+    def __init__(self, job: Job, program: _Explainer, sanitize: bool) -> None:
         super().__init__(job, entries(program.lab), job.spec.files)
         self._program, self._sanitize = program, sanitize
         self.explains = True  # off where a crash will only be tried again in another build

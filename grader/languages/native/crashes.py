@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from grader.core.model import Failure, Frame
-from grader.core.text import clip
+from grader.core.text import clip, without_addresses
 
 _LAST_WORDS = 30_000
 _TRACE = re.compile(r"\n\[labgrader crash\] (\w+)((?: [0-9a-f]{1,16}){0,48})\n?")
@@ -28,7 +28,6 @@ _EVIDENCE = re.compile(
     r"runtime error: [^\n]+|AddressSanitizer: [a-z][\w-]+(?: double-free)?"
     r"|Assertion [`'][^\n]+' failed"
 )
-_ADDRESS = re.compile(r" ?\b0x[0-9a-f]{6,}")
 _OUT_OF_MEMORY = re.compile(
     r"bad_alloc|AddressSanitizer: (?:out-of-memory|allocation-size-too-big|requested allocation"
     r"|allocator is out of memory)"
@@ -117,7 +116,7 @@ def explain_crash(ending: Failure, last_line: str, report: str, locate: Locate) 
     if thrown := _UNCAUGHT.search(report):
         return exception_failure(thrown[1] or thrown[3], thrown[2] or thrown[4] or "", frames)
     evidence = _EVIDENCE.search(report)
-    log = clip(_ADDRESS.sub("", evidence[0]), 300) if evidence else ""
+    log = clip(without_addresses(evidence[0]), 300) if evidence else ""
     place = f" at line {frames[-1].line} of {frames[-1].file}" if frames else ""
     for pattern, cause, remedy in _CAUSES:
         if found := re.search(pattern, f"{last_line}\n{report}"):
@@ -128,6 +127,6 @@ def explain_crash(ending: Failure, last_line: str, report: str, locate: Locate) 
 
 
 def exception_failure(name: str, text: str, frames: tuple[Frame, ...]) -> Failure:
-    said = f"{name}: {clip(_ADDRESS.sub('', text), 400)}" if text else f"{name}."
+    said = f"{name}: {clip(without_addresses(text), 400)}" if text else f"{name}."
     remedy = next((say for words, say in _EXCEPTION_REMEDIES if re.search(words, said)), "")
     return Failure("exception", f"Your code threw {said}", frames=frames, remedy=remedy)

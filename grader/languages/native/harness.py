@@ -10,13 +10,14 @@ import functools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 
-from grader.analysis import syntax
 from grader.core.model import Failure, Source
 from grader.kit.signature import Signature
 from grader.languages.compiled import entries as words
-from grader.languages.compiled.build_cache import RUNTIME
+from grader.languages.native import units
 
+RUNTIME = Path(__file__).with_name("runtime")
 CALLS_FILE = "labgrader_entries.h"
 _ENTRY = re.compile(r"labgrader_entry:(\d+)")
 _PRIVATE = re.compile(r"error: [^\n]*(?:is (?:a )?|calling a )(?:private|protected)")
@@ -88,9 +89,9 @@ def _header(name: str) -> bytes:
 def _defined_names(language: str, sources: Sequence[Source]) -> tuple[list[str], list[str]]:
     classes, functions = [], []
     for source in sources:
-        code = syntax.read(language, source.text)
+        code = units.read(language, source)
         for node in code.find("class_specifier", "struct_specifier"):
             classes.append(code.text_of(node.child_by_field_name("name"), 100))
         for node in code.find("function_definition"):
-            functions.append(syntax.function_name(code, node).rpartition(":")[2])
+            functions.append(code.function_name(node).rpartition(":")[2])
     return classes, [name for name in functions if name != "main"]

@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.languages.compiled.build_cache import RUNTIME, BuildCache, staff_limits
+from grader.analysis.syntax import Code
+from grader.languages.compiled.build_cache import BuildCache, staff_limits
 from grader.languages.native.compilers import Compiler
-from grader.languages.native.units import without_comments
+from grader.languages.native.harness import RUNTIME
 from grader.sandbox.job import Exit
 
 _MOST_KEPT = 12
@@ -47,28 +48,30 @@ class Prelude:
     linked: Path | None = None
 
 
-def leading_includes(text: str) -> frozenset[str]:
+def leading_includes(code: Code) -> frozenset[str]:
     """The costly standard headers that come before anything else in a file."""
-    if "\\\n" in text or "??/" in text:  # a comment may go on over what looks like an include
+    if (
+        "\\\n" in code.text or "??/" in code.text
+    ):  # a comment may go on over what looks like an include
         return frozenset()
-    code, names, position = without_comments(text), set(), 0
-    while (found := _INCLUDE.match(code, position)) and found[1] in _HEAVY | _LIGHT:
+    text, names, position = code.without_comments, set(), 0
+    while (found := _INCLUDE.match(text, position)) and found[1] in _HEAVY | _LIGHT:
         names.add(found[1])
         position = found.end()
     return frozenset(names & _HEAVY)
 
 
-def prelude(shop: BuildCache, compiler: Compiler, flags: Sequence[str], text: str) -> Prelude:
-    wanted = leading_includes(text)
-    if not wanted or not shop.shortcuts or compiler.is_clang or compiler.language != "c++":
+def prelude(cache: BuildCache, compiler: Compiler, flags: Sequence[str], code: Code) -> Prelude:
+    wanted = leading_includes(code)
+    if not wanted or not cache.shortcuts or compiler.is_clang or compiler.language != "c++":
         return Prelude()
     if wanted & _INCLUDE_STRING:
         wanted |= {"string"}
-    header = _header(shop, compiler, flags, wanted)
+    header = _header(cache, compiler, flags, wanted)
     if header is None:
         return Prelude()
     lines = [f'#include "{header.as_posix()}"\n']
-    common = _common_types(shop, compiler, flags) if "string" in wanted else None
+    common = _common_types(cache, compiler, flags) if "string" in wanted else None
     if common:
         lines += [f"#include <{name}>\n" for name in ("string", "vector") if name in wanted]
         types = [name for name, needs in _COMMON_TYPES.items() if needs in wanted]
@@ -76,47 +79,47 @@ def prelude(shop: BuildCache, compiler: Compiler, flags: Sequence[str], text: st
     return Prelude("".join(lines), header, common)
 
 
-def _common_types(shop: BuildCache, compiler: Compiler, flags: Sequence[str]) -> Path | None:
+def _common_types(cache: BuildCache, compiler: Compiler, flags: Sequence[str]) -> Path | None:
     """Under the sanitizers, half of the remaining time goes to the library's own functions."""
     if "-D_GLIBCXX_ASSERTIONS" not in flags:
         return None
     key = ("common types", compiler, tuple(flags))
-    shop.seen[key] += 1
-    if shop.seen[key] < _USES_BEFORE_COMMON_TYPES:
+    cache.seen[key] += 1
+    if cache.seen[key] < _USES_BEFORE_COMMON_TYPES:
         return None
 
     def make() -> Path | None:
         files = {"common.cpp": (RUNTIME / "common_types.cpp").read_bytes()}
         argv = [compiler.path, *flags, "-g0", "-c", "common.cpp"]
-        with shop.run(compiler.tool, argv, staff_limits(), files) as job:
-            return shop.take(job, "common.o") if job.exit == Exit(0) else None
+        with cache.run(compiler.tool, argv, staff_limits(), files) as job:
+            return cache.take(job, "common.o") if job.exit == Exit(0) else None
 
-    return shop.once(key, make)
+    return cache.once(key, make)
 
 
 def _header(
-    shop: BuildCache, compiler: Compiler, flags: Sequence[str], wanted: frozenset[str]
+    cache: BuildCache, compiler: Compiler, flags: Sequence[str], wanted: frozenset[str]
 ) -> Path | None:
     """It is made once the same includes have been seen twice."""
     key = ("precompiled", compiler, tuple(flags))
-    made: dict[frozenset[str], Path | None] = shop.once(key, dict)
+    made: dict[frozenset[str], Path | None] = cache.once(key, dict)
     usable = [names for names, path in made.items() if path and names <= wanted]
-    shop.seen[key, wanted] += 1
+    cache.seen[key, wanted] += 1
     # Where part of the work is saved already, it takes longer for another header to pay.
-    worthwhile = shop.seen[key, wanted] >= (4 if usable else 2)
+    worthwhile = cache.seen[key, wanted] >= (4 if usable else 2)
     if worthwhile and wanted not in made and len(made) < _MOST_KEPT:
-        made[wanted] = _precompile(shop, compiler, flags, wanted)
+        made[wanted] = _precompile(cache, compiler, flags, wanted)
     if wanted in made:
         return made[wanted]
     return made[max(usable, key=len)] if usable else None
 
 
 def _precompile(
-    shop: BuildCache, compiler: Compiler, flags: Sequence[str], names: frozenset[str]
+    cache: BuildCache, compiler: Compiler, flags: Sequence[str], names: frozenset[str]
 ) -> Path | None:
     text = "".join(f"#include <{name}>\n" for name in sorted(names)).encode()
     argv = [compiler.path, *flags, "-x", "c++-header", _NAME, "-o", f"{_NAME}.gch"]
-    with shop.run(compiler.tool, argv, staff_limits(), {_NAME: text}) as job:
+    with cache.run(compiler.tool, argv, staff_limits(), {_NAME: text}) as job:
         if job.exit != Exit(0):
             return None
-        return shop.take(job, _NAME, shop.take(job, f"{_NAME}.gch").parent)
+        return cache.take(job, _NAME, cache.take(job, f"{_NAME}.gch").parent)

@@ -1,4 +1,4 @@
-"""C and C++ as languages of the grader, and their built programs."""
+"""The toolchains of C and C++, and their built programs."""
 
 from __future__ import annotations
 
@@ -18,14 +18,15 @@ from grader.languages.base import (
     Connection,
     Fault,
     Handle,
-    Language,
     Program,
+    Toolchain,
     ToolchainMissing,
     Work,
 )
 from grader.languages.compiled.build_cache import build_cache
 from grader.languages.compiled.connection import undeclared
 from grader.languages.compiled.drivers import NO_DRIVER
+from grader.languages.description import Language
 from grader.languages.exit_reasons import abnormal_end, over_limit
 from grader.languages.native import crashes, units
 from grader.languages.native.advice import NO_MAIN
@@ -42,11 +43,11 @@ _PLACE = re.compile(r"(.+):(\d{1,9})(?: \(discriminator \d+\))?")
 
 
 class NativeProgram(Program):
-    def __init__(self, work: Work, lab: Lab, runner: Runner, language: NativeLanguage) -> None:
+    def __init__(self, work: Work, lab: Lab, runner: Runner, toolchain: NativeToolchain) -> None:
         self.work, self.lab, self.runner = work, lab, runner
-        self.compiler = language.compiler()
-        self._shop = build_cache(runner)
-        self._builder = Builder(work, lab, self._shop, self.compiler, language.harness)
+        self.compiler = toolchain.compiler()
+        self._cache = build_cache(runner)
+        self._builder = Builder(work, lab, self._cache, self.compiler, toolchain.harness)
         self._stands_in = False  # the sanitized build serves the plain checks too
         self._binaries: dict[bool, Binary] = {}
         self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
@@ -81,7 +82,7 @@ class NativeProgram(Program):
 
     def support(self, source: Path, flags: Sequence[str] = ("-shared",)) -> Path:
         """A C file of ours, compiled once per runner. A job needs its folder as `readable`."""
-        return compile_support(self._shop, self.compiler, source, flags)
+        return compile_support(self._cache, self.compiler, source, flags)
 
     def spec(
         self,
@@ -205,7 +206,7 @@ class NativeProgram(Program):
             return ()
         argv = [addr2line, "-f", "-C", "-i", "-e", str(binary.path), *map(hex, places)]
         tool, limits = self.compiler.tool, self.lab.settings.limits
-        with self._shop.run(tool, argv, limits, {}, readable=[binary.path.parent]) as job:
+        with self._cache.run(tool, argv, limits, {}, readable=[binary.path.parent]) as job:
             lines = job.text(job.stdout).split("\n")
         frames = []
         for function, place in zip(lines[0::2], lines[1::2], strict=False):
@@ -216,7 +217,8 @@ class NativeProgram(Program):
         return tuple(reversed(frames))
 
 
-class NativeLanguage(Language):
+class NativeToolchain(Toolchain):
+    language: Language
     commands: tuple[str, ...]  # the compilers to look for, the preferred one first
     dialect: str  # as the compiler's `-x` names it
     harness: Harness
@@ -232,14 +234,16 @@ class NativeLanguage(Language):
                 windows="winget install BrechtSanders.WinLibs.POSIX.UCRT",
             )
             names = " or ".join(self.commands[:2])
-            raise ToolchainMissing(f"No {self.title} compiler ({names}) is on PATH. {advice}")
+            raise ToolchainMissing(
+                f"No {self.language.title} compiler ({names}) is on PATH. {advice}"
+            )
         return found
 
-    def toolchain(self) -> str:
+    def version(self) -> str:
         return self.compiler().version
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
-        return units.companions(self.id, [main], others)
+        return units.companions(self.language.id, [main], others)
 
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
         program = NativeProgram(work, lab, runner, self)

@@ -6,44 +6,39 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from grader import languages
 from grader.analysis import syntax
 from grader.core.model import Source
-from grader.languages import SUFFIXES
 
-_NOT_CODE = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n]){1,8}')""", re.S
-)
 _INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]{1,500})[">]')
 _MAIN = re.compile(r"(?<![\w.:>])main\s*\([^(){};]{0,200}\)\s*(?:->\s*int\s*)?(?:try\s*)?\{")
 _EXTERN = re.compile(r"\bextern\b[^;(){}]{1,200}?(\w+)\s*(?:\[[^;]{0,100})?;")
 
 
-def without_comments(text: str) -> str:
-    """The text with its line numbers unchanged."""
-    return _NOT_CODE.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+def read(language: str, source: Source) -> syntax.Code:
+    described = languages.language(language).syntax
+    assert described is not None
+    return syntax.read(described, source.text)
 
 
-def bare_code(text: str) -> str:
-    """The text without comments or literals, and with its line numbers unchanged."""
-    return _NOT_CODE.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
-
-
-def has_main(source: Source) -> bool:
-    return bool(_MAIN.search(bare_code(source.text)))
+def has_main(language: str, source: Source) -> bool:
+    return bool(_MAIN.search(read(language, source).bare))
 
 
 def is_unit(language: str, name: str) -> bool:
-    return name.lower().endswith(SUFFIXES[language]) and '"' not in name
+    return name.lower().endswith(languages.language(language).endings) and '"' not in name
 
 
-def includes(source: Source, among: Sequence[Source]) -> Iterator[tuple[str, Source]]:
+def includes(
+    language: str, source: Source, among: Sequence[Source]
+) -> Iterator[tuple[str, Source]]:
     """Each included file, with the path that the compiler will look for.
 
     The two differ for work from Windows or macOS, where letter case does not count.
     """
     exact = {each.name: each for each in among}
     loose = {each.name.casefold(): each for each in among}
-    for spelt in _INCLUDE.findall(without_comments(source.text)):
+    for spelt in _INCLUDE.findall(read(language, source).without_comments):
         for folder in (posixpath.dirname(source.name), ""):
             path = posixpath.normpath(posixpath.join(folder, spelt))
             found = exact.get(path) or loose.get(path.replace("\\", "/").casefold())
@@ -57,7 +52,9 @@ def companions(language: str, start: Sequence[Source], others: Sequence[Source])
     found, unused = list(start), list(others)
     looked_at = 0
     while unused:
-        added = [each for source in found[looked_at:] for _, each in includes(source, unused)]
+        added = [
+            each for source in found[looked_at:] for _, each in includes(language, source, unused)
+        ]
         looked_at = len(found)
         added = list(dict.fromkeys(added)) or _next_unit(language, found, unused)
         if not added:
@@ -69,24 +66,26 @@ def companions(language: str, start: Sequence[Source], others: Sequence[Source])
 
 def units(language: str, sources: Sequence[Source]) -> list[Source]:
     """The first source, and the others that no file includes."""
-    included = {each.name for source in sources for _, each in includes(source, sources)}
+    included = {each.name for source in sources for _, each in includes(language, source, sources)}
     rest = [s for s in sources[1:] if is_unit(language, s.name) and s.name not in included]
     return [sources[0], *rest]
 
 
 def _next_unit(language: str, found: Sequence[Source], unused: Sequence[Source]) -> list[Source]:
-    choices = [each for each in unused if is_unit(language, each.name) and not has_main(each)]
+    choices = [
+        each for each in unused if is_unit(language, each.name) and not has_main(language, each)
+    ]
     if not choices:
         return []
     headers = {_stem(each.name) for each in found[1:]}
-    code = "\n".join(bare_code(each.text) for each in found)
+    code = "\n".join(read(language, each).bare for each in found)
     words, variables = set(re.findall(r"\w+", code)), set(_EXTERN.findall(code))
     defined = {name for each in found for name in _functions(language, each)}
     # deck.cpp has a better claim than deck_old.cpp to go with deck.h.
     for each in sorted(choices, key=lambda each: _stem(each.name) not in headers):
         own = _functions(language, each)
         lacking = [name for name in own - defined if set(re.findall(r"\w+", name)) <= words]
-        has_variable = not own and variables & set(re.findall(r"\w+", bare_code(each.text)))
+        has_variable = not own and variables & set(re.findall(r"\w+", read(language, each).bare))
         if (
             (_stem(each.name) in headers and not (own and own <= defined))
             or lacking
@@ -97,8 +96,8 @@ def _next_unit(language: str, found: Sequence[Source], unused: Sequence[Source])
 
 
 def _functions(language: str, source: Source) -> set[str]:
-    code = syntax.read(language, source.text)
-    return {syntax.function_name(code, node) for node in code.find("function_definition")}
+    code = read(language, source)
+    return {code.function_name(node) for node in code.find("function_definition")}
 
 
 def _stem(name: str) -> str:

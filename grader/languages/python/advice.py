@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.core.model import Failure, Frame
-from grader.core.text import clip
+from grader.core.text import clip, without_addresses
 from grader.kit.schema import Limits
 from grader.languages.exit_reasons import over_limit
 from grader.sandbox.guest.script import OUT_OF_TIME, TRACEBACK
@@ -55,7 +55,6 @@ _REMEDIES = (
     ("TypeError", "", "Check the types of the values on this line."),
     ("Exception", "", "Print the values on this line to see which one is not as you expect."),
 )  # fmt: skip
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _FRAME = re.compile(r'  File "(.+)", line (\d{1,9}), in (.+)')
 
 
@@ -67,7 +66,7 @@ def exception_failure(
     name = lineage[0]
     if "RecursionError" in lineage:
         text = "maximum recursion depth exceeded"  # the rest depends on where the stack ran out
-    text = clip(_ADDRESS.sub("", text), 400)
+    text = clip(without_addresses(text), 400)
     kinds = {*lineage, "Exception"}
     remedy = next((say for kind, words, say in _REMEDIES if kind in kinds and words in text), "")
     # One that `eval` raises is about other text than the file's.

@@ -9,9 +9,10 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from grader.analysis.structure.outline import TOP, Call, Function, making_key, type_key
-from grader.analysis.structure.reader import Reader, Scope, Work
-from grader.analysis.syntax import declarators, declares_function, function_name, parts
+from grader.analysis.structure.outline import TOP, Call, Conventions, Function, making_key, type_key
+from grader.analysis.structure.reader import CONSTRUCTS, Reader, Scope, Work
+from grader.analysis.syntax import parts
+from grader.languages.braces.syntax import declarators, declares_function
 
 _RECORDS = ("struct_specifier", "class_specifier", "union_specifier")
 _NOT_CODE = re.compile(r'"(?:[^"\\]|\\.)*"?|//.*')
@@ -25,7 +26,25 @@ _MACRO_CONSTRUCTS = {
 }
 
 
+def _same_header(name: str, banned: str) -> bool:
+    """C++ has `<cmath>` for `<math.h>`; but `<string>` is not `<string.h>`."""
+    return name == banned or any(
+        one == f"c{other.removesuffix('.h')}" and other.endswith(".h")
+        for one, other in ((name, banned), (banned, name))
+    )
+
+
 class CReader(Reader):
+    conventions = Conventions("struct", same_header=_same_header)
+    dotted: ClassVar = {
+        "field_expression": ("argument", "field"),
+        "qualified_identifier": ("scope", "name"),
+    }
+    constructs: ClassVar = CONSTRUCTS | {
+        "for_range_loop": "for loop",
+        "goto_statement": "goto",
+        "switch_statement": "switch",
+    }
     handlers: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(_RECORDS, "record"),
         "alias_declaration": "alias",
@@ -123,7 +142,7 @@ class CReader(Reader):
         return self._define(kind, scope, name)
 
     def function(self, node: Node, scope: Scope) -> Work:
-        *classes, name = function_name(self.code, node).split("::")
+        *classes, name = self.code.function_name(node).split("::")
         owner = classes[-1] if classes else scope.type.name if scope.type else ""
         layers = declarators(node.child_by_field_name("declarator"))
         listed = [each for each in layers if each.type == "function_declarator"]
@@ -233,6 +252,10 @@ class CReader(Reader):
     def _is_constant(self, declaration: Node) -> bool:
         words = {self.text(each, 10) for each in declaration.named_children[:8]}
         return not words.isdisjoint(("const", "constexpr", "extern"))
+
+
+class CppReader(CReader):
+    conventions = replace(CReader.conventions, overloads=True)
 
 
 def _has_body(kind: Node | None) -> bool:

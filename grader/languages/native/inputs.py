@@ -29,11 +29,11 @@ _WITHOUT_MAIN = """\
 
 
 @dataclass
-class Layout:
+class Inputs:
     """Each unit is compiled through a file of ours, so no student's file name is an argument."""
 
     files: dict[str, bytes]
-    inputs: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
     readable: list[str] = field(default_factory=list)
     objects: list[Path] = field(default_factory=list)
     typed: bytes = b""
@@ -64,7 +64,7 @@ class Layout:
                 self.objects.append(prelude.linked)
             name = self.wrappers[unit.name] = f"{OURS}_{index}.{language}"
             self.files[name] = text.encode()
-            self.inputs.append(name)
+            self.arguments.append(name)
 
     def add_driver(self, driver: Source, dialect: str) -> None:
         """It comes on standard input and is read first, so the student's code can't include it."""
@@ -73,9 +73,9 @@ class Layout:
             pattern = rf'(?m)^([ \t]*#[ \t]*include[ \t]*)"(?:\./)?{re.escape(unit)}"'
             text, count = re.subn(pattern, rf'\1"{wrapper}"', text)
             if count:
-                self.inputs.remove(wrapper)
+                self.arguments.remove(wrapper)
         self.typed = f'#line 1 "{OURS}_driver"\n{text}\n'.encode(errors="replace")
-        self.inputs[:0] = ["-x", dialect, "-", "-x", "none"]
+        self.arguments[:0] = ["-x", dialect, "-", "-x", "none"]
 
 
 def all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
@@ -87,8 +87,10 @@ def all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
         if name in lab.support or units.is_unit(language, name)
     ]
     needs_main = not lab.languages[language].driver and not lab.signatures
-    if needs_main and others and not any(map(units.has_main, sources)):
-        mains = [s for s in others if units.is_unit(language, s.name) and units.has_main(s)]
+    if needs_main and others and not any(units.has_main(language, s) for s in sources):
+        mains = [
+            s for s in others if units.is_unit(language, s.name) and units.has_main(language, s)
+        ]
         sources += [s for s in mains if s.name in lab.support or len(mains) == 1][:1]
     start = [*sources, *filter(None, [driver])]
     return sources + units.companions(language, start, [s for s in others if s not in sources])
@@ -102,7 +104,7 @@ def student_files(work: Work, sources: Sequence[Source]) -> dict[str, bytes]:
     }
     files |= {source.name: f"{source.text}\n".encode(errors="replace") for source in sources}
     for source in sources if sys.platform == "linux" else ():
-        for path, meant in units.includes(source, sources):
+        for path, meant in units.includes(work.language, source, sources):
             clashes = any(f"{n}/".startswith(f"{path}/") or path.startswith(f"{n}/") for n in files)
             if not clashes:
                 target = posixpath.relpath(meant.name, posixpath.dirname(path) or ".")

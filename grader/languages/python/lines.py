@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from grader.analysis import bounded_parse, syntax
 from grader.analysis.style.indentation import MARGIN, Placement
+from grader.languages.python.syntax import SYNTAX
 
 MAX_STATEMENT = 4000  # characters; pycodestyle's time grows with the square of this
 _MOST_RETRIED = 1000  # statements of a file with errors that are parsed one by one
@@ -127,4 +128,5 @@ def _parses_alone(bare: str) -> bool:
         body = "\n case x: x"
     before = "match x:\n " if body and word == "case" else _BEFORE.get(word, "")
     alone = f"{before}{bare}{body}{_AFTER.get(word, '')}\n"
-    return bounded_parse.is_valid("python", alone.encode(errors="replace"))
+    data = alone.encode(errors="replace")
+    return bounded_parse.is_valid(SYNTAX.grammar, data[: SYNTAX.safe_length(data)])

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from grader.analysis.structure.outline import TOP, Function, making_key, type_key
-from grader.analysis.structure.reader import Reader, Scope, Work
+from grader.analysis.structure.outline import TOP, Conventions, Function, making_key, type_key
+from grader.analysis.structure.reader import CONSTRUCTS, Reader, Scope, Work
 from grader.analysis.syntax import parts, walk
 
 _TYPE_FACTORIES = ("namedtuple", "NamedTuple", "make_dataclass", "TypedDict")
@@ -18,6 +18,16 @@ _NAMES = ("identifier", "attribute")
 
 
 class PythonReader(Reader):
+    conventions = Conventions(is_script=True)
+    dotted: ClassVar = {"attribute": ("object", "attribute")}
+    constructs: ClassVar = CONSTRUCTS | {
+        **{f"{kind}_comprehension": "comprehension" for kind in ("dictionary", "list", "set")},
+        "for_in_clause": "for loop",
+        "generator_expression": "comprehension",
+        "global_statement": "global",
+        "lambda": "lambda",
+        "match_statement": "switch",
+    }
     handlers: ClassVar[Mapping[str, str]] = {
         "assignment": "assignment",
         "call": "call",

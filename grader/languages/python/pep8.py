@@ -2,7 +2,7 @@
 
 pycodestyle's own driver reads settings files, runs whatever checks others have registered, stops
 at the first syntax error and is quadratic in places. So its checks are run from here, one
-statement at a time, which also lets a class share the result for each line that it has in common.
+statement at a time.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import inspect
 import re
 import tokenize
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
@@ -20,15 +20,14 @@ import pycodestyle
 
 from grader.analysis import syntax
 from grader.analysis.style.faults import Fault, too_long
-from grader.analysis.style.indentation import Layout
-from grader.analysis.style.python_advice import advice
-from grader.analysis.style.python_lines import MAX_STATEMENT, Statement
+from grader.analysis.style.indentation import Margins
 from grader.kit.style_schema import Style
+from grader.languages.python.lines import MAX_STATEMENT, Statement
+from grader.languages.python.pep8_advice import advice
 
 Report = tuple[int, str]  # a row, and pycodestyle's text, which starts with the code
 _CONTINUATION_CODES = ("E12", "E13")
 _CONTEXT_LINES = 200  # how far the blank-line check may look around a statement
-_MAX_CACHED = 200  # characters
 _MAX_DEPTH = 90  # of brackets; Python's tokenizer has its own limit, which varies by version
 _LONG_GAP = re.compile(r"\S[^\S\n]{100}")  # some of pycodestyle's patterns backtrack on these
 _GAP = r"\t|\s\s"
@@ -60,19 +59,19 @@ _TRIGGERS = [(name, re.compile(pattern).search) for name, pattern in _STATEMENT_
 
 
 def faults(
-    code: syntax.Code, statements: Sequence[Statement], layout: Layout, rules: Style
+    code: syntax.Code, statements: Sequence[Statement], margins: Margins, rules: Style
 ) -> Iterator[Fault]:
     wanted = cache(rules.checks_code)
-    reports = [*_check_statements(code, statements, layout, rules), *_check_line_ends(code.lines)]
+    reports = [*_check_statements(code, statements, margins, rules), *_check_line_ends(code.lines)]
     for row, text in reports:
         if wanted(text[:4]):
             yield Fault("pycodestyle", row, *advice(text), code=text[:4])
     if wanted("E501"):
-        yield from _long_lines(code.lines, statements, layout, rules.guide.max_columns)
+        yield from _long_lines(code.lines, statements, margins, rules.guide.max_columns)
 
 
 def _long_lines(
-    lines: Sequence[str], statements: Sequence[Statement], layout: Layout, most: int
+    lines: Sequence[str], statements: Sequence[Statement], margins: Margins, most: int
 ) -> Iterator[Fault]:
     long_rows = [row for row, line in enumerate(lines) if len(line) > most]
     if not long_rows:
@@ -86,7 +85,7 @@ def _long_lines(
     }
     for row in long_rows:
         state = SimpleNamespace(
-            physical_line=lines[row][layout.excess(row) * ("\t" not in lines[row]) :],
+            physical_line=lines[row][margins.excess(row) * ("\t" not in lines[row]) :],
             max_line_length=most,
             multiline=row in in_strings,
             line_number=row + 1,
@@ -105,7 +104,7 @@ def _check_line_ends(lines: Sequence[str]) -> Iterator[Report]:
 
 
 def _check_statements(
-    code: syntax.Code, statements: Sequence[Statement], layout: Layout, rules: Style
+    code: syntax.Code, statements: Sequence[Statement], margins: Margins, rules: Style
 ) -> Iterator[Report]:
     context = _Context(code.lines)
     after_error = False
@@ -115,11 +114,10 @@ def _check_statements(
         if statement.readable and len(statement.text) <= MAX_STATEMENT:
             one_line = statement.row == statement.last_row
             text = statement.text.lstrip(" \t") if one_line else statement.text
-            check = _check_cached if len(text) <= _MAX_CACHED else _check_alone
-            logical, reports = check(text, rules.indentation.spaces)
+            logical, reports = _check_alone(text, rules.indentation.spaces)
         for row, text in reports:
             # Indentation has already charged for a statement that stands in the wrong place.
-            if not text.startswith(_CONTINUATION_CODES) or layout.is_regular(statement.row):
+            if not text.startswith(_CONTINUATION_CODES) or margins.is_regular(statement.row):
                 yield statement.row + row, text
         between = context.check(statement, statement.bare if logical is None else logical)
         if statement.readable and not after_error:
@@ -182,9 +180,6 @@ def _check_alone(text: str, spaces: int) -> tuple[str | None, tuple[Report, ...]
         for where, found in _runner(name)(state) or ()
     ]
     return state.logical_line, tuple(dict.fromkeys(reports))
-
-
-_check_cached = lru_cache(maxsize=8192)(_check_alone)
 
 
 def _tokens(lines: Sequence[str]) -> list[tokenize.TokenInfo] | None:

@@ -21,7 +21,7 @@ public final class Server {
   private final Printing printing = new Printing();
   private final Typing typing = new Typing();
   private final Values pending = new Values();
-  private final List<Entry> entries = new ArrayList<>();
+  private final List<EntryPoint> entries = new ArrayList<>();
   private final List<Object> objects = new ArrayList<>();
 
   public static void main(String[] given) throws Exception {
@@ -81,7 +81,7 @@ public final class Server {
     Thread.currentThread().setContextClassLoader(bundle);
     Values reply = new Values();
     for (String description : descriptions) {
-      Entry entry = new Entry(description, bundle);
+      EntryPoint entry = new EntryPoint(description, bundle);
       entries.add(entry);
       reply.put(new Object[] {entry.trouble, entry.present});
     }
@@ -89,7 +89,7 @@ public final class Server {
   }
 
   private void callOne(ByteBuffer request) throws IOException {
-    Entry entry = entries.get(request.getInt());
+    EntryPoint entry = entries.get(request.getInt());
     int target = request.getInt();
     Object[] arguments = entry.arguments(request);
     Values reply = new Values();
@@ -115,7 +115,7 @@ public final class Server {
 
   private void callMany(ByteBuffer request) throws IOException {
     int maker = request.getInt();
-    Entry entry = entries.get(request.getInt());
+    EntryPoint entry = entries.get(request.getInt());
     int count = request.getInt();
     request.getInt(); // the entry knows its own arity
     Values result = new Values();

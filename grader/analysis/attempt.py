@@ -5,28 +5,30 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from grader.analysis import syntax
+from grader.analysis.syntax import Syntax, read
 
-# The C grammars take a `//` comment after a macro's value for part of that value.
+# Some grammars take a `//` comment after a macro's value for part of that value.
 _MACRO_COMMENT = re.compile(rb'//[^"\n]*$')
 
 
-def has_code(language: str, text: str) -> bool:
+def has_code(syntax: Syntax | None, text: str) -> bool:
     """Whether a file holds anything but comments, docstrings and spacing."""
-    return bool(_essence(language, text))
+    return bool(_essence(syntax, text))
 
 
-def same_code(language: str, text: str, stub_text: str) -> bool:
+def same_code(syntax: Syntax | None, text: str, stub_text: str) -> bool:
     """Whether only comments, docstrings or spacing tell a file from the stub."""
-    return _essence(language, text) == _essence(language, stub_text)
+    return _essence(syntax, text) == _essence(syntax, stub_text)
 
 
 @lru_cache(maxsize=16)
-def _essence(language: str, text: str) -> str:
-    code = syntax.read(language, text)
+def _essence(syntax: Syntax | None, text: str) -> str:
+    if syntax is None:
+        return "".join(text.split())
+    code = read(syntax, text)
     pieces, done = [], 0
     spans = [(node, False) for node in code.comments]
-    spans += [(node, True) for node in code.find(*syntax.STRINGS, "preproc_arg")]
+    spans += [(node, True) for node in code.find(*syntax.strings, "preproc_arg")]
     for node, kept in sorted(spans, key=lambda span: span[0].start_byte):
         if node.start_byte < done:
             continue

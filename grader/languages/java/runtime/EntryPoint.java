@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.*;
 
 /** One of the lab's constructors, methods or functions, as the student wrote it. */
-final class Entry {
+final class EntryPoint {
   final boolean makes;
   /** Empty if it was found; otherwise `missing`, `private` or `mismatched`. */
   String trouble = "missing";
@@ -16,7 +16,7 @@ final class Entry {
   private Type[] types;
 
   /** The description is `make|call,Class,name,gives a result`, then `,scalar,depth` for each. */
-  Entry(String description, Bundle bundle) throws ClassNotFoundException {
+  EntryPoint(String description, Bundle bundle) throws ClassNotFoundException {
     words = description.split(",");
     makes = words[0].equals("make");
     for (Class<?> each : bundle.find(words[1].isEmpty() ? null : words[1])) {

@@ -9,41 +9,30 @@ from grader.analysis import syntax
 from grader.core.model import Failure, Source
 from grader.core.text import decode
 from grader.kit.lab import Lab
-from grader.languages.base import Fault, Language, Program, Work
+from grader.languages.base import Fault, Program, Toolchain, Work
 from grader.languages.compiled.build_cache import build_cache
 from grader.languages.compiled.diagnostics import Diagnostic, compile_failure
 from grader.languages.compiled.drivers import driver_mismatch, staff_driver
 from grader.languages.java.advice import REMEDIES
+from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import Javac, current_jdk
 from grader.languages.java.program import NO_MAIN, JavaProgram
-from grader.languages.native.units import bare_code
 from grader.sandbox.job import Runner
 
-_DOUBLE = """\
-public class Twice {
-  public static void main(String[] args) {
-    System.out.println(2 * new java.util.Scanner(System.in).nextInt());
-  }
-}
-"""
 _PACKAGE = re.compile(r"\A\s*package\s+[\w.]+\s*;")
 _MAIN = re.compile(r"\bvoid\s+main\s*\(")
 _QUALIFIER = re.compile(r"\bjava\.(?:lang|util)\.(?=[A-Z])")
 
 
-class Java(Language):
-    id = "java"
-    title = "Java"
-    self_test = ("Twice.java", _DOUBLE)
-
-    def toolchain(self) -> str:
+class Java(Toolchain):
+    def version(self) -> str:
         return f"JDK {current_jdk().version}"
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
         return _needed([main], others)
 
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
-        jdk, driver = current_jdk(), staff_driver(lab, self.id)
+        jdk, driver = current_jdk(), staff_driver(lab, work.language)
         sources = _all_sources(work, lab, driver)
         javac = Javac.of(build_cache(runner), jdk, lab)
         compiled = javac.compile(sources)
@@ -53,7 +42,9 @@ class Java(Language):
             compiled = javac.compile([*sources, _in_package_of(work.main, driver)])
             if compiled.errors:
                 raise Fault(driver_mismatch("\n".join(said for _, _, said in compiled.errors)))
-        if not (lab.signatures or lab.languages[self.id].driver or any(map(_has_main, sources))):
+        if not (
+            lab.signatures or lab.languages[work.language].driver or any(map(_has_main, sources))
+        ):
             raise Fault(NO_MAIN)
         harness = str(javac.harness())
         program = JavaProgram(work, lab, runner, jdk, harness, sources, compiled.classes)
@@ -87,7 +78,7 @@ def _needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
     unused.sort(key=lambda each: each.name[:-5].rpartition("/")[2] not in declares[each])
     known = {name for each in found for name in declares[each]}
     for source in found:
-        words = set(re.findall(r"\w+", bare_code(source.text)))
+        words = set(re.findall(r"\w+", _bare(source)))
         for each in unused:
             if declares[each] & words and not declares[each] & known:
                 found.append(each)
@@ -97,19 +88,23 @@ def _needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
 
 def _declared(source: Source) -> set[str]:
     """Its top-level types; a file too broken to tell is taken to hold the class of its name."""
-    code = syntax.read("java", source.text)
+    code = syntax.read(SYNTAX, source.text)
     tops = [node for node in code.root.named_children if node.type.endswith("_declaration")]
     names = {code.text_of(node.child_by_field_name("name")) for node in tops} - {""}
     return names or {source.name[:-5].rpartition("/")[2]}
 
 
+def _bare(source: Source) -> str:
+    return syntax.read(SYNTAX, source.text).bare
+
+
 def _has_main(source: Source) -> bool:
-    return bool(_MAIN.search(bare_code(source.text)))
+    return bool(_MAIN.search(_bare(source)))
 
 
 def _in_package_of(main: Source, driver: Source) -> Source:
-    package = _PACKAGE.match(bare_code(main.text))
-    line = package[0] if package and not _PACKAGE.match(bare_code(driver.text)) else ""
+    package = _PACKAGE.match(_bare(main))
+    line = package[0] if package and not _PACKAGE.match(_bare(driver)) else ""
     return Source("labgrader_driver.java", f"{' '.join(line.split())} {driver.text}")
 
 
@@ -129,4 +124,4 @@ def _tidy(said: str) -> str:
     return f"{first}: {symbol[1]}{newline}{rest}" if symbol else f"{first}{newline}{rest}"
 
 
-LANGUAGE = Java()
+TOOLCHAIN = Java()

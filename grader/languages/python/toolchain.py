@@ -21,17 +21,17 @@ from grader.languages.base import (
     Connection,
     Fault,
     Handle,
-    Language,
     Program,
+    Toolchain,
     ToolchainMissing,
     Work,
 )
 from grader.languages.exit_reasons import abnormal_end
 from grader.languages.python.advice import traceback_failure
 from grader.languages.python.connection import PythonConnection
+from grader.languages.python.syntax import imported_words
 from grader.sandbox.job import Job, Meter, Runner, Spec
 
-_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+((?:[^\n#;(]|\([^()]{0,2000}\))*)", re.MULTILINE)
 _PAUSE = re.compile(rb"\s*input\([^()]*\)\s*(#.*)?")
 _CODING_LINE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*)[-\w.]+")
 
@@ -167,12 +167,8 @@ class PythonProgram(Program):
         return Failure("build", f"{holder} has no {noun} `{name}`.", frames=frames, remedy=remedy)
 
 
-class Python(Language):
-    id = "python"
-    title = "Python"
-    self_test = ("double.py", "print(2 * int(input()))\n")
-
-    def toolchain(self) -> str:
+class Python(Toolchain):
+    def version(self) -> str:
         return f"{sys.implementation.name} {platform.python_version()}"
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
@@ -181,7 +177,7 @@ class Python(Language):
         found = [main]
         for source in found:
             if unused:
-                words = set(re.findall(r"\w+", " ".join(_IMPORT.findall(source.text))))
+                words = imported_words(source)
                 found += [each for each in unused if _module_name(each.name) in words]
                 unused = [each for each in unused if _module_name(each.name) not in words]
         return found[1:]
@@ -236,4 +232,4 @@ def _packages(names: tuple[str, ...], runner: Runner) -> tuple[str, tuple[str, .
     return str(folder), tuple(readable)
 
 
-LANGUAGE = Python()
+TOOLCHAIN = Python()

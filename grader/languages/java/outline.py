@@ -9,8 +9,8 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from grader.analysis.structure.outline import Call, Function, making_key, type_key
-from grader.analysis.structure.reader import Reader, Scope, Work
+from grader.analysis.structure.outline import Call, Conventions, Function, making_key, type_key
+from grader.analysis.structure.reader import CONSTRUCTS, Reader, Scope, Work
 from grader.analysis.syntax import parts
 
 _CLASSES = ("class_declaration", "record_declaration", "interface_declaration", "enum_declaration")
@@ -19,6 +19,17 @@ _CALLED_FOR_US = frozenset({"toString", "equals", "hashCode", "compareTo", "comp
 
 
 class JavaReader(Reader):
+    conventions = Conventions(overloads=True, always_open=("java", "lang"))
+    dotted: ClassVar = {
+        "field_access": ("object", "field"),
+        "method_invocation": ("object", "name"),
+    }
+    constructs: ClassVar = CONSTRUCTS | {
+        "enhanced_for_statement": "for loop",
+        "switch_expression": "switch",
+        "ternary_expression": "ternary",
+        "try_with_resources_statement": "try",
+    }
     handlers: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(_CLASSES, "class_"),
         "compact_constructor_declaration": "function",

@@ -1,0 +1,1 @@
+"""What C, C++ and Java share in how they are written: syntax, blocks and style."""

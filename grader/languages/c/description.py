@@ -1,0 +1,31 @@
+"""C at a glance."""
+
+from grader.languages.braces.syntax import brace_syntax
+from grader.languages.description import Language
+
+_NATIVE = "grader.languages.native"
+_DOUBLE = """\
+#include <stdio.h>
+int main(void) {
+  int n = 0;
+  if (scanf("%d", &n) == 1) printf("%d\\n", 2 * n);
+  return 0;
+}
+"""
+
+
+SYNTAX = brace_syntax("tree_sitter_c", f"{_NATIVE}.style:GUIDE", f"{_NATIVE}.outline:CReader")
+LANGUAGE = Language(
+    "c",
+    "C",
+    __package__,
+    endings=(".c",),
+    signs=r"#\s*include\s*<\w+\.h>",
+    compiler="gcc",
+    self_test=("double.c", _DOUBLE),
+    syntax=SYNTAX,
+    highlighter="c",
+    control=f"{_NATIVE}.control:NativeControl",
+    has_sanitizers=True,
+    optimising_flags="-O2",
+)

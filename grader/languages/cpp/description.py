@@ -1,0 +1,32 @@
+"""C++ at a glance."""
+
+from grader.languages.braces.syntax import brace_syntax
+from grader.languages.description import Language
+
+_NATIVE = "grader.languages.native"
+_DOUBLE = """\
+#include <iostream>
+int main() {
+  int n = 0;
+  std::cin >> n;
+  std::cout << 2 * n << "\\n";
+}
+"""
+
+
+SYNTAX = brace_syntax("tree_sitter_cpp", f"{_NATIVE}.style:GUIDE", f"{_NATIVE}.outline:CppReader")
+LANGUAGE = Language(
+    "cpp",
+    "C++",
+    __package__,
+    endings=(".cpp", ".cc", ".cxx", ".c++", ".C"),
+    signs=r"#\s*include\s*<\w+>",
+    header_endings=(".h", ".hh", ".hpp", ".hxx"),
+    compiler="g++",
+    self_test=("double.cpp", _DOUBLE),
+    syntax=SYNTAX,
+    highlighter="cpp",
+    control=f"{_NATIVE}.control:NativeControl",
+    has_sanitizers=True,
+    optimising_flags="-O2",
+)

@@ -1,0 +1,44 @@
+"""What is known of a language without loading the code that builds and runs it."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import resources
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from grader.analysis.syntax import Syntax
+    from grader.languages.base import Toolchain
+
+
+@dataclass(frozen=True)
+class Language:
+    id: str
+    title: str
+    package: str  # holds toolchain.py, and starters/ for `grader new`
+    endings: tuple[str, ...]  # of a main file, the usual one first
+    # For `grader doctor`: a file name, and a program that reads a number and prints its double.
+    self_test: tuple[str, str]
+    syntax: Syntax | None = None  # without one, there are no style findings or structure rules
+    highlighter: str = "text"  # the name of its Pygments lexer
+    signs: str = ""  # a pattern that tells its code in a file whose name has lost its ending
+    header_endings: tuple[str, ...] = ()
+    compiler: str = ""  # the command that a new machine needs
+    control: str = ""  # as `module:name`, the Control of its random numbers
+    has_sanitizers: bool = False
+    optimising_flags: str = ""
+    file_names_class: bool = False  # a program does not work under another file name
+    file_stem: Callable[[str], str] = lambda lab_id: lab_id.replace("-", "_").lower()
+
+    @property
+    def toolchain(self) -> Toolchain:
+        found: Toolchain = importlib.import_module(f"{self.package}.toolchain").TOOLCHAIN
+        return found
+
+    def starter(self, kind: str, file: str) -> str | None:
+        """The text of a `function`, `program` or `empty` starter, to be saved as `file`."""
+        path = resources.files(self.package) / "starters" / f"{kind}.txt"
+        stem = file.removesuffix(self.endings[0])
+        return path.read_text("utf-8").replace("$Class", stem) if path.is_file() else None
