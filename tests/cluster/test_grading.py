@@ -56,7 +56,10 @@ def test_width_follows_the_workers_and_nothing_is_held_once_it_is_graded(dask, c
         verdicts = [future.result(300).checks[-1].verdict for future in futures]
         assert verdicts == ["passed", "failed"] * 3
         assert {pid for *_, pid in course.log()} == {first.pid, late.pid}
-        until(lambda: all("lease" in key for key in dask.held_tasks()), "results to be released")
+        until(
+            lambda: all("open_session" in key for key in dask.held_tasks()),
+            "results to be released",
+        )
         assert pools_of(first)
     until(lambda: not (pools_of(first) or pools_of(late) or dask.held_tasks()), "pools to close")
 

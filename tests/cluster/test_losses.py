@@ -8,8 +8,6 @@ import sys
 import pytest
 from dask import config
 
-from grader.engine.cluster.remote_worker import MOST_LOSSES
-
 
 def test_a_killed_worker_loses_nothing_and_the_run_ends_with_the_last(dask, course, until):
     workers = [dask.worker(), dask.worker()]
@@ -44,7 +42,7 @@ def test_work_that_keeps_killing_workers_is_the_only_error(dask, course):
 
     assert "workers in turn were lost" in said
     assert course.scores() == course.expected | {"s1": ""}
-    assert len({pid for _, name, pid in course.log() if name == "s1"}) == MOST_LOSSES
+    assert len({pid for _, name, pid in course.log() if name == "s1"}) == 2
 
 
 def test_a_lost_cluster_ends_the_run_and_finished_work_is_kept(start_dask, course, until):

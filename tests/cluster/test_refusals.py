@@ -7,7 +7,7 @@ import sys
 import pytest
 import support
 
-from grader.engine.cluster.requirements import Facts, Standard
+from grader.engine.cluster.requirements import Facts, Requirements
 from grader.engine.pipeline import run_key
 from grader.kit.load import load_kit
 from grader.sandbox.job import FILES_RISK, NETWORK_RISK
@@ -85,8 +85,10 @@ def facts(cpp="g++ 12", risks=(), code="a"):
         ([facts("g++ 13"), facts("g++ 12")], facts("g++ 12")),
     ],
 )
-def test_workers_left_to_themselves_agree_on_one_standard_in_any_order(workers, chosen):
+def test_workers_left_to_themselves_agree_on_the_requirements_in_any_order(workers, chosen):
     for order in (workers, workers[::-1]):
-        standard = Standard("a", {}, None, frozenset()).settled_by(order)
-        assert [not standard.differences(each) for each in order] == [w == chosen for w in order]
-        assert "version" in standard.differences(facts(code="b"))[0]
+        requirements = Requirements("a", {}, None, frozenset()).settled_by(order)
+        assert [not requirements.differences(each) for each in order] == [
+            w == chosen for w in order
+        ]
+        assert "version" in requirements.differences(facts(code="b"))[0]

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from grader.core.errors import UsageError
 from grader.core.model import Files, Outcome
@@ -25,17 +25,17 @@ except ImportError as error:
     ) from error
 
 from grader.engine.cluster.link import Link, quietly
-from grader.engine.cluster.remote_worker import Job
-from grader.engine.cluster.requirements import Standard
-from grader.engine.cluster.worker_group import Crew, languages_of
+from grader.engine.cluster.requirements import Requirements
+from grader.engine.cluster.worker_group import WorkerGroup, languages_of
 
 __all__ = ["Cluster"]
 
 _PARTING_SECONDS = 5
+Result = TypeVar("Result")
 
 
 class Cluster:
-    """A context manager that grades as `grader.pool.Pool` does.
+    """A context manager that grades as `grader.engine.pool.Pool` does.
 
     Workers must have this machine's toolchains, as far as it has any. With `own_toolchains`, or
     on a system other than Linux, they need only agree among themselves.
@@ -53,7 +53,7 @@ class Cluster:
         self._private = [str(path.resolve()) for path in private]
         self._accept_risk = accept_risk
         self._own_toolchains = own_toolchains or sys.platform != "linux"
-        self._crews: dict[str, Crew] = {}
+        self._groups: dict[str, WorkerGroup] = {}
         self._watches: list[asyncio.Task[None]] = []
         self._stack = contextlib.ExitStack()
 
@@ -77,46 +77,44 @@ class Cluster:
     @property
     def width(self) -> int:
         """The threads of the workers that are admitted just now, and never less than 1."""
-        return max([1, *(crew.width for crew in self._crews.values())])
+        return max([1, *(group.width for group in self._groups.values())])
 
     @property
     def notices(self) -> list[str]:
         """Which workers were refused, and why."""
-        refusals = (each for crew in self._crews.values() for each in crew.refusals)
+        refusals = (each for group in self._groups.values() for each in group.refusals)
         return list(dict.fromkeys(refusals))
 
     def check_isolation(self) -> None:
         """No worker gets work before its isolation is known. This raises if none is fit."""
-        if not self._crews:
-            self._crew(None)
+        if not self._groups:
+            self._group(None)
 
     def toolchains(self, lab: Lab) -> Mapping[str, str]:
         """By language, what the workers grade this lab with: `pipeline.run_key` needs them."""
-        return self._crew(lab).standard.result().toolchains
+        return self._group(lab).requirements.result().toolchains
 
     def risks(self, lab: Lab) -> tuple[str, ...]:
         """The promises of the sandbox that the workers can't keep."""
-        return self._crew(lab).standard.result().risks or ()
+        return self._group(lab).requirements.result().risks or ()
 
     def grade(self, lab: Lab, files: Files) -> Future[Outcome]:
         """The future raises GraderError if the scheduler, or every worker, is lost."""
-        job = Job(pickle.dumps(dict(files)))
-        self._loop.call_soon_threadsafe(self._crew(lab).add, job)
-        return job.future
+        return self._run(self._group(lab).grade(pickle.dumps(dict(files))))
 
-    def _crew(self, lab: Lab | None) -> Crew:
+    def _group(self, lab: Lab | None) -> WorkerGroup:
         name = lab.fingerprint if lab else ""
-        if name not in self._crews:
+        if name not in self._groups:
             shared = [] if self._own_toolchains else languages_of(lab)
-            wanted = Standard.of_this_machine(shared, self._accept_risk)
-            crew = Crew(self._link, lab, self._private, wanted)
-            self._run(self._start(crew)).result()
-            crew.standard.result()
-            self._crews[name] = crew
-        return self._crews[name]
+            wanted = Requirements.of_this_machine(shared, self._accept_risk)
+            group = WorkerGroup(self._link, lab, self._private, wanted)
+            self._run(self._start(group)).result()
+            group.requirements.result()
+            self._groups[name] = group
+        return self._groups[name]
 
-    async def _start(self, crew: Crew) -> None:
-        self._watches.append(asyncio.create_task(crew.watch()))
+    async def _start(self, group: WorkerGroup) -> None:
+        self._watches.append(asyncio.create_task(group.watch()))
 
     async def _part(self) -> None:
         for watch in self._watches:
@@ -135,5 +133,5 @@ class Cluster:
         if not thread.is_alive():
             self._loop.close()
 
-    def _run(self, coroutine: Coroutine[Any, Any, None]) -> Future[None]:
+    def _run(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)

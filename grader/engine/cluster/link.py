@@ -7,7 +7,7 @@ import contextlib
 import logging
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import dask.config
@@ -25,6 +25,7 @@ CARRY_ON = "Finished work is kept: the same command carries on, with or without 
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\[[0-9a-fA-F:.]+\]|[\w.-]+):(\d{1,5})")
 _LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado")
 _LONGEST_CAUSE = 300
+_RETRIES = 2
 
 
 class TaskFailed(Exception):
@@ -73,12 +74,8 @@ class Link:
             with contextlib.suppress(Exception):
                 await self._client.close(timeout=2)
 
-    @property
-    def connected(self) -> bool:
-        return bool(self._client.status == "running")
-
     def _insist_on_scheduler(self) -> None:
-        if not self.connected:
+        if self._client.status != "running":
             raise self._lost("closed the connection")
 
     async def workers(self) -> dict[str, int]:
@@ -105,11 +102,23 @@ class Link:
         except Exception as error:
             raise TaskFailed(cause(error)) from error
 
-    def start(self, worker: str, key: str, function: Callable[..., Any], *args: Any) -> Future[Any]:
-        """Dask keeps the result until the future is released. No key may be used twice."""
+    @contextlib.contextmanager
+    def holding(
+        self, workers: Iterable[str], function: Callable[..., Any], *args: Any
+    ) -> Iterator[Future[Any]]:
+        """A task for any of these workers. Dask keeps it, and its result, until the block ends."""
         self._insist_on_scheduler()
-        future: Future[Any] = self._client.submit(function, *args, key=key, workers=[worker])
-        return future
+        future = self._client.submit(
+            function, *args, workers=list(workers), retries=_RETRIES, pure=False
+        )
+        try:
+            yield future
+        finally:
+            future.release()
+
+    async def run(self, workers: Iterable[str], function: Callable[..., Any], *args: Any) -> Any:
+        with self.holding(workers, function, *args) as future:
+            return await self.result(future)
 
     async def result(self, future: Future[Any]) -> Any:
         # Dask fetches several results in one request, which cancelling one wait would end.

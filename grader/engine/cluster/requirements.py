@@ -22,19 +22,19 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Standard:
+class Requirements:
     code: str
     toolchains: Mapping[str, str]  # a language that is left out may have any
     risks: tuple[str, ...] | None  # the most that a worker may have; None for any
     local: frozenset[str]  # the languages for which this machine sets the toolchain
 
     @classmethod
-    def of_this_machine(cls, languages: Iterable[str], accept_risk: bool) -> Standard:
+    def of_this_machine(cls, languages: Iterable[str], accept_risk: bool) -> Requirements:
         found = {name: pipeline.toolchain(name) for name in languages}
         held = {name: toolchain for name, toolchain in found.items() if toolchain != _MISSING}
         return cls(pipeline.code_version(), held, None if accept_risk else (), frozenset(held))
 
-    def settled_by(self, workers: Sequence[Facts]) -> Standard:
+    def settled_by(self, workers: Sequence[Facts]) -> Requirements:
         """Fill in what is left open from the best equipped, safest and commonest of fit workers."""
         votes = Counter(workers)
 
@@ -43,7 +43,7 @@ class Standard:
             return len(facts.risks), lacking, -votes[facts], facts.toolchains, facts.risks
 
         best = min(votes, key=rank)
-        return Standard(self.code, dict(best.toolchains), best.risks, self.local)
+        return Requirements(self.code, dict(best.toolchains), best.risks, self.local)
 
     def differences(self, facts: Facts) -> list[str]:
         if facts.code != self.code:

@@ -29,13 +29,13 @@ _LEASE_CHECK_SECONDS = 0.5
 _MESSENGERS = ("engine/cluster/*.py", "kit/*.py", "core/*.py", "engine/pool.py", "engine/worker.py")
 
 
-class _Station:
+class _Session:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         self.lab: Lab | None = None
 
 
-_stations: dict[str, _Station] = {}
+_sessions: dict[str, _Session] = {}
 _lock = threading.Lock()  # a closed pool would start anew if it were given work
 
 
@@ -48,40 +48,38 @@ def version() -> str:
     return digest(files | {"version": grader.__version__.encode()})
 
 
-def lease_key(name: str) -> str:
-    return f"grader-lease-{name}"
-
-
-def open_station(name: str, private: Sequence[str], languages: Sequence[str]) -> bytes:
-    """The station lasts while this task's result is held, which Dask ends with the client."""
+def open_session(name: str, private: Sequence[str], languages: Sequence[str]) -> bytes:
+    """The session lasts while this task's result is held, which Dask ends with the client."""
     worker = get_worker()
     pool = Pool(worker.state.nthreads, [*map(Path, private), Path(worker.local_directory)])
     with _lock:
-        _stations[name] = _Station(pool)
+        _sessions[name] = _Session(pool)
         facts = pool.submit(_describe, None, languages)
-    threading.Thread(target=_close_after_lease, args=(worker, name, pool), daemon=True).start()
+    lease = worker, worker.get_current_task(), name, pool
+    threading.Thread(target=_close_after_lease, args=lease, daemon=True).start()
     return pickle.dumps(facts.result())
 
 
 def take_kit(name: str, lab: bytes) -> None:
-    _stations[name].lab = pickle.loads(lab)
+    _sessions[name].lab = pickle.loads(lab)
 
 
-def grade(name: str, files: bytes) -> bytes | None:
-    """An Outcome or a KitError. None if this worker is not, or no longer, the one admitted."""
+def grade(name: str, files: bytes) -> bytes:
+    """An Outcome or a KitError; or this worker's address, if it is not the one admitted."""
+    stranger = pickle.dumps(get_worker().address)
     with _lock:
-        station = _stations.get(name)
-        if station is None or station.lab is None:
-            return None
-        future = station.pool.grade(station.lab, pickle.loads(files))
+        session = _sessions.get(name)
+        if session is None or session.lab is None:
+            return stranger
+        future = session.pool.grade(session.lab, pickle.loads(files))
     try:
         outcome = future.result()
     except CancelledError:
-        return None
+        return stranger
     except KitError as error:
         return pickle.dumps(error)
     # Closing a pool cuts its work short, and the error that this gives is not the work's.
-    return pickle.dumps(outcome) if _stations.get(name) is station else None
+    return pickle.dumps(outcome) if _sessions.get(name) is session else stranger
 
 
 def _describe(_: Lab | None, languages: Sequence[str]) -> Facts:
@@ -90,9 +88,10 @@ def _describe(_: Lab | None, languages: Sequence[str]) -> Facts:
     return Facts(pipeline.code_version(), toolchains, pipeline.current().runner.risks)
 
 
-def _close_after_lease(worker: Worker, name: str, pool: Pool) -> None:
-    while lease_key(name) in worker.state.tasks:
+def _close_after_lease(worker: Worker, key: object, name: str, pool: Pool) -> None:
+    while key in worker.state.tasks:
         time.sleep(_LEASE_CHECK_SECONDS)
     with _lock:
-        _stations.pop(name, None)
+        if name in _sessions and _sessions[name].pool is pool:
+            del _sessions[name]
     pool.close()
