@@ -9,8 +9,8 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.model import Submission
-from grader.course.batch import Effort, grade_attempts
 from grader.course.enrolment import Enrolment
+from grader.course.grading_queue import GradingQueue
 from grader.course.intake import Intake, read_class
 from grader.course.intake.roster import Roster, parse_roster
 from grader.course.intake.table import read_bytes
@@ -18,9 +18,9 @@ from grader.course.labs import graded_kit
 from grader.course.progress import QUIET, Progress
 from grader.course.publishing import publish
 from grader.course.score_snapshot import Change, announce_changes
-from grader.course.store import Attempt, Gradebook
+from grader.course.store import Gradebook
 from grader.course.summary import Summary, notes_on, summarise_class
-from grader.engine.pool import Pool, isolation
+from grader.engine.pool import Graders, Pool, isolation
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, find_rubric, open_kit
 
@@ -44,7 +44,8 @@ class Request:
 class Report:
     lab: Lab
     lab_dir: Path
-    effort: Effort
+    run: int  # distinct pieces of work that were run
+    reused: int  # attempts that shared a run, from earlier or from a classmate
     changes: list[Change]
     summary: Summary
     notices: list[str]
@@ -65,15 +66,12 @@ def grade_class(request: Request, progress: Progress = QUIET) -> Report:
             notices = _enrol(book, lab, request, request.source, intake, progress)
         private = _private_paths(book, kit, request)
         pool = stack.enter_context(Pool(request.jobs, private, request.accept_risk))
-        if request.cluster is None:
-            effort = _grade_here(book, lab, request, pool, progress)
-        else:
-            effort, refusals = _grade_on_cluster(book, lab, request, private, progress)
-            notices = [*refusals, *notices]
+        run, reused, refusals = _grade(book, lab, request, pool, private, progress)
+        notices = [*refusals, *notices]
         publish(book, lab, pool, progress)
         summary, changes = summarise_class(book, lab), announce_changes(book, lab)
         notices += [*notes_on(book, lab, summary), *book.notices(lab.id)]
-        return Report(lab, book.lab_dir(lab.id), effort, changes, summary, notices)
+        return Report(lab, book.lab_dir(lab.id), run, reused, changes, summary, notices)
 
 
 def _open_for_regrade(request: Request) -> Gradebook:
@@ -137,48 +135,34 @@ def _enrol(
         return enrolment.close()
 
 
-def _grade_here(
-    book: Gradebook, lab: Lab, request: Request, pool: Pool, progress: Progress
-) -> Effort:
-    # Runs made without the whole sandbox count only while they are the best that can be had.
-    risky = request.accept_risk and book.runs.any_risky(lab.id)
-    risky = risky and bool(pool.submit(isolation, None).result()[1])
-    return grade_attempts(
-        book,
-        lab,
-        _attempts(book, lab),
-        pool,
-        accept_risk=risky,
-        rerun=request.rerun,
-        progress=progress,
-    )
+def _grade(
+    book: Gradebook, lab: Lab, request: Request, pool: Pool, private: list[Path], progress: Progress
+) -> tuple[int, int, list[str]]:
+    """Give each attempt a run by today's tests. Also says which cluster workers were refused."""
+    attempts = [e.attempt for e in book.students.entries(lab.id) if e.attempt and e.work]
+    with contextlib.ExitStack() as stack:
+        graders: Graders = pool
+        cluster = toolchains = None
+        if request.cluster is None:
+            # Runs made without the whole sandbox count only while no better can be had.
+            risky = request.accept_risk and book.runs.any_risky(lab.id)
+            risky = risky and bool(pool.submit(isolation, None).result()[1])
+        else:
+            from grader.engine.cluster import Cluster
 
-
-def _grade_on_cluster(
-    book: Gradebook, lab: Lab, request: Request, private: list[Path], progress: Progress
-) -> tuple[Effort, list[str]]:
-    """The effort, and a notice of the workers that were refused."""
-    from grader.engine.cluster import Cluster
-
-    assert request.cluster is not None
-    with Cluster(
-        request.cluster, private, request.accept_risk, own_toolchains=request.cluster_toolchain
-    ) as cluster:
-        effort = grade_attempts(
-            book,
-            lab,
-            _attempts(book, lab),
-            cluster,
-            accept_risk=bool(cluster.risks(lab)),
-            rerun=request.rerun,
-            toolchains=cluster.toolchains(lab),
-            progress=progress,
+            own = request.cluster_toolchain
+            cluster = Cluster(request.cluster, private, request.accept_risk, own_toolchains=own)
+            graders = stack.enter_context(cluster)
+            risky, toolchains = bool(cluster.risks(lab)), cluster.toolchains(lab)
+        queue = GradingQueue(
+            *(book, lambda _: lab, graders, lambda job: progress.advance(len(job.attempts))),
+            accept_risk=risky,
+            toolchains=toolchains,
         )
-        return effort, cluster.notices
-
-
-def _attempts(book: Gradebook, lab: Lab) -> Iterator[Attempt]:
-    return (entry.attempt for entry in book.students.entries(lab.id) if entry.attempt)
+        progress.begin("Grading", len(attempts))
+        queue.add(lab.id, attempts, rerun=request.rerun)
+        queue.drain()
+        return queue.runs_made, len(attempts) - queue.runs_made, cluster.notices if cluster else []
 
 
 def _private_paths(book: Gradebook, kit: Kit, request: Request) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Grading uploads as they come.
+"""The one queue in which work is graded, for `grader grade` and for the portal.
 
 The gradebook is the real queue: an attempt waits for as long as it has no run, and gets one in a
 single transaction. So after a crash, whatever was stored is graded, and nothing twice.
@@ -8,117 +8,263 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from grader.core.errors import KitError
 from grader.core.model import Outcome
-from grader.course.fair_queue import FairQueue, Job
 from grader.course.store import Attempt, Gradebook, NewRun
 from grader.engine.pipeline import run_key
+from grader.kit.lab import Lab
 
 if TYPE_CHECKING:
-    from grader.course.served_labs import ServedLabs
     from grader.engine.pool import Graders
 
+_BATCH_JOBS_PER_WORKER = 3  # so that no worker waits while results are saved
+_MOST_IN_A_COMMIT = 200
+_LOOK_SECONDS = 0.5  # a cluster may grow while nothing finishes
 _RETRY_SECONDS = 10
 log = logging.getLogger("grader.portal")
 
 
-class GradingQueue:
-    def __init__(
-        self, book: Gradebook, labs: ServedLabs, graders: Graders, graded: Callable[[str], None]
-    ) -> None:
-        """`graded` is told a lab's id whenever a run of it has been stored."""
-        self._book, self._labs, self._graders, self._graded = book, labs, graders, graded
-        self._turns = FairQueue()
-        self._changed = threading.Condition()
-        self._stopped = threading.Event()
-        self._threads = [
-            threading.Thread(target=self._work, daemon=True) for _ in range(graders.width)
-        ]
+@dataclass(eq=False)
+class Job:
+    """One distinct piece of work, and the attempts that get its run."""
 
-    def start(self) -> None:
-        for lab in self._labs:
-            for attempt in self._book.students.ungraded(lab.id):
-                self.add(lab.id, attempt)
-        for thread in self._threads:
-            thread.start()
+    lab_id: str
+    work: str
+    attempts: list[int] = field(default_factory=list)
+    sender: str = ""  # the student who has just uploaded it
+    rerun: bool = False  # trust no stored run
+    last_try: bool = False  # load may have spoilt the first
+
+
+class FairQueue:
+    """The order of the jobs. Whoever uses it does the locking.
+
+    Students take turns, one upload at a time each and the newest first, so a flood delays only
+    its sender. Other jobs wait for all uploads, and second tries until nothing else runs.
+    """
+
+    def __init__(self) -> None:
+        self._uploads: dict[str, list[Job]] = {}  # by sender, in the order of their turns
+        self._others: dict[object, Job] = {}
+        self._second_tries: list[Job] = []
+        self._running: list[Job] = []
+
+    def __iter__(self) -> Iterator[Job]:
+        for jobs in (self._running, self._second_tries, self._others.values()):
+            yield from jobs
+        for jobs in self._uploads.values():
+            yield from jobs
+
+    def add(self, job: Job) -> None:
+        if job.last_try:
+            self._second_tries.append(job)
+        elif job.sender:
+            self._uploads.setdefault(job.sender, []).append(job)
+        else:
+            same = self._others.setdefault((job.lab_id, job.work, job.rerun), job)
+            same.attempts += [each for each in job.attempts if each not in same.attempts]
+
+    def take(self) -> Job | None:
+        busy = {job.sender for job in self._running}
+        if sender := next((each for each in self._uploads if each not in busy), None):
+            *rest, job = self._uploads.pop(sender)
+            if rest:
+                self._uploads[sender] = rest
+        elif self._others:
+            job = self._others.pop(next(iter(self._others)))
+        elif self._second_tries and not self._running:
+            job = self._second_tries.pop(0)
+        else:
+            return None
+        self._running.append(job)
+        return job
+
+    def finish(self, job: Job) -> None:
+        self._running.remove(job)
+        if job.sender in self._uploads:  # their turn is over
+            self._uploads[job.sender] = self._uploads.pop(job.sender)
+
+    def place(self, attempt: int) -> int | None:
+        """1 is next, 0 is being graded, and None is not among the uploads."""
+        if any(attempt in job.attempts for job in (*self._running, *self._second_tries)):
+            return 0
+        queues = list(self._uploads.values())
+        for turn, jobs in enumerate(queues):
+            for rounds, job in enumerate(reversed(jobs)):
+                if attempt in job.attempts:
+                    return 1 + sum(min(len(q), rounds + (n < turn)) for n, q in enumerate(queues))
+        return None
+
+
+@dataclass
+class _Started:
+    job: Job
+    lab: Lab
+    key: str
+    result: int | Future[Outcome]  # a stored run that serves, or a new one
+
+    @property
+    def done(self) -> bool:
+        return isinstance(self.result, int) or self.result.done()
+
+
+class GradingQueue:
+    """Any thread may add work. One thread calls `drain` or `serve`."""
+
+    def __init__(
+        self,
+        book: Gradebook,
+        lab_named: Callable[[str], Lab],
+        graders: Graders,
+        graded: Callable[[Job], None],
+        *,
+        accept_risk: bool = False,
+        toolchains: Mapping[str, str] | None = None,
+    ) -> None:
+        """`graded` is told of each job once its run is stored.
+
+        Runs made without the whole sandbox count only with `accept_risk`. `toolchains` are those
+        of `graders`, where they are not this machine's.
+        """
+        self._book, self._lab_named, self._graders, self._graded = book, lab_named, graders, graded
+        self._accept_risk, self._toolchains = accept_risk, toolchains
+        self._order, self._lock = FairQueue(), threading.Lock()
+        self._started: list[_Started] = []
+        self._news, self._stopped = threading.Event(), threading.Event()
+        self._serving = self._isolation_known = False
+        self.runs_made = 0
+
+    def add(self, lab_id: str, attempts: Iterable[Attempt], *, rerun: bool = False) -> None:
+        self._add(*(Job(lab_id, e.work, [e.id], rerun=rerun) for e in attempts if e.work))
+
+    def add_upload(self, lab_id: str, attempt: Attempt) -> None:
+        student = attempt.submission
+        self._add(
+            Job(lab_id, attempt.work, [attempt.id], student.identity.get("roster_id", student.id))
+        )
+
+    def place(self, attempt: Attempt) -> int | None:
+        with self._lock:
+            return self._order.place(attempt.id)
+
+    def pending(self, lab_id: str) -> set[int]:
+        """The attempts of a lab that are waiting or running."""
+        with self._lock:
+            return {each for job in self._order if job.lab_id == lab_id for each in job.attempts}
+
+    def drain(self) -> None:
+        """Grade until nothing is left. However this ends, what had finished is saved."""
+        try:
+            while self._step(self._graders.width * _BATCH_JOBS_PER_WORKER):
+                pass
+        finally:
+            for each in self._started:
+                if not isinstance(each.result, int):
+                    each.result.cancel()
+            self._save([each for each in self._started if each.done and not _failed(each)])
+
+    def serve(self) -> None:
+        """Grade until `stop`. No job is handed out ahead, since an upload may yet overtake it."""
+        self._serving = True
+        while not self._stopped.is_set():
+            try:
+                if not self._step(self._graders.width):
+                    self._news.wait()
+            except Exception as error:  # such as a full disk; the work keeps waiting
+                if not self._stopped.is_set():
+                    log.error("Work could not be graded just now: %s", error)
+                self._stopped.wait(_RETRY_SECONDS)
 
     def stop(self) -> None:
         """Store nothing more: a run that the shutdown cuts short says nothing of the work."""
         self._stopped.set()
-        with self._changed:
-            self._changed.notify_all()
+        self._news.set()
 
-    def add(self, lab_id: str, attempt: Attempt) -> None:
-        with self._changed:
-            self._turns.add_upload(_job(lab_id, attempt))
-            self._changed.notify_all()
-
-    def regrade(self, lab_id: str, attempts: Iterable[Attempt], *, rerun: bool) -> None:
-        jobs = [replace(_job(lab_id, each), rerun=rerun) for each in attempts if each.work]
-        with self._changed:
+    def _add(self, *jobs: Job) -> None:
+        with self._lock:
             for job in jobs:
-                self._turns.add_regrade(job)
-            self._changed.notify_all()
+                self._order.add(job)
+        self._news.set()
 
-    def place(self, attempt: Attempt) -> int | None:
-        with self._changed:
-            return self._turns.place(attempt.id)
-
-    def pending(self, lab_id: str) -> set[int]:
-        with self._changed:
-            return self._turns.pending(lab_id)
-
-    def _work(self) -> None:
-        while job := self._next():
+    def _step(self, width: int) -> bool:
+        """Start what there is room for, and save what has finished. False if there is no work."""
+        self._news.clear()
+        while len(self._started) < width + _MOST_IN_A_COMMIT:
+            running = sum(not isinstance(each.result, int) for each in self._started)
+            with self._lock:
+                job = self._order.take() if running < width else None
+            if job is None:
+                break
             try:
-                settled = self._grade(job)
-            except Exception as error:  # such as a full disk; the attempt keeps waiting
-                if self._stopped.is_set():
-                    return
-                log.error("Work of %s could not be graded just now: %s", job.student, error)
-                self._stopped.wait(_RETRY_SECONDS)
-                self._finish(job, again=job)
-            else:
-                self._finish(job, again=None if settled else replace(job, last_try=True))
-
-    def _next(self) -> Job | None:
-        with self._changed:
-            while not self._stopped.is_set():
-                if job := self._turns.take():
-                    return job
-                self._changed.wait()
-        return None
-
-    def _finish(self, job: Job, again: Job | None) -> None:
-        with self._changed:
-            self._turns.finish(job)
-            if again:
-                self._turns.add_second_try(again)
-            self._changed.notify_all()
-        self._graded(job.lab_id)
-
-    def _grade(self, job: Job) -> bool:
-        """Whether the attempt now has its run."""
-        book, lab = self._book, self._labs[job.lab_id]
-        files = book.students.files(job.work)
-        key = run_key(lab, files)
-        if not job.rerun and (run_id := book.runs.reusable(lab.id, key)):
-            book.runs.attach(job.attempt, run_id)
-            return True
-        try:
-            outcome = self._graders.grade(lab, files).result()
-        except KitError as error:
-            outcome = Outcome(error=str(error))
-        if self._stopped.is_set() or (outcome.doubtful and not job.last_try):
+                self._started.append(self._start(job))
+            except Exception:
+                self._finish(job, again=True)
+                raise
+        if not self._started:
             return False
-        book.runs.add(lab.id, NewRun(key, job.work, lab.fingerprint, outcome), [job.attempt])
+        if done := [each for each in self._started if each.done]:
+            self._save(done)
+        else:
+            self._news.wait(_LOOK_SECONDS)
         return True
 
+    def _start(self, job: Job) -> _Started:
+        lab, files = self._lab_named(job.lab_id), self._book.students.files(job.work)
+        key = run_key(lab, files, self._toolchains)
+        stored = self._book.runs.reusable(lab.id, key, risky_too=self._accept_risk)
+        if stored is not None and not job.rerun:
+            return _Started(job, lab, key, stored)
+        if not self._isolation_known:  # only now, so that no worker starts unless one is needed
+            self._graders.check_isolation()
+            self._isolation_known = True
+        future = self._graders.grade(lab, files)
+        future.add_done_callback(lambda _: self._news.set())
+        return _Started(job, lab, key, future)
 
-def _job(lab_id: str, attempt: Attempt) -> Job:
-    student = attempt.submission
-    return Job(lab_id, student.identity.get("roster_id", student.id), attempt.id, attempt.work)
+    def _save(self, done: list[_Started]) -> None:
+        """In one commit, since each waits for the disk."""
+        if self._stopped.is_set() or not done:
+            return
+        doubtful = set()
+        with self._book.transaction():
+            for each in done:
+                job, run = each.job, each.result
+                if not isinstance(run, int):
+                    outcome = self._outcome(run)
+                    if outcome.doubtful and not job.last_try:
+                        doubtful.add(job)
+                        continue
+                    made = NewRun(each.key, job.work, each.lab.fingerprint, outcome)
+                    run = self._book.runs.add(job.lab_id, made)
+                    self.runs_made += 1
+                self._book.runs.attach(job.attempts, run)
+        for each in done:
+            self._started.remove(each)
+            self._finish(each.job, again=each.job in doubtful)
+            if each.job not in doubtful:
+                self._graded(each.job)
+
+    def _outcome(self, future: Future[Outcome]) -> Outcome:
+        try:
+            return future.result()
+        except KitError as error:
+            if self._serving:  # the portal carries on, and shows it to staff
+                return Outcome(error=str(error))
+            raise
+
+    def _finish(self, job: Job, *, again: bool) -> None:
+        with self._lock:
+            self._order.finish(job)
+            if again:
+                job.last_try = True
+                self._order.add(job)
+
+
+def _failed(started: _Started) -> bool:
+    result = started.result
+    return not isinstance(result, int) and (result.cancelled() or result.exception() is not None)

@@ -48,7 +48,9 @@ class Portal:
     def __init__(self, book: Gradebook, labs: ServedLabs, graders: Pool, printer: Pool) -> None:
         """`printer` writes the output files, so that drawing pages never delays an upload."""
         self.book, self.labs = book, labs
-        self.queue = GradingQueue(book, labs, graders, self._touch)
+        self.queue = GradingQueue(
+            book, labs.__getitem__, graders, lambda job: self._touch(job.lab_id)
+        )
         self.notices: list[str] = []
         self._printer = printer
         self._stale = {lab.id for lab in labs}
@@ -60,7 +62,10 @@ class Portal:
         self._upkeep = threading.Thread(target=self._keep_up, daemon=True)
 
     def start(self) -> None:
-        self.queue.start()
+        for lab in self.labs:
+            for attempt in self.book.students.ungraded(lab.id):
+                self.queue.add_upload(lab.id, attempt)
+        threading.Thread(target=self.queue.serve, daemon=True).start()
         self._upkeep.start()
 
     def stop(self) -> None:
@@ -78,7 +83,7 @@ class Portal:
             work = unpack(lab, sent, self.labs)
         taken = hand_in(self.book, lab, person, work, now)
         if not taken.repeat:
-            self.queue.add(lab.id, taken.attempt)
+            self.queue.add_upload(lab.id, taken.attempt)
             self._touch(lab.id)
         return taken
 

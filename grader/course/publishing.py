@@ -10,6 +10,7 @@ import os
 import sys
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -19,10 +20,9 @@ from typing import TYPE_CHECKING
 import grader
 from grader import reports
 from grader.core.disk import PARTIAL_SUFFIX
-from grader.core.model import Grade, Outcome
-from grader.course.bounded_map import run_in_window
+from grader.core.model import Grade
 from grader.course.progress import QUIET, Progress
-from grader.course.results import grade_with, run_of, work_out
+from grader.course.results import run_of, work_out
 from grader.course.score_snapshot import ScoreSnapshot, weights_of
 from grader.course.store import Entry, Gradebook, Published, Run
 from grader.kit.lab import Lab
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from grader.engine.pool import Pool
 
 STUDENT_FILES = (("reports", ".html"), ("staff", ".html"), ("results", ".json"))
-_STUDENTS_PER_TASK = 8
+_STUDENTS_PER_TASK = 24
 _FEWEST_FOR_WORKERS = 48  # fewer are drawn sooner than workers start
 _ABANDONED_SECONDS = 2  # a file that someone is writing changes more often than this
 
@@ -66,7 +66,9 @@ def publish(
         if stale:
             progress.begin("Writing reports", len(stale))
             workers = pool if len(stale) >= _FEWEST_FOR_WORKERS else None
-            _draw_all(book, lab, _tasks(book, lab, stale, basis), workers, progress)
+            for done in _results(lab, _tasks(book, lab, stale, basis), lab_dir, workers):
+                book.published.record(lab.id, done)
+                progress.advance(len(done))
         reports.write_class_files(lab, class_rows(book, lab), lab_dir, book.notices(lab.id))
         _sweep([lab_dir, *(lab_dir / folder for folder, _ in STUDENT_FILES)])
 
@@ -85,48 +87,47 @@ def _tasks(book: Gradebook, lab: Lab, stale: list[str], basis: str) -> Iterator[
         yield pages
 
 
-def _draw_all(
-    book: Gradebook, lab: Lab, tasks: Iterator[list[_Page]], pool: Pool | None, progress: Progress
-) -> None:
-    lab_dir, weights = book.lab_dir(lab.id).absolute(), weights_of(lab)
-
-    def start(pages: list[_Page]) -> Future[list[Published]]:
-        if pool is not None:
-            return pool.submit(_draw, lab, pages, lab_dir, weights)
-        drawn: Future[list[Published]] = Future()
-        drawn.set_result(_draw(lab, pages, lab_dir, weights))
-        return drawn
-
-    def save(done: list[tuple[list[_Page], list[Published]]]) -> None:
-        book.published.record(lab.id, [each for _, drawn in done for each in drawn])
-        progress.advance(sum(len(drawn) for _, drawn in done))
-
-    run_in_window(tasks, start, save, 3 * pool.width if pool else 1)
+def _results(
+    lab: Lab, tasks: Iterator[list[_Page]], lab_dir: Path, pool: Pool | None
+) -> Iterator[list[Published]]:
+    """Only a few tasks are in memory at a time."""
+    weights = weights_of(lab)
+    ahead: deque[Future[list[Published]]] = deque()
+    for pages in tasks:
+        if pool is None:
+            yield _score_and_draw(lab, pages, lab_dir, weights)
+            continue
+        ahead.append(pool.submit(_score_and_draw, lab, pages, lab_dir, weights))
+        if len(ahead) > 2 * pool.width:
+            yield ahead.popleft().result()
+    yield from (future.result() for future in ahead)
 
 
-def _draw(lab: Lab, pages: list[_Page], lab_dir: Path, weights: str) -> list[Published]:
-    """Score some students and write their files. It may run in a worker."""
+def _score_and_draw(lab: Lab, pages: list[_Page], lab_dir: Path, weights: str) -> list[Published]:
+    """It may run in a worker. The score is settled first, and no fault in a page can change it."""
     published = []
     for page in pages:
-        entry, content = page.entry, page.content
-        try:
-            grade = work_out(lab, entry, page.run)
-            row = _write(lab, grade, lab_dir)
-        except OSError:
-            raise
-        except Exception as error:  # one student's page must not stop the class
-            cause = f"The report could not be drawn ({type(error).__name__}: {error})."
-            grade, content = grade_with(lab, entry, Outcome(error=cause)), ""
-            row = _write(lab, grade, lab_dir)
-        student_id = entry.submission.id
-        standing = ScoreSnapshot.of(grade, entry, page.run, weights).dumps()
-        published.append(Published(student_id, _stamp(content, lab_dir, student_id), standing, row))
+        student_id, grade = page.entry.submission.id, work_out(lab, page.entry, page.run)
+        snapshot = ScoreSnapshot.of(grade, page.entry, page.run, weights).dumps()
+        row = reports.summarise(lab, grade)
+        if trouble := _draw(lab, grade, lab_dir):
+            row["note"] = f"{trouble} {row['note']}".strip()
+        stamp = "" if trouble else _stamp(page.content, lab_dir, student_id)
+        packed = zlib.compress(json.dumps(row).encode(), 1)
+        published.append(Published(student_id, stamp, snapshot, packed))
     return published
 
 
-def _write(lab: Lab, grade: Grade, lab_dir: Path) -> bytes:
-    reports.write_student_files(lab, grade, lab_dir)
-    return zlib.compress(json.dumps(reports.summarise(lab, grade)).encode(), 1)
+def _draw(lab: Lab, grade: Grade, lab_dir: Path) -> str:
+    try:
+        reports.write_student_files(lab, grade, lab_dir)
+    except OSError:
+        raise
+    except Exception as error:  # one student's page must not stop the class
+        for path in _files_of(lab_dir, grade.submission.id):
+            Path(path).unlink(missing_ok=True)  # it would show an old score
+        return f"The report could not be drawn ({type(error).__name__}: {error})."
+    return ""
 
 
 def _row(packed: bytes) -> reports.Row:
@@ -156,7 +157,14 @@ def _code() -> str:
     """Changes with the grader's own code and templates."""
     package = Path(grader.__file__).parent
     summed = hashlib.sha256()
-    for pattern in ("*.py", "course/*.py", "kit/*.py", "reports/*.py", "reports/templates/*.*"):
+    for pattern in (
+        "*.py",
+        "core/*.py",
+        "course/*.py",
+        "kit/*.py",
+        "reports/*.py",
+        "reports/templates/*.*",
+    ):
         for path in sorted(package.glob(pattern)):
             summed.update(path.read_bytes())
     return summed.hexdigest()

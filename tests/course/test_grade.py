@@ -9,7 +9,7 @@ import support
 
 from grader.core.model import Outcome, Submission
 from grader.course import grade_of
-from grader.course.batch import grade_attempts
+from grader.course.grading_queue import GradingQueue
 from grader.course.labs import graded_lab
 from grader.course.store import Gradebook
 
@@ -265,6 +265,12 @@ def upload(book, *codes):
     for code in codes:
         book.students.add_attempt("double", Submission("ada", files={"double.py": code}), "portal")
     return book.students.ungraded("double")
+
+
+def grade_attempts(book, lab, attempts, graders, accept_risk=False):
+    queue = GradingQueue(book, lambda _: lab, graders, lambda _: None, accept_risk=accept_risk)
+    queue.add(lab.id, attempts)
+    queue.drain()
 
 
 def test_doubtful_work_is_graded_again_after_all_the_rest(book):

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from grader.app.web import limits
 from grader.app.web import server as web_server
 from grader.app.web.bodies import MAX_BODY_BYTES, parse_form
-from grader.course.fair_queue import FairQueue, Job
+from grader.course.grading_queue import FairQueue, Job
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from grader.course.lab_state import Refusal, TooSoon
 
@@ -122,33 +122,33 @@ def test_two_files_of_one_name_are_refused():
         parse_form(MULTIPART, multipart([("a.py", b"1"), ("a.py", b"2")]))
 
 
-def drain(turns):
-    while job := turns.take():
-        turns.finish(job)
-        yield job.attempt
+def drain(order):
+    while job := order.take():
+        order.finish(job)
+        yield job.attempts[0]
 
 
 @QUICK
 @given(st.lists(st.sampled_from("abcd"), max_size=20))
 def test_places_are_kept_and_nobody_has_two_turns_before_another_has_one(senders):
-    turns = FairQueue()
+    order = FairQueue()
     for number, student in enumerate(senders):
-        turns.add_upload(Job("lab", student, number, "work"))
-    promised = sorted(range(len(senders)), key=turns.place)
-    assert list(drain(turns)) == promised
+        order.add(Job("lab", "work", [number], student))
+    promised = sorted(range(len(senders)), key=order.place)
+    assert list(drain(order)) == promised
     newest = {student: number for number, student in enumerate(senders)}
     assert promised[: len(newest)] == list(newest.values())
 
 
 def test_a_student_holds_one_worker_and_uploads_go_before_other_work():
-    turns = FairQueue()
-    turns.add_second_try(Job("lab", "di", 1, "work"))
-    turns.add_regrade(Job("lab", "cy", 2, "work"))
+    order = FairQueue()
+    order.add(Job("lab", "work", [1], "di", last_try=True))
+    order.add(Job("lab", "work", [2]))
     for number in (3, 4):
-        turns.add_upload(Job("lab", "ada", number, "work"))
-    running = [turns.take(), turns.take()]
-    assert [job.attempt for job in running] == [4, 2] and turns.take() is None
-    turns.add_upload(Job("lab", "bo", 5, "work"))
+        order.add(Job("lab", "work", [number], "ada"))
+    running = [order.take(), order.take()]
+    assert [job.attempts[0] for job in running] == [4, 2] and order.take() is None
+    order.add(Job("lab", "work", [5], "bo"))
     for job in running:
-        turns.finish(job)
-    assert list(drain(turns)) == [5, 3, 1]
+        order.finish(job)
+    assert list(drain(order)) == [5, 3, 1]

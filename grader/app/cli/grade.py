@@ -109,14 +109,14 @@ def _progress() -> Iterator[Progress]:
 
 
 def _closing_lines(report: Report, seconds: float) -> Iterator[str]:
-    summary, effort = report.summary, report.effort
+    summary = report.summary
     if report.changes:
         yield f"{plural(len(report.changes), 'score')} changed:"
         yield from (f"  {change}" for change in report.changes)
         yield ""
     yield (
         f"{report.lab.title}: {plural(summary.statuses.total(), 'student')} in {seconds:.1f} s "
-        f"({effort.run:,} run, {effort.reused:,} unchanged or identical)"
+        f"({report.run:,} run, {report.reused:,} unchanged or identical)"
     )
     for status in filter(summary.statuses.get, _STATUSES):
         line = f"  {summary.statuses[status]:>5,} {status}"

@@ -82,7 +82,7 @@ def regrade(visit: Visit) -> Response:
     portal = visit.portal
     portal.follow_kit()
     entries = portal.book.students.entries(visit.lab.id)
-    portal.queue.regrade(visit.lab.id, (e.attempt for e in entries if e.attempt), rerun=False)
+    portal.queue.add(visit.lab.id, (e.attempt for e in entries if e.attempt))
     return see(f"{visit.lab_url(visit.lab)}?did=regrade")
 
 

@@ -100,7 +100,7 @@ def undo(visit: Visit) -> Response:
 def regrade(visit: Visit) -> Response:
     def queue(dossier: LabState) -> None:
         visit.portal.follow_kit()
-        visit.portal.queue.regrade(visit.lab.id, filter(None, [dossier.entry.attempt]), rerun=True)
+        visit.portal.queue.add(visit.lab.id, filter(None, [dossier.entry.attempt]), rerun=True)
 
     return _act(visit, queue)
 
@@ -109,7 +109,7 @@ def count(visit: Visit) -> Response:
     def choose(dossier: LabState) -> None:
         attempt = numbered(dossier, visit.given("number"))
         reviewing.count_attempt(visit.portal.book, dossier, attempt)
-        visit.portal.queue.regrade(visit.lab.id, [attempt], rerun=False)  # by today's tests
+        visit.portal.queue.add(visit.lab.id, [attempt])  # by today's tests
 
     return _act(visit, choose)
 

@@ -13,22 +13,18 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def add(self, lab_id: str, run: NewRun, attempts: Iterable[int]) -> int:
-        """Store a run and make it that of `attempts`, in one step."""
-        packed = pack(run.outcome)
-        with self._db.transaction():
-            run_id = self._db.insert(
-                """INSERT INTO runs (lab, key, work, tests, reusable, risky, made_at, outcome)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-                *(lab_id, run.key, run.work, run.tests),
-                *(run.reusable, bool(run.outcome.risks), now(), packed),
-            )
-            for attempt in attempts:
-                self.attach(attempt, run_id)
-        return run_id
+    def add(self, lab_id: str, run: NewRun) -> int:
+        return self._db.insert(
+            """INSERT INTO runs (lab, key, work, tests, reusable, risky, made_at, outcome)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            *(lab_id, run.key, run.work, run.tests),
+            *(run.reusable, bool(run.outcome.risks), now(), pack(run.outcome)),
+        )
 
-    def attach(self, attempt: int, run_id: int) -> None:
-        self._db.rows("UPDATE attempts SET run = ? WHERE id = ?", run_id, attempt)
+    def attach(self, attempts: Iterable[int], run_id: int) -> None:
+        for attempt in attempts:
+            sql = "UPDATE attempts SET run = ?1 WHERE id = ?2 AND run IS NOT ?1"
+            self._db.rows(sql, run_id, attempt)
 
     def reusable(self, lab_id: str, key: str, *, risky_too: bool = False) -> int | None:
         """The best run that can stand in for running this work again."""
