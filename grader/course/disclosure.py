@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from grader.core.model import Grade, Outcome, figure
 from grader.course.lab_state import LabState
 from grader.course.results import work_out
-from grader.course.store import Attempt, Entry, Gradebook
+from grader.course.store import Attempt, Gradebook, StudentRecord
 from grader.kit.scoring import score
 from grader.reports.view import has_provisional
 
@@ -19,18 +19,18 @@ class Disclosed:
     automatic: str = ""  # the score by all tests, where the rubric shows that before release
 
 
-def disclose(book: Gradebook, dossier: LabState, attempt: Attempt | None) -> Disclosed | None:
+def disclose(book: Gradebook, state: LabState, attempt: Attempt | None) -> Disclosed | None:
     """None while there is nothing to see. Without an attempt, a grade that staff gave by hand."""
     if attempt is None:
-        has_grade = dossier.released and dossier.entry.attempt is None
-        return Disclosed(work_out(dossier.lab, dossier.entry, None), True) if has_grade else None
+        has_grade = state.released and state.entry.attempt is None
+        return Disclosed(work_out(state.lab, state.entry, None), True) if has_grade else None
     if attempt.run is None and attempt.work:
         return None
-    lab, final = dossier.lab, dossier.released and dossier.counts(attempt)
-    marks = dossier.entry.marks if final else dossier.timing_of(attempt.submission)
+    lab, final = state.lab, state.released and state.counts(attempt)
+    marks = state.entry.marks if final else state.timing_of(attempt.submission)
     run = None if attempt.run is None else book.runs.get(attempt.run)
-    whole = work_out(lab, Entry(attempt.submission, attempt, marks), run)
-    if dossier.released:
+    whole = work_out(lab, StudentRecord(attempt.submission, attempt, marks), run)
+    if state.released:
         return Disclosed(whole, final)
     allowed = lab.settings.portal.before_release
     shows_score = allowed != "public" and has_provisional(whole)

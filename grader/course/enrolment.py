@@ -10,7 +10,7 @@ from datetime import datetime
 from grader.core.disk import digest
 from grader.core.model import Submission
 from grader.core.text import plural
-from grader.course.store import Attempt, Entry, Gradebook
+from grader.course.store import Attempt, Gradebook, StudentRecord
 from grader.course.store.records import storable
 from grader.course.wording import some_of
 from grader.kit.lab import Lab
@@ -129,7 +129,7 @@ class Enrolment:
             moment = moment.replace(tzinfo=deadline.zone)
         return moment.timestamp()
 
-    def _heirs(self, stranger: Entry) -> list[str]:
+    def _heirs(self, stranger: StudentRecord) -> list[str]:
         """The ids that this source gives to the same person or team.
 
         Equal files alone prove nothing, since two students may hand in the same.
@@ -149,7 +149,7 @@ class Enrolment:
         is_mended = was_doubted and len(newcomers) == 1 and not known.identity.get("roster_id")
         return newcomers if is_mended else []
 
-    def _merge(self, stranger: Entry, heirs: list[str]) -> bool:
+    def _merge(self, stranger: StudentRecord, heirs: list[str]) -> bool:
         """Leave one row for one person, with all their marks. False if it is the stranger's."""
         old_id, lab_id = stranger.submission.id, self._lab.id
         first = self._book.students.counted_attempt(lab_id, heirs[0])
@@ -160,7 +160,7 @@ class Enrolment:
             self._book.students.set_aside(lab_id, giver)
         return not stays
 
-    def _is_dropped(self, stranger: Entry) -> bool:
+    def _is_dropped(self, stranger: StudentRecord) -> bool:
         only_on_old_roster = self._roster_mended and not stranger.attempt and not stranger.marks
         return self._replace or only_on_old_roster
 

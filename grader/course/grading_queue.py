@@ -30,7 +30,7 @@ log = logging.getLogger("grader.portal")
 
 
 @dataclass(eq=False)
-class Job:
+class GradingJob:
     """One distinct piece of work, and the attempts that get its run."""
 
     lab_id: str
@@ -49,18 +49,18 @@ class FairQueue:
     """
 
     def __init__(self) -> None:
-        self._uploads: dict[str, list[Job]] = {}  # by sender, in the order of their turns
-        self._others: dict[object, Job] = {}
-        self._second_tries: list[Job] = []
-        self._running: list[Job] = []
+        self._uploads: dict[str, list[GradingJob]] = {}  # by sender, in the order of their turns
+        self._others: dict[object, GradingJob] = {}
+        self._second_tries: list[GradingJob] = []
+        self._running: list[GradingJob] = []
 
-    def __iter__(self) -> Iterator[Job]:
+    def __iter__(self) -> Iterator[GradingJob]:
         for jobs in (self._running, self._second_tries, self._others.values()):
             yield from jobs
         for jobs in self._uploads.values():
             yield from jobs
 
-    def add(self, job: Job) -> None:
+    def add(self, job: GradingJob) -> None:
         if job.last_try:
             self._second_tries.append(job)
         elif job.sender:
@@ -69,7 +69,7 @@ class FairQueue:
             same = self._others.setdefault((job.lab_id, job.work, job.rerun), job)
             same.attempts += [each for each in job.attempts if each not in same.attempts]
 
-    def take(self) -> Job | None:
+    def take(self) -> GradingJob | None:
         busy = {job.sender for job in self._running}
         if sender := next((each for each in self._uploads if each not in busy), None):
             *rest, job = self._uploads.pop(sender)
@@ -84,7 +84,7 @@ class FairQueue:
         self._running.append(job)
         return job
 
-    def finish(self, job: Job) -> None:
+    def finish(self, job: GradingJob) -> None:
         self._running.remove(job)
         if job.sender in self._uploads:  # their turn is over
             self._uploads[job.sender] = self._uploads.pop(job.sender)
@@ -103,7 +103,7 @@ class FairQueue:
 
 @dataclass
 class _Started:
-    job: Job
+    job: GradingJob
     lab: Lab
     key: str
     result: int | Future[Outcome]  # a stored run that serves, or a new one
@@ -121,7 +121,7 @@ class GradingQueue:
         book: Gradebook,
         lab_named: Callable[[str], Lab],
         graders: Graders,
-        graded: Callable[[Job], None],
+        graded: Callable[[GradingJob], None],
         *,
         accept_risk: bool = False,
         toolchains: Mapping[str, str] | None = None,
@@ -140,12 +140,14 @@ class GradingQueue:
         self.runs_made = 0
 
     def add(self, lab_id: str, attempts: Iterable[Attempt], *, rerun: bool = False) -> None:
-        self._add(*(Job(lab_id, e.work, [e.id], rerun=rerun) for e in attempts if e.work))
+        self._add(*(GradingJob(lab_id, e.work, [e.id], rerun=rerun) for e in attempts if e.work))
 
     def add_upload(self, lab_id: str, attempt: Attempt) -> None:
         student = attempt.submission
         self._add(
-            Job(lab_id, attempt.work, [attempt.id], student.identity.get("roster_id", student.id))
+            GradingJob(
+                lab_id, attempt.work, [attempt.id], student.identity.get("roster_id", student.id)
+            )
         )
 
     def place(self, attempt: Attempt) -> int | None:
@@ -185,7 +187,7 @@ class GradingQueue:
         self._stopped.set()
         self._news.set()
 
-    def _add(self, *jobs: Job) -> None:
+    def _add(self, *jobs: GradingJob) -> None:
         with self._lock:
             for job in jobs:
                 self._order.add(job)
@@ -213,7 +215,7 @@ class GradingQueue:
             self._news.wait(_LOOK_SECONDS)
         return True
 
-    def _start(self, job: Job) -> _Started:
+    def _start(self, job: GradingJob) -> _Started:
         lab, files = self._lab_named(job.lab_id), self._book.students.files(job.work)
         key = run_key(lab, files, self._toolchains)
         stored = self._book.runs.reusable(lab.id, key, risky_too=self._accept_risk)
@@ -257,7 +259,7 @@ class GradingQueue:
                 return Outcome(error=str(error))
             raise
 
-    def _finish(self, job: Job, *, again: bool) -> None:
+    def _finish(self, job: GradingJob, *, again: bool) -> None:
         with self._lock:
             self._order.finish(job)
             if again:

@@ -12,7 +12,7 @@ from grader.core.model import Files, Submission
 from grader.core.text import decode
 from grader.course.admission import ORIGIN
 from grader.course.intake import names, read_upload
-from grader.course.lab_state import LabState, Refusal, TooLarge, dossier_of
+from grader.course.lab_state import LabState, Refusal, TooLarge, lab_state_of
 from grader.course.store import Attempt, Gradebook, Person
 from grader.course.wording import some_of
 from grader.kit.lab import Lab
@@ -24,7 +24,7 @@ MAX_UPLOAD_FILES = 500
 
 @dataclass(frozen=True)
 class Taken:
-    dossier: LabState  # with the attempt in it
+    state: LabState  # with the attempt in it
     attempt: Attempt
     repeat: bool  # the same files had been taken already
 
@@ -55,7 +55,7 @@ def unpack(lab: Lab, sent: Files, other_labs: Iterable[Lab] = ()) -> Submission:
 def hand_in(book: Gradebook, lab: Lab, person: Person, work: Submission, now: datetime) -> Taken:
     """On the disk when this returns. The files that count already are not taken a second time."""
     with book.transaction():
-        before = dossier_of(book, lab, person, now)
+        before = lab_state_of(book, lab, person, now)
         counted = before.entry.attempt
         if counted and counted.origin == ORIGIN and _is_repeat(counted, work):
             return Taken(before, counted, repeat=True)
@@ -70,7 +70,7 @@ def hand_in(book: Gradebook, lab: Lab, person: Person, work: Submission, now: da
             submitted_at=now.replace(microsecond=0),
         )
         book.students.add_attempt(lab.id, submission, ORIGIN)
-        after = dossier_of(book, lab, person, now)
+        after = lab_state_of(book, lab, person, now)
     return Taken(after, after.attempts[-1], repeat=False)
 
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 from grader.core.model import Lateness, Mark, Submission
 from grader.core.text import plural
 from grader.course.admission import ORIGIN
-from grader.course.store import Attempt, Entry, Gradebook, Person
+from grader.course.store import Attempt, Gradebook, Person, StudentRecord
 from grader.kit.dates import show_moment
 from grader.kit.lab import Lab
 from grader.kit.lateness import due_for, lateness
@@ -37,7 +37,7 @@ class TooLarge(Refusal):
 @dataclass(frozen=True)
 class LabState:
     lab: Lab
-    entry: Entry
+    entry: StudentRecord
     attempts: tuple[Attempt, ...]  # oldest first; the first is attempt 1
     class_released: bool
     now: datetime
@@ -117,15 +117,19 @@ class LabState:
         )
 
 
-def dossier_of(book: Gradebook, lab: Lab, person: Person, now: datetime | None = None) -> LabState:
+def lab_state_of(
+    book: Gradebook, lab: Lab, person: Person, now: datetime | None = None
+) -> LabState:
     with book.transaction(write=False):
         row_id = book.portal.row_of(lab.id, person.id)
         absent = Submission(row_id, person.name, missing=True, identity={"roster_id": person.id})
-        entry = book.students.entry(lab.id, row_id) or Entry(absent, None, ())
-        return dossier_with(book, lab, entry, now)
+        entry = book.students.entry(lab.id, row_id) or StudentRecord(absent, None, ())
+        return lab_state_with(book, lab, entry, now)
 
 
-def dossier_with(book: Gradebook, lab: Lab, entry: Entry, now: datetime | None = None) -> LabState:
+def lab_state_with(
+    book: Gradebook, lab: Lab, entry: StudentRecord, now: datetime | None = None
+) -> LabState:
     attempts = tuple(book.students.attempts(lab.id, entry.submission.id))
     released = book.portal.released_at(lab.id) is not None
     return LabState(lab, entry, attempts, released, now or datetime.now(timezone.utc))

@@ -57,7 +57,7 @@ class Portal:
         self._stale_lock = threading.Lock()
         self._stopped = threading.Event()
         self._unpacking = threading.Semaphore(_UNPACKING_AT_ONCE)
-        self._own_turn: dict[str, threading.Lock] = {}  # so that nobody takes all of those places
+        self._own_lock: dict[str, threading.Lock] = {}  # so that nobody takes all of those places
         self._complaints: dict[str, str] = {}
         self._upkeep = threading.Thread(target=self._keep_up, daemon=True)
 
@@ -79,7 +79,7 @@ class Portal:
         self._publish_stale()
 
     def take(self, lab: Lab, person: Person, sent: Files, now: datetime) -> Taken:
-        with self._own_turn.setdefault(person.id, threading.Lock()), self._unpacking:
+        with self._own_lock.setdefault(person.id, threading.Lock()), self._unpacking:
             work = unpack(lab, sent, self.labs)
         taken = hand_in(self.book, lab, person, work, now)
         if not taken.repeat:

@@ -24,7 +24,7 @@ from grader.core.model import Grade
 from grader.course.progress import QUIET, Progress
 from grader.course.results import run_of, work_out
 from grader.course.score_snapshot import ScoreSnapshot, weights_of
-from grader.course.store import Entry, Gradebook, Published, Run
+from grader.course.store import Gradebook, Published, Run, StudentRecord
 from grader.kit.lab import Lab
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ _ABANDONED_SECONDS = 2  # a file that someone is writing changes more often than
 
 @dataclass(frozen=True)
 class _Page:
-    entry: Entry
+    entry: StudentRecord
     run: Run | None
     content: str  # a digest of all that the student's files are drawn from
 
@@ -73,7 +73,7 @@ def publish(
         _sweep([lab_dir, *(lab_dir / folder for folder, _ in STUDENT_FILES)])
 
 
-def class_rows(book: Gradebook, lab: Lab) -> Iterator[reports.Row]:
+def class_rows(book: Gradebook, lab: Lab) -> Iterator[reports.ClassRow]:
     """Each student's part of the class page, as last published."""
     return map(_row, book.published.rows(lab.id))
 
@@ -130,8 +130,8 @@ def _draw(lab: Lab, grade: Grade, lab_dir: Path) -> str:
     return ""
 
 
-def _row(packed: bytes) -> reports.Row:
-    row: reports.Row = json.loads(zlib.decompress(packed))
+def _row(packed: bytes) -> reports.ClassRow:
+    row: reports.ClassRow = json.loads(zlib.decompress(packed))
     row["checks"] = sys.intern(row["checks"])  # long, and the same for the whole class
     return row
 
@@ -170,7 +170,7 @@ def _code() -> str:
     return summed.hexdigest()
 
 
-def _content(basis: str, entry: Entry) -> str:
+def _content(basis: str, entry: StudentRecord) -> str:
     return _digest(f"{basis}{entry.submission!r}{entry.work}{entry.run}{entry.marks!r}")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from grader.core.errors import UsageError
 from grader.core.model import Grade, Outcome
-from grader.course.store import Entry, Gradebook, Run
+from grader.course.store import Gradebook, Run, StudentRecord
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
 from grader.kit.schema import BUILD_CRITERION
@@ -29,21 +29,21 @@ def grade_of(book: Gradebook, lab: Lab, student_id: str) -> Grade:
     return work_out(lab, entry, run_of(book, entry))
 
 
-def run_of(book: Gradebook, entry: Entry) -> Run | None:
+def run_of(book: Gradebook, entry: StudentRecord) -> Run | None:
     return None if entry.run is None else book.runs.get(entry.run)
 
 
-def work_out(lab: Lab, entry: Entry, run: Run | None) -> Grade:
+def work_out(lab: Lab, entry: StudentRecord, run: Run | None) -> Grade:
     return grade_with(lab, entry, _outcome(lab, entry, run))
 
 
-def grade_with(lab: Lab, entry: Entry, outcome: Outcome) -> Grade:
+def grade_with(lab: Lab, entry: StudentRecord, outcome: Outcome) -> Grade:
     late = lateness(lab.settings.deadline, entry.submission, entry.marks)
     points = score(lab, entry.submission, outcome, entry.marks, late)
     return Grade(entry.submission, outcome, points, entry.marks)
 
 
-def _outcome(lab: Lab, entry: Entry, run: Run | None) -> Outcome:
+def _outcome(lab: Lab, entry: StudentRecord, run: Run | None) -> Outcome:
     if run is None:
         return Outcome(error=NOT_GRADED) if entry.work else Outcome(attempted=False)
     outcome = run.outcome()

@@ -14,7 +14,7 @@ from grader.course.publishing import class_rows, publish
 from grader.course.results import NOT_GRADED
 from grader.course.store import Attempt, Gradebook
 from grader.kit.lab import Lab
-from grader.reports import Row
+from grader.reports import ClassRow
 
 _MOST_PHRASES = 100
 
@@ -37,20 +37,20 @@ class Neighbours:
     after: str
 
 
-def live_rows(book: Gradebook, lab: Lab) -> list[Row]:
+def live_rows(book: Gradebook, lab: Lab) -> list[ClassRow]:
     """The class page's rows. While a portal runs, work with no run is waiting and not at fault."""
     rows = list(class_rows(book, lab))
     for row in rows:
-        if row["standing"] == "error" and row["note"].startswith(NOT_GRADED):
-            row["standing"], row["note"] = "queued", ""
+        if row["category"] == "error" and row["note"].startswith(NOT_GRADED):
+            row["category"], row["note"] = "queued", ""
     return rows
 
 
-def to_review(rows: Sequence[Row]) -> list[str]:
+def to_review(rows: Sequence[ClassRow]) -> list[str]:
     return [
         row["id"]
         for row in rows
-        if row["standing"] in ("needs-review", "error") or row["stale_marks"]
+        if row["category"] in ("needs-review", "error") or row["stale_marks"]
     ]
 
 
@@ -85,8 +85,8 @@ def with_phrase(book: Gradebook, lab: Lab, decision: Decision, phrase_id: str) -
     raise UsageError("That comment has been undone since. Choose another, or type it.")
 
 
-def count_attempt(book: Gradebook, dossier: LabState, attempt: Attempt) -> None:
+def count_attempt(book: Gradebook, state: LabState, attempt: Attempt) -> None:
     """Grade a student by an earlier attempt, until they hand in another."""
-    student_id = dossier.entry.submission.id
-    book.students.count_attempt(dossier.lab.id, student_id, attempt.id)
-    publish(book, dossier.lab)
+    student_id = state.entry.submission.id
+    book.students.count_attempt(state.lab.id, student_id, attempt.id)
+    publish(book, state.lab)

@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from grader.core.model import Grade, Status, figure
-from grader.course.store import Entry, Gradebook, Run
+from grader.course.store import Gradebook, Run, StudentRecord
 from grader.kit.lab import Lab
 
 _CHECKS_SHOWN = 3
@@ -33,7 +33,7 @@ class ScoreSnapshot:
     lateness: str
 
     @classmethod
-    def of(cls, grade: Grade, entry: Entry, run: Run | None, weights: str) -> ScoreSnapshot:
+    def of(cls, grade: Grade, entry: StudentRecord, run: Run | None, weights: str) -> ScoreSnapshot:
         score = grade.score
         return cls(
             status=score.status,
@@ -112,7 +112,7 @@ def announce_changes(
     # Many students share a run, and few runs need be in memory.
     verdicts = functools.lru_cache(maxsize=64)(functools.partial(_verdicts, book))
     changes, fresh = [], []
-    for student, text, announced in book.published.standings(lab.id):
+    for student, text, announced in book.published.snapshots(lab.id):
         if text == announced or (students is not None and student not in students):
             continue
         fresh.append((student, text))
@@ -147,10 +147,10 @@ def _causes(before: ScoreSnapshot, after: ScoreSnapshot) -> Iterator[str]:
         yield from (reason.rstrip(".") for reason in after.reasons[:1])
 
 
-def _penalty(standing: ScoreSnapshot) -> str:
-    if standing.lateness == "unknown":
+def _penalty(snapshot: ScoreSnapshot) -> str:
+    if snapshot.lateness == "unknown":
         return "undecided"
-    return f"{figure(Fraction(standing.lateness) * 100)}%"
+    return f"{figure(Fraction(snapshot.lateness) * 100)}%"
 
 
 def _verdicts(book: Gradebook, run_id: int) -> dict[str, tuple[str, bool]]:

@@ -28,31 +28,31 @@ class Summary:
 
 def summarise_class(book: Gradebook, lab: Lab) -> Summary:
     summary = Summary()
-    for student, text, _ in book.published.standings(lab.id):
-        standing = ScoreSnapshot.loads(text)
-        summary.risks.update(standing.risks)
-        summary.idle_marks += [f"mark {number} of {student}" for number in standing.idle_marks]
-        status = "excused" if standing.excused else standing.status
+    for student, text, _ in book.published.snapshots(lab.id):
+        snapshot = ScoreSnapshot.loads(text)
+        summary.risks.update(snapshot.risks)
+        summary.idle_marks += [f"mark {number} of {student}" for number in snapshot.idle_marks]
+        status = "excused" if snapshot.excused else snapshot.status
         summary.statuses[status] += 1
-        if status == "needs-review" and standing.lateness == "unknown":
+        if status == "needs-review" and snapshot.lateness == "unknown":
             summary.undecided.append(student)
-        if status == "graded" and standing.points is not None:
-            summary.scores.append(standing.points)
+        if status == "graded" and snapshot.points is not None:
+            summary.scores.append(snapshot.points)
         elif status in ("error", "needs-review"):
             by_reason = summary.errors if status == "error" else summary.reviews
-            for reason in standing.reasons or ["No cause is known."]:
+            for reason in snapshot.reasons or ["No cause is known."]:
                 by_reason.setdefault(reason, []).append(student)
     return summary
 
 
 def still_open(book: Gradebook, lab: Lab, students: Collection[str]) -> Iterator[str]:
     """Which of these students have no score that can go on a record, and why."""
-    for student, text, _ in book.published.standings(lab.id):
+    for student, text, _ in book.published.snapshots(lab.id):
         if student in students:
-            standing = ScoreSnapshot.loads(text)
-            if standing.points is None and not standing.excused:
-                why = " ".join(standing.reasons) or "Nothing was handed in; --score sets one."
-                yield f"{student} has no score yet ({standing.status}). {why}"
+            snapshot = ScoreSnapshot.loads(text)
+            if snapshot.points is None and not snapshot.excused:
+                why = " ".join(snapshot.reasons) or "Nothing was handed in; --score sets one."
+                yield f"{student} has no score yet ({snapshot.status}). {why}"
 
 
 def notes_on(book: Gradebook, lab: Lab, summary: Summary) -> list[str]:

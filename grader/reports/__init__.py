@@ -4,12 +4,12 @@ from grader.reports.files import write_class_files, write_student_files
 from grader.reports.names import file_stem
 from grader.reports.pages import class_page, staff_page, student_page
 from grader.reports.plain import student_text
-from grader.reports.rows import Row, summarise
+from grader.reports.rows import ClassRow, summarise
 from grader.reports.sheet import spreadsheet_text
 from grader.reports.view import View, student_view
 
 __all__ = [
-    "Row",
+    "ClassRow",
     "View",
     "class_page",
     "file_stem",

@@ -11,7 +11,7 @@ from grader.kit.lab import Lab
 from grader.reports.names import file_stem
 from grader.reports.pages import class_page, staff_page, student_page
 from grader.reports.results import results_json
-from grader.reports.rows import Row
+from grader.reports.rows import ClassRow
 from grader.reports.sheet import grades_csv
 
 
@@ -23,7 +23,7 @@ def write_student_files(lab: Lab, grade: Grade, lab_dir: Path) -> None:
 
 
 def write_class_files(
-    lab: Lab, rows: Iterable[Row], lab_dir: Path, notices: Sequence[str] = ()
+    lab: Lab, rows: Iterable[ClassRow], lab_dir: Path, notices: Sequence[str] = ()
 ) -> None:
     ordered = sorted(rows, key=lambda row: row["id"])
     write_whole(lab_dir / "grades.csv", grades_csv(ordered))

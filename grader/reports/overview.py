@@ -12,7 +12,7 @@ from fractions import Fraction
 
 from grader.core.model import figure
 from grader.kit.lab import Lab
-from grader.reports.rows import Row
+from grader.reports.rows import ClassRow
 from grader.reports.view import STATUSES
 
 BINS = 10
@@ -47,7 +47,7 @@ class Rate:
 @dataclass(frozen=True)
 class Group:
     id: str
-    members: Sequence[Row]
+    members: Sequence[ClassRow]
     failed: Sequence[str]  # titles of checks
 
     @property
@@ -57,10 +57,10 @@ class Group:
 
 @dataclass(frozen=True)
 class Overview:
-    rows: Sequence[Row]
+    rows: Sequence[ClassRow]
     out_of: str
-    standings: dict[str, list[Row]]  # most urgent first
-    stale: Sequence[Row]
+    categories: dict[str, list[ClassRow]]  # most urgent first
+    stale: Sequence[ClassRow]
     risks: Counter[str]
     scored: int
     mean: str
@@ -71,15 +71,15 @@ class Overview:
     groups: Sequence[Group]  # largest first
 
 
-def survey(lab: Lab, given: Iterable[Row]) -> Overview:
+def survey(lab: Lab, given: Iterable[ClassRow]) -> Overview:
     rows = sorted(given, key=lambda row: row["id"])
-    standings = {name: [row for row in rows if row["standing"] == name] for name in STATUSES}
-    scores = [Fraction(row["score"]) for row in standings["graded"]]
+    categories = {name: [row for row in rows if row["category"] == name] for name in STATUSES}
+    scores = [Fraction(row["score"]) for row in categories["graded"]]
     catalogues = {text: json.loads(text) for text in {row["checks"] for row in rows}}
     return Overview(
         rows=rows,
         out_of=figure(lab.out_of),
-        standings={name: members for name, members in standings.items() if members},
+        categories={name: members for name, members in categories.items() if members},
         stale=[row for row in rows if row["stale_marks"]],
         risks=Counter(risk for row in rows for risk in row["risks"]),
         scored=len(scores),
@@ -104,7 +104,7 @@ def _bins(scores: Sequence[Fraction], out_of: Fraction) -> list[Bin]:
     return [Bin(bounds[n], bounds[n + 1], counts[n]) for n in range(count)]
 
 
-def _pass_rates(rows: Sequence[Row], catalogues: dict[str, list[list[str]]]) -> list[Rate]:
+def _pass_rates(rows: Sequence[ClassRow], catalogues: dict[str, list[list[str]]]) -> list[Rate]:
     passed: Counter[tuple[str, str]] = Counter()
     tried: Counter[tuple[str, str]] = Counter()
     patterns = Counter((row["checks"], row["verdicts"]) for row in rows)
@@ -117,7 +117,7 @@ def _pass_rates(rows: Sequence[Row], catalogues: dict[str, list[list[str]]]) -> 
     return sorted(rates, key=lambda rate: rate.count / rate.out_of)
 
 
-def _style_rates(rows: Sequence[Row]) -> list[Rate]:
+def _style_rates(rows: Sequence[ClassRow]) -> list[Rate]:
     judged = sum(bool(row["verdicts"] or row["style_faults"]) for row in rows)
     counts = Counter(rule for row in rows for rule in row["style_faults"])
     messages = {rule: text for row in reversed(rows) for rule, text in row["style_faults"].items()}
@@ -125,8 +125,8 @@ def _style_rates(rows: Sequence[Row]) -> list[Rate]:
     return [Rate(rule, messages[rule], count, judged) for rule, count in commonest]
 
 
-def _groups(rows: Sequence[Row], catalogues: dict[str, list[list[str]]]) -> list[Group]:
-    members: dict[str, list[Row]] = {}
+def _groups(rows: Sequence[ClassRow], catalogues: dict[str, list[list[str]]]) -> list[Group]:
+    members: dict[str, list[ClassRow]] = {}
     for row in rows:
         if row["failure_group"]:
             members.setdefault(row["failure_group"], []).append(row)

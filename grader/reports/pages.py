@@ -14,7 +14,7 @@ from grader.reports.listing import list_sources
 from grader.reports.names import file_link
 from grader.reports.overview import survey
 from grader.reports.render import render, script
-from grader.reports.rows import Row
+from grader.reports.rows import ClassRow
 from grader.reports.sections import check_sections
 from grader.reports.view import STATUSES, View, staff_view, student_view
 
@@ -32,7 +32,7 @@ def staff_page(lab: Lab, grade: Grade) -> str:
 
 
 def class_page(
-    lab: Lab, rows: Iterable[Row], notices: Sequence[str] = (), link: Link = file_link
+    lab: Lab, rows: Iterable[ClassRow], notices: Sequence[str] = (), link: Link = file_link
 ) -> str:
     return render("class.html", class_context(lab, rows, notices, link))
 
@@ -58,7 +58,7 @@ def staff_context(
 
 
 def class_context(
-    lab: Lab, rows: Iterable[Row], notices: Sequence[str] = (), link: Link = file_link
+    lab: Lab, rows: Iterable[ClassRow], notices: Sequence[str] = (), link: Link = file_link
 ) -> Context:
     return {
         "lab_id": lab.id,

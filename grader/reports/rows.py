@@ -12,20 +12,20 @@ from grader.kit.lab import Lab
 from grader.reports.diff import compare
 from grader.reports.groups import group_id
 from grader.reports.problems import gist
-from grader.reports.view import has_provisional, standing_of
+from grader.reports.view import category_of, has_provisional
 
 _MOST_TEXT = 240
 _MOST_NOTE = 600
 VERDICT_LETTERS = {"passed": "p", "failed": "f", "blocked": "b", "review": "r", "error": "e"}
 
 
-class Row(TypedDict):
+class ClassRow(TypedDict):
     """Plain JSON values only. Points are as `figure` shows them."""
 
     id: str
     name: str
     status: str
-    standing: str
+    category: str
     score: str
     out_of: str
     correctness: str
@@ -46,7 +46,7 @@ class Row(TypedDict):
     risks: list[str]
 
 
-def summarise(lab: Lab, grade: Grade) -> Row:
+def summarise(lab: Lab, grade: Grade) -> ClassRow:
     score, outcome = grade.score, grade.outcome
     final = score.total is not None
     figures = final or has_provisional(grade)
@@ -54,11 +54,11 @@ def summarise(lab: Lab, grade: Grade) -> Row:
     names = [(each.result.check.id, each.result.check.title) for each in checks]
     group = group_id(outcome)
     notes = [*score.reasons, *grade.submission.notes, *outcome.notes]
-    return Row(
+    return ClassRow(
         id=grade.submission.id,
         name=grade.submission.name,
         status=score.status,
-        standing=standing_of(score),
+        category=category_of(score),
         score=figure(score.total),
         out_of=figure(lab.out_of),
         correctness=figure(score.correctness) if final else "",

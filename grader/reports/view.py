@@ -77,7 +77,7 @@ class View:
     name: str
     language: str
     status: Status
-    standing: str  # a key of STATUSES: the status, or "excused"
+    category: str  # a key of STATUSES: the status, or "excused"
     explanation: str
     total: str  # blank where there is no grade, and then so is every other figure
     out_of: str  # with `public_only`, the points decided so far
@@ -95,7 +95,7 @@ class View:
 
     @property
     def label(self) -> str:
-        return STATUSES[self.standing]
+        return STATUSES[self.category]
 
     @property
     def passed(self) -> int:
@@ -111,7 +111,7 @@ def staff_view(lab: Lab, grade: Grade) -> View:
     return _view(lab, grade, staff=True)
 
 
-def standing_of(score: Score) -> str:
+def category_of(score: Score) -> str:
     return "excused" if score.excused else score.status
 
 
@@ -131,8 +131,8 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
     checks = tuple(view_check(lab, each, sources, staff=staff, figures=figures) for each in scores)
     sum_lines = add_up(score) if figures and (scores or score.provisional) else ()
     decided = score.correctness_possible - score.undecided + score.style_possible
-    standing = standing_of(score)
-    review = outcome.review if standing == "needs-review" else ""
+    category = category_of(score)
+    review = outcome.review if category == "needs-review" else ""
     return View(
         lab_title=lab.title,
         course=lab.course,
@@ -140,8 +140,8 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         name=grade.submission.name,
         language=LANGUAGES.get(outcome.language, outcome.language),
         status=score.status,
-        standing=standing,
-        explanation=f"{_EXPLANATIONS[standing]} {review}".strip(),
+        category=category,
+        explanation=f"{_EXPLANATIONS[category]} {review}".strip(),
         total=figure(score.provisional) if figures else "",
         out_of=figure(decided if score.public_only and scores else score.out_of),
         public_only=score.public_only,

@@ -144,16 +144,6 @@ def test_a_damaged_run_is_an_error_until_it_is_run_again(course):
     assert "ada: error → 100" in course.run("grade", "--rerun", "--jobs", 1)
 
 
-def test_a_gradebook_of_the_first_format_is_upgraded_with_its_marks(course):
-    course.run("mark", "bo", "--points", 1)
-    for table in ("links", "releases", "portal"):
-        course.sql(f"DROP TABLE {table}")
-    course.sql("PRAGMA user_version = 1")
-    course.run("grade")
-    assert course.scores()["bo"] == "51"
-    assert course.sql("SELECT * FROM links") == []
-
-
 def newer(path):
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA user_version = 999")

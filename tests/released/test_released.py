@@ -67,6 +67,15 @@ def test_every_row_outlives_the_migrations(course):
             assert kept.fetchall() == rows.fetchall(), table
 
 
+def test_a_gradebook_of_the_first_format_is_upgraded_with_its_marks(course):
+    with closing(sqlite3.connect(course / "grades/gradebook.sqlite")) as book:
+        book.executescript(
+            "DROP TABLE links; DROP TABLE releases; DROP TABLE portal; PRAGMA user_version = 1"
+        )
+    said = support.grader("mark", "ada", "--points", 1, "--lab", "double", cwd=course)
+    assert "ada: 98 → 99" in said.stdout
+
+
 @pytest.mark.parametrize(("lab", "student"), [("double", "lu"), ("thirty-one", "perfect")])
 def test_stored_runs_and_new_ones_give_the_same_scores(course, lab, student):
     released = figures(RELEASED / "output" / lab)

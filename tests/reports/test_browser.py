@@ -110,7 +110,7 @@ def test_the_table_sorts_searches_and_filters(show, lab, rows):
     page.click("#groups [data-search]")
     assert page.text_content("#shown") == "300 of 301 match"
     page.fill("#search", "")
-    page.select_option("#standing", "missing")
+    page.select_option("#category", "missing")
     assert column(2) == ["Missing"]
 
 

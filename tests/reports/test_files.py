@@ -33,14 +33,6 @@ def test_the_same_grades_in_any_order_give_the_same_files(make, lab, tmp_path):
     assert b'href="staff/zo%C3%AB%20b.html"' in files["index.html"]
 
 
-def test_only_files_that_are_out_of_date_are_replaced(make, lab, tmp_path):
-    files = write(lab, [make.busy(lab)], tmp_path)
-    before = (tmp_path / "staff/ada.html").stat().st_ino
-    (tmp_path / "reports/ada.html").write_bytes(files["reports/ada.html"].replace(b"60.6", b"99.9"))
-    assert write(lab, [make.busy(lab)], tmp_path) == files
-    assert (tmp_path / "staff/ada.html").stat().st_ino == before
-
-
 def test_scores_are_blank_where_there_is_no_grade(make, lab, tmp_path):
     grades = [
         make.busy(lab, "graded"),

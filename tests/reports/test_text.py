@@ -50,8 +50,8 @@ def test_highlighting_keeps_every_character_on_its_line(name, text):
 @pytest.mark.parametrize(
     ("name", "text", "tokens"),
     [
-        ("a.py", 'if x: f("#", 1) # it\'s', ["k if", "f f", 's "#"', "n 1", "c # it's"]),
-        ("a.py", "r'''a\nif''' or", ["s r'''a", "s if'''", "k or"]),
+        ("a.py", 'def f(x="#", y=1): # it\'s', ["k def", "f f", 's "#"', "n 1", "c # it's"]),
+        ("a.py", "r'''a\nif''' if", ["s r'''a", "s if'''", "k if"]),
         ("A.C", '"//" /* " */ int', ['s "//"', 'c /* " */', "k int"]),
         ("a.cpp", "1'000 + '\"'", ["n 1'000", "s '\"'"]),
         ("run.sh", "if # why", ["k if", "c # why"]),

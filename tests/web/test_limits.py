@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from grader.app.web import limits
 from grader.app.web import server as web_server
 from grader.app.web.bodies import MAX_BODY_BYTES, parse_form
-from grader.course.grading_queue import FairQueue, Job
+from grader.course.grading_queue import FairQueue, GradingJob
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from grader.course.lab_state import Refusal, TooSoon
 
@@ -82,7 +82,7 @@ def test_a_flood_of_uploads_stops_only_its_sender(server, student):
 
 def test_a_rate_recovers():
     times = iter([0, 30, 45, 61])
-    rate = limits.Rate(2, "things", lambda: next(times))
+    rate = limits.RateLimit(2, "things", lambda: next(times))
     rate.spend("ada")
     rate.spend("ada")
     with pytest.raises(TooSoon, match="15 seconds"):
@@ -133,7 +133,7 @@ def drain(order):
 def test_places_are_kept_and_nobody_has_two_turns_before_another_has_one(senders):
     order = FairQueue()
     for number, student in enumerate(senders):
-        order.add(Job("lab", "work", [number], student))
+        order.add(GradingJob("lab", "work", [number], student))
     promised = sorted(range(len(senders)), key=order.place)
     assert list(drain(order)) == promised
     newest = {student: number for number, student in enumerate(senders)}
@@ -142,13 +142,13 @@ def test_places_are_kept_and_nobody_has_two_turns_before_another_has_one(senders
 
 def test_a_student_holds_one_worker_and_uploads_go_before_other_work():
     order = FairQueue()
-    order.add(Job("lab", "work", [1], "di", last_try=True))
-    order.add(Job("lab", "work", [2]))
+    order.add(GradingJob("lab", "work", [1], "di", last_try=True))
+    order.add(GradingJob("lab", "work", [2]))
     for number in (3, 4):
-        order.add(Job("lab", "work", [number], "ada"))
+        order.add(GradingJob("lab", "work", [number], "ada"))
     running = [order.take(), order.take()]
     assert [job.attempts[0] for job in running] == [4, 2] and order.take() is None
-    order.add(Job("lab", "work", [5], "bo"))
+    order.add(GradingJob("lab", "work", [5], "bo"))
     for job in running:
         order.finish(job)
     assert list(drain(order)) == [5, 3, 1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from starlette.responses import JSONResponse, Response
 
 from grader.app.web.site import Visit
-from grader.app.web.student import numbered, own_dossier, refresh_seconds
+from grader.app.web.student import numbered, own_state, refresh_seconds
 from grader.course.disclosure import disclose
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, main_files
 from grader.reports import student_text
@@ -25,27 +25,27 @@ def describe(visit: Visit) -> Response:
 
 def upload(visit: Visit) -> Response:
     taken = visit.portal.take(visit.lab, visit.person, visit.form.files, visit.now)
-    dossier, submission = taken.dossier, taken.attempt.submission
+    state, submission = taken.state, taken.attempt.submission
     assert submission.submitted_at is not None
     return _answer(
         200 if taken.repeat else 201,
-        attempt=dossier.number_of(taken.attempt),
+        attempt=state.number_of(taken.attempt),
         received_at=submission.submitted_at.isoformat(),
         sha256=taken.attempt.work,
         repeat=taken.repeat,
-        attempts_left=dossier.attempts_left,
-        notes=[*filter(None, [dossier.lateness_of(submission).note, submission.problem])],
+        attempts_left=state.attempts_left,
+        notes=[*filter(None, [state.lateness_of(submission).note, submission.problem])],
     )
 
 
 def result(visit: Visit) -> Response:
-    dossier = own_dossier(visit, visit.lab)
-    attempt = numbered(dossier, visit.request.path_params["number"])
-    shown = disclose(visit.portal.book, dossier, attempt)
+    state = own_state(visit, visit.lab)
+    attempt = numbered(state, visit.request.path_params["number"])
+    shown = disclose(visit.portal.book, state, attempt)
     if shown is None:
         place = visit.portal.queue.place(attempt)
         return _answer(graded=False, place=place, ask_again_in=refresh_seconds(place))
-    report = student_text(dossier.lab, shown.grade)
+    report = student_text(state.lab, shown.grade)
     if shown.automatic:
         report += f"\nWith the hidden tests, before staff have looked: {shown.automatic}\n"
     return _answer(graded=True, final=shown.final, report=report)

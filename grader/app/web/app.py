@@ -18,7 +18,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from grader.app.web import api, staff_class, staff_student, student
-from grader.app.web.auth import Gate
+from grader.app.web.auth import Auth
 from grader.app.web.site import NOT_FOUND, Site, content_policy
 from grader.core.errors import GraderError
 from grader.core.text import printable
@@ -33,7 +33,7 @@ log = logging.getLogger("grader.portal")
 
 
 def routes(site: Site) -> list[Route]:
-    gate = Gate(site)
+    auth = Auth(site)
     students = [
         ("GET", "", student.home),
         ("GET", "/labs/{lab}", student.lab_page),
@@ -51,7 +51,7 @@ def routes(site: Site) -> list[Route]:
     ]
     staff = [
         ("GET", "", staff_class.home),
-        ("POST", "/sign-out", gate.sign_out),
+        ("POST", "/sign-out", auth.sign_out),
         ("GET", "/labs/{lab}", staff_class.class_page),
         ("GET", "/labs/{lab}/state", staff_class.state),
         ("POST", "/labs/{lab}/release", staff_class.release),
@@ -71,10 +71,10 @@ def routes(site: Site) -> list[Route]:
     ]
     table = [
         ("GET", "/", lambda _: site.page("front.html", {})),
-        ("GET", "/sign-in/{secret}", gate.sign_in),
-        *((verb, "/s/{secret}" + path, gate.student(act)) for verb, path, act in students),
-        *((v, "/s/{secret}/api" + path, gate.student(act, api=True)) for v, path, act in terminals),
-        *((verb, "/staff" + path, gate.staff(act)) for verb, path, act in staff),
+        ("GET", "/sign-in/{secret}", auth.sign_in),
+        *((verb, "/s/{secret}" + path, auth.student(act)) for verb, path, act in students),
+        *((v, "/s/{secret}/api" + path, auth.student(act, api=True)) for v, path, act in terminals),
+        *((verb, "/staff" + path, auth.staff(act)) for verb, path, act in staff),
     ]
     return [Route(path, endpoint, methods=[verb]) for verb, path, endpoint in table]
 

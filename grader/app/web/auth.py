@@ -1,4 +1,4 @@
-"""Who is asking, and whether they may. Every route goes through one of these doors."""
+"""Who is asking, and whether they may. Every route is wrapped here."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from grader.app.web import forms, limits
-from grader.app.web.bodies import MAX_BODY_BYTES, MAX_FORM_BYTES, Form, Reader, parse_form
+from grader.app.web.bodies import MAX_BODY_BYTES, MAX_FORM_BYTES, BodyReader, Form, parse_form
 from grader.app.web.site import Site, Visit, see
 from grader.core.errors import GraderError
 from grader.course.store import Person
@@ -27,15 +27,15 @@ _BAD_LINK = (
 )
 
 
-class Gate:
+class Auth:
     """Handlers run in threads, since they wait for the gradebook."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._reader = Reader()
-        self._requests = limits.Rate(limits.REQUESTS_PER_MINUTE, "requests")
-        self._uploads = limits.Rate(limits.UPLOADS_PER_MINUTE, "uploads")
-        self._seats = limits.ConcurrencyLimit(limits.REQUESTS_AT_ONCE)
+        self._reader = BodyReader()
+        self._requests = limits.RateLimit(limits.REQUESTS_PER_MINUTE, "requests")
+        self._uploads = limits.RateLimit(limits.UPLOADS_PER_MINUTE, "uploads")
+        self._at_once = limits.ConcurrencyLimit(limits.REQUESTS_AT_ONCE)
         # Cookies ignore ports, so two portals on one host need two names.
         self._cookie = f"staff-{hashlib.sha256(site.address.encode()).hexdigest()[:8]}"
 
@@ -47,7 +47,7 @@ class Gate:
             if person is None:
                 raise HTTPException(404, _BAD_LINK)
             self._requests.spend(person.id)
-            with self._seats.take(person.id):
+            with self._at_once.take(person.id):
                 if request.method != "POST":
                     return await self._show(handler, request, person)
                 forms.check_site(request)

@@ -31,7 +31,7 @@ class Form:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-class Reader:
+class BodyReader:
     """Waits on the event loop, so a slow sender holds up nobody else."""
 
     def __init__(self) -> None:

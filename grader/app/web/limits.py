@@ -15,7 +15,7 @@ REQUESTS_AT_ONCE = 6
 _WINDOW_SECONDS = 60
 
 
-class Rate:
+class RateLimit:
     """So many a minute for each key. For the event loop's thread only."""
 
     def __init__(self, most: int, what: str, clock: Callable[[], float] = time.monotonic) -> None:

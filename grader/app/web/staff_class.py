@@ -30,7 +30,7 @@ def home(visit: Visit) -> Response:
             {
                 "lab": lab,
                 "students": len(rows),
-                "standings": Counter(row["standing"] for row in rows),
+                "categories": Counter(row["category"] for row in rows),
                 "to_review": len(reviewing.to_review(rows)),
                 "released": book.portal.released_at(lab.id),
             }

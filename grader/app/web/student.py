@@ -14,7 +14,7 @@ from grader.course.admission import link_of
 from grader.course.disclosure import Disclosed, disclose
 from grader.course.exports.base import zip_bytes
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB, main_files
-from grader.course.lab_state import LabState, dossier_of
+from grader.course.lab_state import LabState, lab_state_of
 from grader.course.store import Attempt
 from grader.kit.lab import Lab
 from grader.reports import View, student_view
@@ -37,8 +37,8 @@ def home(visit: Visit) -> Response:
     labs = list(visit.portal.labs)
     if len(labs) == 1:
         return _lab_page(visit, labs[0])
-    dossiers = [own_dossier(visit, lab) for lab in labs]
-    cards = [(each, _glance(visit, each, each.entry.attempt)) for each in dossiers]
+    states = [own_state(visit, lab) for lab in labs]
+    cards = [(each, _glance(visit, each, each.entry.attempt)) for each in states]
     return visit.page("student_home.html", cards=cards)
 
 
@@ -56,35 +56,35 @@ def starter(visit: Visit) -> Response:
 
 def upload(visit: Visit) -> Response:
     taken = visit.portal.take(visit.lab, visit.person, visit.form.files, visit.now)
-    page = f"{visit.lab_url(visit.lab)}/attempts/{taken.dossier.number_of(taken.attempt)}"
+    page = f"{visit.lab_url(visit.lab)}/attempts/{taken.state.number_of(taken.attempt)}"
     return see(f"{page}?repeat=1" if taken.repeat else page)
 
 
 def attempt(visit: Visit) -> Response:
-    dossier = own_dossier(visit, visit.lab)
-    return _report(visit, dossier, numbered(dossier, visit.request.path_params["number"]))
+    state = own_state(visit, visit.lab)
+    return _report(visit, state, numbered(state, visit.request.path_params["number"]))
 
 
 def grade(visit: Visit) -> Response:
-    dossier = own_dossier(visit, visit.lab)
-    if dossier.entry.attempt is None and not dossier.released:
+    state = own_state(visit, visit.lab)
+    if state.entry.attempt is None and not state.released:
         return see(visit.lab_url(visit.lab))
-    return _report(visit, dossier, dossier.entry.attempt)
+    return _report(visit, state, state.entry.attempt)
 
 
 def files(visit: Visit) -> Response:
     number = visit.request.path_params["number"]
-    work = numbered(own_dossier(visit, visit.lab), number).work
+    work = numbered(own_state(visit, visit.lab), number).work
     content = zip_bytes(visit.portal.book.students.files(work))
     return download(f"{visit.lab.id}-attempt-{number}.zip", content)
 
 
-def own_dossier(visit: Visit, lab: Lab) -> LabState:
-    return dossier_of(visit.portal.book, lab, visit.person, visit.now)
+def own_state(visit: Visit, lab: Lab) -> LabState:
+    return lab_state_of(visit.portal.book, lab, visit.person, visit.now)
 
 
-def numbered(dossier: LabState, number: str) -> Attempt:
-    for index, each in enumerate(dossier.attempts, 1):
+def numbered(state: LabState, number: str) -> Attempt:
+    for index, each in enumerate(state.attempts, 1):
         if str(index) == number:
             return each
     raise HTTPException(404, "There is no such attempt.")
@@ -96,16 +96,16 @@ def refresh_seconds(place: int | None) -> int:
 
 
 def _lab_page(visit: Visit, lab: Lab) -> Response:
-    dossier = own_dossier(visit, lab)
-    newest_first = dossier.attempts[::-1]
+    state = own_state(visit, lab)
+    newest_first = state.attempts[::-1]
     return visit.page(
         "student_lab.html",
         lab=lab,
         lab_url=visit.lab_url(lab),
         several_labs=len(list(visit.portal.labs)) > 1,
-        dossier=dossier,
-        counted=_glance(visit, dossier, dossier.entry.attempt),
-        glances=[_glance(visit, dossier, each) for each in newest_first[:_MOST_SCORED]],
+        state=state,
+        counted=_glance(visit, state, state.entry.attempt),
+        glances=[_glance(visit, state, each) for each in newest_first[:_MOST_SCORED]],
         older=newest_first[_MOST_SCORED:],
         main_files=main_files(lab),
         most_bytes=MAX_UPLOAD_BYTES,
@@ -114,16 +114,16 @@ def _lab_page(visit: Visit, lab: Lab) -> Response:
     )
 
 
-def _glance(visit: Visit, dossier: LabState, attempt: Attempt | None) -> Glance:
-    shown = disclose(visit.portal.book, dossier, attempt)
-    return Glance(attempt, student_view(dossier.lab, shown.grade) if shown else None, shown)
+def _glance(visit: Visit, state: LabState, attempt: Attempt | None) -> Glance:
+    shown = disclose(visit.portal.book, state, attempt)
+    return Glance(attempt, student_view(state.lab, shown.grade) if shown else None, shown)
 
 
-def _report(visit: Visit, dossier: LabState, attempt: Attempt | None) -> Response:
-    shown = disclose(visit.portal.book, dossier, attempt)
-    context = {"dossier": dossier, "attempt": attempt, "repeat": bool(visit.given("repeat"))}
+def _report(visit: Visit, state: LabState, attempt: Attempt | None) -> Response:
+    shown = disclose(visit.portal.book, state, attempt)
+    context = {"state": state, "attempt": attempt, "repeat": bool(visit.given("repeat"))}
     if shown is not None:
-        context |= student_context(dossier.lab, shown.grade)
+        context |= student_context(state.lab, shown.grade)
         return visit.page("student_report.html", 200, shown=shown, **context)
     place = visit.portal.queue.place(attempt) if attempt else None
     seconds = refresh_seconds(place)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from grader.core.model import Grade, Submission
 from grader.core.text import plural
-from grader.reports.view import standing_of
+from grader.reports.view import category_of
 
 _NAMES_SHOWN = 10
 _LEFT_OUT = {
@@ -68,7 +68,7 @@ class Notices:
 def is_final(grade: Grade, notices: Notices) -> bool:
     """Whether the score may go on a record. If not, a notice says why."""
     if grade.score.total is None:
-        notices.left_out(grade.submission, _LEFT_OUT[standing_of(grade.score)])
+        notices.left_out(grade.submission, _LEFT_OUT[category_of(grade.score)])
     return grade.score.total is not None
 
 

@@ -2,6 +2,6 @@
 
 from grader.course.store.book import Gradebook
 from grader.course.store.portal import Person
-from grader.course.store.records import Attempt, Entry, Filed, NewRun, Published, Run
+from grader.course.store.records import Attempt, Filed, NewRun, Published, Run, StudentRecord
 
-__all__ = ["Attempt", "Entry", "Filed", "Gradebook", "NewRun", "Person", "Published", "Run"]
+__all__ = ["Attempt", "Filed", "Gradebook", "NewRun", "Person", "Published", "Run", "StudentRecord"]

@@ -14,7 +14,7 @@ from grader.core.errors import GraderError, UsageError
 from grader.course.store.schema import APPLICATION_ID, MIGRATIONS
 
 BUSY_SECONDS = 120
-TURN_SECONDS = 900  # to wait while another process writes a class's reports
+LOCK_SECONDS = 900  # to wait while another process writes a class's reports
 _LOCK_POLL_SECONDS = 0.2  # Ctrl-C is not noticed while SQLite waits
 
 
@@ -27,7 +27,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         try:
             self._connection = sqlite3.connect(
                 path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
@@ -41,11 +41,11 @@ class Database:
             raise
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._connection.close()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        with self._turn:
+        with self._lock:
             try:
                 return self._connection.execute(sql, values).fetchall()
             except sqlite3.Error as error:
@@ -58,14 +58,14 @@ class Database:
 
     def insert(self, sql: str, *values: object) -> int:
         """Add one row, and give its id."""
-        with self._turn:
+        with self._lock:
             self.rows(sql, *values)
             return int(self.value("SELECT last_insert_rowid()"))
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
         """All or nothing, and on the disk when it ends. An inner one joins the outer."""
-        with self._turn:
+        with self._lock:
             if self._connection.in_transaction:
                 yield
                 return
@@ -123,7 +123,7 @@ def exclusive(path: Path, *, refusal: str = "") -> Iterator[None]:
         connection = sqlite3.connect(path, timeout=_LOCK_POLL_SECONDS, isolation_level=None)
     except sqlite3.Error as error:
         raise explain(path, error) from error
-    give_up = time.monotonic() + TURN_SECONDS
+    give_up = time.monotonic() + LOCK_SECONDS
     with contextlib.closing(connection):
         while True:
             try:

@@ -24,7 +24,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Entry:
+class StudentRecord:
     """One student: the attempt that counts, and the marks in force."""
 
     submission: Submission  # without its files
@@ -84,7 +84,7 @@ class Filed:
 class Published:
     student: str
     stamp: str
-    standing: str
+    snapshot: str
     row: bytes
 
 

@@ -105,4 +105,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE releases (lab TEXT PRIMARY KEY, author TEXT NOT NULL, made_at TEXT NOT NULL)",
         "CREATE TABLE portal (id INTEGER PRIMARY KEY CHECK (id = 1), address TEXT NOT NULL)",
     ),
+    (  # the class page's rows have other keys; the next publishing writes them anew
+        "ALTER TABLE published RENAME COLUMN standing TO snapshot",
+        "UPDATE published SET row = x'', stamp = ''",
+    ),
 )

@@ -11,7 +11,7 @@ from grader.core.disk import digest
 from grader.core.model import Files, Submission
 from grader.course.store.database import Database, damaged
 from grader.course.store.marks import Marks
-from grader.course.store.records import Attempt, Entry, now, storable, time_of, time_text
+from grader.course.store.records import Attempt, StudentRecord, now, storable, time_of, time_text
 
 _PAGE = 500
 _COLUMNS = """s.id, s.name, s.team, s.identity,
@@ -27,7 +27,7 @@ class Students:
         self._db = database
         self._marks = marks
 
-    def entries(self, lab_id: str) -> Iterator[Entry]:
+    def entries(self, lab_id: str) -> Iterator[StudentRecord]:
         """The class in order of id, read a page at a time."""
         last = ""
         while True:
@@ -39,7 +39,7 @@ class Students:
                 return
             last = page[-1].submission.id
 
-    def entry(self, lab_id: str, student_id: str) -> Entry | None:
+    def entry(self, lab_id: str, student_id: str) -> StudentRecord | None:
         with self._db.transaction(write=False):
             rows = self._db.rows(f"{_ENTRIES} AND s.id = ?", lab_id, storable(student_id))
             return next(iter(self._entries(lab_id, rows)), None)
@@ -128,7 +128,7 @@ class Students:
             self._db.rows("INSERT INTO works VALUES (?, ?)", work, json.dumps(listing))
         return work
 
-    def _entries(self, lab_id: str, rows: list[Any]) -> list[Entry]:
+    def _entries(self, lab_id: str, rows: list[Any]) -> list[StudentRecord]:
         marks = self._marks.in_force(lab_id, rows[0][0], rows[-1][0]) if rows else {}
         entries = []
         for row in rows:
@@ -141,7 +141,7 @@ class Students:
                     student_id, name, missing=True, group=team, identity=json.loads(identity)
                 )
             )
-            entries.append(Entry(submission, attempt, tuple(marks.get(student_id, ()))))
+            entries.append(StudentRecord(submission, attempt, tuple(marks.get(student_id, ()))))
         return entries
 
 

@@ -10,15 +10,15 @@ document.addEventListener("DOMContentLoaded", () => {
 
 function enhance(table) {
   const PAGE = 200;
-  const [search, standing, shown, more] =
-    ["search", "standing", "shown", "more"].map((id) => document.getElementById(id));
+  const [search, category, shown, more] =
+    ["search", "category", "shown", "more"].map((id) => document.getElementById(id));
   const body = table.tBodies[0];
   const headings = [...table.tHead.rows[0].cells];
   const collator = new Intl.Collator(undefined, { numeric: true });
   const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
   const rows = [...body.rows].map((element) => {
     const cells = [...element.cells].map((cell) => cell.textContent.trim());
-    return { element, cells, text: fold(`${cells.join(" ")} ${element.dataset.standing}`) };
+    return { element, cells, text: fold(`${cells.join(" ")} ${element.dataset.category}`) };
   });
   let limit = PAGE;
 
@@ -26,7 +26,7 @@ function enhance(table) {
     limit = newLimit;
     const words = fold(search.value).split(/\s+/);
     const matches = rows.filter((row) =>
-      (!standing.value || row.element.dataset.standing === standing.value) &&
+      (!category.value || row.element.dataset.category === category.value) &&
       words.every((word) => row.text.includes(word)));
     const visible = document.createDocumentFragment();
     body.replaceChildren();
@@ -60,12 +60,12 @@ function enhance(table) {
   for (const link of document.querySelectorAll("[data-search]")) {
     link.addEventListener("click", () => {
       search.value = link.dataset.search;
-      standing.value = "";
+      category.value = "";
       draw(PAGE);
     });
   }
   search.addEventListener("input", () => draw(PAGE));
-  standing.addEventListener("change", () => draw(PAGE));
+  category.addEventListener("change", () => draw(PAGE));
   more.addEventListener("click", () => draw(limit * 3));
   window.addEventListener("beforeprint", () => draw(Infinity));
   window.addEventListener("afterprint", () => draw(PAGE));
