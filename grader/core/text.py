@@ -3,51 +3,33 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import difflib
 import re
 from collections.abc import Iterable
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CODING_LINE = re.compile(rb"(?:[^\n]{0,200}\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*([-\w.]+)")
 # Control codes, direction overrides and lone surrogates; tab and line feed are left alone.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def encoding_of(data: bytes) -> str:
-    """Go by the byte-order mark, then strict UTF-8, then fall back to Windows-1252."""
-    for mark, name in _MARKS:
-        if data.startswith(mark):
-            return name
-    if data.startswith(codecs.BOM_UTF8):
-        return "utf-8-sig"
+    """UTF-8, UTF-16, UTF-32, Windows-1252, or what a Python file's coding line declares."""
     head = data[:400]
-    if len(head) >= 4:
-        # UTF-16 without its mark: mostly-ASCII text has a zero in every other byte.
-        even, odd = head[0::2].count(0), head[1::2].count(0)
-        if odd > len(head) // 4 and even <= odd // 8:
-            return "utf-16-le"
-        if even > len(head) // 4 and odd <= even // 8:
-            return "utf-16-be"
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return _declared_encoding(data) or "cp1252"
-    return "utf-8"
+    # Offered a wide encoding for a short narrow file, the library takes names for Chinese.
+    is_wide = head.startswith(_WIDE_MARKS) or head.rstrip(b"\0").count(0) * 5 > len(head)
+    if head.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    if not is_wide and data.decode("utf-8", "ignore").encode() == data:
+        return "utf-8"
+    from charset_normalizer import from_bytes
 
-
-def _declared_encoding(data: bytes) -> str:
-    """From a Python file's coding line, if that fits the bytes."""
     declared = _CODING_LINE.match(data)
-    with contextlib.suppress(LookupError, ValueError):
-        if declared and data.decode(name := declared[1].decode()).startswith(("#", " ", "\n")):
-            return name
-    return ""
+    allowed = _WIDE if is_wide else [declared[1].decode() if declared else "cp1252"]
+    fitting = from_bytes(data, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
+    found = min(fitting, key=lambda each: len(str(each).encode()), default=None)  # nearest ASCII
+    return (found.encoding if found else "utf_16" if is_wide else "cp1252").replace("_", "-")
 
 
 def decode(data: bytes) -> str:

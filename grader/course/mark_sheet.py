@@ -11,7 +11,14 @@ from grader.core.errors import UsageError
 from grader.core.model import Mark
 from grader.core.text import nearest
 from grader.course.decisions import Decision, marks_for
-from grader.course.intake.table import Fields, Row, Table, find_columns, heading_key, read_table
+from grader.course.intake.table import (
+    Fields,
+    Table,
+    TableRow,
+    find_columns,
+    heading_key,
+    read_table,
+)
 from grader.course.lookup import ClassList
 from grader.course.marking import Receipt, class_list, essence, republish, store_marks
 from grader.course.results import grade_of
@@ -150,7 +157,7 @@ def _misspelt(table: Table, headings: list[str]) -> Iterator[str]:
             )
 
 
-def _student(students: ClassList, row: Row) -> str:
+def _student(students: ClassList, row: TableRow) -> str:
     given = row["student"] or row["name"]
     if not given:
         raise UsageError("This row names no student. Fill in the id.")
@@ -163,7 +170,7 @@ def _student(students: ClassList, row: Row) -> str:
     return student_id
 
 
-def _decisions(row: Row) -> Iterator[Decision]:
+def _decisions(row: TableRow) -> Iterator[Decision]:
     decision = Decision(
         points=row["points"],
         comment=row["comment"],
@@ -185,7 +192,7 @@ def _decisions(row: Row) -> Iterator[Decision]:
             yield Decision(criterion=column.removeprefix(_CRITERION), points=row[column])
 
 
-def _truth(row: Row, column: str, choices: str) -> bool | None:
+def _truth(row: TableRow, column: str, choices: str) -> bool | None:
     word = row[column].casefold()
     if word and word not in (*_YES, *_NO):
         raise UsageError(f"{quoted(row[column])} is not clear under `{column}`. Write {choices}.")

@@ -2,18 +2,20 @@
 
 import csv
 import io
-from datetime import datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 from fractions import Fraction
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from intake.downloads import SHEETS, zipped
 
 from grader.core.errors import UsageError
+from grader.core.text import decode
 from grader.course.intake.roster import parse_roster
 from grader.course.intake.table import parse_number, parse_table
-from grader.course.intake.times import parse_time
+from grader.kit.dates import parse_time
 
 CLEAN = "id,name\n007,Zoë Núñez\ns2,Bo Absent\n"
 STUDENTS = [("007", "Zoë Núñez"), ("s2", "Bo Absent")]
@@ -103,28 +105,14 @@ def test_a_bad_roster_is_refused_with_the_place_and_cause(content, message):
         students(content)
 
 
-def workbook(rows):
-    space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
-    strings = "<si><t>a</t></si><si><r><t>Zo</t></r><r><t>ë</t></r></si>"
-    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="14"/></cellXfs>'
-    return zipped(
-        {
-            "xl/workbook.xml": f"<workbook {space}/>",
-            "xl/styles.xml": f"<styleSheet {space}>{styles}</styleSheet>",
-            "xl/sharedStrings.xml": f"<sst {space}>{strings}</sst>",
-            "xl/worksheets/sheet1.xml": f"<worksheet {space}/>",
-            "xl/worksheets/sheet2.xml": f"<worksheet {space}>{rows}</worksheet>",
-        }
-    )
-
-
 def test_a_workbook_is_read():
-    content = workbook(
-        '<row r="2"><c r="A2" t="s"><v>0</v></c><c r="C2" t="inlineStr"><is><t>b</t></is></c></row>'
-        '<row r="3"><c r="A3" t="s"><v>1</v></c><c r="C3"><v>8.1999999999999993</v></c></row>'
-        '<row r="5"><c r="C5" s="1"><v>46057.999305555553</v></c></row>'
-        '<row r="6"><c r="A6" s="2"><v>46057</v></c><c r="C6" s="1"><v>46057</v></c></row>'
-    )
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet()
+    sheet["A2"], sheet["C2"], sheet["A3"], sheet["C3"] = "a", "b", "Zoë", 8.1999999999999993
+    sheet["C5"], sheet["A6"] = datetime(2026, 2, 4, 23, 59), date(2026, 2, 4)
+    sheet["C6"] = datetime(2026, 2, 4)
+    book.save(stream := io.BytesIO())
+    content = stream.getvalue()
     rows = parse_table("t.xlsx", content, FIELDS).rows
     assert [(row.line, row["a"], row["b"]) for row in rows] == [
         (3, "Zoë", "8.2"),
@@ -178,6 +166,11 @@ def test_numbers():
         "4 February, 2026 1_05 p.m.",
         "04.02.2026 13:05",
         "2026-02-04T13:05:00",
+        "2026-02-04-13-05-00",
+        "quarta-feira, 4 de fevereiro de 2026, 13:05",
+        "04.02.26 13:05",
+        "4-Feb-26 1:05 PM",
+        "46057.5451388889",
     ],
 )
 def test_times(text):
@@ -196,3 +189,21 @@ def test_every_time_is_read_back(moment, quarters):
     assert parse_time(stamp) == moment.replace(second=0, microsecond=0)
     zoned = moment.replace(tzinfo=timezone(timedelta(minutes=15 * quarters)))
     assert parse_time(zoned.isoformat()) == zoned.replace(microsecond=0)
+
+
+@pytest.mark.parametrize(
+    "text", ["Bo", "Zoë", "O’Neil €5", "id,name\n1,Müller\n" * 300], ids=range(4)
+)
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_short_and_long_text_in_each_documented_encoding(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("koi8-r", "Иван"), ("gbk", "李明"), ("cp437", "é")]
+)
+def test_a_coding_line_is_obeyed_unless_the_file_is_utf_8(encoding, word):
+    text = f"# -*- coding: {encoding} -*-\nname = '{word}'\n"
+    assert decode(text.encode(encoding)) == decode(text.encode()) == text

@@ -27,7 +27,9 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     fields = [field for field in ("last", "first", "username", "id") if field in table.columns]
     rows = [[*(table.header[table.columns[field]] for field in fields), column.heading]]
     rows[0][fields.index("username")] = "Username"
-    for student, result in sheets.Seating(sheet).seat(sheets.results(grades, notices), notices):
+    for student, result in sheets.SheetMatcher(sheet).pair(
+        sheets.results(grades, notices), notices
+    ):
         cells = [student.keys.get(field) or student.row[field] for field in fields]
         rows.append([*map(spreadsheet_text, cells), points.cell(result)])
     if table.encoding.startswith("utf-16"):

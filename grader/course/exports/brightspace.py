@@ -58,7 +58,7 @@ def _items(headings: Iterable[str]) -> Iterator[Column]:
 
 
 def _by_sheet(sheet: Roster, found: list[Result], notices: Notices) -> _People:
-    for student, result in sheets.Seating(sheet).seat(found, notices):
+    for student, result in sheets.SheetMatcher(sheet).pair(found, notices):
         yield (student.keys.get("org_id", ""), student.keys.get("username", "")), result
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from grader.core.model import Grade, figure
 from grader.course.exports import sheet as sheets
 from grader.course.exports.base import Export, Notices, Options, csv_bytes, zip_bytes
-from grader.course.exports.feedback import Mailbag
+from grader.course.exports.feedback import FeedbackFiles
 from grader.course.exports.sheet import Column, Points, Result
 from grader.course.intake.matching import words
 from grader.course.intake.roster import Roster
@@ -74,7 +74,7 @@ def _heading(column: Column, notices: Notices) -> str:
 def _from_sheet(
     sheet: Roster, found: list[Result], notices: Notices
 ) -> Iterator[tuple[list[str], Result]]:
-    for student, result in sheets.Seating(sheet).seat(found, notices):
+    for student, result in sheets.SheetMatcher(sheet).pair(found, notices):
         keys = [student.keys.get(field, "") for field in ("id", "sis_id", "sis_login")]
         yield [student.name, *keys, student.row["section"]], result
 
@@ -101,15 +101,15 @@ def _from_download(found: list[Result], notices: Notices) -> Iterator[tuple[list
 def feedback(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     """Plain text, because Canvas shows it under the name of the student's own file."""
     notices = Notices()
-    mailbag = Mailbag(lab, notices)
+    gathered = FeedbackFiles(lab, notices)
     for grade in grades:
         identity = grade.submission.identity
         user, attachment = identity.get("user", ""), identity.get("attachment")
         if identity.get("platform") != "canvas" or not attachment:
-            mailbag.post(grade, None, "with no file on Canvas for feedback to answer")
+            gathered.add(grade, None, "with no file on Canvas for feedback to answer")
             continue
         # Canvas takes the first two numbers for the ids, so the name may hold none.
         name = re.sub("[^a-z]", "", "".join(words(grade.submission.group or grade.submission.name)))
         prefix = "" if user.startswith("anon_") else f"{name[:60] or 'student'}_"
-        mailbag.post(grade, f"{prefix}{user}_{attachment}_feedback")
-    return Export(f"{lab.id}-canvas-feedback.zip", zip_bytes(mailbag.files()), notices.as_list())
+        gathered.add(grade, f"{prefix}{user}_{attachment}_feedback")
+    return Export(f"{lab.id}-canvas-feedback.zip", zip_bytes(gathered.files()), notices.as_list())

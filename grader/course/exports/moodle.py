@@ -10,9 +10,9 @@ from grader.core.errors import UsageError
 from grader.core.model import Grade, Submission
 from grader.course.exports import sheet as sheets
 from grader.course.exports.base import Export, Notices, Options, csv_bytes, zip_bytes
-from grader.course.exports.feedback import Mailbag
+from grader.course.exports.feedback import FeedbackFiles
 from grader.course.intake.entries import safe_name
-from grader.course.intake.table import Row, Table, find_columns, heading_key, parse_number
+from grader.course.intake.table import Table, TableRow, find_columns, heading_key, parse_number
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
 
@@ -49,7 +49,9 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     maximum = parse_number(replace(table.rows[0], columns=columns)["maximum"])
     points = sheets.Points(lab, maximum, options, notices, _OVER)
     rows = [[_EXACT.get(heading_key(heading), heading) for heading in table.header]]
-    for student, result in sheets.Seating(sheet).seat(sheets.results(grades, notices), notices):
+    for student, result in sheets.SheetMatcher(sheet).pair(
+        sheets.results(grades, notices), notices
+    ):
         row = replace(student.row, columns=columns)
         if row["open"].casefold() in _NO:
             notices.about(result.who, "Moodle will skip {students} whose grade is locked.")
@@ -79,7 +81,7 @@ def _columns(table: Table, wanted: str | None) -> dict[str, int]:
     return columns
 
 
-def _filled(row: Row, score: str) -> list[str]:
+def _filled(row: TableRow, score: str) -> list[str]:
     """Moodle writes the comments back as they come, and reads `-` as no date."""
     comments = row.columns.get("comments")
     cells = [
@@ -97,22 +99,22 @@ def _filled(row: Row, score: str) -> list[str]:
 def feedback(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     notices = Notices()
     sheet = sheets.own_sheet(options, "moodle")
-    seating = None if sheet is None else sheets.Seating(sheet)
-    mailbag = Mailbag(lab, notices, pages=True)
+    matcher = None if sheet is None else sheets.SheetMatcher(sheet)
+    gathered = FeedbackFiles(lab, notices, pages=True)
     for grade in grades:
-        folder = _folder(grade.submission, seating)
-        mailbag.post(
+        folder = _folder(grade.submission, matcher)
+        gathered.add(
             grade,
             f"{folder}/feedback" if folder else None,
             "with no Moodle participant number. Add --sheet with the grading worksheet",
         )
-    return Export(f"{lab.id}-moodle-feedback.zip", zip_bytes(mailbag.files()), notices.as_list())
+    return Export(f"{lab.id}-moodle-feedback.zip", zip_bytes(gathered.files()), notices.as_list())
 
 
-def _folder(who: Submission, seating: sheets.Seating | None) -> str:
+def _folder(who: Submission, matcher: sheets.SheetMatcher | None) -> str:
     if folder := who.identity.get("folder"):
         return folder
-    students = seating.find(who) if seating else []
+    students = matcher.find(who) if matcher else []
     if len(students) != 1:
         return ""
     name = safe_name(students[0].name or "Participant").replace("_", " ").lstrip(".~")

@@ -52,7 +52,7 @@ def results(grades: Iterable[Grade], notices: Notices, *, excuses: bool = False)
     ]
 
 
-class Seating:
+class SheetMatcher:
     """Finds each graded student in a sheet, which need not be the roster they were graded with."""
 
     def __init__(self, sheet: Roster) -> None:
@@ -73,7 +73,7 @@ class Seating:
             match = self._matcher.find(ELSEWHERE, known_keys(who), who.name)
         return match.students if match.is_certain else []
 
-    def seat(self, found: Iterable[Result], notices: Notices) -> Iterator[tuple[Student, Result]]:
+    def pair(self, found: Iterable[Result], notices: Notices) -> Iterator[tuple[Student, Result]]:
         """In the sheet's order. Two grades for one row are both left out."""
         name = self._sheet.table.name
         claims: dict[str, list[Result]] = {}

@@ -9,12 +9,12 @@ from pathlib import Path
 from grader.core.errors import UsageError
 from grader.core.model import Files, Submission
 from grader.course.intake import work
-from grader.course.intake.attempt import Attempt, Hints
-from grader.course.intake.entries import Entry, Unreadable, arrange, in_memory, on_disk
+from grader.course.intake.attempt import FoundAttempt, Hints
+from grader.course.intake.entries import DirEntry, Unreadable, arrange, in_memory, on_disk
 from grader.course.intake.joining import join, with_unique_ids
 from grader.course.intake.platforms import plain
 from grader.course.intake.roster import Roster, read_roster
-from grader.course.intake.source import find_layout
+from grader.course.intake.source import find_attempts
 
 __all__ = ["Intake", "read_class", "read_upload", "read_work"]
 
@@ -27,7 +27,7 @@ class Intake:
     def __init__(
         self,
         platform: str,
-        attempts: Sequence[Attempt],
+        attempts: Sequence[FoundAttempt],
         notices: Sequence[str],
         main_files: Sequence[str],
     ) -> None:
@@ -63,23 +63,23 @@ def read_class(
         skip, roster = [*skip, roster], read_roster(roster)
     hints = Hints(main_files, {student.id for student in roster or ()})
     try:
-        layout = find_layout(_named(source, skip), hints)
+        download = find_attempts(_named(source, skip), hints)
     except Unreadable as fault:
         raise UsageError(
             f"{source} {fault}. Download it again, or unpack it and give the folder."
         ) from None
-    if not layout.attempts and roster is None:
+    if not download.attempts and roster is None:
         raise UsageError(
             f"{source} holds no work. Give a folder with an entry for each student, "
             "or a platform's download."
         )
-    attempts, notices = layout.attempts, layout.notices
-    if roster is not None and layout.anonymous:
+    attempts, notices = download.attempts, download.notices
+    if roster is not None and download.anonymous:
         notices = [*notices, f"The download is anonymous, so {roster.table.name} was not used."]
     elif roster is not None:
         attempts, unmatched = join(attempts, roster)
         notices = notices + unmatched
-    return Intake(layout.platform, list(with_unique_ids(attempts)), notices, main_files)
+    return Intake(download.platform, list(with_unique_ids(attempts)), notices, main_files)
 
 
 def read_work(path: Path) -> Submission:
@@ -94,7 +94,7 @@ def read_upload(files: Files) -> Submission:
     return work.with_files(Submission(""), entries)
 
 
-def _named(path: Path, skip: Sequence[Path] = ()) -> Entry:
+def _named(path: Path, skip: Sequence[Path] = ()) -> DirEntry:
     if not path.exists():
         raise UsageError(f"{path} does not exist. Check the path.")
     return on_disk(path, skip)

@@ -18,7 +18,7 @@ from functools import partial
 from typing import IO, Any, cast
 
 from grader.course.intake.entries import (
-    Entry,
+    DirEntry,
     Kind,
     TooLarge,
     Unreadable,
@@ -61,7 +61,7 @@ class Allowance:
         self.size -= size
 
 
-def open_archive(entry: Entry, allowance: Allowance) -> list[Entry]:
+def open_archive(entry: DirEntry, allowance: Allowance) -> list[DirEntry]:
     """The top level of an archive, whose kind is told by its content. Raises Unreadable."""
     stream = entry.open()
     try:
@@ -106,7 +106,7 @@ class _Metered:
         return getattr(self._stream, name)
 
 
-def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, Entry]]:
+def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, DirEntry]]:
     metered = _Metered(stream, most=allowance.entries * 200 + MB)  # the list is read in one piece
     archive = zipfile.ZipFile(cast("IO[bytes]", metered))
     metered.most = 2 * MAX_MEMBER_BYTES
@@ -115,7 +115,7 @@ def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str,
     for member in archive.infolist():
         name = _zip_name(member)
         opener = partial(_open_member, archive, member)
-        yield name, Entry("", _zip_kind(name, member), member.file_size, opener)
+        yield name, DirEntry("", _zip_kind(name, member), member.file_size, opener)
 
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
@@ -162,7 +162,7 @@ def _is_tar(head: bytes) -> bool:
     return True
 
 
-def _unpack(name: str, stream: IO[bytes], allowance: Allowance) -> list[Entry]:
+def _unpack(name: str, stream: IO[bytes], allowance: Allowance) -> list[DirEntry]:
     """A tar archive, or one compressed file. It can only be read in order, so it is read now."""
     metered = cast("IO[bytes]", _Metered(stream, MAX_MEMBER_BYTES, allowance.size))
     try:
@@ -176,7 +176,7 @@ def _unpack(name: str, stream: IO[bytes], allowance: Allowance) -> list[Entry]:
         allowance.size -= stream.tell()
 
 
-def _tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, Entry]]:
+def _tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, DirEntry]]:
     headers = cast("IO[bytes]", _Metered(stream, most=MAX_HEADER_BYTES))
     with tarfile.open(fileobj=headers, mode="r:", encoding="utf-8") as archive:
         for member in archive:
@@ -185,13 +185,13 @@ def _tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str,
                 raise Unreadable(_DAMAGED)
             if member.isdir() or any(map(is_clutter, split_path(member.name))):
                 # The folder stays in view: `.git` is how a clone is told.
-                yield member.name, Entry("", "folder")
+                yield member.name, DirEntry("", "folder")
             elif member.isreg() and not member.issparse():
                 stream.seek(member.offset_data)
                 yield member.name, in_memory("", stream.read(member.size))
             else:
                 is_link = member.issym() or member.islnk()
-                yield member.name, Entry("", "link" if is_link else "special")
+                yield member.name, DirEntry("", "link" if is_link else "special")
         # tarfile takes a cut or garbled header for the end. A sound archive ends in zeros, and
         # reading them all makes the decompressor check its sum.
         stream.seek(archive.offset)

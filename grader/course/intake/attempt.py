@@ -7,36 +7,36 @@ from dataclasses import dataclass, field, replace
 from datetime import timezone
 
 from grader.core.model import Submission
-from grader.course.intake.entries import Entry, Unreadable, safe_name
+from grader.course.intake.entries import DirEntry, Unreadable, safe_name
 
 
 @dataclass(frozen=True)
-class Attempt:
+class FoundAttempt:
     who: Submission  # without its files
-    entries: Sequence[Entry] = ()
+    entries: Sequence[DirEntry] = ()
     label: str = ""  # what it is called in the download
     keys: Sequence[str] = ()  # what a roster may know its author by, the best first
 
-    def changed(self, **changes: object) -> Attempt:
+    def changed(self, **changes: object) -> FoundAttempt:
         return replace(self, who=replace(self.who, **changes))  # type: ignore[arg-type]
 
-    def noting(self, note: str) -> Attempt:
+    def noting(self, note: str) -> FoundAttempt:
         return replace(self, who=replace(self.who, notes=(*self.who.notes, note)))
 
-    def doubting(self, problem: str) -> Attempt:
+    def doubting(self, problem: str) -> FoundAttempt:
         return replace(self, who=replace(self.who, problem=f"{self.who.problem} {problem}".strip()))
 
-    def knowing(self, identity: Mapping[str, str]) -> Attempt:
+    def knowing(self, identity: Mapping[str, str]) -> FoundAttempt:
         return replace(self, who=replace(self.who, identity={**self.who.identity, **identity}))
 
 
 @dataclass(frozen=True)
-class Layout:
+class Download:
     """A download, read as one platform's."""
 
     platform: str
-    attempts: list[Attempt]
-    strays: list[Entry] = field(default_factory=list)  # entries that the platform did not name
+    attempts: list[FoundAttempt]
+    strays: list[DirEntry] = field(default_factory=list)  # entries that the platform did not name
     notices: list[str] = field(default_factory=list)
     anonymous: bool = False  # no roster can tell who is who
 
@@ -49,9 +49,11 @@ class Hints:
     roster_ids: Collection[str] = ()
 
 
-def gathered(who: Submission, keys: Sequence[str], parts: Sequence[tuple[str, Entry]]) -> Attempt:
+def gathered(
+    who: Submission, keys: Sequence[str], parts: Sequence[tuple[str, DirEntry]]
+) -> FoundAttempt:
     """An attempt from (restored name, entry) pairs. A folder without one is opened."""
-    attempt = Attempt(who, (), parts[0][1].name, keys)
+    attempt = FoundAttempt(who, (), parts[0][1].name, keys)
     entries = []
     for name, entry in parts:
         if name or entry.kind != "folder":
@@ -64,15 +66,15 @@ def gathered(who: Submission, keys: Sequence[str], parts: Sequence[tuple[str, En
     return replace(attempt, entries=entries)
 
 
-def latest_of_each(attempts: Iterable[Attempt]) -> list[Attempt]:
+def latest_of_each(attempts: Iterable[FoundAttempt]) -> list[FoundAttempt]:
     """One whole attempt for each id. Where the latest can't be told, a person must look."""
-    by_id: dict[str, list[Attempt]] = {}
+    by_id: dict[str, list[FoundAttempt]] = {}
     for attempt in attempts:
         by_id.setdefault(attempt.who.id, []).append(attempt)
     return [_latest(each) for each in by_id.values()]
 
 
-def _latest(attempts: list[Attempt]) -> Attempt:
+def _latest(attempts: list[FoundAttempt]) -> FoundAttempt:
     if len(attempts) == 1:
         return attempts[0]
     *earlier, last = sorted(attempts, key=_seconds)
@@ -84,6 +86,6 @@ def _latest(attempts: list[Attempt]) -> Attempt:
     return last.noting(f"This is the latest of {len(attempts)} attempts.")
 
 
-def _seconds(attempt: Attempt) -> float:
+def _seconds(attempt: FoundAttempt) -> float:
     moment = attempt.who.submitted_at
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() if moment else 0

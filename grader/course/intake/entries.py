@@ -29,14 +29,14 @@ class TooLarge(Unreadable):
 
 
 @dataclass(frozen=True)
-class Entry:
+class DirEntry:
     """Nothing is read until `open` or `children` is called. Both may raise Unreadable."""
 
     name: str
     kind: Kind
     size: int = 0
     open: Callable[[], IO[bytes]] = io.BytesIO
-    children: Callable[[], list[Entry]] = list
+    children: Callable[[], list[DirEntry]] = list
 
     def read(self, most: int) -> bytes:
         if self.size <= most:
@@ -51,33 +51,33 @@ class Entry:
         raise TooLarge(f"is larger than {most // 2**20} MB")
 
 
-def in_memory(name: str, content: bytes) -> Entry:
-    return Entry(name, "file", len(content), partial(io.BytesIO, content))
+def in_memory(name: str, content: bytes) -> DirEntry:
+    return DirEntry(name, "file", len(content), partial(io.BytesIO, content))
 
 
-def on_disk(path: Path, skip: Iterable[Path] = ()) -> Entry:
+def on_disk(path: Path, skip: Iterable[Path] = ()) -> DirEntry:
     """`path` itself may be a link, since the user named it. No link below it is followed."""
     skipped = {os.path.realpath(each) for each in skip}
     return _disk_entry(os.path.realpath(path), Path(os.path.abspath(path)).name, skipped)
 
 
-def _disk_entry(path: str, name: str, skipped: Collection[str]) -> Entry:
+def _disk_entry(path: str, name: str, skipped: Collection[str]) -> DirEntry:
     name = safe_name(name)
     try:
         status = os.lstat(path)
     except OSError:  # opening it will give the reason
-        return Entry(name, "file", open=partial(_open_file, path))
+        return DirEntry(name, "file", open=partial(_open_file, path))
     is_junction = getattr(status, "st_reparse_tag", 0) == 0xA0000003
     if stat.S_ISLNK(status.st_mode) or is_junction:
-        return Entry(name, "link")
+        return DirEntry(name, "link")
     if stat.S_ISDIR(status.st_mode):
-        return Entry(name, "folder", children=partial(_list_folder, path, skipped))
+        return DirEntry(name, "folder", children=partial(_list_folder, path, skipped))
     if stat.S_ISREG(status.st_mode):
-        return Entry(name, "file", status.st_size, partial(_open_file, path))
-    return Entry(name, "special")
+        return DirEntry(name, "file", status.st_size, partial(_open_file, path))
+    return DirEntry(name, "special")
 
 
-def _list_folder(path: str, skipped: Collection[str]) -> list[Entry]:
+def _list_folder(path: str, skipped: Collection[str]) -> list[DirEntry]:
     try:
         paths = {name: os.path.join(path, name) for name in sorted(os.listdir(path))}
     except OSError as error:
@@ -94,7 +94,7 @@ def _open_file(path: str) -> IO[bytes]:
         raise Unreadable(f"can't be read ({error.strerror})") from None
 
 
-def _in_order(entries: Iterable[Entry]) -> list[Entry]:
+def _in_order(entries: Iterable[DirEntry]) -> list[DirEntry]:
     return sorted(entries, key=lambda entry: entry.name)
 
 
@@ -121,25 +121,25 @@ def split_path(path: str) -> list[str]:
     return [safe_name(part) for part in parts if part not in ("", ".", "..")]
 
 
-def arrange(members: Iterable[tuple[str, Entry]]) -> list[Entry]:
+def arrange(members: Iterable[tuple[str, DirEntry]]) -> list[DirEntry]:
     """Turn (path, entry) pairs into a tree. Files with one path all stay."""
     return _level([(split_path(path)[: MAX_DEPTH + 8], entry) for path, entry in members], 0)
 
 
-def _level(members: list[tuple[list[str], Entry]], depth: int) -> list[Entry]:
+def _level(members: list[tuple[list[str], DirEntry]], depth: int) -> list[DirEntry]:
     found = []
-    folders: dict[str, list[tuple[list[str], Entry]]] = {}
+    folders: dict[str, list[tuple[list[str], DirEntry]]] = {}
     for parts, entry in members:
         if len(parts) == depth + 1 and entry.kind != "folder":
-            found.append(Entry(parts[depth], entry.kind, entry.size, entry.open))
+            found.append(DirEntry(parts[depth], entry.kind, entry.size, entry.open))
         elif len(parts) > depth:
             folders.setdefault(parts[depth], []).append((parts, entry))
     for name, inside in folders.items():
-        found.append(Entry(name, "folder", children=partial(_level, inside, depth + 1)))
+        found.append(DirEntry(name, "folder", children=partial(_level, inside, depth + 1)))
     return _in_order(found)
 
 
-def children_or_none(entry: Entry) -> list[Entry]:
+def children_or_none(entry: DirEntry) -> list[DirEntry]:
     """For a look ahead: the fault is reported when the entry is read in earnest."""
     try:
         return entry.children()

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from grader.core.model import Submission
 from grader.core.text import nearest, plural
 from grader.course.intake import names
-from grader.course.intake.attempt import Attempt
+from grader.course.intake.attempt import FoundAttempt
 from grader.course.intake.matching import Match, Matcher, commonest_field, may_be
 from grader.course.intake.roster import Roster, Student
 
@@ -17,7 +17,7 @@ MAX_SUGGESTIONS = 20
 _NAMED_BY_ENTRY = ("folder", "git")
 
 
-def join(attempts: Sequence[Attempt], roster: Roster) -> tuple[list[Attempt], list[str]]:
+def join(attempts: Sequence[FoundAttempt], roster: Roster) -> tuple[list[FoundAttempt], list[str]]:
     """The rows of the class, and notices for staff. Problems name no other student."""
     matcher = Matcher(roster)
     pairs = [(each, matcher.find(_platform(each), each.keys, each.who.name)) for each in attempts]
@@ -47,7 +47,7 @@ def join(attempts: Sequence[Attempt], roster: Roster) -> tuple[list[Attempt], li
     return rows, notices
 
 
-def _oddities(attempt: Attempt, student: Student, match: Match, works: int) -> Iterator[str]:
+def _oddities(attempt: FoundAttempt, student: Student, match: Match, works: int) -> Iterator[str]:
     if works > 1:
         yield (
             f"`{attempt.label}` is one of {works} pieces of work that match {_describe(student)}. "
@@ -65,11 +65,11 @@ def _identity(student: Student) -> dict[str, str]:
     return {"roster_id": student.id, "roster_platform": student.platform or "plain", **keys}
 
 
-def _platform(attempt: Attempt) -> str:
+def _platform(attempt: FoundAttempt) -> str:
     return attempt.who.identity["platform"]
 
 
-def _assign(attempt: Attempt, student: Student, match: Match, id_field: str) -> Attempt:
+def _assign(attempt: FoundAttempt, student: Student, match: Match, id_field: str) -> FoundAttempt:
     """Keep the download's id where the roster knows it too, so that marks stay attached."""
     keeps_id = match.field != "group" and (
         _platform(attempt) in _NAMED_BY_ENTRY
@@ -82,14 +82,16 @@ def _assign(attempt: Attempt, student: Student, match: Match, id_field: str) -> 
     )
 
 
-def _missing(student: Student, id_field: str) -> Attempt:
+def _missing(student: Student, id_field: str) -> FoundAttempt:
     student_id = student.keys.get(id_field, student.id)
-    return Attempt(Submission(student_id, student.name, missing=True, identity=_identity(student)))
+    return FoundAttempt(
+        Submission(student_id, student.name, missing=True, identity=_identity(student))
+    )
 
 
 def _with_roster_time(
-    attempt: Attempt, student: Student, roster: Roster, notices: list[str]
-) -> Attempt:
+    attempt: FoundAttempt, student: Student, roster: Roster, notices: list[str]
+) -> FoundAttempt:
     """Moodle and GitHub Classroom put the time in their sheets, and not in the download."""
     status, stamp = student.row["status"], student.row["submitted"]
     if roster.platform == "moodle" and status.startswith("Draft"):
@@ -121,7 +123,7 @@ def _unmatched_problem(match: Match) -> str:
     return f"This work matches {whom} on the roster."
 
 
-def _unmatched_notice(attempt: Attempt, match: Match, roster: Roster, hint: str) -> str:
+def _unmatched_notice(attempt: FoundAttempt, match: Match, roster: Roster, hint: str) -> str:
     if match.students:
         return (
             f"`{attempt.label}` matches {plural(len(match.students), 'person', 'people')} in "
@@ -134,13 +136,13 @@ def _unmatched_notice(attempt: Attempt, match: Match, roster: Roster, hint: str)
     )
 
 
-def _hint(attempt: Attempt, absent: Sequence[Student]) -> str:
+def _hint(attempt: FoundAttempt, absent: Sequence[Student]) -> str:
     choices = {label: each for each in absent for label in (each.id, each.name) if label}
     guess = nearest(attempt.who.name or attempt.who.id, choices, cutoff=0.75)
     return f" {_describe(choices[guess])} has no work, and is spelt much alike." if guess else ""
 
 
-def with_unique_ids(attempts: Iterable[Attempt]) -> Iterator[Attempt]:
+def with_unique_ids(attempts: Iterable[FoundAttempt]) -> Iterator[FoundAttempt]:
     """Number ids that a disk which ignores case would confuse. Sound rows keep theirs."""
     rows = sorted(attempts, key=lambda each: (bool(each.who.problem), each.who.id, each.label))
     taken = {each.who.id.casefold() for each in rows}

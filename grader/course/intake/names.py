@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterable
 
-from grader.course.intake.entries import Entry
+from grader.course.intake.entries import DirEntry
 
 # What systems leave in any folder, however empty.
 _LITTER = re.compile(
@@ -36,7 +36,7 @@ _STAFF_FILE = re.compile(
 )
 
 
-def is_staff_file(entry: Entry) -> bool:
+def is_staff_file(entry: DirEntry) -> bool:
     """What staff keep beside the students' entries."""
     return entry.kind == "file" and _STAFF_FILE.fullmatch(entry.name) is not None
 
@@ -49,7 +49,7 @@ def is_clutter(name: str) -> bool:
     return is_litter(name) or _BY_PRODUCT.fullmatch(name) is not None
 
 
-def without_clutter(entries: Iterable[Entry]) -> list[Entry]:
+def without_clutter(entries: Iterable[DirEntry]) -> list[DirEntry]:
     kept = [entry for entry in entries if not is_clutter(entry.name)]
     if any(entry.name == _VENV_MARK for entry in kept):
         # After `python -m venv .` the student's own files lie among the environment's.
@@ -57,7 +57,7 @@ def without_clutter(entries: Iterable[Entry]) -> list[Entry]:
     return kept
 
 
-def is_build_folder(entry: Entry) -> bool:
+def is_build_folder(entry: DirEntry) -> bool:
     return entry.kind == "folder" and entry.name.lower() in _BUILD_FOLDERS
 
 
@@ -70,7 +70,7 @@ def is_main(path: str, main_files: Iterable[str]) -> bool:
     return any(name == main.rpartition("/")[2].casefold() for main in main_files)
 
 
-def is_archive(entry: Entry) -> bool:
+def is_archive(entry: DirEntry) -> bool:
     return entry.kind == "file" and _ARCHIVE.search(entry.name) is not None
 
 

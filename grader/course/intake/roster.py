@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.core.errors import UsageError
-from grader.course.intake.table import Row, Table, heading_key, parse_table, read_bytes
-from grader.course.intake.times import is_day_first, parse_time
+from grader.course.intake.table import Table, TableRow, heading_key, parse_table, read_bytes
+from grader.kit.dates import is_day_first, parse_time
 
 # The columns that identify a student. The first that is filled gives a plain roster's id.
 KEYS = {
@@ -62,7 +62,7 @@ class Student:
     id: str
     name: str
     keys: Mapping[str, str]  # every identifier in the row, by field
-    row: Row
+    row: TableRow
     group: str
     platform: str  # of the sheet that lists the student
 
@@ -128,7 +128,7 @@ def _platform(table: Table) -> str:
     return ""
 
 
-def _participant(table: Table, row: Row) -> str:
+def _participant(table: Table, row: TableRow) -> str:
     """Moodle's `Participant 5521`, in the language of whoever downloaded the worksheet."""
     is_worksheet = "submitted" in table.columns and "github" not in table.columns
     pattern = _ANY_PARTICIPANT if is_worksheet and "status" in table.columns else PARTICIPANT
@@ -136,7 +136,7 @@ def _participant(table: Table, row: Row) -> str:
     return found[1] if found else ""
 
 
-def _is_filler(row: Row, platform: str) -> bool:
+def _is_filler(row: TableRow, platform: str) -> bool:
     """A row of sums or of a column's settings, or the student that Canvas's Student View makes."""
     name, keys = _name(row), [row[field] for field in KEYS if row[field]]
     labels = [each for each in (name, *keys) if each]
@@ -147,13 +147,13 @@ def _is_filler(row: Row, platform: str) -> bool:
     return bool(platform) and not keys
 
 
-def _name(row: Row) -> str:
+def _name(row: TableRow) -> str:
     if row["first"] and not row["last"] and row["first"] not in row["name"]:
         return f"{row['first']} {row['name']}".strip()  # `Name` is the family name here
     return " ".join((row["name"] or f"{row['first']} {row['last']}").split())
 
 
-def _student(table: Table, row: Row, platform: str) -> Student:
+def _student(table: Table, row: TableRow, platform: str) -> Student:
     keys = {field: _key(table, row, field) for field in KEYS}
     if platform == "moodle":
         keys["identifier" if keys["identifier"] else "id"] = ""
@@ -167,7 +167,7 @@ def _student(table: Table, row: Row, platform: str) -> Student:
     return Student(student_id, name, keys, row, group, platform)
 
 
-def _key(table: Table, row: Row, field: str) -> str:
+def _key(table: Table, row: TableRow, field: str) -> str:
     key = row[field].lstrip("#'").strip()
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", key, re.IGNORECASE):
         raise UsageError(

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from grader.course.intake import names
 from grader.course.intake.archives import MB, Allowance, open_archive
-from grader.course.intake.attempt import Hints, Layout
-from grader.course.intake.entries import Entry, Unreadable, children_or_none
+from grader.course.intake.attempt import Download, Hints
+from grader.course.intake.entries import DirEntry, Unreadable, children_or_none
 from grader.course.intake.platforms import plain, recognise
 
 MAX_ENTRIES = 1_000_000
@@ -17,7 +17,7 @@ MAX_WRAPPERS = 3
 MAX_HELPER_FILES = 2
 
 
-def find_layout(source: Entry, hints: Hints) -> Layout:
+def find_attempts(source: DirEntry, hints: Hints) -> Download:
     """Every attempt in SOURCE, with its platform. Raises Unreadable if it can't be opened."""
     if source.kind != "folder" and not names.is_archive(source):
         return _one_student(source)
@@ -29,19 +29,19 @@ def find_layout(source: Entry, hints: Hints) -> Layout:
         return _one_student(source)
     if names.is_archive(source) or _wraps_a_class(entries, hints):
         entries = _unwrapped(entries, hints)
-    layout = plain.read([each for each in entries if not names.is_staff_file(each)])
-    return _labelled(replace(layout, notices=_passed_over(entries)))
+    download = plain.read([each for each in entries if not names.is_staff_file(each)])
+    return _labelled(replace(download, notices=_passed_over(entries)))
 
 
-def _labelled(layout: Layout) -> Layout:
+def _labelled(download: Download) -> Download:
     attempts = [
-        each.knowing({"platform": layout.platform, "work_id": each.who.id})
-        for each in layout.attempts
+        each.knowing({"platform": download.platform, "work_id": each.who.id})
+        for each in download.attempts
     ]
-    return replace(layout, attempts=attempts)
+    return replace(download, attempts=attempts)
 
 
-def _passed_over(entries: Sequence[Entry]) -> list[str]:
+def _passed_over(entries: Sequence[DirEntry]) -> list[str]:
     return [
         f"`{each.name}` was not taken for a student's work."
         for each in entries
@@ -49,7 +49,7 @@ def _passed_over(entries: Sequence[Entry]) -> list[str]:
     ]
 
 
-def _with_strays(download: Layout) -> Layout:
+def _with_strays(download: Download) -> Download:
     """Work that staff added to a download, such as what came by mail, has a row too."""
     added = plain.attempts([each for each in download.strays if not names.is_staff_file(each)])
     notices = [
@@ -59,21 +59,21 @@ def _with_strays(download: Layout) -> Layout:
     ]
     return replace(
         download,
-        attempts=_labelled(download).attempts + _labelled(Layout("folder", added)).attempts,
+        attempts=_labelled(download).attempts + _labelled(Download("folder", added)).attempts,
         notices=download.notices + notices + _passed_over(download.strays),
     )
 
 
-def _contents(entry: Entry, allowance: Allowance) -> list[Entry]:
+def _contents(entry: DirEntry, allowance: Allowance) -> list[DirEntry]:
     inside = open_archive(entry, allowance) if names.is_archive(entry) else entry.children()
     return [each for each in inside if not names.is_clutter(each.name)]
 
 
-def _find_download(entries: list[Entry], hints: Hints, allowance: Allowance) -> Layout | None:
-    """A platform's layout, here or inside a lone folder or archive."""
+def _find_download(entries: list[DirEntry], hints: Hints, allowance: Allowance) -> Download | None:
+    """A platform's download, here or inside a lone folder or archive."""
     for _ in range(MAX_WRAPPERS + 1):
-        if layout := recognise(entries, hints):
-            return layout
+        if download := recognise(entries, hints):
+            return download
         entries = [each for each in entries if not names.is_staff_file(each)]
         if len(entries) != 1:
             break
@@ -84,7 +84,7 @@ def _find_download(entries: list[Entry], hints: Hints, allowance: Allowance) -> 
     return None
 
 
-def _unwrapped(entries: list[Entry], hints: Hints) -> list[Entry]:
+def _unwrapped(entries: list[DirEntry], hints: Hints) -> list[DirEntry]:
     """Zipping a class's folder puts that folder around the students. One student's stays."""
     for _ in range(MAX_WRAPPERS):
         if len(entries) != 1 or entries[0].kind != "folder" or entries[0].name in hints.roster_ids:
@@ -97,7 +97,7 @@ def _unwrapped(entries: list[Entry], hints: Hints) -> list[Entry]:
     return entries
 
 
-def _wraps_a_class(entries: Sequence[Entry], hints: Hints) -> bool:
+def _wraps_a_class(entries: Sequence[DirEntry], hints: Hints) -> bool:
     """On disk a lone folder is one student's, unless it holds clones or the roster's students."""
     inside = children_or_none(entries[0]) if len(entries) == 1 else ()
     students = (
@@ -106,13 +106,13 @@ def _wraps_a_class(entries: Sequence[Entry], hints: Hints) -> bool:
     return len(list(students)) > 1
 
 
-def _holds_main(entries: Sequence[Entry], main_files: Sequence[str]) -> bool:
+def _holds_main(entries: Sequence[DirEntry], main_files: Sequence[str]) -> bool:
     """Whether the lab's main file lies here, or in a project's `src`."""
     sources = [child for each in entries if each.name == "src" for child in children_or_none(each)]
     return any(names.is_main(each.name, main_files) for each in (*entries, *sources))
 
 
-def _is_one_student(entries: Sequence[Entry], main_files: Sequence[str]) -> bool:
+def _is_one_student(entries: Sequence[DirEntry], main_files: Sequence[str]) -> bool:
     """A stray main file among several students' entries does not make them one student."""
     if not _holds_main(entries, main_files):
         return False
@@ -133,6 +133,6 @@ def _is_one_student(entries: Sequence[Entry], main_files: Sequence[str]) -> bool
     return len(others) <= 1 and len(loose) <= MAX_HELPER_FILES
 
 
-def _one_student(source: Entry) -> Layout:
+def _one_student(source: DirEntry) -> Download:
     notice = f"`{source.name}` looks like one student's work, not a class, so it has one row."
-    return _labelled(Layout("folder", plain.attempts([source]), notices=[notice]))
+    return _labelled(Download("folder", plain.attempts([source]), notices=[notice]))

@@ -29,7 +29,7 @@ Record = tuple[int, list[str]]  # a line number, and the cells that start there
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     line: int
     cells: tuple[str, ...]  # as written, one for each heading
     columns: Mapping[str, int]
@@ -44,11 +44,11 @@ class Table:
     name: str
     header: tuple[str, ...]
     columns: Mapping[str, int]  # where the fields that were asked for stand
-    rows: tuple[Row, ...]
+    rows: tuple[TableRow, ...]
     separator: str
     encoding: str
 
-    def where(self, row: Row) -> str:
+    def where(self, row: TableRow) -> str:
         return f"{self.name}, line {row.line}"
 
 
@@ -196,7 +196,7 @@ def find_columns(where: str, header: Sequence[str], fields: Fields) -> dict[str,
 
 def _rows(
     name: str, header: Sequence[str], columns: Mapping[str, int], records: Iterable[Record]
-) -> Iterator[Row]:
+) -> Iterator[TableRow]:
     width = len(header)
     for count, (line, cells) in enumerate(records):
         if count >= MAX_ROWS:
@@ -207,4 +207,4 @@ def _rows(
                 'cell holds a comma or the like, put it in quotes: "Quill, Ada".'
             )
         if cells != header:  # tables pasted together repeat their headings
-            yield Row(line, (*cells[:width], *[""] * (width - len(cells))), columns)
+            yield TableRow(line, (*cells[:width], *[""] * (width - len(cells))), columns)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from grader.core.model import Submission
 from grader.course.intake import names
 from grader.course.intake.archives import MB, Allowance, open_archive
-from grader.course.intake.entries import MAX_DEPTH, Entry, TooLarge, Unreadable
+from grader.course.intake.entries import MAX_DEPTH, DirEntry, TooLarge, Unreadable
 
 MAX_FILE_BYTES = 8 * MB
 MAX_BYTES = 32 * MB
@@ -35,7 +35,7 @@ class _Place:
 
 
 def with_files(
-    submission: Submission, entries: Sequence[Entry], main_files: Sequence[str] = ()
+    submission: Submission, entries: Sequence[DirEntry], main_files: Sequence[str] = ()
 ) -> Submission:
     """Add what lies in `entries`, with notes on what was left out and any problem."""
     work = _Work(main_files)
@@ -59,7 +59,7 @@ def with_files(
     )
 
 
-def file_names(entries: Sequence[Entry]) -> list[str]:
+def file_names(entries: Sequence[DirEntry]) -> list[str]:
     """The names that `with_files` would find, without reading more than archives."""
     work = _Work(())
     work.walk(entries)
@@ -73,20 +73,20 @@ def _first_few(remarks: list[str]) -> list[str]:
 
 class _Work:
     def __init__(self, main_files: Sequence[str]) -> None:
-        self.found: list[tuple[str, Entry]] = []
+        self.found: list[tuple[str, DirEntry]] = []
         self.problems: list[str] = []
         self.left_out: list[str] = []
         self.sign_of_work = ""  # shows that the student meant to hand something in
         self._main_files = main_files
         self._allowance = Allowance(MAX_ENTRIES, MAX_UNPACKED_BYTES)
         self._seen = 0
-        self._pending: deque[tuple[_Place, Entry, bool]] = deque()
-        self._build_folders: list[tuple[_Place, Entry, bool]] = []
+        self._pending: deque[tuple[_Place, DirEntry, bool]] = deque()
+        self._build_folders: list[tuple[_Place, DirEntry, bool]] = []
 
     def is_code(self, path: str) -> bool:
         return names.is_code(path, self._main_files)
 
-    def walk(self, entries: Sequence[Entry]) -> None:
+    def walk(self, entries: Sequence[DirEntry]) -> None:
         """Go level by level, so that a vast subfolder can't crowd out the code above it."""
         self._enter(_Place(), entries)
         while self._pending or self._fall_back_on_build_folders():
@@ -102,7 +102,7 @@ class _Work:
         self._build_folders.clear()
         return bool(self._pending)
 
-    def _enter(self, place: _Place, entries: Sequence[Entry]) -> None:
+    def _enter(self, place: _Place, entries: Sequence[DirEntry]) -> None:
         for entry in entries:
             is_sign = names.is_archive(entry) or names.is_clutter(entry.name)
             if is_sign and not self.sign_of_work and not names.is_litter(entry.name):
@@ -120,7 +120,7 @@ class _Work:
             else:
                 self.found.append((path, entry))
 
-    def _descend(self, place: _Place, entry: Entry, alone: bool) -> None:
+    def _descend(self, place: _Place, entry: DirEntry, alone: bool) -> None:
         prefix = f"{place.prefix}{entry.name}/"
         if self._seen > MAX_ENTRIES:
             raise TooLarge(f"comes after {MAX_ENTRIES:,} other files")
@@ -157,7 +157,7 @@ class _Work:
                 self._record(path, fault)
         return dict(sorted(files.items()))
 
-    def _priority(self, found: tuple[str, Entry]) -> tuple[bool, bool, int]:
+    def _priority(self, found: tuple[str, DirEntry]) -> tuple[bool, bool, int]:
         path, entry = found
         return not names.is_main(path, self._main_files), not self.is_code(path), entry.size
 

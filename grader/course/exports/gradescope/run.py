@@ -16,7 +16,7 @@ from grader.core.errors import GraderError
 from grader.core.model import Grade, Lateness, Mark, Outcome, Submission
 from grader.course.exports.gradescope.results import Json, placeholder, results
 from grader.course.intake import read_work
-from grader.course.intake.times import parse_time
+from grader.kit.dates import parse_time
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
 from grader.kit.load import RUBRIC_NAME, load_kit

@@ -6,12 +6,12 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from grader.core.model import Submission
 from grader.core.text import decode
-from grader.course.intake.attempt import Attempt, Hints, Layout, gathered, latest_of_each
-from grader.course.intake.entries import Entry, Unreadable, safe_name
+from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
+from grader.course.intake.entries import DirEntry, Unreadable, safe_name
+from grader.kit.dates import parse_time
 
 MAX_RECEIPT_BYTES = 4 * 2**20
 # The word `attempt` follows the course's language.
@@ -28,14 +28,14 @@ class _Handed:
     head: str  # `<title>_<username>`; both may hold `_`
     stamp: str
     label: str
-    files: list[tuple[str, Entry]] = field(default_factory=list)
+    files: list[tuple[str, DirEntry]] = field(default_factory=list)
     name: str = ""
     username: str = ""
     title: str = ""
     originals: dict[str, str] = field(default_factory=dict)
 
 
-def read(entries: Sequence[Entry], hints: Hints) -> Layout:
+def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
     handed: dict[tuple[str, str], _Handed] = {}
     strays = []
     is_blackboard = False
@@ -52,14 +52,14 @@ def read(entries: Sequence[Entry], hints: Hints) -> Layout:
             _read_receipt(entry, attempt)
         is_blackboard |= found["word"].lower() == "attempt" or not found["file"]
     if not is_blackboard:
-        return Layout("blackboard", [])
+        return Download("blackboard", [])
     titles = _titles(handed.values())
-    return Layout(
+    return Download(
         "blackboard", latest_of_each(_attempt(h, titles) for h in handed.values()), strays
     )
 
 
-def _read_receipt(entry: Entry, attempt: _Handed) -> None:
+def _read_receipt(entry: DirEntry, attempt: _Handed) -> None:
     """Labels are translated, so go by place: the author, the title, then indented pairs."""
     try:
         lines = decode(entry.read(MAX_RECEIPT_BYTES)).split("\n")
@@ -86,21 +86,14 @@ def _titles(handed: Collection[_Handed]) -> list[str]:
     return [*sorted({each.title for each in handed if each.title}, key=len, reverse=True), shared]
 
 
-def _attempt(handed: _Handed, titles: Sequence[str]) -> Attempt:
+def _attempt(handed: _Handed, titles: Sequence[str]) -> FoundAttempt:
     title = next((each for each in titles if handed.head.startswith(f"{each}_")), "")
     username = handed.username or handed.head.removeprefix(f"{title}_")
     who = Submission(
-        username, handed.name, submitted_at=_time(handed.stamp), identity={"user": username}
+        username, handed.name, submitted_at=parse_time(handed.stamp), identity={"user": username}
     )
     parts = [(handed.originals.get(entry.name, name), entry) for name, entry in handed.files]
     if parts:
         return gathered(who, [username], parts)
-    attempt = Attempt(who, (), handed.label, [username])
+    attempt = FoundAttempt(who, (), handed.label, [username])
     return attempt.doubting("No file came with this attempt. Look on Blackboard for typed text.")
-
-
-def _time(stamp: str) -> datetime | None:
-    try:
-        return datetime.strptime(stamp, "%Y-%m-%d-%H-%M-%S")
-    except ValueError:
-        return None

@@ -7,19 +7,19 @@ from collections import Counter
 from collections.abc import Sequence
 
 from grader.core.model import Submission
-from grader.course.intake.attempt import Attempt, Hints, Layout, gathered, latest_of_each
-from grader.course.intake.entries import Entry
-from grader.course.intake.times import parse_time
+from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
+from grader.course.intake.entries import DirEntry
+from grader.kit.dates import parse_time
 
 _NAME = re.compile(
     r"(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?)"
     r" - (?P<stamp>(?:(?! - ).)*?(?<!\d)20\d\d\D(?:(?! - ).)*?\d\d(?:(?! - ).)*)( - (?P<file>.+))?"
 )
 _MIXED = "The download holds this student's work for more than one assignment."
-_Part = tuple[re.Match[str], Entry]
+_Part = tuple[re.Match[str], DirEntry]
 
 
-def read(entries: Sequence[Entry], hints: Hints) -> Layout:
+def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
     by_attempt: dict[tuple[str, ...], list[_Part]] = {}
     strays = []
     for entry in entries:
@@ -43,10 +43,10 @@ def read(entries: Sequence[Entry], hints: Hints) -> Layout:
         each.doubting(_MIXED) if assignments[each.who.id] > 1 else each
         for each in latest_of_each(attempts)
     ]
-    return Layout("brightspace", latest, strays, notices)
+    return Download("brightspace", latest, strays, notices)
 
 
-def _attempt(parts: list[_Part], user_field: str) -> Attempt:
+def _attempt(parts: list[_Part], user_field: str) -> FoundAttempt:
     named = parts[0][0]
     user = named[user_field]
     # Some sites put the username before the name.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from grader.core.model import Submission
 from grader.course.intake import names
-from grader.course.intake.attempt import Attempt, Hints, Layout, gathered
-from grader.course.intake.entries import Entry
+from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered
+from grader.course.intake.entries import DirEntry
 
 _TAIL = r"_(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
 _ANONYMOUS = re.compile(r"(?P<late>(?i:late)_)?(?P<user>anon_[A-Za-z0-9]{5})" + _TAIL)
@@ -20,7 +20,7 @@ _COPY_MARK = re.compile(r"-(\d{1,2}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})\Z
 
 @dataclass(frozen=True)
 class _Upload:
-    entry: Entry
+    entry: DirEntry
     name: str
     user: str
     attachment: str  # empty for typed text or a link
@@ -28,7 +28,7 @@ class _Upload:
     late: bool
 
 
-def read(entries: Sequence[Entry], hints: Hints) -> Layout:
+def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
     readings = [(entry, _readings(entry)) for entry in entries]
     plain = [found[0] for _, found in readings if len(found) == 1]
     users = {*hints.roster_ids, *(each.user for each in plain)}
@@ -37,7 +37,7 @@ def read(entries: Sequence[Entry], hints: Hints) -> Layout:
     by_user: dict[str, list[_Upload]] = {}
     for upload in uploads if _is_plausible(uploads) else ():
         by_user.setdefault(upload.user, []).append(upload)
-    return Layout(
+    return Download(
         "canvas",
         [_attempt(each, hints.main_files) for each in by_user.values()],
         strays=[entry for entry, found in readings if not found],
@@ -45,7 +45,7 @@ def read(entries: Sequence[Entry], hints: Hints) -> Layout:
     )
 
 
-def _readings(entry: Entry) -> list[_Upload]:
+def _readings(entry: DirEntry) -> list[_Upload]:
     """Every way to read a name. A group's name and a file's name may both hold numbers."""
     if entry.kind == "folder":
         return []
@@ -88,7 +88,7 @@ def _is_plausible(uploads: Sequence[_Upload]) -> bool:
     return len(set(ids)) * 2 > len(ids) and not is_lab_number
 
 
-def _attempt(uploads: list[_Upload], main_files: Sequence[str]) -> Attempt:
+def _attempt(uploads: list[_Upload], main_files: Sequence[str]) -> FoundAttempt:
     restored = [_original_name(each.file, main_files) for each in uploads]
     uses = Counter(restored)
     parts = [

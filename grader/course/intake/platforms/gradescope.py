@@ -9,10 +9,10 @@ from typing import Any
 
 from grader.core.model import Submission
 from grader.core.text import decode
-from grader.course.intake.attempt import Attempt, Hints, Layout, gathered, latest_of_each
-from grader.course.intake.entries import Entry, Unreadable
+from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
+from grader.course.intake.entries import DirEntry, Unreadable
 from grader.course.intake.table import parse_table
-from grader.course.intake.times import parse_time
+from grader.kit.dates import parse_time
 
 MAX_METADATA_BYTES = 256 * 2**20
 _METADATA = ("submission_metadata.yml", "submission_metadata.csv")
@@ -38,11 +38,11 @@ class _Submitter:
     time: str
 
 
-def read(entries: Sequence[Entry], hints: Hints) -> Layout:
+def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
     by_name = {entry.name: entry for entry in entries}
     metadata = next((by_name[name] for name in _METADATA if name in by_name), None)
     if metadata is None:
-        return Layout("gradescope", [])
+        return Download("gradescope", [])
     by_folder: dict[str, list[_Submitter]] = {}
     emails: dict[str, set[str]] = {}
     for each in _submitters(metadata):
@@ -63,10 +63,12 @@ def read(entries: Sequence[Entry], hints: Hints) -> Layout:
         if _FOLDER.fullmatch(each.name)
     ]
     strays = [each for each in others if not _FOLDER.fullmatch(each.name)]
-    return Layout("gradescope", latest_of_each(attempts) + unlisted, strays)
+    return Download("gradescope", latest_of_each(attempts) + unlisted, strays)
 
 
-def _attempt(person: _Submitter, entry: Entry | None, in_team: bool, own_sid: bool) -> Attempt:
+def _attempt(
+    person: _Submitter, entry: DirEntry | None, in_team: bool, own_sid: bool
+) -> FoundAttempt:
     keys = [key for key in (person.sid if own_sid else "", person.email) if key]
     who = Submission(
         keys[0] if keys else person.name or person.folder,
@@ -77,11 +79,11 @@ def _attempt(person: _Submitter, entry: Entry | None, in_team: bool, own_sid: bo
     )
     if entry is None:
         problem = f"The export lists `{person.folder}`, but does not hold it."
-        return Attempt(who, (), person.folder, keys).doubting(problem)
+        return FoundAttempt(who, (), person.folder, keys).doubting(problem)
     return gathered(who, keys, [("", entry)])
 
 
-def _submitters(metadata: Entry) -> Iterator[_Submitter]:
+def _submitters(metadata: DirEntry) -> Iterator[_Submitter]:
     try:
         content = metadata.read(MAX_METADATA_BYTES)
     except Unreadable as fault:

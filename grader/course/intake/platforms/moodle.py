@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from grader.core.model import Submission
-from grader.course.intake.attempt import Attempt, Hints, Layout, gathered
-from grader.course.intake.entries import Entry
+from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered
+from grader.course.intake.entries import DirEntry
 from grader.course.intake.roster import PARTICIPANT
 
 _NAME = re.compile(
@@ -15,18 +15,18 @@ _NAME = re.compile(
 )
 
 
-def read(entries: Sequence[Entry], hints: Hints) -> Layout:
-    by_owner: dict[tuple[str, str], list[tuple[re.Match[str], Entry]]] = {}
+def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
+    by_owner: dict[tuple[str, str], list[tuple[re.Match[str], DirEntry]]] = {}
     strays = []
     for entry in entries:
         if found := _NAME.fullmatch(entry.name):
             by_owner.setdefault((found["name"], found["number"] or ""), []).append((found, entry))
         else:
             strays.append(entry)
-    return Layout("moodle", [_attempt(*key, each) for key, each in by_owner.items()], strays)
+    return Download("moodle", [_attempt(*key, each) for key, each in by_owner.items()], strays)
 
 
-def _attempt(name: str, number: str, parts: list[tuple[re.Match[str], Entry]]) -> Attempt:
+def _attempt(name: str, number: str, parts: list[tuple[re.Match[str], DirEntry]]) -> FoundAttempt:
     # Feedback goes back in a folder of this name, whose first field may hold no `_`.
     ending = "" if parts[0][0]["file"] is None else "_"
     folder = f"{name.replace('_', ' ')}_{number}_assignsubmission_file{ending}"

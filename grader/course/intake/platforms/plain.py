@@ -8,20 +8,20 @@ from dataclasses import replace
 
 from grader.core.model import Submission
 from grader.course.intake import names
-from grader.course.intake.attempt import Attempt, Layout, gathered
-from grader.course.intake.entries import Entry, children_or_none
+from grader.course.intake.attempt import Download, FoundAttempt, gathered
+from grader.course.intake.entries import DirEntry, children_or_none
 
 
-def read(entries: Sequence[Entry]) -> Layout:
+def read(entries: Sequence[DirEntry]) -> Download:
     found = attempts(entries)
     clones = [each.name for each in entries if is_clone(each)]
     if len(clones) * 2 <= len(entries):
-        return Layout("folder", found)
+        return Download("folder", found)
     prefixes = _shared_prefixes(clones)
-    return Layout("git", [_with_logins(attempt, prefixes) for attempt in found])
+    return Download("git", [_with_logins(attempt, prefixes) for attempt in found])
 
 
-def attempts(entries: Sequence[Entry]) -> list[Attempt]:
+def attempts(entries: Sequence[DirEntry]) -> list[FoundAttempt]:
     """An entry's id is its name, without the extension where no other entry would share it."""
     uses = Counter(stem_of(entry).casefold() for entry in entries)
     return [
@@ -30,15 +30,15 @@ def attempts(entries: Sequence[Entry]) -> list[Attempt]:
     ]
 
 
-def stem_of(entry: Entry) -> str:
+def stem_of(entry: DirEntry) -> str:
     return entry.name if entry.kind == "folder" else names.split_extension(entry.name)[0]
 
 
-def _attempt(entry: Entry, student_id: str) -> Attempt:
+def _attempt(entry: DirEntry, student_id: str) -> FoundAttempt:
     return gathered(Submission(student_id), [stem_of(entry)], [("", entry)])
 
 
-def is_clone(entry: Entry) -> bool:
+def is_clone(entry: DirEntry) -> bool:
     return any(child.name == ".git" for child in children_or_none(entry))
 
 
@@ -53,7 +53,7 @@ def _shared_prefixes(repositories: Sequence[str]) -> list[str]:
     return sorted((each for each in counts if counts[each] * 2 > len(repositories)), key=len)
 
 
-def _with_logins(attempt: Attempt, prefixes: Sequence[str]) -> Attempt:
+def _with_logins(attempt: FoundAttempt, prefixes: Sequence[str]) -> FoundAttempt:
     name = attempt.who.id
     logins = [name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)]
     return replace(attempt, keys=[*attempt.keys, *logins])
