@@ -16,9 +16,9 @@ from grader.course.intake import read_work
 from grader.engine.cases.items import CaseItem, CasePlugin
 from grader.engine.collect import Test, describe, not_tests
 from grader.engine.driver import Driver
-from grader.engine.failures import explain
 from grader.engine.fixtures import FixturePlugin
-from grader.engine.locate import locate
+from grader.engine.locate import locate, reference_work
+from grader.engine.verdicts import VerdictPlugin
 from grader.kit.lab import Lab, folder_name
 from grader.kit.load import Kit, open_kit
 from grader.languages import language
@@ -38,39 +38,44 @@ def attach(config: pytest.Config, target: Path, submission: Path | None) -> None
         lab = kit.lab(kit.lab_id(folders[0] if folders else None))
         is_handout = kit.rubric.audience == "students"
         template = kit.root if is_handout else kit.root / "student_template" / lab.folder
-        bench = FixturePlugin(lab, stack.enter_context(open_runner([kit.root])), kit.root, template)
-        stack.callback(bench.close)
-        cases = CasePlugin(bench, kit.root / "reference" / lab.folder, template)
+        fixtures = FixturePlugin(
+            lab, stack.enter_context(open_runner([kit.root])), kit.root, template
+        )
+        stack.callback(fixtures.close)
+        cases = CasePlugin(fixtures, kit.root / "reference" / lab.folder, template)
         if submission is None and (is_handout or target.is_relative_to(template)):
             submission = template
-        student = _student(bench, submission)
-        stack.callback(student.close)
-        student.built()
+        student = _student(fixtures, submission, stack)
     except Fault as fault:
         pytest.exit(_describe(fault.failure), returncode=pytest.ExitCode.TESTS_FAILED)
     except GraderError as error:
         raise pytest.UsageError(str(error)) from None
-    bench.enter()
-    stack.callback(bench.leave)
+    fixtures.enter()
+    stack.callback(fixtures.leave)
     config.option.importmode = "importlib"
-    config.pluginmanager.register(bench)
+    config.pluginmanager.register(fixtures)
     config.pluginmanager.register(cases)
-    config.pluginmanager.register(_Debugging(kit, lab, template, bench, student))
+    verdicts = VerdictPlugin(fixtures, kit.root)
+    config.pluginmanager.register(verdicts)
+    config.pluginmanager.register(_Debugging(kit, lab, template, verdicts, student))
 
 
-def _student(bench: FixturePlugin, submission: Path | None) -> Driver:
+def _student(
+    fixtures: FixturePlugin, submission: Path | None, stack: contextlib.ExitStack
+) -> Driver:
     """Without a submission, the tests run on the reference."""
+    lab = fixtures.lab
     if submission is None:
-        return bench.new_reference(bench.reference().language)
-    found = locate(bench.lab, read_work(submission).files)
-    work = found.work
-    if work is None:
-        raise UsageError(f"{submission}: {found.review or ' '.join(found.notes)}")
-    return Driver(
-        bench.lab,
-        work.language,
-        lambda: language(work.language).toolchain.build(work, bench.lab, bench.runner),
-    )
+        work = reference_work(lab, fixtures.reference().language)
+    else:
+        found = locate(lab, read_work(submission).files)
+        if (work := found.work) is None:
+            raise UsageError(f"{submission}: {found.review or ' '.join(found.notes)}")
+    assert work is not None
+    program = language(work.language).toolchain.build(work, lab, fixtures.runner)
+    stack.callback(program.close)
+    program.prove()
+    return stack.enter_context(contextlib.closing(Driver(lab, work.language, program)))
 
 
 def _describe(failure: Failure) -> str:
@@ -81,10 +86,10 @@ def _describe(failure: Failure) -> str:
 
 class _Debugging:
     def __init__(
-        self, kit: Kit, lab: Lab, template: Path, bench: FixturePlugin, student: Driver
+        self, kit: Kit, lab: Lab, template: Path, verdicts: VerdictPlugin, student: Driver
     ) -> None:
         self._kit, self._lab, self._template = kit, lab, template
-        self._bench, self._student = bench, student
+        self._verdicts, self._student = verdicts, student
         self._tests: dict[pytest.Item, Test] = {}
         self._not_passed: set[str] = set()
 
@@ -100,34 +105,27 @@ class _Debugging:
         self._tests = {test.item: test for test in tests if test.applies_to(self._student.language)}
         items[:] = self._tests
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        test = self._tests[item]
-        for name in self._not_passed.intersection(test.check.after):
-            pytest.skip(f"{name} must pass first")
-        meter = Meter.for_check(self._lab.settings.limits)
-        self._bench.begin_check(self._student, item.name, meter, test.sanitize)
-
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, None, None]:
-        yield
-        if self._student.fault:
-            raise Fault(self._student.fault)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        test = self._tests[item]
+        self._verdicts.begin(test, self._student, Meter.for_check(self._lab.settings.limits))
+        for name in self._not_passed.intersection(test.check.after):
+            self._verdicts.skip(f"{name} must pass first")
+        result = yield
+        if self._verdicts.failure:
+            self._not_passed.add(test.check.id)
+        return result
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        # First, since pytest's report asks the student's objects for their repr, which is a step.
-        failure = call.excinfo and (
-            self._student.fault or explain(call.excinfo.value, self._student)
-        )
         report = yield
-        if call.excinfo and failure:
-            self._not_passed.add(self._tests[item].check.id)
-            if report.failed and isinstance(item, CaseItem):
+        failure = self._verdicts.raised
+        if report.failed and call.excinfo and failure:
+            if isinstance(item, CaseItem):
                 report.longrepr = f"{_describe(failure)}\n\n{item.path}:{item.entry.line}"
-            elif report.failed and failure.kind != "kit":
+            elif failure.kind != "kit":
                 own = call.excinfo.traceback.filter(lambda e: Path(e.path) == item.path)
                 source = [f"{item.path}:{entry.lineno + 1}\n{entry.statement}" for entry in own]
                 report.longrepr = "\n".join([_describe(failure), "", *source])

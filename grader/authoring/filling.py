@@ -69,10 +69,10 @@ def _ask_reference(lab: Lab, entries: list[Entry]) -> list[tuple[Entry, Case]]:
     from grader.sandbox.job import Meter
 
     found = []
-    bench = Session(lab, pipeline.current().runner, shortcuts=True).bench
+    fixtures = Session(lab, pipeline.current().runner).fixtures
     for entry in entries:
-        bench.test_name = place = f"{in_template(lab, entry.path)}:{entry.line}"
-        reference = bench.reference()
+        fixtures.test_name = place = f"{in_template(lab, entry.path)}:{entry.line}"
+        reference = fixtures.reference()
         reference.begin_check(Meter.for_check(lab.settings.limits))
         try:
             found.append((entry, answered(entry, reference)))

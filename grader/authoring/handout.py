@@ -16,11 +16,12 @@ from markupsafe import Markup
 from grader.authoring.filling import with_answers
 from grader.authoring.leaks import find_leaks
 from grader.authoring.marking import marking_tables, students_rubric, style_rules
-from grader.authoring.solutions import LAB_FOLDERS, insist_on_staff_kit
+from grader.authoring.solutions import LAB_FOLDERS, files_of, insist_on_staff_kit, references
 from grader.core.disk import write_whole
 from grader.core.errors import KitError, UsageError
 from grader.core.model import Files
 from grader.core.text import decode
+from grader.engine.pool import Pool
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.languages import language_of
@@ -40,7 +41,11 @@ def write_handout(kit: Kit, lab: Lab, path: Path) -> Path:
         raise UsageError(f"{path} is there already and is no zip, so it was left alone.")
     if any(path.resolve().is_relative_to(kit.root / each) for each in LAB_FOLDERS):
         raise UsageError(f"{path} would become part of a lab. Name another place with --zip.")
-    write_whole(path, handout_zip(lab))
+    content = handout_zip(lab)
+    with Pool(1, [kit.root]) as pool:  # raises KitError if a test grades the reference itself
+        for work in list(references(lab).values())[:1]:
+            pool.grade(lab, files_of(work)).result()
+    write_whole(path, content)
     return path
 
 

@@ -5,21 +5,19 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pytest
-
+from grader.authoring.outside_files import watch_reads
+from grader.core.errors import KitError
 from grader.core.model import Check, Failure
 from grader.engine import pipeline
-from grader.engine.checks import Suite, insist_on_tests
-from grader.engine.collect import Test
+from grader.engine.checks import LabChecks, in_turn
 from grader.engine.driver import Driver
 from grader.kit.lab import Lab
-from grader.languages import language
 from grader.languages.base import Answers, Cases, Fault, Program, Raised, Reply, Work
-from grader.sandbox.job import Meter, Runner
+from grader.sandbox.job import Meter
 
 _ALL = slice(None)
 _NONSENSE = 76543
@@ -50,93 +48,76 @@ class Trials:
 
 def list_tests(lab: Lab) -> list[Listed]:
     return [
-        Listed(t.check, t.item.name.partition("[")[0], t.place, t.languages, _has_own_fixture(t))
-        for t in _probe(lab).tests
+        Listed(t.check, t.item.name.partition("[")[0], t.place, t.languages, t.shares_student)
+        for t in pipeline.current().checks(lab).tests
     ]
 
 
-def _has_own_fixture(test: Test) -> bool:
-    """Whether a fixture of the author's asks for `student` on the test's behalf."""
-    if not isinstance(test.item, pytest.Function):
-        return False
-    fixtures = test.item._fixtureinfo.name2fixturedefs.values()
-    return any("student" in each.argnames for definitions in fixtures for each in definitions)
+def outside_reads(lab: Lab, work: Work) -> dict[str, str]:
+    """The files that the tests read from outside the lab, each with the place that reads it."""
+    runner = pipeline.current().runner
+
+    def try_all(driver: Driver) -> dict[str, str]:
+        for test, following in in_turn(checks.tests_for(work.language)):
+            checks.session.run(test, following, driver, Meter.for_check(lab.settings.limits))
+        return found
+
+    with watch_reads(lab, runner.root) as found, contextlib.suppress(Fault, KitError):
+        with contextlib.closing(LabChecks(lab, runner)) as checks:
+            found |= checks.drive(work.language, checks.build(work), try_all)
+    return {name: place for name, place in found.items() if place}
 
 
 def try_tests(lab: Lab, work: Work, rounds: int = 1) -> Trials:
     """Run every test on the work, whether or not those that it comes after have passed."""
-    return _probe(lab).observe(work, [False] * rounds)
+    return _observe(pipeline.current().checks(lab), work, [False] * rounds)
 
 
 def try_useless(lab: Lab, work: Work) -> Trials:
     """Two rounds: the work as it is, then with nonsense for all that it returns and prints."""
-    return _probe(lab).observe(work, [False, True])
+    return _observe(pipeline.current().checks(lab), work, [False, True])
 
 
 def first_failures(lab: Lab, work: Work, idle: Collection[str]) -> list[str] | None:
     """The first test that fails, and any of the `idle` ones. None if the work does not build."""
-    return _probe(lab).first_failures(work, idle)
+    checks = pipeline.current().checks(lab)
 
-
-_probes: dict[tuple[str, Runner], _Probe] = {}
-
-
-def _probe(lab: Lab) -> _Probe:
-    key = lab.fingerprint, pipeline.current().runner
-    if key not in _probes:
-        probe = _Probe(lab, key[1])
-        insist_on_tests(probe)
-        _probes[key] = probe
-    return _probes[key]
-
-
-class _Probe(Suite):
-    def observe(self, work: Work, garbled: Sequence[bool]) -> Trials:
-        spy = _Spy()
-        try:
-            program = self._build(work)
-        except Fault as fault:
-            return Trials(fault.failure)
-        with spy.on_program(program):
-            return Trials(rounds=tuple(self._round(work, program, spy) for spy.garbles in garbled))
-
-    def _round(self, work: Work, program: Program, spy: _Spy) -> dict[str, Trial]:
-        """As for another student, since a driver may remember what it has seen."""
-        driver = spy.on_driver(Driver(self.lab, work.language, lambda: program))
-        tests, trials = self._tests_for(work), {}
-        with contextlib.closing(driver), self._session.active():
-            for index, test in enumerate(tests):
-                failure = self._try(driver, test, tests[index + 1 :])
-                trials[test.check.id] = Trial(failure, *spy.take())
-        return trials
-
-    def first_failures(self, work: Work, idle: Collection[str]) -> list[str] | None:
-        driver = Driver(self.lab, work.language, lambda: self._build(work))
-        tests = self._tests_for(work)
+    def try_until_failure(driver: Driver) -> list[str]:
         failed: dict[str, str] = {}
-        try:
-            driver.built()
-            with self._session.active():
-                for index, test in enumerate(tests):
-                    later = tests[index + 1 :]
-                    if "timeout" in failed.values() or (failed and test.check.id not in idle):
-                        self._session.pass_over(test, later)
-                    elif failure := self._try(driver, test, later):
-                        failed[test.check.id] = failure.kind
-        except Fault:
-            return None
-        finally:
-            driver.close()
+        for test, following in in_turn(checks.tests_for(work.language)):
+            meter = Meter.for_check(lab.settings.limits)
+            if "timeout" in failed.values() or (failed and test.check.id not in idle):
+                checks.session.skip(test, following)
+            elif failure := checks.session.run(test, following, driver, meter):
+                failed[test.check.id] = failure.kind
         return list(failed)
 
-    def _build(self, work: Work) -> Program:
-        return language(work.language).toolchain.build(work, self.lab, pipeline.current().runner)
+    try:
+        with contextlib.closing(checks.build(work)) as program:
+            return checks.drive(work.language, program, try_until_failure)
+    except Fault:
+        return None
 
-    def _tests_for(self, work: Work) -> list[Test]:
-        return [test for test in self.tests if test.applies_to(work.language)]
 
-    def _try(self, driver: Driver, test: Test, later: list[Test]) -> Failure | None:
-        return self._run_test(driver, test, later, Meter.for_check(self.lab.settings.limits))
+def _observe(checks: LabChecks, work: Work, garbled: Sequence[bool]) -> Trials:
+    spy = _Spy()
+
+    def try_all(driver: Driver) -> dict[str, Trial]:
+        spy.on_driver(driver)
+        trials = {}
+        for test, following in in_turn(checks.tests_for(work.language)):
+            meter = Meter.for_check(checks.lab.settings.limits)
+            failure = checks.session.run(test, following, driver, meter)
+            trials[test.check.id] = Trial(failure, spy.take(), driver.consulted)
+        return trials
+
+    try:
+        with contextlib.closing(checks.build(work)) as program:
+            spy.on_program(program)
+            rounds = [checks.drive(work.language, program, try_all) for spy.garbles in garbled]
+    except Fault as fault:
+        return Trials(fault.failure)
+    return Trials(rounds=tuple(rounds))
 
 
 class _Spy:
@@ -145,34 +126,18 @@ class _Spy:
     def __init__(self) -> None:
         self.garbles = False
         self._given: list[str] = []
-        self._consulted = False
 
-    def take(self) -> tuple[str, bool]:
-        """What has been seen since it was last asked."""
-        given, consulted = "\0".join(self._given), self._consulted or bool(self._given)
-        self._given, self._consulted = [], False
-        return hashlib.sha256(given.encode(errors="replace")).hexdigest(), consulted
+    def take(self) -> str:
+        """A digest of what the program has been given since this was last asked."""
+        given, self._given = "\0".join(self._given), []
+        return hashlib.sha256(given.encode(errors="replace")).hexdigest()
 
-    @contextlib.contextmanager
-    def on_program(self, program: Any) -> Iterator[None]:
-        """One build serves several drivers, so it is closed only at the end."""
-        close, program.close = program.close, lambda: None
+    def on_program(self, program: Program) -> None:
         self._wrap(program, "connect", self._on_connection, noted=None)
         self._wrap(program, "start", self._on_job)
-        try:
-            yield
-        finally:
-            close()
 
-    def on_driver(self, driver: Driver) -> Driver:
-        for method in ("built", "connection"):
-            self._wrap(driver, method, self._on_use, noted=None)
+    def on_driver(self, driver: Driver) -> None:
         self._wrap(driver, "give", lambda nothing: nothing)
-        return driver
-
-    def _on_use(self, used: Any) -> Any:
-        self._consulted = True
-        return used
 
     def _on_connection(self, connection: Any) -> Any:
         for method in ("call", "get"):

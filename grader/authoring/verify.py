@@ -65,11 +65,17 @@ class _Verification:
             wanted = " or ".join(lab.languages[name].file for name in self._languages)
             yield fault(f"{in_reference(lab)} has no solution. Add {wanted}.")
             return
+        first = next(iter(self._references))
+        reads = self._workers.other.submit(probing.outside_reads, lab, self._references[first])
+        for name, place in reads.result().items():
+            yield fault(
+                f"{place} reads {name}, which is outside the lab, so grading can't rely on it.",
+                f"Put it in {in_reference(lab)} or reference/common/, and find it from `__file__`.",
+            )
         tests = pool.submit(probing.list_tests, lab).result()
         self._tests = {test.check.id: test for test in tests}
         yield from audits.audit_names(lab, tests)
         yield from audits.audit_comparing(lab)
-        first = next(iter(self._references))
         runs = [
             ReferenceRuns(lab, work, self._workers, repeated=name == first)
             for name, work in self._references.items()

@@ -123,6 +123,11 @@ class CheckResult:
     verdict: Verdict
     failure: Failure | None = None
 
+    @classmethod
+    def of(cls, check: Check, failure: Failure | None) -> CheckResult:
+        verdicts: dict[str, Verdict] = {"blocked": "blocked", "unclear": "review", "kit": "error"}
+        return cls(check, verdicts.get(failure.kind, "failed") if failure else "passed", failure)
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -154,6 +159,7 @@ class Outcome:
     doubtful: bool = False  # the wall-clock backstop fired, so load may be to blame
     isolation: str = ""  # the guards that were in force
     risks: tuple[str, ...] = ()  # promises of the sandbox that were not kept
+    warnings: tuple[str, ...] = ()  # about the kit; for staff only
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,7 @@ def _prove(graders: Pool, lab: Lab) -> None:
 
 
 def _collect_tests(lab: Lab) -> None:
-    pipeline.current().suite(lab)
+    pipeline.current().checks(lab)
 
 
 def _publish(lab: Lab, out_dir: Path) -> None:

@@ -77,7 +77,7 @@ class _AssertRecorder:
         self._false = None if result else Comparison(sign, left, right)
         return result
 
-    def unmet(self, comparison: Comparison | None, note: object = "") -> AssertFailure:
+    def failure(self, comparison: Comparison | None, note: object = "") -> AssertFailure:
         return AssertFailure(str(note), comparison)
 
     def latest(self) -> Comparison | None:
@@ -95,7 +95,7 @@ _INERT = (
     ast.USub,
     ast.Load,
 )
-_RECORDER = "@witness"  # no test can spell this name
+_RECORDER = "@recorder"  # no test can spell this name
 
 
 def _call(method: str, *args: ast.expr) -> ast.Call:
@@ -124,7 +124,7 @@ class _Asserts(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         begin = _call("begin", *_expectation(node.test))
         test = ast.BoolOp(ast.Or(), [begin, _Comparisons().visit(node.test)])
-        error = _call("unmet", _call("latest"), *([node.msg] if node.msg else []))
+        error = _call("failure", _call("latest"), *([node.msg] if node.msg else []))
         failing = ast.If(ast.UnaryOp(ast.Not(), test), [ast.Raise(error, None)], [])
         return ast.copy_location(failing, node)
 

@@ -2,93 +2,122 @@
 
 from __future__ import annotations
 
-import errno
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 from grader.analysis.structure import check_rule
-from grader.core.errors import GraderError, KitError
-from grader.core.model import Check, CheckResult, Failure, Verdict
+from grader.core.errors import KitError
+from grader.core.model import Check, CheckResult, Failure
 from grader.engine.budget import TimeBudget
 from grader.engine.collect import Test, build_check, structure_checks
 from grader.engine.driver import Driver
-from grader.engine.failures import bounded, explain, place_in_kit, unusable, with_expectation
-from grader.engine.leftovers import Leftovers
-from grader.engine.remote import FromStudent
+from grader.engine.failures import bounded
+from grader.engine.fork import in_fork
+from grader.engine.reference_use import watch_reference
 from grader.engine.session import Session
 from grader.kit.lab import Lab
 from grader.kit.scoring import STRUCTURE_PREFIX
 from grader.languages import language
-from grader.languages.base import Fault, Work
+from grader.languages.base import Fault, Program, Work
 from grader.sandbox.job import Meter, Runner
 
-_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
-_TRACE_IT = "Work this case out on paper, then print your variables to see where they differ."
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
+Result = TypeVar("Result")
 
 
-class Suite:
-    def __init__(self, lab: Lab, runner: Runner, shortcuts: bool = True) -> None:
-        self.lab, self._runner, self._shortcuts = lab, runner, shortcuts
-        self._proofs: dict[str, str] = {}  # what is wrong with a test, by the reference's word
-        self._collect()
+@dataclass(frozen=True)
+class Checked:
+    results: tuple[CheckResult, ...]
+    warnings: tuple[str, ...] = ()  # about the kit, for staff
 
-    def _collect(self) -> None:
-        self._session = Session(self.lab, self._runner, self._shortcuts)
-        self.tests = self._session.tests
-        callspecs = (getattr(test.item, "callspec", None) for test in self.tests)
-        parameters = [callspec.params for callspec in callspecs if callspec]
-        self._state = Leftovers(self._session._modules.values(), parameters)
-        self._has_run = False
 
-    def _make_pristine(self) -> None:
-        """No student's mark may depend on who was graded before."""
-        if self._has_run and self._state.has_changed():
-            used = self._session
-            self._collect()
-            self._session.bench.take_references(used.bench)
-            self._runner.remove(used.root)
-        self._has_run = True
+class LabChecks:
+    """A lab's tests are collected once. Each program meets them in a fork of this process."""
+
+    def __init__(self, lab: Lab, runner: Runner) -> None:
+        self.lab, self._runner = lab, runner
+        self.session = Session(lab, runner)
+        self._is_used = False
+        self._faulty: dict[str, str] | None = None  # the tests that the reference fails, and how
+        self._idle: dict[str, str] = {}  # warnings on those that passed with no look at the work
+
+    @property
+    def tests(self) -> list[Test]:
+        return self.session.tests
 
     def close(self) -> None:
-        self._session.bench.close()
-        self._runner.remove(self._session.root)
+        self.session.close()
 
     def checks(self, language_id: str) -> list[Check]:
         """The whole list, which is fixed before any student code runs."""
-        tests = (test.check for test in self.tests if test.applies_to(language_id))
+        tests = (test.check for test in self.tests_for(language_id))
         return [build_check(self.lab), *structure_checks(self.lab, language_id), *tests]
 
-    def run(self, work: Work) -> tuple[CheckResult, ...]:
+    def tests_for(self, language_id: str) -> list[Test]:
+        return [test for test in self.tests if test.applies_to(language_id)]
+
+    def insist_on_tests(self) -> None:
+        """Points that no check can earn would be lost to every student without a word."""
+        lab = self.lab
+        by_hand = {c.part or lab.first_part for c in lab.settings.criteria.values() if c.by_hand}
+        for language_id in lab.languages:
+            tested = by_hand | {check.part for check in self.checks(language_id)[1:]}
+            for name, part in lab.settings.parts.items():
+                if part.points and lab.settings.split.correctness and name not in tested:
+                    raise KitError(
+                        f"Part `{name}` of the lab `{lab.id}` has no tests for {language_id}. Add "
+                        f"a test_*.py to reference/{lab.folder}/, or take the part out of the "
+                        "rubric."
+                    )
+
+    def run(self, work: Work) -> Checked:
         built, *others = self.checks(work.language)
-        student = Driver(
-            self.lab,
-            work.language,
-            lambda: language(work.language).toolchain.build(work, self.lab, self._runner),
-        )
-        student.reuse_processes = self._shortcuts
-        try:
-            student.built()
-        except Fault as fault:
-            verdict = _verdict(fault.failure)
-            blocked = Failure("blocked", "Not run, because the code does not build.")
-            rest = (CheckResult(check, "blocked", blocked) for check in others)
-            return (CheckResult(built, verdict, bounded(fault.failure)), *rest)
         results = {built.id: CheckResult(built, "passed")}
         results |= {result.check.id: result for result in self._structure(work, others)}
         try:
-            self._make_pristine()
-            tests = [test for test in self.tests if test.applies_to(work.language)]
-            with self._session.active():
-                self._run_tests(student, tests, results)
-        finally:
-            student.close()
-        failed = [test for test in tests if results[test.check.id].verdict in ("failed", "review")]
-        self._prove(failed)
-        for test in failed:
-            if problem := self._proofs[test.check.id]:
-                results[test.check.id] = CheckResult(test.check, "error", Failure("kit", problem))
-        return tuple(results.values())
+            with contextlib.closing(self.build(work)) as program:
+                results, unconsulted = self.drive(
+                    work.language, program, lambda student: self._run_tests(student, results)
+                )
+        except Fault as fault:
+            blocked = Failure("blocked", "Not run, because the code does not build.")
+            rest = (CheckResult(check, "blocked", blocked) for check in others)
+            return Checked((CheckResult.of(built, bounded(fault.failure)), *rest))
+        warnings = [self._warning_on(name) for name in unconsulted]
+        return Checked(tuple(map(self._proved, results.values())), tuple(filter(None, warnings)))
+
+    def build(self, work: Work) -> Program:
+        return language(work.language).toolchain.build(work, self.lab, self._runner)
+
+    def drive(self, language_id: str, program: Program, use: Callable[[Driver], Result]) -> Result:
+        """Call `use` while the tests are as they were just after collection.
+
+        Raises Fault if the program does not load.
+        """
+
+        def driven() -> Result | Failure:
+            with contextlib.closing(Driver(self.lab, language_id, program)) as driver:
+                try:
+                    program.prove()
+                except Fault as fault:
+                    return fault.failure
+                with self.session.active():
+                    return use(driver)
+
+        if self._is_used:
+            self.session = self.session.collected_again()
+        if self._runner.can_fork:
+            self.session.build_reference()
+            caches = (self._runner.cache, self.session.fixtures.answers)
+            result = in_fork(self._runner, driven, caches)
+        else:
+            self._is_used = True
+            result = driven()
+        if isinstance(result, Failure):
+            raise Fault(result)
+        return result
 
     def _structure(self, work: Work, checks: Sequence[Check]) -> Iterator[CheckResult]:
         entry_points = [signature.dotted for signature in self.lab.signatures]
@@ -98,93 +127,94 @@ class Suite:
                 failure = check_rule(
                     language(work.language).syntax, work.sources, rule, entry_points
                 )
-                yield CheckResult(check, _verdict(failure), failure and bounded(failure))
+                yield CheckResult.of(check, failure and bounded(failure))
 
     def _run_tests(
-        self, student: Driver, tests: list[Test], results: dict[str, CheckResult]
-    ) -> None:
-        budget = TimeBudget(self.lab.settings.limits)
-        for index, test in enumerate(tests):
-            later = tests[index + 1 :]
-            failure = _blocked_by(test.check, results) or (OUT_OF_TIME if budget.is_gone else None)
+        self, student: Driver, earlier: dict[str, CheckResult]
+    ) -> tuple[dict[str, CheckResult], list[str]]:
+        """The results, and the checks that passed without a look at the program."""
+        budget, results, unconsulted = TimeBudget(self.lab.settings.limits), dict(earlier), []
+        for test, following in in_turn(self.tests_for(student.language)):
+            failure = blocked_by(test.check, results) or (OUT_OF_TIME if budget.is_gone else None)
             if failure:
-                self._session.pass_over(test, later)
+                self.session.skip(test, following)
             else:
                 meter = budget.meter()
-                failure = self._run_test(student, test, later, meter)
+                failure = self.session.run(test, following, student, meter)
                 budget.note(meter, timed_out=failure is not None and failure.kind == "timeout")
-            results[test.check.id] = CheckResult(test.check, _verdict(failure), failure)
+                if not (failure or student.consulted or test.shares_student):
+                    unconsulted.append(test.check.id)
+            results[test.check.id] = CheckResult.of(test.check, failure)
+        return results, unconsulted
 
-    def _run_test(
-        self, student: Driver, test: Test, later: list[Test], meter: Meter
-    ) -> Failure | None:
-        bench = self._session.bench
-        bench.begin_check(student, test.item.name, meter, test.sanitize)
-        error = self._session.run(test, later)
-        if isinstance(error, GraderError) or _is_the_machines(error):
-            assert error is not None
-            raise error
-        if error is None and student.fault is None:
-            return None
-        failure = with_expectation(student.fault or explain(error or AssertionError(), student))
-        if failure.kind == "kit":
-            failure = unusable(failure, student)
-        if failure.kind == "wrong" and not failure.remedy and not test.check.hint:
-            failure = replace(failure, remedy=_TRACE_IT)
-        if bench.reference_is_at_fault():
-            self._proofs.pop(test.check.id, None)  # it may be the student who misled it
-        place = place_in_kit(error, self._session.root) if error else ""
-        detail = "\n".join(filter(None, (place or test.place, failure.staff_detail)))
-        return bounded(replace(failure, staff_detail=detail))
-
-    def _prove(self, tests: Sequence[Test]) -> None:
+    def _proved(self, result: CheckResult) -> CheckResult:
         """A check costs a student points only once the reference has been seen to pass it."""
-        wanted = {test.check.id for test in tests} - self._proofs.keys()
-        if not wanted:
-            return
-        self._make_pristine()
-        bench = self._session.bench
-        by_language: dict[str, list[Test]] = {}
-        for test in self.tests:
-            if test.check.id in wanted:
-                self._proofs[test.check.id] = ""
-                if language_id := bench.reference_language(test.languages):
-                    by_language.setdefault(language_id, []).append(test)
-        for language_id, unproved in by_language.items():
-            reference = bench.new_reference(language_id)
-            try:
-                with self._session.active():
-                    for index, test in enumerate(unproved):
-                        meter = Meter.for_check(self.lab.settings.limits)
-                        failure = self._run_test(reference, test, unproved[index + 1 :], meter)
-                        self._proofs[test.check.id] = (
-                            _describe_kit_fault(failure) if failure else ""
-                        )
-            except BaseException:
-                for test in tests:
-                    self._proofs.pop(test.check.id, None)
-                raise
-            finally:
-                reference.close()
+        if result.verdict not in ("failed", "review"):
+            return result
+        if self._faulty is None:
+            self._faulty = self._try_reference()
+        problem = self._faulty.get(result.check.id)
+        return CheckResult.of(result.check, Failure("kit", problem)) if problem else result
+
+    def _try_reference(self) -> dict[str, str]:
+        fixtures = self.session.fixtures
+
+        def try_tests(reference: Driver) -> dict[str, str]:
+            faulty = {}
+            chosen = [
+                test
+                for test in self.tests
+                if fixtures.reference_language(test.languages) == reference.language
+            ]
+            for test, following in in_turn(chosen):
+                meter = Meter.for_check(self.lab.settings.limits)
+                if failure := self.session.run(test, following, reference, meter):
+                    faulty[test.check.id] = _describe_kit_fault(failure)
+            return faulty
+
+        faulty: dict[str, str] = {}
+        for name in dict.fromkeys(fixtures.reference_language(t.languages) for t in self.tests):
+            faulty |= self._on_reference(name, try_tests) if name else {}
+        return faulty
+
+    def _warning_on(self, check_id: str) -> str:
+        """Raises KitError if the test grades the reference in the student's place."""
+
+        def find() -> Test:
+            return next(test for test in self.tests if test.check.id == check_id)
+
+        def try_alone(program: Driver) -> str:
+            test = find()
+            with watch_reference(self.lab, self.session.root, test) as used:
+                self.session.run(test, None, program, Meter.for_check(self.lab.settings.limits))
+            if program.consulted:
+                return ""
+            if used:
+                raise KitError(
+                    f"{test.place}: `{test.item.name}` tests the reference, {min(used)}, and never "
+                    "the student's code, so everyone would pass. Give it the `student` fixture, as "
+                    "in `student.add(2, 3)`. To keep the tests as they are, list the file under "
+                    "`suites` in rubric.yaml."
+                )
+            return f"{test.place}: `{test.item.name}` never consults `student`, so everyone passes."
+
+        if check_id not in self._idle:
+            name = self.session.fixtures.reference_language(find().languages)
+            self._idle[check_id] = self._on_reference(name, try_alone) if name else ""
+        return self._idle[check_id]
+
+    def _on_reference(self, language_id: str, use: Callable[[Driver], Result]) -> Result:
+        fixtures = self.session.fixtures
+        with fixtures.blaming_reference(language_id):
+            return self.drive(language_id, fixtures.reference_program(language_id), use)
 
 
-def _is_the_machines(error: BaseException | None) -> bool:
-    """A full disk or a lack of memory in the grader says nothing about the student."""
-    if isinstance(error, FromStudent):
-        return False
-    return isinstance(error, MemoryError) or (
-        isinstance(error, OSError) and error.errno in _SHORTAGES
-    )
+def in_turn(tests: Sequence[Test]) -> Iterator[tuple[Test, Test | None]]:
+    """Each test with the next, by which pytest knows what to tear down."""
+    return zip(tests, [*tests[1:], None], strict=False)
 
 
-def _describe_kit_fault(failure: Failure) -> str:
-    place, _, cause = failure.staff_detail.partition("\n")
-    sides = f" Expected {failure.expected}, got {failure.actual}." if failure.expected else ""
-    cause = cause or f"{failure.message}{sides}"
-    return f"{place.partition(': ')[0]}: the reference fails this check too. {cause[:300]}"
-
-
-def _blocked_by(check: Check, results: dict[str, CheckResult]) -> Failure | None:
+def blocked_by(check: Check, results: dict[str, CheckResult]) -> Failure | None:
     for name in check.after:
         if name in results and results[name].verdict != "passed":
             return Failure(
@@ -193,22 +223,8 @@ def _blocked_by(check: Check, results: dict[str, CheckResult]) -> Failure | None
     return None
 
 
-def _verdict(failure: Failure | None) -> Verdict:
-    if failure is None:
-        return "passed"
-    verdicts: dict[str, Verdict] = {"blocked": "blocked", "unclear": "review", "kit": "error"}
-    return verdicts.get(failure.kind, "failed")
-
-
-def insist_on_tests(suite: Suite) -> None:
-    """Points that no check can earn would be lost to every student without a word."""
-    lab = suite.lab
-    by_hand = {c.part or lab.first_part for c in lab.settings.criteria.values() if c.by_hand}
-    for language_id in lab.languages:
-        tested = by_hand | {check.part for check in suite.checks(language_id)[1:]}
-        for name, part in lab.settings.parts.items():
-            if part.points and lab.settings.split.correctness and name not in tested:
-                raise KitError(
-                    f"Part `{name}` of the lab `{lab.id}` has no tests for {language_id}. Add a "
-                    f"test_*.py to reference/{lab.folder}/, or take the part out of the rubric."
-                )
+def _describe_kit_fault(failure: Failure) -> str:
+    place, _, cause = failure.staff_detail.partition("\n")
+    sides = f" Expected {failure.expected}, got {failure.actual}." if failure.expected else ""
+    cause = cause or f"{failure.message}{sides}"
+    return f"{place.partition(': ')[0]}: the reference fails this check too. {cause[:300]}"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.skipping import evaluate_skip_marks
 from pydantic import ValidationError
 
 from grader.core.errors import KitError
@@ -35,6 +36,23 @@ class Test:
 
     def applies_to(self, language: str) -> bool:
         return not self.languages or language in self.languages
+
+    @property
+    def needs_reference(self) -> bool:
+        if isinstance(self.item, CaseItem):
+            return self.item.has_blanks
+        return "reference" in getattr(self.item, "fixturenames", ())
+
+    @property
+    def shares_student(self) -> bool:
+        """Whether a fixture that outlives a test may have consulted the student on its behalf."""
+        if not isinstance(self.item, pytest.Function):
+            return False
+        return any(
+            "student" in fixture.argnames and fixture.scope != "function"
+            for definitions in self.item._fixtureinfo.name2fixturedefs.values()
+            for fixture in definitions
+        )
 
 
 def not_tests(lab: Lab) -> list[str]:
@@ -74,7 +92,7 @@ def describe(
     """
     mistakes: list[str] = []
     tests: list[Test] = []
-    items = _inputs_by_number([item for item in items if not item.get_closest_marker("skip")])
+    items = _inputs_by_number([item for item in items if not _is_left_out(item)])
     names = Counter(item.name for item in items)
     family_sizes = Counter(_family(item) for item in items)
     numbers: Counter[str] = Counter()
@@ -107,6 +125,17 @@ def describe(
     if mistakes:
         raise KitError("\n".join(dict.fromkeys(mistakes)))
     return ordered
+
+
+def _is_left_out(item: pytest.Item) -> bool:
+    """Skipped by a decorator, and so for every student alike."""
+    owners = (getattr(item, "cls", None), getattr(item, "obj", None))
+    if any(getattr(owner, "__unittest_skip__", False) for owner in owners):
+        return True
+    try:
+        return evaluate_skip_marks(item) is not None
+    except (pytest.fail.Exception, TypeError):
+        return False  # a faulty condition, which running the test reports
 
 
 def _inputs_by_number(items: list[pytest.Item]) -> list[pytest.Item]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-import marshal
+import hashlib
 import pickle
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.core.model import Failure
@@ -38,8 +38,8 @@ def compare(
 
     `function` is a name, or `Class.method`, which gets a new object for each case. A case is a
     tuple of arguments, or a lone argument. A failing case is shrunk among those that `valid`
-    accepts. `equal(expected, actual)` stands in for `==`. With `alone`, a case that is right as
-    the first call of a run counts as right, whatever earlier cases do to it.
+    accepts. `equal(expected, actual)` stands in for `==`. With `alone`, a variable that keeps its
+    value between calls costs nothing here: a case that fails is tried again in a fresh program.
     """
     __tracebackhide__ = True
     given = list(cases)
@@ -58,7 +58,6 @@ class _Known:
     answers: list[Any]
     kinds: list[type]
     scalar: bool
-    extras: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,36 +76,34 @@ class _Comparison:
         got = self._ask_student(known.cases)
         wrong = self._wrong(known, got)
         if wrong:
-            if "sizes" not in known.extras:
-                known.extras["sizes"] = [shrink.size(case) for case in known.cases.arguments]
-                known.extras["range"] = shrink.within_range_of(known.cases.arguments)
-            index = min(wrong, key=known.extras["sizes"].__getitem__)
+            index = min(wrong, key=lambda each: shrink.size(known.cases.arguments[each]))
             self._report(known, index, got.values[index])
         elif got.fault:
             self._report_fault(known, got, got.fault)
 
     def _ask_reference(self, given: list[Any]) -> _Known:
-        try:
-            key: Any = (self.owner, self.name, marshal.dumps(given, 2))
-        except ValueError:
-            key = (self.owner, self.name, pickle.dumps(given))
-        key += tuple(self.reference.given.items())
         remembered = self.reference.answers
-        if key not in remembered:
-            if len(remembered) >= _MOST_REMEMBERED:
-                remembered.clear()
-            cases = Cases(copy.deepcopy([c if type(c) is tuple else (c,) for c in given]))
-            self.reference.refresh()
-            meter = Meter.for_check(self.reference.lab.settings.limits)
-            got = self.reference.connection().call_many(self.owner, self.name, cases, meter)
-            if got.fault:
-                self.reference.fail(got.fault)
-            kinds = list(map(type, got.values))
-            if Remote in kinds:
-                raise TypeError("compare() needs a function that returns plain values")
-            remembered[key] = _Known(cases, got.values, kinds, {*kinds} <= {int, str, bool, float})
-        known: _Known = remembered[key]
+        try:
+            content = pickle.dumps((given, self.reference.given))
+        except Exception:  # such as a named tuple of a class that was made inside the test
+            return self._reference_answers(given)
+        key = (self.owner, self.name, self.student.language, hashlib.blake2b(content).digest())
+        known: _Known = remembered.get(key) or self._reference_answers(given)
+        if len(remembered) < _MOST_REMEMBERED:
+            remembered[key] = known
         return known
+
+    def _reference_answers(self, given: list[Any]) -> _Known:
+        cases = Cases(copy.deepcopy([c if type(c) is tuple else (c,) for c in given]))
+        self.reference.refresh()
+        meter = Meter.for_check(self.reference.lab.settings.limits)
+        got = self.reference.connection().call_many(self.owner, self.name, cases, meter)
+        if got.fault:
+            self.reference.fail(got.fault)
+        kinds = list(map(type, got.values))
+        if Remote in kinds:
+            raise TypeError("compare() needs a function that returns plain values")
+        return _Known(cases, got.values, kinds, {*kinds} <= {int, str, bool, float})
 
     def _insist_on_function(self) -> None:
         """A missing name is best reported as a single call would report it."""
@@ -146,9 +143,7 @@ class _Comparison:
         case, expected = known.cases.arguments[index], known.answers[index]
         # Shrinking is the grader's wish, so it has time of its own.
         self.student.meter = replace(self.student.meter, cpu=0.0, slept=0.0, waited=0.0)
-        valid = (
-            self.valid or known.extras.get("range") or shrink.within_range_of(known.cases.arguments)
-        )
+        valid = self.valid or shrink.within_range_of(known.cases.arguments)
         for smallest in (self._shrink(case, expected, valid), (case, expected)):
             if failure := self._try_alone(*smallest):
                 self.student.fail(failure)
@@ -185,6 +180,7 @@ class _Comparison:
         self._report(known, index, replace(fault, printed=""))
 
     def _shrink(self, case: Case, expected: Any, valid: Callable[..., bool]) -> tuple[Case, Any]:
+        self.student.refresh()
         for _ in range(_MOST_ROUNDS):
             candidates = shrink.smaller(case, valid, cut_text=self.valid is not None)
             found = (
@@ -201,8 +197,9 @@ class _Comparison:
         except Fault:
             self.reference.fault = None  # an input of our making was beyond the reference
             return None
-        self.student.refresh()
-        got = self._ask_student(known.cases)
+        got = self._ask_student(known.cases)  # what is found is tried afresh at the end
+        if got.fault:
+            self.student.refresh()
         wrong = self._wrong(known, got)
         if got.fault and got.exact and got.fault.kind in _SHOWS_ITSELF_AGAIN:
             wrong.append(len(got.values))

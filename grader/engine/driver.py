@@ -40,16 +40,16 @@ class Step:
 
 
 class Driver:
-    def __init__(self, lab: Lab, language: str, build: Callable[[], Program]) -> None:
-        self.lab, self.language = lab, language
-        self._build = build
-        self._program: Program | None = None
+    def __init__(
+        self, lab: Lab, language: str, program: Program, answers: dict[Any, Any] | None = None
+    ) -> None:
+        self.lab, self.language, self._program = lab, language, program
         self._connection: Connection | None = None
         self._stale = False
         self._returns = {s.name: s.returns for s in lab.signatures if s.returns}
         self.generation = 0  # of the student's state; an object belongs to one generation
         self.sanitize = False
-        self.reuse_processes = True
+        self.consulted = False  # in this check
         self.meter = Meter.for_check(lab.settings.limits)
         self.steps: deque[Step] = deque(maxlen=_MOST_STEPS)
         self.fault: Failure | None = None  # stands even if the test caught it
@@ -61,16 +61,14 @@ class Driver:
         self.exceptions: dict[str, type[BaseException]] = {}
         self.per_check = contextlib.ExitStack()
         self.per_submission = contextlib.ExitStack()
-        self.answers: dict[Any, Any] = {}  # what `compare` has learnt from a reference
+        self.answers = {} if answers is None else answers  # of a reference, for `compare`
 
     @property
     def is_slowed(self) -> bool:
         return self.sanitize and language(self.language).has_sanitizers
 
     def built(self) -> Program:
-        if self._program is None:
-            self._program = self._build()
-            self.per_submission.callback(self._program.close)
+        self.consulted = True
         return self._program
 
     def begin_check(self, meter: Meter, sanitize: bool = False) -> None:
@@ -80,6 +78,7 @@ class Driver:
         if sanitize != self.sanitize and language(self.language).has_sanitizers:
             self._disconnect()
         self.meter, self.sanitize, self.fault = meter, sanitize, None
+        self.consulted = False
         self.made_classes.clear()
         self.refresh()
 
@@ -95,12 +94,13 @@ class Driver:
         self._disconnect()
         self.per_check.close()
         self.per_submission.close()
+        self._program.unload()
 
     def connection(self) -> Connection:
+        self.consulted = True
         try:
             used = self._connection if self._stale else None
-            may_reuse = self.reuse_processes and not self.given
-            if used and not (may_reuse and used.reset(self.meter)):
+            if used and (self.given or not used.reset(self.meter)):
                 self._disconnect()
             self._stale = False
             if self._connection is None:
@@ -124,9 +124,6 @@ class Driver:
         step = Step(f"{self._spell(target, name)}({given})", arguments=args)
         step.on_object = number != MODULE or any(isinstance(each, Remote) for each in args)
         reply = self._perform(step, lambda: connection.call(number, name, args, named, self.meter))
-        arguments: dict[int | str, Any] = dict([*enumerate(args), *named.items()])
-        for key, now in reply.changed.items():
-            self._update(arguments.get(key), now)
         self._raise_if_raised(reply)
         if makes and isinstance(step.result, Remote | Record):
             self.made_classes.add(step.result.__handle__.type_name)
@@ -236,9 +233,9 @@ class Driver:
 
     def _update(self, container: Any, now: Any) -> None:
         """Make the test's own container look as the student's copy does, for this check only."""
-        if type(now) in CHANGEABLE and isinstance(container, type(now)):
+        if any(isinstance(now, kind) and isinstance(container, kind) for kind in CHANGEABLE):
             now = now.copy()
-            self.per_check.callback(_refill, container, type(now)(container))
+            self.per_check.callback(_refill, container, container.copy())
             _refill(container, now)
 
     def _name(self, handle: Handle) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import traceback
+import unittest
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -46,15 +47,17 @@ def explain(error: BaseException, student: Driver) -> Failure:
     if isinstance(error, Fault):
         failure = error.failure
     elif isinstance(error, AssertFailure):
-        failure = _unmet(error, student)
-    elif isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-        failure = Failure("unclear", f"The check was skipped: {error.msg}")
+        failure = _failed_assert(error, student)
+    elif isinstance(error, pytest.skip.Exception | pytest.xfail.Exception | unittest.SkipTest):
+        failure = Failure("unclear", f"The check was skipped: {getattr(error, 'msg', error)}")
     elif isinstance(error, pytest.fail.Exception):
         failure = _failed_on_purpose(error.msg or "", student)
     elif isinstance(error, AssertionError) and isinstance(error.__context__, FromStudent):
         # pytest.raises(match=...)
         message = "Your code raised the right exception, but with another message than expected."
         failure = Failure("wrong", message, actual=show(error.__context__.text))
+    elif isinstance(error, AssertionError) and (comparison := _unittest_comparison(error)):
+        failure = _compared(comparison, student)
     elif isinstance(error, AssertionError):
         failure = Failure("wrong", "Your code did not do what this check expects.")
     else:
@@ -91,7 +94,6 @@ def unusable(failure: Failure, student: Driver) -> Failure:
         message=message,
         remedy=remedy,
         actual=actual,
-        staff_detail=failure.message,
     )
 
 
@@ -162,7 +164,14 @@ def _failed_on_purpose(message: str, student: Driver) -> Failure:
     )
 
 
-def _unmet(error: AssertFailure, student: Driver) -> Failure:
+def _unittest_comparison(error: AssertionError) -> Comparison | None:
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "assertEqual" and "__unittest" in frame.f_globals:
+            return Comparison("==", frame.f_locals["first"], frame.f_locals["second"])
+    return None
+
+
+def _failed_assert(error: AssertFailure, student: Driver) -> Failure:
     if error.comparison is None:
         failure = Failure("wrong", "Your code did not do what this check expects.")
         if student.steps and isinstance(result := student.steps[-1].result, bool):

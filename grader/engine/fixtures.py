@@ -1,12 +1,13 @@
-"""The pytest plugin proper: the fixtures of one lab, and the state behind them."""
+"""The pytest plugin that gives a lab's tests `student`, `reference` and `rng`."""
 
 from __future__ import annotations
 
+import contextlib
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
 import pytest
 
@@ -30,10 +31,11 @@ class FixturePlugin:
         self.lab, self.runner = lab, runner
         self.student: Driver | None = None
         self.test_name = ""
-        self._references: dict[str, Driver] = {}
+        self.answers: dict[Any, Any] = {}  # the reference's, worked out once for the whole class
+        self.programs: dict[str, Program] = {}  # the reference, by language
+        self._reference: Driver | None = None
         hidden = root / "reference"
         self.folders = [hidden / lab.folder, template, hidden]
-        self.fixtures = self._make_fixtures()
         self._finder = Finder(self.folders)
 
     def enter(self) -> None:
@@ -43,30 +45,24 @@ class FixturePlugin:
         random.seed(self.lab.settings.seed)
 
     def leave(self) -> None:
-        self._end_checks()
+        if self._reference:
+            self._reference.close()
+            self._reference = None
         sys.meta_path.remove(self._finder)
         for folder in self.folders:
             sys.path.remove(str(folder))
 
     def close(self) -> None:
-        for driver in self._references.values():
-            driver.close()
-
-    def _end_checks(self) -> None:
-        for driver in self._references.values():
-            driver.per_check.close()
-
-    def take_references(self, other: FixturePlugin) -> None:
-        """They are costly to build, and hold nothing of the tests."""
-        self._references = other._references
+        for program in self.programs.values():
+            program.close()
 
     def begin_check(self, student: Driver, name: str, meter: Meter, sanitize: bool) -> None:
         self.student, self.test_name = student, name
         awaited.clear()
         random.seed(self._seed())
         student.begin_check(meter, sanitize)
-        for driver in self._references.values():
-            driver.begin_check(Meter.for_check(self.lab.settings.limits))
+        if self._reference:
+            self._reference.begin_check(Meter.for_check(self.lab.settings.limits))
 
     def reference_language(self, among: tuple[str, ...] = ()) -> str | None:
         """Python where there is a choice, since it needs no compiler."""
@@ -74,20 +70,26 @@ class FixturePlugin:
         choices = [name for name in solved if not among or name in among]
         return HOST_LANGUAGE if HOST_LANGUAGE in choices else next(iter(choices), None)
 
-    def new_reference(self, language_id: str) -> Driver:
-        def build() -> Program:
+    def reference_program(self, language_id: str) -> Program:
+        if language_id not in self.programs:
             work = reference_work(self.lab, language_id)
             assert work is not None
-            try:
-                return language(language_id).toolchain.build(work, self.lab, self.runner)
-            except Fault as fault:
-                lines = [f":{frame.line}" for frame in fault.failure.frames[-1:]]
-                raise KitError(
-                    f"reference/{self.lab.folder}/{work.main.name}{''.join(lines)}: the reference "
-                    f"does not build. {fault.failure.message}"
-                ) from None
+            with self.blaming_reference(language_id):
+                self.programs[language_id] = language(language_id).toolchain.build(
+                    work, self.lab, self.runner
+                )
+        return self.programs[language_id]
 
-        return Driver(self.lab, language_id, build)
+    @contextlib.contextmanager
+    def blaming_reference(self, language_id: str) -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            lines = [f":{frame.line}" for frame in fault.failure.frames[-1:]]
+            raise KitError(
+                f"reference/{self.lab.folder}/{self.lab.languages[language_id].file}"
+                f"{''.join(lines)}: the reference does not build. {fault.failure.message}"
+            ) from None
 
     def reference(self) -> Driver:
         language_id = self.reference_language()
@@ -97,36 +99,29 @@ class FixturePlugin:
                 f"{self.test_name} asks for the reference, but reference/{self.lab.folder}/ has no "
                 f"{wanted}. Add it. Public tests can't use the reference."
             )
-        if language_id not in self._references:
-            self._references[language_id] = self.new_reference(language_id)
-        return self._references[language_id]
-
-    def reference_is_at_fault(self) -> bool:
-        return any(driver.fault for driver in self._references.values())
+        if self._reference is None:
+            program = self.reference_program(language_id)
+            self._reference = Driver(self.lab, language_id, program, self.answers)
+            if not self.answers:  # or it has been seen to load
+                with self.blaming_reference(language_id):
+                    program.prove()
+        return self._reference
 
     def _seed(self) -> str:
         return f"{self.lab.settings.seed}/{self.test_name}"
 
-    def _make_fixtures(self) -> dict[str, Callable[[], object]]:
-        def student() -> ProgramProxy:
-            """The student's program."""
-            assert self.student is not None
-            return ProgramProxy(self.student)
+    @pytest.fixture(name="student", scope="session")
+    def student_fixture(self) -> ProgramProxy:
+        """The student's program."""
+        assert self.student is not None
+        return ProgramProxy(self.student)
 
-        def reference() -> ProgramProxy:
-            """The staff's solution, with the same interface as `student`."""
-            return ProgramProxy(self.reference())
+    @pytest.fixture(name="reference", scope="session")
+    def reference_fixture(self) -> ProgramProxy:
+        """The staff's solution, with the same interface as `student`."""
+        return ProgramProxy(self.reference())
 
-        def rng() -> random.Random:
-            """Random numbers that are the same for every student."""
-            return random.Random(self._seed())
-
-        return dict(zip(FIXTURE_NAMES, (student, reference, rng), strict=True))
-
-    def pytest_configure(self, config: pytest.Config) -> None:
-        holder = ModuleType("grader_fixtures")
-        for name, make in self.fixtures.items():
-            setattr(
-                holder, name, pytest.fixture(make, scope="function" if name == "rng" else "session")
-            )
-        config.pluginmanager.register(holder)
+    @pytest.fixture(name="rng")
+    def rng_fixture(self) -> random.Random:
+        """Random numbers that are the same for every student."""
+        return random.Random(self._seed())

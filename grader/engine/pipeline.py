@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -19,9 +20,9 @@ from grader.sandbox import open_runner
 from grader.sandbox.job import Runner, SandboxError
 
 if TYPE_CHECKING:
-    from grader.engine.checks import Suite
+    from grader.engine.checks import LabChecks
 
-_MOST_SUITES = 8
+_MOST_LABS = 8
 _JUDGES = ("analysis", "core/text.py", "engine", "languages", "sandbox")
 _JUDGING_LIBRARIES = """
     pycodestyle pytest tree-sitter tree-sitter-c tree-sitter-cpp tree-sitter-java tree-sitter-python
@@ -31,7 +32,7 @@ _JUDGING_LIBRARIES = """
 class Grader:
     """Holds what is worth keeping between submissions: the sandbox and the collected tests.
 
-    Without `shortcuts`, every check gets a new process and goes through all of pytest.
+    Without `shortcuts`, nothing is kept between builds. Tests hold the build caches to that.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class Grader:
     ) -> None:
         self._private, self._portable, self._shortcuts = private, portable, shortcuts
         self._runner: Runner | None = None
-        self._suites: dict[str, Suite] = {}
+        self._labs: dict[str, LabChecks] = {}
 
     def __enter__(self) -> Grader:
         return self
@@ -55,28 +56,28 @@ class Grader:
         return self._runner
 
     def close(self) -> None:
-        suites, self._suites = self._suites, {}
+        labs, self._labs = self._labs, {}
         runner, self._runner = self._runner, None
         try:
-            for suite in suites.values():
-                suite.close()
+            for checks in labs.values():
+                checks.close()
         except SandboxError:
             pass  # its processes went with it
         finally:
             if runner is not None:
                 runner.close()
 
-    def suite(self, lab: Lab) -> Suite:
-        from grader.engine.checks import Suite, insist_on_tests
+    def checks(self, lab: Lab) -> LabChecks:
+        from grader.engine.checks import LabChecks
 
-        if lab.fingerprint not in self._suites:
-            if len(self._suites) >= _MOST_SUITES:
-                self._suites.pop(next(iter(self._suites))).close()
-            suite = Suite(lab, self.runner, self._shortcuts)
+        if lab.fingerprint not in self._labs:
+            if len(self._labs) >= _MOST_LABS:
+                self._labs.pop(next(iter(self._labs))).close()
+            checks = LabChecks(lab, self.runner)
             if lab.reference:
-                insist_on_tests(suite)
-            self._suites[lab.fingerprint] = suite
-        return self._suites[lab.fingerprint]
+                checks.insist_on_tests()
+            self._labs[lab.fingerprint] = checks
+        return self._labs[lab.fingerprint]
 
     def grade(self, lab: Lab, files: Files) -> Outcome:
         """Raises KitError if the tests are unusable; any other fault of ours is in the outcome."""
@@ -95,7 +96,7 @@ class Grader:
         from grader.engine.checks import OUT_OF_TIME
         from grader.engine.locate import locate, stub_sources
 
-        suite = self.suite(lab)
+        checks = self.checks(lab)
         found = locate(lab, files)
         work = found.work
         if work is None or not found.attempted:
@@ -104,13 +105,14 @@ class Grader:
             return Outcome(
                 language=work.language if work else "",
                 attempted=bool(found.review),
-                checks=tuple(CheckResult(c, "blocked", idle) for c in suite.checks(language_id)),
+                checks=tuple(CheckResult(c, "blocked", idle) for c in checks.checks(language_id)),
                 sources=work.sources if work else (),
                 notes=found.notes,
                 review=found.review,
             )
         language(work.language).toolchain.version()
-        results = suite.run(work)
+        checked = checks.run(work)
+        results = checked.results
         failures = [result.failure for result in results if result.failure]
         passed = [r for r in results[1:] if r.verdict == "passed" and r.check.reaches]
         review = ""
@@ -131,6 +133,7 @@ class Grader:
             doubtful=any(failure.message == WALL_MESSAGE for failure in failures),
             isolation=self.runner.guards,
             risks=self.runner.risks,
+            warnings=checked.warnings,
         )
 
 
@@ -169,6 +172,8 @@ def run_key(lab: Lab, files: Files, toolchains: Mapping[str, str] | None = None)
     ]
     versions = map(toolchains.__getitem__ if toolchains else toolchain, [HOST_LANGUAGE, *used])
     facts = [code_version(), lab.fingerprint, digest(files), *versions]
+    with contextlib.suppress(ToolchainMissing):  # grading says so
+        facts += [language(name).toolchain.libraries(lab) for name in used]
     return hashlib.sha256("\0".join(facts).encode()).hexdigest()
 
 

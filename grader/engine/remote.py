@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn, Protocol
 
 from grader.core.model import Failure
 from grader.core.text import nearest
 from grader.engine.values import same
-from grader.languages.base import MODULE, Handle, Raised
-
-if TYPE_CHECKING:
-    from grader.engine.driver import Driver
+from grader.languages.base import MODULE, Handle, Raised, Reply
 
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _ARITHMETIC = {
@@ -24,9 +21,31 @@ _ARITHMETIC = {
     "mod": "%",
     "pow": "**",
     "matmul": "@",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "lshift": "<<",
+    "rshift": ">>",
 }
 # A test asks these of text, and would take any object's word for the answer.
 _QUESTIONS = ("startswith", "endswith")
+
+
+class Caller(Protocol):
+    """What a stand-in needs of the driver that made it."""
+
+    generation: int
+    names: dict[int, str]
+    made_classes: set[str]
+    exceptions: dict[str, type[BaseException]]
+
+    def call(
+        self, target: Remote, name: str, args: Sequence[Any], named: Mapping[str, Any], makes: bool
+    ) -> Any: ...
+    def get(self, target: Remote, name: str) -> Reply: ...
+    def operate(self, operation: str, form: str, *operands: Any) -> Any: ...
+    def fail(self, failure: Failure) -> NoReturn: ...
+    def in_context(self, failure: Failure) -> Failure: ...
 
 
 class FromStudent:
@@ -46,11 +65,11 @@ class MissingName(FromStudent, AttributeError):
 class Remote:
     """An object in the student's process. It never equals a plain value, whatever it claims."""
 
-    __driver__: Driver
+    __driver__: Caller
     __generation__: int
     __described__: Handle
 
-    def __init__(self, driver: Driver, handle: Handle) -> None:
+    def __init__(self, driver: Caller, handle: Handle) -> None:
         vars(self).update(__driver__=driver, __generation__=driver.generation, __described__=handle)
 
     @property
@@ -104,6 +123,12 @@ class Remote:
             return self.__described__.number == other.__described__.number
         return driver.operate("eq", "{} == {}", self, other) is True
 
+    def __format__(self, spec: str) -> str:
+        return str(self.__driver__.operate("format", "format({}, {})", self, spec))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an object of the student's can't be pickled. Use a suite for that")
+
     def __hash__(self) -> int:
         if not _is_known(self):
             return self.__described__.number
@@ -134,6 +159,39 @@ class Remote:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.__driver__.operate("setitem", "{}[{}] = {}", self, key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self.__driver__.operate("delitem", "del {}[{}]", self, key)
+
+    def __delattr__(self, name: str) -> None:
+        self.__driver__.operate("delattr", f"del {{0}}.{name}", self, name)
+
+    def __reversed__(self) -> Any:
+        return self.__driver__.operate("reversed", "reversed({})", self)
+
+    def __round__(self, *digits: int) -> Any:
+        _insist_on_known_class(self)
+        form = "round({}, {})" if digits else "round({})"
+        return self.__driver__.operate("round", form, self, *digits)
+
+    def __copy__(self) -> Any:
+        return self.__driver__.operate("copy", "copy({})", self)
+
+    def __deepcopy__(self, _: object) -> Any:
+        return self.__driver__.operate("deepcopy", "deepcopy({})", self)
+
+    def __enter__(self) -> Any:
+        return self.__driver__.operate("enter", "{}.__enter__()", self)
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        """The program may swallow an error that the test raised, but never a failed assert."""
+        if self.__generation__ != self.__driver__.generation:
+            return False
+        is_verdict = isinstance(error, AssertionError) or not isinstance(error, Exception)
+        names = [kind.__name__ for kind in type(error).__mro__] if error else []
+        form = "{0}.__exit__(…)"
+        swallowed = self.__driver__.operate("exit", form, self, names, str(error))
+        return swallowed is True and not is_verdict
 
     def __contains__(self, item: Any) -> bool:
         if not _is_known(self):
@@ -183,8 +241,11 @@ for _name, _sign in (_COMPARISONS | _ARITHMETIC).items():
     setattr(Remote, f"__{_name}__", _operator(_name, _sign))
 for _name, _sign in _ARITHMETIC.items():
     setattr(Remote, f"__r{_name}__", _operator(_name, _sign, reflected=True))
-for _name in ("neg", "abs", "int", "float"):
-    setattr(Remote, f"__{_name}__", _conversion(_name, "-{}" if _name == "neg" else _name + "({})"))
+    setattr(Remote, f"__i{_name}__", _operator(f"i{_name}", f"{_sign}="))
+for _name, _form in {"neg": "-{}", "pos": "+{}", "invert": "~{}"}.items():
+    setattr(Remote, f"__{_name}__", _conversion(_name, _form))
+for _name in ("abs", "int", "float", "complex"):
+    setattr(Remote, f"__{_name}__", _conversion(_name, _name + "({})"))
 
 
 def _is_known(remote: Remote) -> bool:
@@ -256,7 +317,7 @@ def _docstring(self: Remote | Member) -> Any:
 Remote.__doc__ = Member.__doc__ = property(_docstring)  # type: ignore[assignment]
 
 
-def exception_class(driver: Driver, lineage: Sequence[str]) -> type[BaseException]:
+def exception_class(driver: Caller, lineage: Sequence[str]) -> type[BaseException]:
     """A class here for the student's, so that `pytest.raises` knows it and its built-in bases."""
     base: type[BaseException] = Exception
     own = []
@@ -277,7 +338,7 @@ def exception_class(driver: Driver, lineage: Sequence[str]) -> type[BaseExceptio
     return base
 
 
-def student_exception(driver: Driver, raised: Raised) -> BaseException:
+def student_exception(driver: Caller, raised: Raised) -> BaseException:
     kind = exception_class(driver, raised.lineage)
     error: Any = kind.__new__(kind)
     error.args, error.text = (raised.text,), raised.text

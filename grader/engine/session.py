@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import io
 import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,51 +18,67 @@ import pytest
 
 from grader.core.disk import write_tree
 from grader.core.errors import KitError
-from grader.engine.cases.items import CaseItem, CasePlugin
+from grader.core.model import Failure
+from grader.engine.cases.items import CasePlugin
 from grader.engine.collect import Test, describe, not_tests
-from grader.engine.failures import place_in_kit
-from grader.engine.fixtures import FIXTURE_NAMES, FixturePlugin
+from grader.engine.driver import Driver
+from grader.engine.failures import bounded, place_in_kit, unusable
+from grader.engine.fixtures import FixturePlugin
 from grader.engine.options import MARKER
+from grader.engine.verdicts import VerdictPlugin
 from grader.kit.lab import Lab
-from grader.kit.yaml_file import suggest
-from grader.sandbox.job import Runner
+from grader.sandbox.job import Meter, Runner
 
 _UNUSED_PLUGINS = (
     "cacheprovider doctest faulthandler junitxml logging pastebin setuponly setupplan "
     "stepwise terminal threadexception unraisableexception warnings"
 ).split()
+_TRACE_IT = "Work this case out on paper, then print your variables to see where they differ."
 
 
 class Session:
     """It works on a private copy of the lab, so nothing else on the disk can sway a mark."""
 
-    def __init__(self, lab: Lab, runner: Runner, shortcuts: bool) -> None:
+    def __init__(self, lab: Lab, runner: Runner) -> None:
         self.root = runner.new_folder()
         self.root.chmod(0o700)
         template = self.root / "student_template" / lab.folder
-        self.bench = FixturePlugin(lab, runner, self.root, template)
+        self.fixtures = FixturePlugin(lab, runner, self.root, template)
         self._modules: dict[str, ModuleType] = {}
         self._problems: list[str] = []
-        self._error: BaseException | None = None
-        self._skipping = False
+        self._verdicts = VerdictPlugin(self.fixtures, self.root)
         files = {f"reference/{name}": data for name, data in lab.shared.items()}
         files |= {f"reference/{lab.folder}/{name}": data for name, data in lab.reference.items()}
         files |= {f"student_template/{lab.folder}/{n}": data for n, data in lab.template.items()}
         write_tree(self.root, files | {"pytest.ini": b"[pytest]\n"})
         hidden = self.root / "reference" / lab.folder
         template.mkdir(parents=True, exist_ok=True)  # given no folder, pytest takes the current one
-        cases = CasePlugin(self.bench, hidden, template)
+        cases = CasePlugin(self.fixtures, hidden, template)
         with self.active():
             items = self._collect([f for f in (template, hidden) if f.is_dir()], cases)
         self.tests = describe(items, lab, self.root, template)
-        self._direct = {
-            t.check.id: _direct_call(t, self.bench) if shortcuts else None for t in self.tests
-        }
+
+    def close(self) -> None:
+        self.fixtures.close()
+        self.fixtures.runner.remove(self.root)
+
+    def collected_again(self) -> Session:
+        """For a system with no fork."""
+        fresh = Session(self.fixtures.lab, self.fixtures.runner)
+        fresh.fixtures.programs = self.fixtures.programs
+        self.fixtures.runner.remove(self.root)
+        return fresh
+
+    def build_reference(self) -> None:
+        """Before a fork, if a test will ask for it, so that it is compiled only once."""
+        language_id = self.fixtures.reference_language()
+        if language_id and any(test.needs_reference for test in self.tests):
+            self.fixtures.reference_program(language_id)
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
         """Two labs may each have a `helpers.py`, so a lab's modules are in place only now."""
-        self.bench.enter()
+        self.fixtures.enter()
         sys.modules.update(self._modules)
         known = len(sys.modules)
         try:
@@ -74,30 +90,36 @@ class Session:
                 self._modules = {n: m for n, m in list(sys.modules.items()) if self._owns(m)}
             for name in self._modules:
                 sys.modules.pop(name, None)
-            self.bench.leave()
+            self.fixtures.leave()
 
-    def run(self, test: Test, later: list[Test]) -> BaseException | None:
-        """Give what the test raised. Each of `later` must then be run or passed over."""
-        direct = self._direct[test.check.id]
-        if direct is None:
-            self._error = None
-            following = next((t.item for t in later if self._direct[t.check.id] is None), None)
-            test.item.ihook.pytest_runtest_protocol(item=test.item, nextitem=following)
-            return self._error
+    def run(
+        self, test: Test, following: Test | None, student: Driver, meter: Meter
+    ) -> Failure | None:
+        """Run a test as pytest does. The `following` one must be run or skipped next."""
+        self._verdicts.begin(test, student, meter)
+        self._through_pytest(test, following)
+        if self._verdicts.our_error:
+            raise self._verdicts.our_error
+        failure = self._verdicts.failure
+        if failure is None:
+            return None
+        place, _, detail = failure.staff_detail.partition("\n")
+        if failure.kind == "kit":
+            failure, detail = unusable(failure, student), failure.message
+        if failure.kind == "wrong" and not failure.remedy and not test.check.hint:
+            failure = replace(failure, remedy=_TRACE_IT)
+        return bounded(replace(failure, staff_detail=f"{place or test.place}\n{detail}".rstrip()))
+
+    def skip(self, test: Test, following: Test | None) -> None:
+        self._verdicts.skip("not run")
+        self._through_pytest(test, following)
+
+    def _through_pytest(self, test: Test, following: Test | None) -> None:
+        item = test.item
         try:
-            direct()
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            return error
-        return None
-
-    def pass_over(self, test: Test, later: list[Test]) -> None:
-        """pytest tears a fixture down after its last test, so it must hear of every one."""
-        if self._direct[test.check.id] is None:
-            self._skipping = True
-            self.run(test, later)
-            self._skipping = False
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following and following.item)
+        except pytest.exit.Exception:
+            raise KitError(f"{test.place}: a test must not call `pytest.exit`.") from None
 
     def _owns(self, module: object) -> bool:
         attributes = getattr(module, "__dict__", {})
@@ -112,7 +134,7 @@ class Session:
     def _collect(self, folders: list[Path], cases: CasePlugin) -> list[pytest.Item]:
         args = [f"--rootdir={self.root}", "-c", str(self.root / "pytest.ini"), "--assert=plain"]
         args += ["--import-mode=importlib", "--capture=no", *(f"-pno:{p}" for p in _UNUSED_PLUGINS)]
-        ignored = not_tests(self.bench.lab)
+        ignored = not_tests(self.fixtures.lab)
         args += [f"--ignore={folder / name}" for folder in folders for name in ignored]
         try:
             with _no_outside_settings():
@@ -120,10 +142,11 @@ class Session:
         except Exception as error:
             raise KitError(self._describe(error)) from None
         # Options of the terminal plugin, which others read.
-        vars(config.option).update(verbose=0, tbstyle="no", fulltrace=False, showlocals=False)
+        vars(config.option).update(verbose=0, tbstyle="value", fulltrace=False, showlocals=False)
         config.addinivalue_line("markers", f"{MARKER}: see the manual")
-        config.pluginmanager.register(self.bench)
+        config.pluginmanager.register(self.fixtures)
         config.pluginmanager.register(cases)
+        config.pluginmanager.register(self._verdicts)
         config.pluginmanager.register(self)
         session = pytest.Session.from_config(config)
         config.hook.pytest_configure.call_historic(kwargs={"config": config})
@@ -151,31 +174,6 @@ class Session:
                 str(error) if isinstance(error, KitError) else self._describe(error)
             )
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_setup(self) -> Generator[None, None, None]:
-        if self._skipping:
-            pytest.skip()
-        return (yield)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> pytest.TestReport:
-        """In place of pytest's own report, whose traceback takes long to format."""
-        if call.excinfo and self._error is None:
-            self._error = _in_words(call.excinfo.value)
-        outcome: Any = "failed" if call.excinfo else "passed"
-        when: Any = call.when
-        return pytest.TestReport(item.nodeid, item.location, {}, outcome, None, when)
-
-
-def _in_words(error: BaseException) -> BaseException:
-    """pytest leaves it to its terminal to say that a test's parameter is no fixture."""
-    if not isinstance(error, pytest.FixtureLookupError):
-        return error
-    name = str(error.argname)
-    return LookupError(f"there is no fixture `{name}`. {suggest(name, FIXTURE_NAMES)}")
-
 
 @contextlib.contextmanager
 def _no_outside_settings() -> Iterator[None]:
@@ -186,31 +184,3 @@ def _no_outside_settings() -> Iterator[None]:
     finally:
         del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
         os.environ.update(saved)
-
-
-def _direct_call(test: Test, bench: FixturePlugin) -> Callable[[], object] | None:
-    """A plain function with only our fixtures needs none of pytest's millisecond of machinery."""
-    item = test.item
-    if isinstance(item, CaseItem):
-        return item.runtest
-    if type(item) is not pytest.Function or item.cls is not None:
-        return None
-    function = item.function
-    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-        return None
-    if any(marker.name not in (MARKER, "parametrize") for marker in item.iter_markers()):
-        return None
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    for name in item.fixturenames:
-        definitions = item._fixtureinfo.name2fixturedefs.get(name, ())
-        if len(definitions) != 1:
-            return None
-        source = definitions[0].func
-        if name in parameters:
-            if not source.__module__.startswith("_pytest."):  # a fixture, not a plain parameter
-                return None
-        elif source is not bench.fixtures.get(name):
-            return None
-    makers = bench.fixtures
-    names = item._fixtureinfo.argnames
-    return lambda: function(**{n: parameters[n] if n in parameters else makers[n]() for n in names})

@@ -13,8 +13,6 @@ import traceback
 from pathlib import Path
 from typing import IO, Any
 
-from grader.core.errors import GraderError
-
 
 def send(stream: IO[bytes], message: Any) -> None:
     stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
@@ -41,6 +39,7 @@ def main() -> None:
     os.dup2(nowhere, 1)
     gc.set_threshold(100_000, 20, 20)  # nearly all that imports make stays for good
     from grader.engine import pipeline
+    from grader.engine.fork import as_error
 
     grader = pipeline.Grader([Path(path) for path in sys.argv[1:]])
     pipeline.use(grader)
@@ -52,12 +51,8 @@ def main() -> None:
         lab = new_lab or lab
         try:
             reply = (True, function(lab, *args))
-        except (GraderError, OSError) as error:
-            reply = (False, error)
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{Path(place.filename).name}:{place.lineno}"
-            reply = (False, GraderError(f"The grader met a fault of its own at {where}: {error!r}"))
+            reply = (False, as_error(error))
         send(results, reply)
     grader.close()
     os._exit(0)

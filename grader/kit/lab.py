@@ -25,7 +25,7 @@ class Lab:
     settings: LabSettings  # with the rubric's defaults merged in
     reference: Files  # reference/<folder>/; empty on a student's machine
     template: Files  # student_template/<folder>/
-    shared: Files  # Python files directly in reference/, such as a conftest.py
+    shared: Files  # what lies in reference/ and is no lab's, such as a conftest.py or common/
 
     @property
     def folder(self) -> str:

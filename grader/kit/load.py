@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
@@ -59,7 +59,7 @@ class Kit:
             handed = {name: data for name, data in _read(self.root).items() if name not in mains}
             return Lab(lab_id, course, settings, {}, handed | _read(self.root / STUBS_FOLDER), {})
         folder = folder_name(lab_id)
-        shared = {path.name: path.read_bytes() for path in (self.root / "reference").glob("*.py")}
+        shared = _read(self.root / "reference", self._lab_folders())
         reference = _read(self.root / "reference" / folder)
         template = _read(self.root / "student_template" / folder)
         if not reference and not template:
@@ -75,6 +75,14 @@ class Kit:
                     "file. Add it, or take it out of the rubric."
                 )
         return Lab(lab_id, course, settings, reference, template, shared)
+
+    def _lab_folders(self) -> set[str]:
+        """Also of labs that the rubric no longer lists."""
+        found = [
+            *(self.root / "student_template").glob("*"),
+            *(path.parent for path in (self.root / "reference").glob("*/test_*.py")),
+        ]
+        return {*map(folder_name, self.rubric.labs), *(each.name for each in found)}
 
     def _labs_named_by(self, file_names: Iterable[str]) -> list[str]:
         votes = dict.fromkeys(self.rubric.labs, 0)
@@ -176,7 +184,7 @@ def _overlay(base: Settings, over: BaseModel) -> Settings:
     return base.model_copy(update=changes)
 
 
-def _read(folder: Path) -> dict[str, bytes]:
+def _read(folder: Path, left_out: Collection[str] = ()) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     size = 0
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -185,6 +193,7 @@ def _read(folder: Path) -> dict[str, bytes]:
             for name in folders
             if not name.startswith(".")
             and name not in ("__pycache__", "grades")
+            and not (name in left_out and parent == str(folder))
             and not Path(parent, name, "pyvenv.cfg").exists()
         )
         for name in sorted(names):

@@ -68,8 +68,7 @@ class Reply:
     value: Any = None  # objects within it have been through the connection's `wrap`
     raised: Raised | None = None
     printed: str = ""
-    changed: Mapping[int | str, Any] = field(default_factory=dict)  # arguments, as they are now
-    updates: Sequence[tuple[Any, Any]] = ()  # or each changed container, and its new contents
+    updates: Sequence[tuple[Any, Any]] = ()  # each argument that has changed, and its new contents
     missing: tuple[str, ...] | None = None  # for `get`: there is no such name, but there are these
 
 
@@ -119,14 +118,20 @@ class Connection(ABC):
 
     @abstractmethod
     def reset(self, meter: Meter) -> bool:
-        """Go back to a fresh state without a new process, if that can be done for certain."""
+        """Go on in a fork that has run nothing. False if that takes a new job."""
 
     @abstractmethod
     def close(self) -> None: ...
 
 
 class Program(ABC):
-    """Work that has been built."""
+    """Work that has been built. It starts no process until it is asked to."""
+
+    def prove(self) -> None:  # noqa: B027
+        """Raise Fault unless it loads and has the lab's entry points."""
+
+    def unload(self) -> None:  # noqa: B027
+        """End the process that `prove` may have kept for the first check."""
 
     @abstractmethod
     def connect(
@@ -147,8 +152,9 @@ class Program(ABC):
     def explain(self, job: Job, meter: Meter) -> Failure | None:
         """Why a whole program that has ended went wrong; None if it ended of its own accord."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Remove what was built."""
+        self.unload()
 
 
 class Toolchain(ABC):
@@ -158,10 +164,14 @@ class Toolchain(ABC):
     def version(self) -> str:
         """The compiler's name and version. Raises ToolchainMissing."""
 
+    def libraries(self, lab: Lab) -> str:
+        """The versions of what else the lab has installed. Raises ToolchainMissing."""
+        return ""
+
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
         """Which of the text files near the main one are part of the program."""
         return []
 
     @abstractmethod
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
-        """Compile it, and see that it has the lab's entry points. Raises Fault if not."""
+        """Compile it. Raises Fault if the student's code is to blame."""

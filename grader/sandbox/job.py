@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -103,7 +105,8 @@ class Job(ABC):
         self.stdout, self.stderr = bytearray(), bytearray()
         self.exit: Exit | None = None
         self.wants_input = False
-        self.touched = False  # it may have written a file or started a process
+        self.touched = False  # it may have changed its folder
+        self.tasks_started = 0  # processes and threads, besides the first
         self.cpu = 0.0
         self._call_began = 0.0
         self._printed = 0
@@ -154,6 +157,9 @@ class Job(ABC):
         message = bytes(self.stdout[HEADER : HEADER + size()])
         del self.stdout[: HEADER + len(message)]
         return message
+
+    def follow(self, pid: int) -> None:  # noqa: B027
+        """Time this process of the job as exactly as the first one: it does the work now."""
 
     def text(self, output: bytes | bytearray) -> str:
         """Output as text, without the scratch folder's name, which differs from run to run."""
@@ -235,7 +241,17 @@ class Runner(ABC):
     guards: str
     risks: tuple[str, ...]
     can_fork = False
-    shortcuts = True  # off for the plain path, against which every speed-up is tested
+    shortcuts = True  # off for plain builds, against which the build caches are tested
+
+    @functools.cached_property
+    def cache(self) -> dict[Any, Any]:
+        """What has been built for this runner, by key. It outlives a fork that adds to it."""
+        return {}
+
+    @contextlib.contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """For use in a fork, while the process that owns the runner waits."""
+        yield
 
     def __enter__(self) -> Runner:
         return self

@@ -13,7 +13,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -94,11 +94,23 @@ class LinuxRunner(Runner):
     def remove(self, folder: Path) -> None:
         remove_tree(str(folder))
 
-    def close(self) -> None:
-        for spare in self._spare.values():
-            for _, ruleset in spare:
+    @contextlib.contextmanager
+    def borrowed(self) -> Iterator[None]:
+        confine.die_with_parent()
+        self._spare = {}
+        try:
+            yield
+        finally:
+            self._drop_spares()
+
+    def _drop_spares(self) -> None:
+        while self._spare:
+            for folder, ruleset in self._spare.popitem()[1]:
                 os.close(ruleset)
-        self._spare.clear()
+                self.remove(folder)
+
+    def close(self) -> None:
+        self._drop_spares()
         self._control.close()
         if self._launcher.wait():
             remove_tree(str(self.root))  # it was killed before it could

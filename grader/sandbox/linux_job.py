@@ -46,10 +46,11 @@ class LinuxJob(Job):
         self._unsent = bytearray()
         self._input_ends = self._input_is_full = self._closed = False
         # With nobody to ask, a job may have done these at any time.
-        self._forked = self._wrote = self.touched = self._listener is None
+        self._forked = self.touched = self._listener is None
         self._tasks = 1  # at least as many as there are; counted afresh only near the limit
         self._may_execute = bool(spec.argv)
         self._descendants_cpu = self._served_cpu = 0.0
+        self._followed, self._followed_cpu, self._earlier_cpu = 0, 0.0, 0.0
         self._final_cpu: float | None = None
         self._quiet_ticks = 0
         self._own_size = sum(map(len, spec.files.values()))
@@ -74,6 +75,11 @@ class LinuxJob(Job):
         self._unsent += data
         self.wants_input, self._quiet_ticks = False, 0
         self._write()
+
+    def follow(self, pid: int) -> None:
+        if pid > 0 and usage.group_of(pid) == self._process.pid != pid:
+            self._earlier_cpu = max(self._earlier_cpu + self._followed_cpu, self._descendants_cpu)
+            self._followed, self._followed_cpu = pid, 0.0
 
     def end_input(self) -> None:
         self._input_ends = True
@@ -183,7 +189,7 @@ class LinuxJob(Job):
         position = seccomp.OPENS.get(request.name)
         flags = os.O_WRONLY if position is None else request.integer(position)
         if flags & seccomp.WRITING:
-            self._wrote = self.touched = True
+            self.touched = True
             if not self.spec.tools:
                 self._check_storage()
         if self.exit is not None:
@@ -197,7 +203,7 @@ class LinuxJob(Job):
 
     def _count_new_task(self, request: Request) -> None:
         """The kernel's own limit counts all of a user's processes, and does not bind root."""
-        self.touched = True
+        self.tasks_started += 1
         most = self.spec.limits.processes + self.spec.spare_processes
         if self._tasks >= most:
             self._tasks = usage.measure(self._process.pid, self._members()).tasks
@@ -229,7 +235,7 @@ class LinuxJob(Job):
             self.stop("memory")
         elif now.tasks > limits.processes + self.spec.spare_processes:
             self.stop("processes")
-        elif self._wrote:
+        elif self.touched:
             self._check_storage()
         # A job that waits for the grader, which may be short of CPU, is not asleep.
         asleep = not now.awake and not self._poll.poll(0)
@@ -243,13 +249,16 @@ class LinuxJob(Job):
             return
         if self._poll.poll(0):
             self._drain()
-        if self._wrote:
+        if self.touched:
             self._check_storage()
 
     def _cpu_seconds(self) -> float:
         if self._final_cpu is not None:
             return self._final_cpu + self._served_cpu
-        return usage.process_cpu(self._process.pid) + self._descendants_cpu + self._served_cpu
+        if self._followed:
+            self._followed_cpu = max(self._followed_cpu, usage.process_cpu(self._followed))
+        descendants = max(self._descendants_cpu, self._earlier_cpu + self._followed_cpu)
+        return usage.process_cpu(self._process.pid) + descendants + self._served_cpu
 
     def _prompt(self) -> None:
         if self.exit is None:

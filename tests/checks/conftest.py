@@ -3,7 +3,6 @@ import textwrap
 import pytest
 import support
 
-from grader.engine.pipeline import Grader
 from grader.kit.load import load_kit
 
 RUBRIC = """
@@ -11,12 +10,6 @@ limits: {{cpu_seconds: 0.3, sleep_seconds: 0.3, memory_mb: 64, output_kb: 32}}
 labs:
   lab: {{languages: {{python: lab.py}}, points: 10, {settings}}}
 """
-
-
-@pytest.fixture(scope="session")
-def plain_grader():
-    with Grader(shortcuts=False) as grader:
-        yield grader
 
 
 @pytest.fixture
@@ -37,16 +30,14 @@ def make_lab(tmp_path):
 
 
 @pytest.fixture
-def run_lab(make_lab, shared_grader, plain_grader):
-    """Grade code on a lab; give each check's failure, or None. The tuned and the plain path
-    must agree on every test that comes through here."""
+def run_lab(make_lab, shared_grader):
+    """Grade code on a lab; give each check's failure, or None."""
 
     def run(tests, reference, student=None, settings=""):
         lab = make_lab(tests, reference, settings)
         files = {"lab.py": textwrap.dedent(student or reference).encode()}
         outcome = shared_grader.grade(lab, files)
         assert outcome.error == ""
-        assert outcome == plain_grader.grade(lab, files)
         return {result.check.id: result.failure for result in outcome.checks}
 
     return run

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.core.model import Failure, Turn
-from grader.engine.dialogue import Exchange
+from grader.engine.exchange import Exchange
+from grader.engine.randomness.control import Control
 from grader.engine.randomness.plays import MOST_ANSWERS, Answer, Chance, as_line
 from grader.engine.randomness.server import PlayServer, Record
 from grader.languages.base import Fault

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import stat
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from grader.core.model import Failure, Files
 from grader.kit.schema import Limits
@@ -32,13 +31,18 @@ class Tool:
 class BuildCache:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self.seen: Counter[Hashable] = Counter()
-        self.kept: dict[Hashable, Any] = {}
+        self.kept = runner.cache
         self.cleanup = contextlib.ExitStack()
 
     @property
     def shortcuts(self) -> bool:
         return self.runner.shortcuts
+
+    def count(self, key: Hashable) -> int:
+        """How often this has been asked, now included."""
+        times: int = self.kept.get(("count", key), 0) + 1
+        self.kept["count", key] = times
+        return times
 
     def once(self, key: Hashable, make: Callable[[], Thing]) -> Thing:
         if key not in self.kept:

@@ -99,17 +99,17 @@ class TypedConnection(Connection):
         given = [args[key] if isinstance(key, int) else named[key] for key in keys]
         result, changes = self._call(index, max(target, 0), _pack(signature, [given]), meter)
         printed = self.job.text(self.job.stderr)
-        changed = {
-            keys[each.position]: each.value
+        updates = [
+            (given[each.position], each.value)
             for each in changes
-            if each.position < len(keys) and each.value != given[each.position]
-        }
+            if each.position < len(given) and each.value != given[each.position]
+        ]
         if isinstance(result, Raised):
-            return Reply(None, result, printed, changed)
+            return Reply(None, result, printed, updates)
         if isinstance(result, Made):
             self._classes[result.number] = name
             result = self.wrap(Handle(result.number, name, functions=self._members(name)))
-        return Reply(result, None, printed, changed)
+        return Reply(result, None, printed, updates)
 
     def get(self, target: int, name: str, meter: Meter) -> Reply:
         if target != MODULE or name not in self.module.classes:

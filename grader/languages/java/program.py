@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import binascii
 import posixpath
-import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -39,14 +38,6 @@ _RUN_FLAGS = (
     "-Dsun.reflect.inflationThreshold=2000000000",
     "-Djdk.reflect.useNativeAccessorOnly=true",
 )
-# What could leave a trace in the JVM that a new class loader does not wipe.
-_LASTING = re.compile(
-    rb"java/(?:lang/(?:Thread|Runtime(?!Exception)|Process|reflect|ref/|ClassLoader|Module|management)|net/|nio/"
-    rb"(?!charset)|awt|beans|security|sql|rmi|util/(?:concurrent|logging|prefs|Timer))|javax/|sun/"
-    rb"|jdk/|FileDescriptor|File(?:Input|Output|Reader|Writer)|[pP]arallel|finalize|forName"
-    rb"|(?:set|get)Properties|(?:set|clear)Property|setDefault|setSecurityManager"
-    rb"|\(\)Ljava/lang/invoke/MethodHandles\$Lookup;"
-)
 
 
 class JavaProgram(Program):
@@ -64,7 +55,6 @@ class JavaProgram(Program):
         self._jdk, self._harness, self._sources = jdk, harness, sources
         self.file_names = {posixpath.basename(each.name): each.name for each in reversed(sources)}
         self.entries = entries.entries(lab)
-        self.leaves_no_trace = not any(map(_LASTING.search, classes.values()))
         self._bundle = _bundle(classes, self._main_class())
         self._loaded: JavaConnection | None = None
 
@@ -105,7 +95,7 @@ class JavaProgram(Program):
         if not self.entries:
             raise undeclared("a method")
         if files:
-            self.close()  # what is loaded lacks them
+            self.unload()  # what is loaded lacks them
         connection, self._loaded = self._loaded or self._open(files)[0], None
         connection.wrap = wrap
         return connection
@@ -147,7 +137,7 @@ class JavaProgram(Program):
                 pass  # the program printed something like it
         return abnormal_end(job, meter)
 
-    def close(self) -> None:
+    def unload(self) -> None:
         if self._loaded is not None:
             self._loaded.close()
             self._loaded = None
@@ -175,7 +165,8 @@ class JavaConnection(TypedConnection):
         self._program = program
 
     def reset(self, meter: Meter) -> bool:
-        return (self._program.leaves_no_trace or not self.used) and super().reset(meter)
+        """A JVM can't fork, so each check gets one of its own."""
+        return self.job.exit is None and not self.used
 
     def raised(self, thrown: Thrown, meter: Meter) -> Raised:
         thrown = Thrown(thrown.lineage, self.job.scrub(thrown.text), thrown.places)

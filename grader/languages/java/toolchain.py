@@ -47,13 +47,7 @@ class Java(Toolchain):
         ):
             raise Fault(NO_MAIN)
         harness = str(javac.harness())
-        program = JavaProgram(work, lab, runner, jdk, harness, sources, compiled.classes)
-        try:
-            program.prove()
-        except BaseException:
-            program.close()
-            raise
-        return program
+        return JavaProgram(work, lab, runner, jdk, harness, sources, compiled.classes)
 
 
 def _all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -101,6 +102,7 @@ class Builder:
         # One build may serve all of such a lab's checks, so both kinds must act alike.
         self.always_junk = work.language == "cpp" and bool(lab.signatures)
         self.folders = [f[2:] for f in flags if f[:2] in ("-I", "-L") and os.path.isabs(f[2:])]
+        self.folder = shop.runner.new_folder()  # of its binaries, whichever process builds them
         self.names = [source.name for source in self._sources]
 
     def build(self, sanitize: bool, *, warnings: bool = True) -> Binary:
@@ -231,7 +233,8 @@ class Builder:
         )
 
     def _take(self, job: Job, sanitize: bool) -> Binary:
-        path = self._cache.take(job, _OUTPUT)
+        path = self._shop.take(job, _OUTPUT, Path(tempfile.mkdtemp(dir=self.folder)))
+        path.parent.chmod(0o755)
         sanitized = sanitize or self._always_sanitized
         return Binary(path.rename(path.with_name(_PROGRAM)), sanitized, job.folder)
 

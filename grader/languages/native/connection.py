@@ -89,7 +89,9 @@ class SecondOpinion(Connection):
     ) -> Reply:
         given = [_copy(value) for value in args]  # the test may change its lists afterwards
         keyed = {key: _copy(value) for key, value in named.items()}
-        return self._ask(lambda inner: inner.call(target, name, given, keyed, meter), meter)
+        reply = self._ask(lambda inner: inner.call(target, name, args, named, meter), meter)
+        self._journal[-1:] = [lambda inner: inner.call(target, name, given, keyed, meter)]
+        return reply
 
     def get(self, target: int, name: str, meter: Meter) -> Reply:
         return self._ask(lambda inner: inner.get(target, name, meter), meter)

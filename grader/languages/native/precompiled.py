@@ -84,8 +84,7 @@ def _common_types(cache: BuildCache, compiler: Compiler, flags: Sequence[str]) -
     if "-D_GLIBCXX_ASSERTIONS" not in flags:
         return None
     key = ("common types", compiler, tuple(flags))
-    cache.seen[key] += 1
-    if cache.seen[key] < _USES_BEFORE_COMMON_TYPES:
+    if shop.count(key) < _USES_BEFORE_COMMON_TYPES:
         return None
 
     def make() -> Path | None:
@@ -104,11 +103,10 @@ def _header(
     key = ("precompiled", compiler, tuple(flags))
     made: dict[frozenset[str], Path | None] = cache.once(key, dict)
     usable = [names for names, path in made.items() if path and names <= wanted]
-    cache.seen[key, wanted] += 1
     # Where part of the work is saved already, it takes longer for another header to pay.
-    worthwhile = cache.seen[key, wanted] >= (4 if usable else 2)
+    worthwhile = shop.count((key, wanted)) >= (4 if usable else 2)
     if worthwhile and wanted not in made and len(made) < _MOST_KEPT:
-        made[wanted] = _precompile(cache, compiler, flags, wanted)
+        made = shop.kept[key] = made | {wanted: _precompile(shop, compiler, flags, wanted)}
     if wanted in made:
         return made[wanted]
     return made[max(usable, key=len)] if usable else None

@@ -52,7 +52,7 @@ class NativeProgram(Program):
         self._binaries: dict[bool, Binary] = {}
         self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
 
-    def prove(self) -> None:
+    def compile(self) -> None:
         """The build check, on whichever kind of binary most checks will use."""
         flags = self.lab.languages[self.work.language].flags
         # C is left out: it builds quickly, and no sanitizer sees its missing `return`.
@@ -167,8 +167,7 @@ class NativeProgram(Program):
         return self._frames[key]
 
     def close(self) -> None:
-        while self._binaries:
-            self.runner.remove(self._binaries.popitem()[1].path.parent)
+        self.runner.remove(self._builder.folder)
 
     def _is_sanitized(self, job: Job) -> bool:
         return True in self._binaries and job.spec.argv[0] == str(self._binaries[True].path)
@@ -247,7 +246,11 @@ class NativeToolchain(Toolchain):
 
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
         program = NativeProgram(work, lab, runner, self)
-        program.prove()
+        try:
+            program.compile()
+        except BaseException:
+            program.close()
+            raise
         return program
 
 

@@ -16,12 +16,9 @@ from grader.languages.python import replies as replies
 from grader.languages.python.advice import MAIN_REMEDY, exception_failure
 from grader.languages.python.replies import Malformed, expect
 from grader.sandbox.guest import wire
-from grader.sandbox.job import Job, Meter
+from grader.sandbox.job import Exit, Job, Meter
 
-# A process is not used for another check after this, so that the kernel's limit is never near.
-_MOST_CPU_FOR_REUSE = 1.0
-# Loading again is charged to the call that it travels with, so it must cost next to nothing.
-_QUICK_LOAD_SECONDS = 0.05
+_PLAIN = (str, int, float, bool, bytes, type(None))
 _DEFINITION = re.compile(rb"\s*(import|from|class|def)\b")
 Result = TypeVar("Result")
 
@@ -35,32 +32,29 @@ class _Stopped(Fault):
 
 
 class PythonConnection(Connection):
-    def __init__(self, job: Job, shortcuts: bool) -> None:
-        self._job, self._shortcuts = job, shortcuts
+    def __init__(self, job: Job) -> None:
+        self._job = job
         self.wrap: Callable[[Handle], Any] = lambda handle: handle
-        self.used = False  # something has been called since the module was loaded
-        self._pure = self._loading = self._afresh = False
-        self._bare: dict[str, Any] = {}  # first objects of the classes that have no constructor
+        self.used = False  # something has been asked since the module was loaded
+        self._loading = False
+        self._loads = 0
         self._known: list[Any] = []  # the test's containers that the next reply may speak of
         self._watched: list[Any] = []  # those among them that an object may have kept
-        self._owed = ""  # the one of those that is to be made along with the next request
 
     def compile(self, meter: Meter) -> None:
         self._insist(self._ask(meter, self._reply, "compile"))
 
     def load(self, meter: Meter) -> None:
         def read(data: dict[str, Any], meter: Meter) -> Reply:
-            quick = self._shortcuts and self._job.cpu < _QUICK_LOAD_SECONDS
-            self._pure = quick and data.get("pure") is True
-            for name, made in expect(data.get("bare", {}) if self._pure else {}, dict).items():
-                self._bare[name] = expect(replies.value(made, lambda each: each), Handle)
             if "value" in data:
                 self.module = expect(replies.value(data.pop("value"), lambda each: each), Handle)
+                self._job.follow(expect(data.get("pid"), int) % 2**31)
             elif "raised" not in data:
                 raise Malformed
             return self._reply(data, meter)
 
-        self._loading = True
+        self._loading, self._loads = True, self._loads + 1
+        self._known, self._watched = [], []
         try:
             self._insist(self._ask(meter, read, "load"))
         except Fault as fault:
@@ -70,30 +64,23 @@ class PythonConnection(Connection):
     def call(
         self, target: int, name: str, args: Sequence[Any], named: Mapping[str, Any], meter: Meter
     ) -> Reply:
-        is_first, self.used = not self.used, True
-        if is_first and target == MODULE and name in self._bare and not args and not named:
-            self._owed = name
-            return Reply(self.wrap(self._bare[name]))
-        encoder = wire.Encoder(_by_handle, _has_handle)
+        encoder = _Arguments()
         encoder.containers = self._watched.copy()
         encoded = encoder.encode((tuple(args), tuple(named.items())))
         self._known = encoder.containers
         watch = target != MODULE or name in self.module.classes
         if watch:
             self._watched = self._known[: wire.MOST_WATCHED]
-        self._pure &= name != ":setattr"
         return self._ask(meter, self._reply, "call", target, name, encoded, watch)
 
     def get(self, target: int, name: str, meter: Meter) -> Reply:
-        self.used, self._known = True, self._watched
+        self._known = self._watched
         return self._ask(meter, self._reply, "get", target, name)
 
     def feed(self, text: str, meter: Meter) -> None:
-        self.used, self._pure = True, False
         self._ask(meter, self._reply, "feed", text)
 
     def call_many(self, owner: str, name: str, cases: Cases, meter: Meter) -> Answers:
-        self.used = True
         values: list[Any] = []
 
         def read(data: dict[str, Any], meter: Meter) -> bool:
@@ -123,21 +110,16 @@ class PythonConnection(Connection):
         return Answers(values)
 
     def reset(self, meter: Meter) -> bool:
+        """The next fork, unless the last has left a file, a thread or a process behind."""
         job = self._job
-        if job.exit is not None or job.cpu > _MOST_CPU_FOR_REUSE:
-            return False
-        if not self.used:
-            return True
-        if not self._pure or job.touched:
-            return False
-        # It goes with the next request, to save a trip; such a module loads alike every time.
-        self._afresh, self._owed, self.used = True, "", False
-        self._known, self._watched = [], []
+        if job.exit is not None or job.touched or job.tasks_started != self._loads:
+            return job.exit is None and not self.used
+        if self.used:
+            job.send(wire.frame(b""))
+            if job.receive(replace(meter)) != b'{"ended":0}':
+                return False
+            self.load(meter)
         return True
-
-    def forget_looking(self) -> None:
-        """Looking for the entry points changed nothing, but it did number some objects."""
-        self._afresh, self.used = self._pure, False
 
     def close(self) -> None:
         self._job.close()
@@ -152,9 +134,8 @@ class PythonConnection(Connection):
         job = self._job
         job.begin_call()
         job.stderr.clear()
-        first = (request[0], meter.call_seconds, self._afresh, self._owed)
-        self._afresh, self._owed = False, ""
-        job.send(wire.frame(marshal.dumps((*first, *request[1:]))))
+        self.used = True
+        job.send(wire.frame(marshal.dumps((request[0], meter.call_seconds, *request[1:]))))
         return self._hear(meter, read)
 
     def _hear(self, meter: Meter, read: Callable[[dict[str, Any], Meter], Result]) -> Result:
@@ -164,7 +145,10 @@ class PythonConnection(Connection):
                 data = replies.parse(message)
                 if "stop" in data:
                     raise _Stopped(self._stop(data, meter), data.get("values", []))
-                return read(data, meter)
+                if "ended" not in data:
+                    return read(data, meter)
+                self._job.stop()
+                self._job.exit = Exit(max(-255, min(255, expect(data["ended"], int))))
         except Malformed:
             self._job.stop("channel")
         raise Fault(unanswered(self._job, meter))
@@ -250,8 +234,25 @@ def _at_top_level(failure: Failure, files: Files) -> Failure:
     return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
 
 
-def _has_handle(value: Any) -> bool:
-    return hasattr(type(value), "__handle__")
+class _Arguments(wire.Encoder):
+    """What a test sends must arrive as it is, or not at all."""
+
+    def __init__(self) -> None:
+        super().__init__(_by_handle, lambda value: hasattr(type(value), "__handle__"))
+
+    def encode(self, value: Any, depth: int = 0) -> Any:
+        kind = type(value)
+        if isinstance(value, tuple) and hasattr(kind, "_fields") and kind.__base__ is tuple:
+            words = " ".join([kind.__name__, *getattr(kind, "_fields", ())])
+            return {"namedtuple": [words, super().encode([*value], depth)]}
+        if kind.__module__ == "numpy" and kind.__name__ == "ndarray":
+            return {"ndarray": [value.dtype.str, super().encode(value.tolist(), depth)]}
+        library = kind.__module__.partition(".")[0]
+        if library not in ("builtins", "collections", "grader", "numpy") and isinstance(
+            value, (int, float, str, tuple, frozenset, *wire.CHANGEABLE)
+        ):
+            _by_handle(value)
+        return super().encode(value, depth)
 
 
 def _by_handle(value: Any) -> Any:
@@ -259,14 +260,23 @@ def _by_handle(value: Any) -> Any:
     if not isinstance(handle, Handle):
         raise TypeError(
             f"a {type(value).__name__} can't be sent to student code. Pass plain values, or "
-            "objects that the student's code made; it can't see the test's own files"
+            "objects that the student's code made. For callbacks, mocks, classes and files of the "
+            "test's own, use a suite"
         )
     return {"object": handle.number}
 
 
 def _pack(arguments: Sequence[tuple[Any, ...]]) -> tuple[bytes, bool]:
-    try:
+    if _is_plain(list(arguments)):
         # Version 2 shares nothing between cases, so a call that changes its list spoils no other.
         return marshal.dumps(list(arguments), 2), False
-    except ValueError:
-        return marshal.dumps([wire.encode(case, _by_handle) for case in arguments]), True
+    return marshal.dumps([_Arguments().encode(case) for case in arguments]), True
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether marshal keeps its type."""
+    if type(value) is dict:
+        value = list(value.items())
+    if type(value) in (list, tuple, set, frozenset):
+        return all(map(_is_plain, value))
+    return type(value) in _PLAIN

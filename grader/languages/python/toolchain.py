@@ -9,7 +9,6 @@ import sys
 import sysconfig
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from grader.core.model import Failure, Files, Frame, Source
@@ -23,10 +22,10 @@ from grader.languages.base import (
     Handle,
     Program,
     Toolchain,
-    ToolchainMissing,
     Work,
 )
 from grader.languages.exit_reasons import abnormal_end
+from grader.languages.python import packages
 from grader.languages.python.advice import traceback_failure
 from grader.languages.python.connection import PythonConnection
 from grader.languages.python.syntax import imported_words
@@ -44,8 +43,9 @@ class PythonProgram(Program):
             source.name: _CODING_LINE.sub(r"\1utf-8", source.text).encode(errors="replace")
             for source in work.sources
         }
-        self.packages, extra = _packages(lab.languages["python"].packages, runner)
-        self.readable = (*runtime(), *extra)
+        linked = packages.linked(lab.languages["python"].packages, runner)
+        self.packages = linked.folder
+        self.readable = (*runtime(), *linked.readable)
         self._loaded: PythonConnection | None = None
 
     def spec(self, *guest: Any, files: Files | None = None, **options: Any) -> Spec:
@@ -60,31 +60,32 @@ class PythonProgram(Program):
         )
 
     def prove(self) -> None:
-        """The build check. The process that it loads serves the first test as well."""
+        try:
+            self._find_entry_points()
+        except Fault as fault:
+            kind = "build" if fault.failure.kind == "exception" else fault.failure.kind
+            raise Fault(replace(fault.failure, kind=kind)) from None
+
+    def _find_entry_points(self) -> None:
         meter = Meter.for_check(self.lab.settings.limits)
         connection = self._loaded = self._open()
         if not self.lab.signatures:
             connection.compile(meter)
-            self.close()
+            self.unload()
             return
         connection.load(meter)
         for signature in self.lab.signatures:
             self._find(connection, signature, meter)
-        connection.forget_looking()
 
     def connect(
         self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
     ) -> Connection:
-        if files:
-            self.close()  # what is loaded lacks them
+        if files or not (self._loaded and self._loaded.reset(meter)):
+            self.unload()
+            self._loaded = self._open(files)
+            self._loaded.load(meter)
         connection, self._loaded = self._loaded, None
-        if connection is None:
-            connection = self._open(files)
-            try:
-                connection.load(meter)
-            except BaseException:
-                connection.close()
-                raise
+        assert connection is not None
         connection.wrap = wrap
         return connection
 
@@ -114,12 +115,13 @@ class PythonProgram(Program):
         lines = self.files.get(place.file, b"").split(b"\n")
         return any(map(_PAUSE.fullmatch, lines[place.line - 1 : place.line]))
 
-    def close(self) -> None:
+    def unload(self) -> None:
         if self._loaded is not None:
             self._loaded.close()
             self._loaded = None
 
     def _open(self, files: Files | None = None) -> PythonConnection:
+        self.unload()
         most = self.lab.settings.limits.output_kb * 1024
         name = self.lab.languages["python"].prelude
         prelude = decode(self.lab.template[name]) if name else ""
@@ -129,11 +131,13 @@ class PythonProgram(Program):
             most,
             self.packages,
             prelude,
+            self.runner.can_fork,
             files=files,
             channel=True,
+            spare_processes=1,
             says_where=True,
         )
-        return PythonConnection(self.runner.start(spec), self.runner.shortcuts)
+        return PythonConnection(self.runner.start(spec))
 
     def _find(self, connection: PythonConnection, signature: Signature, meter: Meter) -> None:
         target, holder = MODULE, self.work.main.name
@@ -171,6 +175,9 @@ class Python(Toolchain):
     def version(self) -> str:
         return f"{sys.implementation.name} {platform.python_version()}"
 
+    def libraries(self, lab: Lab) -> str:
+        return packages.versions(lab.languages["python"].packages)
+
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
         """The modules that the main file imports, however indirectly."""
         unused = [source for source in others if source.name.endswith(".py")]
@@ -183,15 +190,7 @@ class Python(Toolchain):
         return found[1:]
 
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
-        program = PythonProgram(work, lab, runner)
-        try:
-            program.prove()
-        except BaseException as error:
-            program.close()
-            if isinstance(error, Fault) and error.failure.kind == "exception":
-                raise Fault(replace(error.failure, kind="build")) from None
-            raise
-        return program
+        return PythonProgram(work, lab, runner)
 
 
 def _module_name(file: str) -> str:
@@ -205,31 +204,6 @@ def runtime() -> tuple[str, ...]:
     paths = sysconfig.get_paths(vars=base)
     own_libraries = [] if sys.base_prefix == "/usr" else [f"{sys.base_prefix}/lib"]
     return (paths["stdlib"], paths["platstdlib"], *own_libraries)
-
-
-@functools.cache
-def _packages(names: tuple[str, ...], runner: Runner) -> tuple[str, tuple[str, ...]]:
-    """A folder of links to the named distributions, and the paths that it makes readable."""
-    if not names:
-        return "", ()
-    import importlib.metadata
-
-    folder = runner.new_folder()
-    readable = [str(folder)]
-    for name in names:
-        try:
-            distribution = importlib.metadata.distribution(name)
-        except importlib.metadata.PackageNotFoundError:
-            raise ToolchainMissing(
-                f"This lab needs the Python package {name}. Install it with "
-                f"`{sys.executable} -m pip install {name}`."
-            ) from None
-        for top in {file.parts[0] for file in distribution.files or ()} - {"..", "__pycache__"}:
-            if not (folder / top).exists():
-                target = Path(str(distribution.locate_file(top)))
-                (folder / top).symlink_to(target)
-                readable.append(str(target))
-    return str(folder), tuple(readable)
 
 
 TOOLCHAIN = Python()

@@ -1,20 +1,25 @@
-"""Serving calls into a student's module. Requests come as marshal, replies go as tagged JSON."""
+"""Serving calls into a student's module. Requests come as marshal, replies go as tagged JSON.
+
+The first process compiles the code and never runs it. Each check gets a fork of that process.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import gc
 import io
 import json
 import marshal
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
-from . import frames, purity, script, wire
-from .objects import MOST_NAMES, Changes, Objects, lineage
+from . import frames, script, wire
+from .objects import MOST_NAMES, Changes, Objects, lineage, operation
 
 PROGRESS_SECONDS = 0.03
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -71,10 +76,9 @@ class Server:
         self._objects = Objects(ModuleType("unloaded"))
         self._name, self._prelude = os.path.splitext(os.path.basename(file))[0], prelude
         self._codes: list[CodeType] = []
-        self._pure = self._draws = False
         self._seconds = 0.0
         # Move the channel off the standard streams before any student code can write to them.
-        self._requests = open(os.dup(0), "rb")  # noqa: SIM115
+        self._requests = os.dup(0)
         self._replies = open(os.dup(1), "wb")  # noqa: SIM115
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
@@ -87,20 +91,31 @@ class Server:
         sys.breakpointhook = lambda *_: None
         frames.on_timeout(lambda places: self.stop("timeout", places), self.folder)
 
+    def fork_for_each_check(self) -> None:
+        """Returns in each fork, one after another, and tells the grader how each has ended."""
+        with contextlib.suppress(Exception):  # a fork tries again, and reports it
+            self.compile()
+        on_timeout, pid = signal.getsignal(signal.SIGPROF), 0
+
+        def pass_on(number: int, _: object) -> None:
+            with contextlib.suppress(OSError):
+                os.kill(pid, number)
+
+        gc.freeze()
+        while pid := os.fork():
+            signal.signal(signal.SIGPROF, pass_on)
+            self._send({"ended": os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])})
+        signal.signal(signal.SIGPROF, on_timeout)
+
     def serve(self) -> None:
         pid = os.getpid()
-        while header := self._requests.read(wire.HEADER):
-            request = self._requests.read(int.from_bytes(header, "little"))
-            operation, self._seconds, afresh, owed, *arguments = marshal.loads(request)
+        while size := int.from_bytes(self._read(wire.HEADER), "little"):
+            name, self._seconds, *arguments = marshal.loads(self._read(size))
             self.written = 0
             self.printed.clear()
             frames.allow_cpu(self._seconds)
             try:
-                if afresh:
-                    self._run_module(quietly=True)
-                if owed:
-                    self._objects.number(getattr(self._objects[0], owed)())
-                reply = getattr(self, operation)(*arguments)
+                reply = getattr(self, name)(*arguments)
             except wire.TooDeep:
                 reply = {"stop": "deep"}
             except BaseException as error:
@@ -117,6 +132,13 @@ class Server:
                 reply["printed"] = self.printed.decode(errors="backslashreplace")
             self._send(reply)
 
+    def _read(self, size: int) -> bytes:
+        """Unbuffered, since what follows may be for the next fork."""
+        data = bytearray()
+        while len(data) < size and (more := os.read(self._requests, size - len(data))):
+            data += more
+        return bytes(data)
+
     def stop(self, cause: str, places: list[frames.Place]) -> NoReturn:
         """End at once: an exception could be swallowed by the student's own `except`."""
         printed = self.printed.decode(errors="backslashreplace")
@@ -124,34 +146,24 @@ class Server:
         os._exit(1)
 
     def compile(self) -> Reply:
-        self._codes = [script.compile_file(self.file)]
-        if self._prelude:
-            self._codes.insert(0, compile(self._prelude, "<given code>", "exec", dont_inherit=True))
-        self._pure = purity.keeps_to_itself(self._codes)
-        self._draws = "random" in purity.names_in(self._codes)
+        given = [compile(self._prelude, "<given code>", "exec", dont_inherit=True)]
+        self._codes = self._codes or [*given, script.compile_file(self.file)]
         return {}
 
     def load(self) -> Reply:
         if not self._codes:
             self.compile()
-        module = self._run_module(quietly=False)
-        bare = self._objects.first_instances() if self._pure else {}
-        return {"value": self._objects.describe(module), "pure": self._pure, "bare": bare}
-
-    def _run_module(self, quietly: bool) -> ModuleType:
-        if self._draws:
-            script.prepare("")
+        pid = os.getpid()
+        script.prepare("")  # a fork seeds `random` anew
         module = script.new_module(self._name, self.file)
-        self._objects, self.muted = Objects(module), quietly
+        self._objects = Objects(module)
         for code in self._codes:
             exec(code, vars(module))
-        self.written, self.muted = 0, False
-        return module
+        return {"value": self._objects.describe(module), "pid": pid}
 
     def feed(self, text: str) -> Reply:
         self.typed = io.BytesIO(text.encode())
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_Input(self)), encoding="utf-8")
-        self._pure = False
         return {}
 
     def get(self, target: int, name: str) -> Reply:
@@ -166,7 +178,7 @@ class Server:
 
     def call(self, target: int, name: str, encoded: Any, watch: bool) -> Reply:
         objects = self._objects
-        decoder = wire.Decoder(objects.__getitem__, objects.watched)
+        decoder = wire.Decoder(objects.__getitem__, objects.watched, trusting=True)
         args, named = decoder.decode(encoded)
         changes, encoder = Changes(decoder.containers), objects.encoder(decoder.containers)
         if watch:
@@ -188,7 +200,10 @@ class Server:
         """Call one function on many cases; a method gets a new object for each."""
         cases = marshal.loads(packed)
         if tagged:
-            cases = [wire.decode(case, self._objects.__getitem__) for case in cases]
+            cases = [
+                wire.Decoder(self._objects.__getitem__, trusting=True).decode(case)
+                for case in cases
+            ]
         function = getattr(self._objects[0], owner or name)
         clock, small = time.monotonic, wire.SMALL
         next_report = clock() + PROGRESS_SECONDS
@@ -218,13 +233,7 @@ class Server:
     def _find(self, owner: Any, name: str) -> Callable[..., Any]:
         """`name` is an attribute, nothing for the object itself, or `:` and an operation."""
         if name.startswith(":"):
-            import builtins
-            import operator
-
-            operation: Callable[..., Any] = getattr(operator, name[1:], None) or getattr(
-                builtins, name[1:]
-            )
-            return operation
+            return operation(name[1:])
         function: Callable[..., Any] = getattr(owner, name) if name else owner
         return function
 
@@ -246,7 +255,10 @@ class Server:
         self._replies.flush()
 
 
-def serve(file: str, output_limit: int, packages: str, prelude: str) -> int:
+def serve(file: str, output_limit: int, packages: str, prelude: str, forks: bool) -> int:
     script.prepare(packages)
-    Server(file, output_limit, prelude).serve()
+    server = Server(file, output_limit, prelude)
+    if forks:
+        server.fork_for_each_check()
+    server.serve()
     return 0

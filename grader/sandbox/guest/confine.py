@@ -43,6 +43,10 @@ def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def die_with_parent() -> None:
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
 def enter_namespaces() -> bool:
     """Leave the network and shared memory behind, where that is allowed: a second wall."""
     return bool(libc.unshare(_NEWNET | _NEWIPC | (_NEWUSER if os.geteuid() else 0)) == 0)
@@ -76,7 +80,7 @@ def _lock_in(orders: dict[str, Any], fds: list[int], launcher: int) -> list[int]
     os.chdir(orders["folder"])
     os.umask(0o022)
     _drop_privileges(orders["user"])
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    die_with_parent()
     if os.getppid() != launcher:
         raise OSError("the launcher is gone")
     checked(_prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))

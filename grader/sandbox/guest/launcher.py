@@ -78,8 +78,9 @@ def _serve(control: socket.socket, jobs: set[int]) -> None:
             os.close(fds[0])
         elif order.startswith(END):
             pid = int(order[1:])
+            # A fork of the grader may have ended it already.
+            control.send(marshal.dumps(_end(pid) if pid in jobs else (-signal.SIGKILL.value, 0.0)))
             jobs.discard(pid)
-            control.send(marshal.dumps(_end(pid)))
         else:
             return
 

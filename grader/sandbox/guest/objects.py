@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import builtins
+import importlib
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -50,17 +52,6 @@ class Objects:
         encoder.know(known)
         return encoder
 
-    def first_instances(self) -> dict[str, Any]:
-        """How a first object of each class would be described, if making it runs no code."""
-        return {
-            name: {
-                "object": [1, each.__name__, False, *_members(each.__mro__[:-1]), [], False, None]
-            }
-            for name, each in vars(self._held[0]).items()
-            if type(each) is type
-            and not any({"__init__", "__new__"} & vars(base).keys() for base in each.__mro__[:-1])
-        }
-
 
 class Changes:
     """What a call does to the containers that the test handed over."""
@@ -78,7 +69,7 @@ class Changes:
 
 
 def _contents(container: Any) -> list[Any]:
-    return [*container, *container.values()] if type(container) is dict else [*container]
+    return [*container, *container.values()] if isinstance(container, dict) else [*container]
 
 
 def _holds_data(value: Any) -> bool:
@@ -103,3 +94,33 @@ def _members(spaces: Sequence[Any]) -> tuple[list[str], list[str]]:
 
 def lineage(kind: type) -> list[str]:
     return [each.__name__ for each in kind.__mro__ if issubclass(each, BaseException)][:20]
+
+
+def operation(name: str) -> Callable[..., Any]:
+    """An operator or a built-in, such as `add` or `len`."""
+    special: dict[str, Any] = {"enter": _enter, "exit": _exit}
+    if name in ("copy", "deepcopy"):
+        special[name] = getattr(importlib.import_module("copy"), name)
+    found: Callable[..., Any] = (
+        special.get(name)
+        or getattr(operator, f"__{name}__", None)
+        or getattr(operator, name, None)
+        or getattr(builtins, name)
+    )
+    return found
+
+
+def _enter(manager: Any) -> Any:
+    return manager.__enter__()
+
+
+def _exit(manager: Any, names: list[str], text: str) -> bool:
+    """The test's exception is made again, from the nearest class that is known here."""
+    if not names:
+        return bool(manager.__exit__(None, None, None))
+    spaces = (sys.modules.get(type(manager).__module__), builtins)
+    known = (getattr(space, name, None) for name in names for space in spaces)
+    kind = next(k for k in known if isinstance(k, type) and issubclass(k, BaseException))
+    error = kind.__new__(kind)
+    error.args = (text,)
+    return bool(manager.__exit__(kind, error, None))

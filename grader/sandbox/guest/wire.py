@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 import sys
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,6 +22,8 @@ CHANGEABLE = (list, dict, set, deque, bytearray)
 _SEQUENCES: tuple[Any, ...] = (list, tuple, set, frozenset, deque)
 _AS_THEY_ARE = frozenset((str, float, bool, type(None)))
 _CONTAINERS = frozenset((list, dict))
+_MAPPINGS: tuple[Any, ...] = (OrderedDict, Counter, defaultdict, dict)
+_FACTORIES = {kind.__name__: kind for kind in (int, float, str, bool, list, set, dict, Counter)}
 # Library types that travel as text; none is imported before a value needs it.
 _TEXTUAL = (
     ("decimal", "Decimal"),
@@ -75,10 +79,18 @@ class Encoder:
         if kind is list and _AS_THEY_ARE.issuperset(map(type, value)):
             data = value.copy()
         elif issubclass(kind, dict):
-            pairs = value.items() if kind.__name__ == "OrderedDict" else dict.items(value)
-            data = {"dict": [[self.encode(k, depth), self.encode(v, depth)] for k, v in pairs]}
+            mapping = next(each for each in _MAPPINGS if issubclass(kind, each))
+            pairs: list[Any] = [
+                [self.encode(k, depth), self.encode(v, depth)] for k, v in mapping.items(value)
+            ]
+            if mapping is defaultdict:
+                factory = value.default_factory
+                name = next((n for n, each in _FACTORIES.items() if each is factory), None)
+                pairs = [name or self.encode(factory, depth), *pairs]
+            data = {mapping.__name__: pairs}
         elif base := next((each for each in _SEQUENCES if issubclass(kind, each)), None):
             items = [self.encode(item, depth) for item in base.__iter__(value)]
+            items += [value.maxlen] if base is deque else []
             data = items if base is list else {base.__name__: items}
         elif kind is bytearray:
             data = {"bytearray": value.hex()}
@@ -118,8 +130,8 @@ def _encode_scalar(value: Any, kind: type, other: Other) -> Any:
 class Decoder:
     """Rebuilds values from parsed JSON. Malformed data raises, and never runs anything."""
 
-    def __init__(self, other: Other, known: Sequence[Any] = ()) -> None:
-        self._other = other
+    def __init__(self, other: Other, known: Sequence[Any] = (), trusting: bool = False) -> None:
+        self._other, self._trusting = other, trusting  # only a guest trusts what it is sent
         self.containers = list(known)
         # Counted as if nothing were shared: a few bytes must not stand for billions of items.
         self._sizes = [1 + len(each) for each in known]
@@ -151,15 +163,21 @@ class Decoder:
         if type(body) is not list:
             raise ValueError(tag)
         self._count += len(body)
-        if tag == "dict":
-            pairs = [(self.decode(key, depth), self.decode(item, depth)) for key, item in body]
+        if mapping := next((each for each in _MAPPINGS if each.__name__ == tag), None):
+            first = [self._factory(body[0], depth)] if mapping is defaultdict and body else []
+            pairs = [(self.decode(k, depth), self.decode(v, depth)) for k, v in body[len(first) :]]
             _hashable([key for key, _ in pairs])
-            return dict(pairs)
+            return mapping(*first, dict(pairs))
         if _CONTAINERS.isdisjoint(map(type, body)):
             items = body.copy()
         else:
             items = [self.decode(item, depth) for item in body]
+        if self._trusting and tag in ("namedtuple", "ndarray"):
+            return _decode_given(tag, *items)
         return items if tag == "list" else _decode_items(tag, items)
+
+    def _factory(self, data: Any, depth: int) -> Any:
+        return _FACTORIES.get(data) if type(data) is str else self.decode(data, depth)
 
 
 def decode(data: Any, other: Other) -> Any:
@@ -189,9 +207,26 @@ def _decode_text(tag: str, text: str) -> Any:
     raise ValueError(tag)
 
 
+def _decode_given(tag: str, kind: str, items: list[Any]) -> Any:
+    if tag == "namedtuple":
+        return _tuple_class(kind)(*items)
+    try:
+        return importlib.import_module("numpy").array(items, kind)
+    except ImportError:
+        return items  # to a lab without numpy, an array can only mean its list
+
+
+@functools.cache
+def _tuple_class(words: str) -> Any:
+    name, *fields = words.split()
+    return namedtuple(name, fields, rename=True)
+
+
 def _decode_items(tag: str, items: list[Any]) -> Any:
-    if tag in ("tuple", "deque"):
-        return tuple(items) if tag == "tuple" else deque(items)
+    if tag == "tuple":
+        return tuple(items)
+    if tag == "deque" and items:
+        return deque(items[:-1], items[-1])
     if tag in ("set", "frozenset"):
         return (set if tag == "set" else frozenset)(_hashable(items))
     if tag == "complex" and [type(item) for item in items] == [float, float]:
