@@ -28,12 +28,12 @@ def test_memory_of_one_check_is_free_in_the_next(run_lab, first):
     [
         "math.seen = getattr(math, 'seen', 0) + 1; return math.seen",
         "open('log', 'a').write('x'); return os.path.getsize('log')",
-        "threading.Thread(target=time.sleep, args=[9]).start(); return threading.active_count() - 1",
+        "Thread(target=time.sleep, args=[9]).start(); return active_count() - 1",
     ],
 )
 def test_nothing_is_left_for_the_next_check(run_lab, body):
-    tests = "@pytest.mark.parametrize('k', range(3))\ndef test_one(student, k):\n  assert student.f() == 1"
-    code = f"import math, os, threading, time\ndef f():\n  {body}\n"
+    tests = "".join(f"def test_{n}(student):\n  assert student.f() == 1\n" for n in range(3))
+    code = f"import math, os, time\nfrom threading import *\ndef f():\n  {body}\n"
     assert not any(run_lab(tests, "def f():\n  return 1\n", code).values())
 
 

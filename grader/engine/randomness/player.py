@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from grader.core.model import Failure, Turn
 from grader.engine.exchange import Exchange
-from grader.engine.randomness.control import Control
 from grader.engine.randomness.plays import MOST_ANSWERS, Answer, Chance, as_line
 from grader.engine.randomness.server import PlayServer, Record
 from grader.languages.base import Fault

@@ -102,7 +102,7 @@ class Builder:
         # One build may serve all of such a lab's checks, so both kinds must act alike.
         self.always_junk = work.language == "cpp" and bool(lab.signatures)
         self.folders = [f[2:] for f in flags if f[:2] in ("-I", "-L") and os.path.isabs(f[2:])]
-        self.folder = shop.runner.new_folder()  # of its binaries, whichever process builds them
+        self.folder = cache.runner.new_folder()  # of its binaries, whichever process builds them
         self.names = [source.name for source in self._sources]
 
     def build(self, sanitize: bool, *, warnings: bool = True) -> Binary:
@@ -233,7 +233,7 @@ class Builder:
         )
 
     def _take(self, job: Job, sanitize: bool) -> Binary:
-        path = self._shop.take(job, _OUTPUT, Path(tempfile.mkdtemp(dir=self.folder)))
+        path = self._cache.take(job, _OUTPUT, Path(tempfile.mkdtemp(dir=self.folder)))
         path.parent.chmod(0o755)
         sanitized = sanitize or self._always_sanitized
         return Binary(path.rename(path.with_name(_PROGRAM)), sanitized, job.folder)

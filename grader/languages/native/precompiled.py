@@ -84,7 +84,7 @@ def _common_types(cache: BuildCache, compiler: Compiler, flags: Sequence[str]) -
     if "-D_GLIBCXX_ASSERTIONS" not in flags:
         return None
     key = ("common types", compiler, tuple(flags))
-    if shop.count(key) < _USES_BEFORE_COMMON_TYPES:
+    if cache.count(key) < _USES_BEFORE_COMMON_TYPES:
         return None
 
     def make() -> Path | None:
@@ -104,9 +104,9 @@ def _header(
     made: dict[frozenset[str], Path | None] = cache.once(key, dict)
     usable = [names for names, path in made.items() if path and names <= wanted]
     # Where part of the work is saved already, it takes longer for another header to pay.
-    worthwhile = shop.count((key, wanted)) >= (4 if usable else 2)
+    worthwhile = cache.count((key, wanted)) >= (4 if usable else 2)
     if worthwhile and wanted not in made and len(made) < _MOST_KEPT:
-        made = shop.kept[key] = made | {wanted: _precompile(shop, compiler, flags, wanted)}
+        made = cache.kept[key] = made | {wanted: _precompile(cache, compiler, flags, wanted)}
     if wanted in made:
         return made[wanted]
     return made[max(usable, key=len)] if usable else None

@@ -103,7 +103,7 @@ def operation(name: str) -> Callable[..., Any]:
         special[name] = getattr(importlib.import_module("copy"), name)
     found: Callable[..., Any] = (
         special.get(name)
-        or getattr(operator, f"__{name}__", None)
+        or vars(operator).get(f"__{name}__")
         or getattr(operator, name, None)
         or getattr(builtins, name)
     )
