@@ -62,9 +62,12 @@ def outside_reads(lab: Lab, work: Work) -> dict[str, str]:
             checks.session.run(test, following, driver, Meter.for_check(lab.settings.limits))
         return found
 
-    with watch_reads(lab, runner.root) as found, contextlib.suppress(Fault, KitError):
-        with contextlib.closing(LabChecks(lab, runner)) as checks:
-            found |= checks.drive(work.language, checks.build(work), try_all)
+    with (
+        watch_reads(lab, runner.root) as found,
+        contextlib.suppress(Fault, KitError),
+        contextlib.closing(LabChecks(lab, runner)) as checks,
+    ):
+        found |= checks.drive(work.language, checks.build(work), try_all)
     return {name: place for name, place in found.items() if place}
 
 

@@ -6,7 +6,7 @@ import functools
 import hashlib
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -31,6 +31,7 @@ class ScoreSnapshot:
     marks: list[int]
     idle_marks: list[int]  # for a check or criterion that the lab no longer has
     lateness: str
+    warnings: list[str] = field(default_factory=list)  # about the kit
 
     @classmethod
     def of(cls, grade: Grade, entry: StudentRecord, run: Run | None, weights: str) -> ScoreSnapshot:
@@ -41,6 +42,7 @@ class ScoreSnapshot:
             excused=score.excused,
             reasons=list(score.reasons),
             risks=list(grade.outcome.risks),
+            warnings=list(grade.outcome.warnings),
             work=entry.work,
             run=entry.run,
             tests=run.tests if run else "",

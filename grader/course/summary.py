@@ -22,6 +22,7 @@ class Summary:
     errors: dict[str, list[str]] = field(default_factory=dict)
     reviews: dict[str, list[str]] = field(default_factory=dict)
     risks: set[str] = field(default_factory=set)
+    warnings: set[str] = field(default_factory=set)  # about the kit
     idle_marks: list[str] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)  # students whose lateness is not known
 
@@ -31,6 +32,7 @@ def summarise_class(book: Gradebook, lab: Lab) -> Summary:
     for student, text, _ in book.published.snapshots(lab.id):
         snapshot = ScoreSnapshot.loads(text)
         summary.risks.update(snapshot.risks)
+        summary.warnings.update(snapshot.warnings)
         summary.idle_marks += [f"mark {number} of {student}" for number in snapshot.idle_marks]
         status = "excused" if snapshot.excused else snapshot.status
         summary.statuses[status] += 1
@@ -67,7 +69,7 @@ def notes_on(book: Gradebook, lab: Lab, summary: Summary) -> list[str]:
         # Canvas flags all late work, so the rest is known to be on time.
         if entry.attempt and not has_time and platforms.get(entry.attempt.origin) != "canvas":
             timeless.append(submission.id)
-    notes = []
+    notes = sorted(summary.warnings)
     if stale:
         notes.append(
             f"The work of {some_of(stale)} has changed since it was marked by hand. The marks "

@@ -84,15 +84,17 @@ def test_the_reference_must_earn_its_style_points(make_lab, remarks):
         ("assert student.grade(50) is not None", "can't fail"),
         ("assert student.grade(50) == student.grade(50)", "can't fail"),
         ("assert student.grade(50) == 'pass' or True", "can't fail"),
-        ("assert student.grade(len(seen.append(1) or seen)) == 'fail'", "inputs differ"),
+        ("assert student.grade(runs()) == 'fail'", "inputs differ"),
         ("assert student.grade(50 + id(seen)) == 'pass'", "inputs differ"),
-        ("assert student.grade(50) == 'pass' and len(seen.append(1) or seen) < 2", "some runs"),
+        ("assert student.grade(50) == 'pass' and runs() < 2", "some runs"),
         ("assert student.grade(50) == 'pass' and now() > 0", "`time.time()` differs"),
         ("assert student.grade(50) == 'pass' and os.urandom(1)", "`os.urandom()` differs"),
     ],
 )
 def test_faulty_tests(make_lab, remarks, body, words):
     test = "import os\nfrom time import time as now\nseen = []\n"
+    test += "def runs():\n  with open(__file__ + '.log', 'a') as log:\n"
+    test += "    return log.write('x') and log.tell()\n"
     test += f"def test_it(student, reference):\n  {body}\n"
     one(remarks(make_lab(LAB | {"test_it.py": test})), "test_it.py:", words)
 

@@ -62,7 +62,7 @@ def test_a_crash_is_explained_on_its_line(make_lab, grade, language, criterion, 
         failure = failures[f"test_case[{n}]"]
         assert words in failure.message
         assert (failure.frames[-1].line, failure.printed) == (n + 2, "so far")
-        assert "0x" not in repr(failure) and "/tmp" not in repr(failure)
+        assert "0x" not in repr(failure).replace("0x…", "") and "/tmp" not in repr(failure)
 
 
 def test_an_unset_variable_is_zero_but_not_under_the_bugs_criterion(make_lab, grade):

@@ -132,7 +132,7 @@ def linger(portable: bool) -> None:
 def _tidies_up(portable: bool) -> bool:
     if portable:
         return False  # it has no process that outlives the grader
-    program = "from grader.doctor.promises import linger; linger(False)"
+    program = "from grader.app.doctor.promises import linger; linger(False)"
     with subprocess.Popen(python_command(program), stdout=subprocess.PIPE, text=True) as grader:
         assert grader.stdout is not None
         pid, _, root = grader.stdout.readline().strip().partition(" ")
