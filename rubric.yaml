@@ -39,8 +39,8 @@ criteria:
     weight: 40
   # design:             # a criterion that staff mark with `grader mark`
   #   title: Is it well organised?
-  #   weight: 10
   #   by_hand: true
+  #   points: 5         # exactly this much of the first part; the rest is split
 
 # Style divides among three criteria by `weight` (0 switches one off).
 # Each rule within them takes:
@@ -48,6 +48,8 @@ criteria:
 #   cap       the most that the rule can cost, in percent of the criterion
 #   enabled   false switches the rule off
 style:
+  # preset: pep8        # or four-space; then take out `spaces` and `max_columns`
+  earned_on_work: true  # a file with next to no code earns little style
   allow_noqa: false     # true lets a `noqa` comment excuse its line
   indentation:
     weight: 10
@@ -58,6 +60,8 @@ style:
     weight: 10
     header: {weight: 30, cap: 30}         # a comment at the top of the file
     functions: {weight: 70, cap: 70}      # a comment on or in each function
+    ignore_filler: true           # a comment such as `asdf` earns nothing
+    count_stub_comments: false    # true if your stubs come with their comments
   guide:
     weight: 10
     max_columns: 80
@@ -70,6 +74,12 @@ style:
     one_statement: {weight: 100, cap: 30}
     goto: {weight: 100, cap: 30}
     mutable_global: {weight: 100, cap: 30}
+    # For every language, and off until you name them.
+    # naming: on
+    # magic_numbers: {allowed: [0, 1, 2]}
+    # function_length: {max_lines: 40}
+    # nesting_depth: {max_depth: 4}
+    # unused_variables: on
 
 # What student code may use. Going past a limit fails the check that was
 # running, with the reason; the other checks still run.

@@ -1,12 +1,14 @@
-"""Telling an attempt from an empty file or an untouched stub."""
+"""Telling an attempt from an empty file, an untouched stub or a token effort."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from grader.analysis.syntax import Syntax, read
+from grader.analysis.syntax import Code, Syntax, read
 
+_MOST_OF_STEP = 200  # bytes that tell one step from another
 # Some grammars take a `//` comment after a macro's value for part of that value.
 _MACRO_COMMENT = re.compile(rb'//[^"\n]*$')
 
@@ -19,6 +21,28 @@ def has_code(syntax: Syntax | None, text: str) -> bool:
 def same_code(syntax: Syntax | None, text: str, stub_text: str) -> bool:
     """Whether only comments, docstrings or spacing tell a file from the stub."""
     return _essence(syntax, text) == _essence(syntax, stub_text)
+
+
+def steps(syntax: Syntax, texts: Iterable[str], stubs: Iterable[str]) -> int:
+    """How many different things the code does that the stubs don't.
+
+    Declarations, imports and constants are no steps, and nor is one that differs from another only
+    in its numbers or strings. Most survive a syntax error.
+    """
+    own, given = (
+        {s for text in each for s in _steps(read(syntax, text))} for each in (texts, stubs)
+    )
+    return len(own - given)
+
+
+def _steps(code: Code) -> Iterator[tuple[str, str]]:
+    syntax = code.syntax
+    literals = [*code.comments, *code.find(*syntax.strings, *syntax.numbers)]
+    kept = code.blanked(literals)
+    for node in code.find(*syntax.operations, *syntax.calls, *syntax.lookups, *syntax.branches):
+        text = _squeeze(kept[node.start_byte : min(node.end_byte, node.start_byte + _MOST_OF_STEP)])
+        if re.search(r"\w", text):
+            yield node.type, text
 
 
 @lru_cache(maxsize=16)

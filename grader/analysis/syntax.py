@@ -32,6 +32,9 @@ class Syntax:
     numbers: tuple[str, ...] = ()
     functions: tuple[str, ...] = ()
     operations: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()
+    lookups: tuple[str, ...] = ()  # of a member or an element
+    branches: tuple[str, ...] = ()  # loops are among them
     simple_statements: tuple[str, ...] = ()
     empty_statement: str = ";"
     blocks_by_indent: bool = False
@@ -69,6 +72,14 @@ class Code:
             found.setdefault(node.type, []).append(node)
         return found
 
+    @cached_property
+    def _parents(self) -> dict[int, Node]:
+        return {child.id: node for node in walk(self.root) for child in node.named_children}
+
+    def parent(self, node: Node) -> Node:
+        """The root is its own."""
+        return self._parents.get(node.id, self.root)
+
     def find(self, *types: str) -> list[Node]:
         nodes = [node for kind in types for node in self.by_type.get(kind, ())]
         return sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte))
@@ -81,20 +92,21 @@ class Code:
 
     @cached_property
     def without_comments(self) -> str:
-        return self._without(self.comments)
+        return self.blanked(self.comments).decode(errors="replace")
 
     @cached_property
     def bare(self) -> str:
         """The text without comments or strings."""
-        return self._without([*self.comments, *self.find(*self.syntax.strings)])
+        hidden = [*self.comments, *self.find(*self.syntax.strings)]
+        return self.blanked(hidden).decode(errors="replace")
 
-    def _without(self, nodes: Iterable[Node]) -> str:
-        """Line numbers stay as they are."""
+    def blanked(self, nodes: Iterable[Node]) -> bytes:
+        """The text with spaces for these nodes. Offsets and line numbers stay as they are."""
         kept = bytearray(self.data)
         for node in nodes:
             span = slice(node.start_byte, node.end_byte)
             kept[span] = kept[span].translate(_BLANKS)
-        return kept.decode(errors="replace")
+        return bytes(kept)
 
     def function_name(self, function: Node) -> str:
         """The name as written, such as `deal` or `Deck::deal`."""

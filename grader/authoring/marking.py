@@ -10,10 +10,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from grader.analysis.style import design
 from grader.analysis.style.guide import guide_of
 from grader.core.model import BUILD_CHECK, Check, CheckResult, Outcome, Submission
 from grader.core.text import decode, plural
 from grader.engine.cases.reading import lab_cases
+from grader.engine.style import enough_steps
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION, FORMAT
 from grader.kit.scoring import score
@@ -46,7 +48,7 @@ def marking_tables(lab: Lab) -> list[PartTable]:
     style_weight = sum(weight for _, weight in style)
     tables = []
     for part in promised.parts:
-        style_points = part.points * lab.settings.split.style / 100
+        style_points = lab.shared_points(part.id) * lab.settings.split.style / 100
         rows = [Row(each.title, each.possible, each.by_hand) for each in part.criteria]
         rows += [Row(title, style_points * weight / style_weight) for title, weight in style]
         counted = tuple(row for row in rows if row.points)
@@ -56,9 +58,9 @@ def marking_tables(lab: Lab) -> list[PartTable]:
 
 def style_rules(lab: Lab) -> list[str]:
     """What the style points are given for, since a lab's README seldom says."""
-    style = lab.settings.style
-    guides = [guide for name in lab.languages if (guide := guide_of(language(name).syntax))]
-    applies = {name for guide in guides for name in guide.rules}
+    style, guide = lab.settings.style, lab.settings.style.guide
+    guides = [each for name in lab.languages if (each := guide_of(language(name).syntax))]
+    applies = {name for each in guides for name in (*each.rules, *design.RULES)}
     sentences = {
         ("indentation", "depth"): f"Indent by {plural(style.indentation.spaces, 'space')} a level.",
         ("indentation", "tabs"): "Use no tabs.",
@@ -70,15 +72,28 @@ def style_rules(lab: Lab) -> list[str]:
         ("guide", "one_statement"): "Write one statement a line.",
         ("guide", "goto"): "Use no goto.",
         ("guide", "mutable_global"): "Use no global variable that can change.",
+        ("guide", "naming"): "Write names in the course's style.",
+        ("guide", "magic_numbers"): "Give each special number a name.",
+        (
+            "guide",
+            "function_length",
+        ): f"Keep each function to {guide.function_length.max_lines} lines of code.",
+        (
+            "guide",
+            "nesting_depth",
+        ): f"Nest loops and branches at most {guide.nesting_depth.max_depth} deep.",
+        ("guide", "unused_variables"): "Leave no unused variable.",
     }
     weights = style.criteria()
-    return [
+    found = [
         sentence
         for (criterion, name), sentence in sentences.items()
         if guides and (criterion != "guide" or name in applies)
         if lab.settings.split.style and weights[criterion][1]
         if (rule := style.rule(criterion, name)).enabled and rule.weight and rule.cap
     ]
+    earned = "Style is earned on work done: a file with next to no code earns little of it."
+    return [*found, earned] if found and style.earned_on_work else found
 
 
 def students_rubric(lab: Lab) -> bytes:
@@ -89,6 +104,8 @@ def students_rubric(lab: Lab) -> bytes:
         for name, weight in settings.get("weights", {}).items()
         if _is_public(lab, name)
     }
+    if lab.settings.style.earned_on_work:  # students have no reference to measure
+        settings["style"]["enough_steps"] = enough_steps(lab)
     rubric: dict[str, Any] = {"format": FORMAT, "audience": "students", "course": lab.course}
     rubric["labs"] = {lab.id: {key: value for key, value in settings.items() if value != {}}}
     yaml, stream = YAML(pure=True), io.BytesIO()

@@ -26,6 +26,11 @@ _FIRST_RUBRIC = f"""\
 # What each lab is worth and how it is marked. What is not set here has its default.
 format: 1
 
+style:
+  earned_on_work: true    # a file with next to no code earns little style
+  comments:
+    ignore_filler: true   # a comment such as `asdf` earns nothing
+
 labs:
 """.encode()
 

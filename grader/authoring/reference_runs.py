@@ -134,7 +134,10 @@ def _style_advice(finding: Finding) -> str:
     if finding.criterion == "indentation":
         return "Indent it anew, or set your own `style: {indentation: {spaces: N}}` in the rubric."
     if finding.criterion == "comments":
-        return "Add one. A comment that is in the stub too earns nothing."
+        return (
+            "Add one. Solution markers earn nothing, nor does a comment that is in the stub "
+            "too, unless the rubric sets `count_stub_comments: true`."
+        )
     return finding.remedy
 
 

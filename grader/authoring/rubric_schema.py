@@ -7,6 +7,7 @@ import warnings
 from typing import Any
 
 from grader.kit.schema import Rubric
+from grader.kit.style_schema import OptionalRule
 
 SCHEMA_PATH = "docs/rubric.schema.json"  # within a kit
 Schema = dict[str, Any]
@@ -24,6 +25,10 @@ _SWITCH = [{"type": "boolean"}, _in_any_case("true", "false", "on", "off", "yes"
 _SHORT_FORMS: dict[str, list[Any]] = {
     "LanguageSettings": [{"type": "string", "description": "The student's main file."}],
     **dict.fromkeys(("Rule", "Indentation", "Comments", "Guide"), _SWITCH),
+    **dict.fromkeys(
+        ("OptionalRule", *(k.__name__ for k in OptionalRule.__subclasses__())), _SWITCH
+    ),
+    "Style": [_in_any_case("pep8", "four-space")],
 }
 
 

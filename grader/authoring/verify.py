@@ -20,6 +20,7 @@ from grader.authoring.solutions import (
     samples,
     stubs,
 )
+from grader.authoring.style_audit import audit_style
 from grader.core.errors import GraderError, UsageError
 from grader.core.model import Submission, figure
 from grader.core.text import plural
@@ -43,6 +44,7 @@ def verify(lab: Lab, workers: Workers, language: str | None, mutate: bool) -> It
     try:
         yield from audits.audit_files(lab)
         yield from audits.audit_slips(lab)
+        yield from audit_style(lab)
         yield from or_ok(map(fault, find_leaks(lab)), "Nothing hidden lies in the template.")
         yield from _Verification(lab, workers, languages).run(mutate)
     except GraderError as error:

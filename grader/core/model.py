@@ -133,7 +133,7 @@ class CheckResult:
 class Finding:
     """A style fault that touches `affected` of the work's `out_of` lines or functions."""
 
-    criterion: str  # indentation, comments or guide
+    criterion: str  # indentation, comments, guide, or work
     rule: str  # its key in the rubric
     file: str
     line: int
@@ -141,7 +141,8 @@ class Finding:
     remedy: str
     affected: int
     out_of: int
-    code: str = ""  # pycodestyle's; each code is capped by itself
+    code: str = ""  # a linter's, or a course's own rule; each code is capped by itself
+    mended: tuple[tuple[int, str], ...] = ()  # line numbers, and what should stand there
 
 
 @dataclass(frozen=True)

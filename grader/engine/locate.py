@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from grader.analysis.attempt import has_code, same_code
+from grader.analysis.style.prose import is_prose
 from grader.core.model import Files, Source
 from grader.core.text import decode, fold
 from grader.kit.lab import Lab
@@ -54,6 +55,13 @@ def locate(lab: Lab, files: Files) -> Located:
     try:
         candidates = sorted(_candidates(lab, files), key=lambda each: each.rank)
         attempts = [each for each in candidates if _is_attempt(lab, each)]
+        letters = [each for each in attempts if _is_prose(lab, each)]
+        attempts = [each for each in attempts if each not in letters]
+        if letters and not attempts:
+            review = (
+                f"{letters[0].path} seems to hold a message and no program. Staff will read it."
+            )
+            return Located(_gather(lab, files, letters[0]), review=review)
         if not attempts:
             return _without_attempt(lab, files, candidates)
         best = _best(lab, attempts, beside_stub=len(attempts) < len(candidates))
@@ -63,7 +71,9 @@ def locate(lab: Lab, files: Files) -> Located:
         work = _gather(lab, files, best[0])
     except _Unreadable as unreadable:
         return Located(review=str(unreadable))
-    return Located(work, attempted=True, notes=tuple(_notes(best[0], attempts, work)))
+    notes = [*_notes(best[0], attempts, work)]
+    notes += (f"{each.path} seems to hold a message, so it was not graded." for each in letters[:6])
+    return Located(work, attempted=True, notes=tuple(notes))
 
 
 def reference_work(lab: Lab, language_id: str) -> Work | None:
@@ -81,11 +91,6 @@ def reference_work(lab: Lab, language_id: str) -> Work | None:
     files = {name: content for name, content in files.items() if not _TEST_FILE.search(name)}
     text = decode(lab.reference[settings.file])
     return _gather(lab, files, _Candidate(_EXACT, settings.file, language_id, text))
-
-
-def stub_sources(lab: Lab, work: Work) -> list[Source]:
-    names = [source.name for source in work.sources if source.name in lab.template]
-    return [Source(name, decode(lab.template[name])) for name in names]
 
 
 def _wanted(lab: Lab) -> str:
@@ -155,6 +160,11 @@ def _is_attempt(lab: Lab, candidate: _Candidate) -> bool:
         if stub is not None and same_code(syntax, candidate.text, decode(stub)):
             return False
     return has_code(syntax, candidate.text)
+
+
+def _is_prose(lab: Lab, candidate: _Candidate) -> bool:
+    stub = decode(lab.template.get(lab.languages[candidate.language].file, b""))
+    return is_prose(language(candidate.language).syntax, candidate.text, stub)
 
 
 def _has_entry(lab: Lab, text: str) -> bool:

@@ -92,9 +92,9 @@ class Grader:
             return Outcome(error=f"The grader could not run this work: {error}")
 
     def _grade(self, lab: Lab, files: Files) -> Outcome:
-        from grader.analysis.style import find_faults
         from grader.engine.checks import OUT_OF_TIME
-        from grader.engine.locate import locate, stub_sources
+        from grader.engine.locate import locate
+        from grader.engine.style import style_findings
 
         checks = self.checks(lab)
         found = locate(lab, files)
@@ -121,12 +121,7 @@ class Grader:
         return Outcome(
             language=work.language,
             checks=results,
-            findings=find_faults(
-                language(work.language).syntax,
-                work.sources,
-                stub_sources(lab, work),
-                lab.settings.style,
-            ),
+            findings=style_findings(lab, work),
             sources=work.sources,
             notes=found.notes,
             review=review,

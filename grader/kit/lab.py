@@ -44,6 +44,12 @@ class Lab:
     def first_part(self) -> str:
         return next(iter(self.settings.parts))
 
+    def shared_points(self, part: str) -> Fraction:
+        """What `split` divides: a part's points, less those set aside for marking by hand."""
+        criteria = self.settings.criteria.values()
+        aside = (each.points or 0 for each in criteria if (each.part or self.first_part) == part)
+        return self.settings.parts[part].points - sum(aside)
+
     @property
     def default_criterion(self) -> str:
         """Where a check that names no criterion counts."""

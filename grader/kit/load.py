@@ -143,6 +143,12 @@ def parse_rubric(name: str, content: bytes) -> Rubric:
         file.complain(where, message)
     file.raise_mistakes()
     assert rubric is not None
+    for lab_id in rubric.labs:
+        lab = Lab(lab_id, "", Kit(Path(name), rubric).settings(lab_id), {}, {}, {})
+        for part in (each for each in lab.settings.parts if lab.shared_points(each) < 0):
+            message = f"the criteria marked by hand have more `points` than the part `{part}`."
+            file.complain(["labs", lab_id], f"{message} Lower theirs, or raise the part's.")
+    file.raise_mistakes()
     return rubric
 
 

@@ -72,6 +72,15 @@ class Criterion(Section):
     public: Percent = Field(Fraction(0), description="Percent of it that public tests decide.")
     by_hand: bool = Field(False, description="Staff give its points with `grader mark`.")
     part: str = Field("", description="The part that a by-hand criterion belongs to.")
+    points: Amount | None = Field(
+        None, description="By hand only: exactly this much of its part, in place of a weight."
+    )
+
+    @model_validator(mode="after")
+    def _points_by_hand(self) -> Criterion:
+        if self.points is not None and not self.by_hand:
+            raise ValueError("has `points`, which needs `by_hand: true`. Otherwise use `weight`")
+        return self
 
 
 class Part(Section):

@@ -10,8 +10,6 @@ from grader.core.model import (
     Check,
     CheckResult,
     CheckScore,
-    Finding,
-    FindingScore,
     Lateness,
     Mark,
     MarkKind,
@@ -25,6 +23,7 @@ from grader.core.model import (
 )
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
+from grader.kit.style_scoring import score_style
 
 ZERO = Fraction(0)
 ON_TIME = Lateness()
@@ -50,7 +49,8 @@ def score(
     worth, criterion_worth = _worth(lab, [each.check for each in results], public_only)
     checks = [_score_check(each, worth[each.check.id], overrides) for each in results]
     by_hand = {mark.target: mark.points for mark in marks if mark.kind == "criterion"}
-    judged = outcome.attempted and bool(outcome.sources)
+    never_run = bool(outcome.review) and all(each.verdict == "blocked" for each in results)
+    judged = outcome.attempted and bool(outcome.sources) and not (results and never_run)
 
     style_share = settings.split.style / 100
     tallies = _tally_criteria(lab, criterion_worth, checks, by_hand)
@@ -61,11 +61,14 @@ def score(
         if each.verdict == "passed" and each.result.check.reaches
     }
     reached |= {
-        part for part, lines in tallies.items() if any(t.by_hand and t.earned for t in lines)
+        part
+        for part, lines in tallies.items()
+        if any(t.by_hand and t.earned and settings.criteria[t.id].points is None for t in lines)
     }
-    reached_points = _sum(part.points for name, part in settings.parts.items() if name in reached)
+    shared = {name: lab.shared_points(name) for name in settings.parts}
+    reached_points = _sum(points for name, points in shared.items() if name in reached)
     style_possible = reached_points * style_share
-    style_criteria, findings = _score_style(lab, outcome.findings, style_possible)
+    style_criteria, findings = score_style(settings, outcome.findings, checks, style_possible)
     style = style_possible - _sum(each.possible - each.earned for each in style_criteria)
     parts = tuple(
         PartScore(
@@ -75,13 +78,13 @@ def score(
             part.extra_credit,
             name in reached,
             _sum(tally.earned for tally in tallies[name]),
-            style * part.points / reached_points if name in reached and reached_points else ZERO,
+            style * shared[name] / reached_points if name in reached and reached_points else ZERO,
             tallies[name],
         )
         for name, part in settings.parts.items()
     )
     correctness = _sum(part.correctness for part in parts)
-    correctness_possible = _sum(part.points for part in parts) * (1 - style_share)
+    correctness_possible = _sum(part.points for part in parts) - _sum(shared.values()) * style_share
 
     set_by_staff = _latest(marks, "score")
     adjustment = _sum(mark.points for mark in marks if mark.kind == "points")
@@ -150,7 +153,7 @@ def _worth(
             cells[check.part, check.criterion].append(check)
     worth = dict.fromkeys(weights, ZERO)
     criterion_worth = {}
-    for part_id, part in settings.parts.items():
+    for part_id in settings.parts:
         counted = {}
         for name, criterion in settings.criteria.items():
             if criterion.by_hand:
@@ -158,11 +161,14 @@ def _worth(
             else:
                 # Without the hidden tests at hand, expect them under every criterion.
                 applies = (part_id, name) in cells or (public_only and name != BUILD_CRITERION)
-            if applies and criterion.weight:
+            if applies and criterion.points is not None:
+                criterion_worth[part_id, name] = criterion.points
+            elif applies and criterion.weight:
                 counted[name] = criterion
         total = _sum(criterion.weight for criterion in counted.values())
         for name, criterion in counted.items():
-            points = part.points * settings.split.correctness / 100 * criterion.weight / total
+            divided = lab.shared_points(part_id) * settings.split.correctness / 100
+            points = divided * criterion.weight / total
             criterion_worth[part_id, name] = points
             cell = cells.get((part_id, name), [])
             public = [check for check in cell if check.public]
@@ -209,34 +215,6 @@ def _tally_criteria(
             Tally(name, criterion.title or name, earned, possible, criterion.by_hand),
         )
     return tallies
-
-
-def _score_style(
-    lab: Lab, findings: Sequence[Finding], possible: Fraction
-) -> tuple[tuple[Tally, ...], tuple[FindingScore, ...]]:
-    style = lab.settings.style
-    criteria = {name: each for name, each in style.criteria().items() if each[1]}
-    total_weight = _sum(weight for _, weight in criteria.values())
-    tallies, scored = [], []
-    for name, (title, weight) in criteria.items():
-        points = possible * weight / total_weight
-        by_rule: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-        for finding in findings:
-            if finding.criterion == name:
-                by_rule[finding.rule, finding.code].append(finding)
-        shares = []
-        for (rule_name, code), found in by_rule.items():
-            rule = style.rule(name, rule_name, code)
-            extents = [Fraction(each.affected, max(1, each.out_of)) for each in found]
-            extent = _sum(extents)
-            unit = min(rule.cap, rule.weight * extent) / 100 / extent if extent else ZERO
-            shares += [(each, unit * part) for each, part in zip(found, extents, strict=True)]
-        loss = _sum(share for _, share in shares)
-        scale = points / max(loss, Fraction(1))  # a criterion can't lose more than it has
-        scored += [FindingScore(finding, share * scale) for finding, share in shares]
-        tallies.append(Tally(name, title, points - loss * scale, points))
-    scored.sort(key=lambda each: (each.finding.file, each.finding.line))
-    return tuple(tallies), tuple(scored)
 
 
 def _status(

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import re
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from grader.core.text import nearest
-from grader.kit.fields import Amount, Percent, Section
+from grader.kit.fields import (
+    Amount,
+    FileName,
+    Id,
+    LanguageId,
+    Percent,
+    Section,
+    lower_case,
+    one_or_many,
+)
 
 # Indentation covers these, the build reports syntax errors, and line ends never cost.
 _NEVER_CHECKED = ("E10", "E11", "W191", "W292", "E9")
@@ -23,6 +32,13 @@ _CODES = re.findall(
     W293 W391 W503 W504 W505 W605""",
 )
 _SWITCH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+
+_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    "pep8": {"indentation": {"spaces": 4}, "guide": {"max_columns": 79, "naming": True}},
+    "four-space": {"indentation": {"spaces": 4}, "guide": {"max_columns": 100, "naming": True}},
+}
+Case = Literal["snake_case", "camelCase", "PascalCase", "UPPER_CASE"]
+Cases = Annotated[tuple[Case, ...], BeforeValidator(one_or_many)]
 
 
 def _switch(given: Any) -> bool | None:
@@ -75,6 +91,46 @@ class Rule(Section):
         return given if switch is None else {"enabled": switch}
 
 
+class OptionalRule(Rule):
+    """Off until the rubric names it."""
+
+    cap: Percent = Field(Fraction(30), description="Most that the rule can cost, in percent.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_means_on(cls, given: Any) -> Any:
+        return {"enabled": True, **given} if isinstance(given, dict) else given
+
+
+class Naming(OptionalRule):
+    functions: Cases = Field((), description="The cases allowed; if left out, the language's own.")
+    variables: Cases = ()
+    classes: Cases = ()
+    constants: Cases = ()
+    min_length: int = Field(1, ge=1, le=20, description="Loop variables may be shorter.")
+
+
+class MagicNumbers(OptionalRule):
+    allowed: Annotated[
+        tuple[float, ...], BeforeValidator(lambda n: (n,) if isinstance(n, int | float) else n)
+    ] = Field((0, 1, 2), description="Numbers that need no name, with either sign.")
+
+
+class FunctionLength(OptionalRule):
+    max_lines: int = Field(40, ge=1, le=10_000, description="Not counting comments or blank lines.")
+
+
+class NestingDepth(OptionalRule):
+    max_depth: int = Field(4, ge=1, le=100, description="Loops and branches within each other.")
+
+
+class CustomRule(OptionalRule):
+    file: FileName = Field("style_rules.py", description="Holds a function of the rule's name.")
+    languages: Annotated[tuple[LanguageId, ...], BeforeValidator(one_or_many)] = Field(
+        (), description="The languages that the rule is for; all if left out."
+    )
+
+
 class StyleCriterion(Section):
     weight: Amount = Field(Fraction(10), description="Its share of style; 0 switches it off.")
 
@@ -90,6 +146,10 @@ def _rule(weight: int, cap: int, description: str) -> Any:
     return Field(default, description=description)
 
 
+def _off(kind: type[OptionalRule], description: str) -> Any:
+    return Field(kind.model_construct(set(), enabled=False), description=description)
+
+
 class Indentation(StyleCriterion):
     spaces: int = Field(2, ge=1, le=16, description="For each level.")
     depth: Rule = _rule(100, 100, "Each block is one level deeper than its opener.")
@@ -99,6 +159,10 @@ class Indentation(StyleCriterion):
 class Comments(StyleCriterion):
     header: Rule = _rule(30, 30, "A comment at the top of each file.")
     functions: Rule = _rule(70, 70, "A comment on or in each function.")
+    ignore_filler: bool = Field(False, description="Whether comments such as `asdf` earn nothing.")
+    count_stub_comments: bool = Field(
+        False, description="Whether the stub's comments count, apart from its TODOs."
+    )
 
 
 class Guide(StyleCriterion):
@@ -113,13 +177,43 @@ class Guide(StyleCriterion):
     one_statement: Rule = _rule(100, 30, "C, C++ and Java: one statement a line.")
     goto: Rule = _rule(100, 30, "C and C++: no `goto`.")
     mutable_global: Rule = _rule(100, 30, "C, C++ and Java: no global that can change.")
+    naming: Naming = _off(Naming, "Names are written in the usual case.")
+    magic_numbers: MagicNumbers = _off(MagicNumbers, "Numbers have names.")
+    function_length: FunctionLength = _off(FunctionLength, "Functions are short.")
+    nesting_depth: NestingDepth = _off(NestingDepth, "Blocks are not nested deeply.")
+    unused_variables: OptionalRule = _off(OptionalRule, "Each local variable is read.")
+    custom: dict[Id, CustomRule] = Field({}, description="The course's own rules.")
 
 
 class Style(Section):
+    preset: Annotated[Literal["pep8", "four-space"] | None, BeforeValidator(lower_case)] = Field(
+        None, description="Starting values, which the keys beside it override."
+    )
+    earned_on_work: bool = Field(
+        False, description="Whether a file with next to no code earns only a share of style."
+    )
+    enough_steps: int | None = Field(
+        None, ge=1, le=10_000, description="The work that earns all; by default from the reference."
+    )
     allow_noqa: bool = Field(False, description="Whether a `noqa` comment excuses its line.")
     indentation: Indentation = Indentation.model_construct()
     comments: Comments = Comments.model_construct()
     guide: Guide = Guide.model_construct()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        """Written out, so that a lab's preset overrides what the top of the rubric sets."""
+        if isinstance(given, str) and lower_case(given) in _PRESETS:
+            given = {"preset": given}
+        if not isinstance(given, dict):
+            return given
+        filled = dict(given)
+        for name, values in _PRESETS.get(lower_case(str(given.get("preset"))), {}).items():
+            own = given.get(name)
+            if own is None or _switch(own) or isinstance(own, dict):
+                filled[name] = values | (own if isinstance(own, dict) else {})
+        return filled
 
     def criteria(self) -> dict[str, tuple[str, Fraction]]:
         """Each criterion's title and weight."""
@@ -130,6 +224,8 @@ class Style(Section):
         }
 
     def rule(self, criterion: str, name: str, code: str = "") -> Rule:
+        if name == "custom":  # a stored finding may outlive its rule
+            return self.guide.custom.get(code) or Rule.model_construct(weight=Fraction(0))
         rule: Rule = getattr(getattr(self, criterion), name)
         special = self.guide.codes.get(code)
         if special is None:

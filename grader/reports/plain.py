@@ -94,6 +94,10 @@ def style_lines(fault: StyleFault) -> Iterator[str]:
         likewise += f" and {len(places) - _MOST_PLACES} more"
     yield f"{first.file}, line {first.line}{likewise}{cost}"
     yield f"  {first.message} {first.remedy}".rstrip()
+    if first.mended:
+        for label, text in (("You wrote:", first.written), ("Mended:", first.mended)):
+            for row, line in enumerate(text.split("\n")):
+                yield f"  {'' if row else label:<11}{line}"
 
 
 def indented(lines: Iterator[str] | Sequence[str]) -> list[str]:

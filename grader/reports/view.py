@@ -9,6 +9,7 @@ from fractions import Fraction
 from grader.core.model import FindingScore, Grade, Score, Source, Status, figure
 from grader.kit.lab import Lab
 from grader.reports.breakdown import SumLine, add_up, points_text, rounding_shows, signed
+from grader.reports.mended import beside
 from grader.reports.problems import CheckView, Problem, find_problems, view_check
 
 LANGUAGES = {"python": "Python", "c": "C", "cpp": "C++", "java": "Java"}
@@ -43,6 +44,8 @@ class StyleSpot:
     message: str
     remedy: str
     lost: str
+    written: str = ""  # the student's lines, and the same lines put right
+    mended: str = ""
 
 
 @dataclass(frozen=True)
@@ -151,7 +154,7 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         rounded=rounding_shows(score, sum_lines),
         checks=checks,
         problems=find_problems(lab, scores, checks, figures=figures),
-        style_faults=_style_faults(score, figures) if outcome.attempted else (),
+        style_faults=_style_faults(score, outcome.sources, figures) if outcome.attempted else (),
         comments=() if score.public_only else tuple(_comments(grade)),
         notes=_notes(grade, figures),
         sources=outcome.sources,
@@ -169,7 +172,7 @@ def _undecided_text(score: Score) -> str:
     return text
 
 
-def _style_faults(score: Score, figures: bool) -> tuple[StyleFault, ...]:
+def _style_faults(score: Score, sources: Sequence[Source], figures: bool) -> tuple[StyleFault, ...]:
     titles = {tally.id: tally.title for tally in score.style_criteria}
     by_rule: dict[tuple[str, str], list[FindingScore]] = {}
     for each in score.findings:
@@ -180,16 +183,18 @@ def _style_faults(score: Score, figures: bool) -> tuple[StyleFault, ...]:
     }
     return tuple(
         StyleFault(
-            titles.get(criterion, criterion),
+            titles.get(criterion, criterion.capitalize()),
             rule,
             _loss(losses[criterion, rule], figures),
-            _spots(by_rule[criterion, rule], figures),
+            _spots(by_rule[criterion, rule], sources, figures),
         )
         for criterion, rule in sorted(by_rule, key=lambda key: -losses[key])
     )
 
 
-def _spots(found: Sequence[FindingScore], figures: bool) -> tuple[StyleSpot, ...]:
+def _spots(
+    found: Sequence[FindingScore], sources: Sequence[Source], figures: bool
+) -> tuple[StyleSpot, ...]:
     return tuple(
         StyleSpot(
             each.finding.file,
@@ -197,6 +202,7 @@ def _spots(found: Sequence[FindingScore], figures: bool) -> tuple[StyleSpot, ...
             each.finding.message,
             each.finding.remedy,
             _loss(each.lost, figures),
+            *beside(each.finding, sources),
         )
         for each in found
     )

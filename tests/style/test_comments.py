@@ -133,3 +133,54 @@ def test_has_code():
     assert not has_code(described("python").syntax, '\ufeff# Ada\n"""To do."""\n\n')
     assert not has_code(described("cpp").syntax, "/* int main() {} */\n// later\n")
     assert has_code(described("python").syntax, "def broken(:\n")
+
+
+FILLER = """asdf|asdf jkl;|qwerty uiop|sdkfjh|ajsdklfj|aaa bbb|blah blah|hahaha|xyz|hi|ok|foo bar
+|comment|This is a comment.|comment goes here|my function|test 123|some stuff|hello world|f
+|Lorem ipsum dolor sit amet|esto es un comentario
+|dies ist ein Kommentar|commentaire|hola|фыва
+|это комментарий|йцукен|бла бла|这是一个注释
+|啊啊啊|测试|コメントです|あいうえお|ㅁㄴㅇㄹ|ㅋㅋㅋ|주석|تعليق"""
+REAL = """Adds up the hand.|Constructor|swap|base case|sum of n|test if ace|is it a tie?|HTML table
+|Suma las cartas|Durchschnitt|Zählt die Punkte|spočítá čtvrtletí
+|Считает очки|计算手牌的点数|求和
+|手札の合計を返す|점수 계산|हाथ का योग|يحسب النقاط|מחשב ניקוד|คำนวณคะแนน
+|Tính điểm|Strips comments from a line
+|kijkt of de rij vol is|Adds flags"""
+
+
+@pytest.mark.parametrize("language", ["python", "c"])
+def test_filler_earns_nothing_in_any_human_language(judge, language):
+    def counts(comment):
+        text = commented(language, comment.strip())
+        return not judge(language, text, "comments", comments={"ignore_filler": True})
+
+    assert [each for each in FILLER.split("|") if counts(each)] == []
+    assert [each for each in REAL.split("|") if not counts(each)] == []
+
+
+def test_one_remark_pasted_everywhere_is_filler(judge):
+    text = "// Works well.\n\n" + "".join(f"// Works well.\nint {f}() {{}}\n" for f in "ab")
+    assert len(judge("c", text, "comments", comments={"ignore_filler": True})) == 3
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "forv(i, score) {",
+        "FOR(i, 0, n) {",
+        "each(x) {",
+        "if (n) rep(i, n) {",
+        "rep(i, n) rep(j, n) {",
+    ],
+)
+def test_a_loop_macro_is_no_function(judge, language, loop):
+    text = f"// My game.\n\n// Adds up.\nint f() {{\n  {loop}\n    g();\n  }}\n  return 0;\n}}\n"
+    assert judge(language, text) == []
+
+
+@pytest.mark.parametrize("language", ["python", "c"])
+def test_space_on_many_blank_lines_is_one_finding(judge, language):
+    (finding,) = judge(language, {"main": "f()\n" + "  \nf()\n" * 19}, "guide")
+    assert finding.affected == 19

@@ -12,11 +12,14 @@ from tree_sitter import Node
 from grader.analysis import syntax
 from grader.analysis.attempt import has_code
 from grader.analysis.style.faults import Fault, Ledger
+from grader.analysis.style.filler import is_filler
 from grader.analysis.style.guide import StyleGuide
-from grader.analysis.style.prose import Prose
+from grader.analysis.style.prose import Prose, is_reminder
 from grader.analysis.syntax import Code, first_row, last_row
+from grader.kit.style_schema import Comments
 
 _MAX_COMMENT = 20_000  # bytes of one comment that are read
+_PASTED = 3
 _TEMPLATE_HEAD = re.compile(rb"\s*(?:template\b[^;{}]*)?")
 # Lines that may come before a header comment.
 _PREAMBLE = re.compile(
@@ -38,13 +41,19 @@ class _Run:
     own_line: bool
     text: list[str]
     counts: bool = False
+    is_filler: bool = False
 
 
 def judge(
-    guide: StyleGuide, files: Mapping[str, Code], stubs: Sequence[Code], ledger: Ledger
+    guide: StyleGuide,
+    files: Mapping[str, Code],
+    stubs: Sequence[Code],
+    rules: Comments,
+    ledger: Ledger,
 ) -> None:
-    prose = Prose(guide, [stub.text_of(c, _MAX_COMMENT) for stub in stubs for c in stub.comments])
-    read = {name: _File(code, prose) for name, code in files.items()}
+    given = ["\n".join(run.text) for stub in stubs for run in _runs(stub)]
+    prose = Prose(guide, filter(is_reminder, given) if rules.count_stub_comments else given)
+    read = {name: _File(code, prose, rules.ignore_filler) for name, code in files.items()}
     # A comment where a function is declared serves for its definition too.
     described = {
         _short_name(file.code, node)
@@ -67,11 +76,13 @@ def judge(
 
 
 class _File:
-    def __init__(self, code: Code, prose: Prose) -> None:
+    def __init__(self, code: Code, prose: Prose, ignore_filler: bool) -> None:
         self.code = code
         self.runs = _runs(code)
-        for run in self.runs:
-            run.counts = prose.says_something("\n".join(run.text))
+        said = [prose.own_words("\n".join(run.text)) for run in self.runs]
+        empty = _filler(code, said) if ignore_filler else set()
+        for run, words in zip(self.runs, said, strict=True):
+            run.counts, run.is_filler = bool(words) and words not in empty, words in empty
         self._ends = [run.end for run in self.runs]
         self._starts = [run.start for run in self.runs]
         self._good = [run for run in self.runs if run.counts]
@@ -87,9 +98,11 @@ class _File:
     def describes(self, function: Node) -> bool:
         return self._described_within(function) or any(run.counts for run in self._above(function))
 
-    def has_any_comment(self, function: Node) -> bool:
+    def comments_of(self, function: Node) -> list[_Run]:
+        """The one above it, and the first within it."""
         index = bisect.bisect_left(self._starts, function.start_byte)
-        return index < len(self.runs) and self.runs[index].start < function.end_byte
+        within = [run for run in self.runs[index : index + 1] if run.start < function.end_byte]
+        return self._above(function) + within
 
     def has_header(self, functions: Sequence[Node]) -> bool:
         """One comment can't be both the header and all that is said of the first function."""
@@ -136,6 +149,15 @@ class _File:
         return [] if is_first and gap[: len(gap) - len(gap.lstrip())].count(b"\n") > 1 else [run]
 
 
+def _filler(code: Code, comments: Sequence[str]) -> set[str]:
+    """Also a function's bare name, and one remark that is pasted wherever a comment is due."""
+    different = set(comments) - {""}
+    if len(different) == 1 and sum(map(bool, comments)) >= _PASTED:
+        return different
+    names = {_short_name(code, each) for each in code.find(*code.syntax.functions)}
+    return {each for each in different if each.strip(".()") in names or is_filler(each)}
+
+
 def _runs(code: Code) -> list[_Run]:
     runs: list[_Run] = []
     was_line_comment = False
@@ -167,11 +189,17 @@ def _short_name(code: Code, function: Node) -> str:
 def _function_fault(guide: StyleGuide, file: _File, function: Node) -> Fault:
     code = file.code
     name = code.function_name(function)
-    left_over = file.has_any_comment(function)
+    found = file.comments_of(function)
+    left_over = any(not run.is_filler for run in found if run.start > function.start_byte)
+    lack = (
+        " that says what it does"
+        if any(run.is_filler for run in found)
+        else " in your own words" * left_over
+    )
     return Fault(
         "functions",
         first_row(function.child_by_field_name("name") or function),
-        f"`{name}` has no comment{' in your own words' * left_over}.",
+        f"`{name}` has no comment{lack}.",
         f"Add {guide.function_comment} that says what it does.{_EARNS_NOTHING * left_over}",
     )
 
@@ -180,6 +208,8 @@ def _header_fault(file: _File) -> Fault:
     mark = file.code.syntax.comment_sign
     remedy = f"Start it with a `{mark}` comment that says what the file is for, then a blank line."
     left_over = bool(file.runs) and file.runs[0].row == 0 and not file.runs[0].counts
+    if any(run.is_filler for run in file.runs[:1] if run.row == 0):
+        return Fault("header", 0, "The header comment does not say what the file is for.", remedy)
     return Fault(
         "header", 0, "The file has no header comment.", remedy + _EARNS_NOTHING * left_over
     )

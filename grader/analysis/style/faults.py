@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from grader.analysis import syntax
 from grader.core.model import Finding
@@ -14,6 +14,8 @@ from grader.kit.style_schema import Style
 
 MOST_FINDINGS = 10  # of one rule or code; the last stands for all the rest
 _MOST_LINES_NAMED = 8
+_MOST_LINES_MENDED = 6
+_MOST_MENDED = 300  # characters of a line
 _NOQA = re.compile(r"(?:#|//|/\*) ?noqa\b(?:: ?([A-Z]\d+(?:[, ]+[A-Z]\d+)*))?", re.IGNORECASE)
 
 
@@ -25,6 +27,8 @@ class Fault:
     remedy: str
     affected: int = 1
     code: str = ""
+    mended: Mapping[int, str] = field(default_factory=dict)  # what should stand in some rows
+    alike: bool = False  # all with this message make one finding
 
 
 class Excuses:
@@ -86,8 +90,9 @@ class Ledger:
                         fault.affected,
                         self._judged[measure],
                         code,
+                        _mended_lines(fault),
                     )
-                    for file, fault in _capped([(at[0], faults[at]) for at in sorted(faults)])
+                    for file, fault in _gathered([(at[0], faults[at]) for at in sorted(faults)])
                 )
         return tuple(sorted(found, key=lambda f: (f.file, f.line, f.criterion, f.rule, f.code)))
 
@@ -110,10 +115,33 @@ def too_long(rule: str, row: int, width: int, most: int, code: str = "") -> Faul
     )
 
 
-def _capped(faults: list[tuple[str, Fault]]) -> list[tuple[str, Fault]]:
-    if len(faults) <= MOST_FINDINGS:
+def trailing_space(rule: str, row: int, line: str, code: str = "") -> Fault:
+    message = "This line ends with spaces or tabs that you can't see."
+    if line.isspace():
+        message = "This line looks blank, but holds spaces or tabs."
+    remedy = "Delete them. Most editors have a setting that does so whenever you save."
+    return Fault(rule, row, message, remedy, code=code, mended={row: line.rstrip()}, alike=True)
+
+
+def _mended_lines(fault: Fault) -> tuple[tuple[int, str], ...]:
+    rows = sorted(fault.mended)[:_MOST_LINES_MENDED]
+    lines = tuple((row + 1, fault.mended[row]) for row in rows)
+    return lines if all(len(text) <= _MOST_MENDED for _, text in lines) else ()
+
+
+def _gathered(faults: list[tuple[str, Fault]]) -> list[tuple[str, Fault]]:
+    groups: dict[str, list[tuple[str, Fault]]] = defaultdict(list)
+    for file, fault in faults:
+        groups[fault.message if fault.alike else ""].append((file, fault))
+    return [
+        each for key, same in groups.items() for each in _capped(same, 1 if key else MOST_FINDINGS)
+    ]
+
+
+def _capped(faults: list[tuple[str, Fault]], most: int) -> list[tuple[str, Fault]]:
+    if len(faults) <= most:
         return faults
-    (file, last), *rest = faults[MOST_FINDINGS - 1 :]
+    (file, last), *rest = faults[most - 1 :]
     here = [fault.row for name, fault in rest if name == file]
     places = [name_lines(here)] if here else []
     if elsewhere := len(rest) - len(here):
@@ -123,4 +151,4 @@ def _capped(faults: list[tuple[str, Fault]]) -> list[tuple[str, Fault]]:
         message=f"{last.message} The same rule is broken at {' and at '.join(places)}.",
         affected=last.affected + sum(fault.affected for _, fault in rest),
     )
-    return [*faults[: MOST_FINDINGS - 1], (file, merged)]
+    return [*faults[: most - 1], (file, merged)]

@@ -54,6 +54,7 @@ class Margins:
     def __init__(
         self, lines: Sequence[str], placements: Iterable[Placement], rules: Indentation
     ) -> None:
+        self._texts = lines
         self._margins = [line[: len(line) - len(line.lstrip(" \t"))] for line in lines]
         self._margins.append("")  # found at index MARGIN
         self._step = rules.spaces
@@ -110,12 +111,19 @@ class Margins:
                 f"Indent with {plural(self._step, 'space')} for each level. Most editors have a "
                 "setting that makes the Tab key type spaces, and a command that converts a file.",
                 len(tabbed),
+                mended=self._mended(tabbed),
             )
         for row, rows in blocks.items():
             message, remedy = self._explain(self._lines[row].placement)
             if rows[1:]:
                 message += f" That also goes for {name_lines(rows[1:])}."
-            yield Fault("depth", row, message, remedy, len(rows))
+            yield Fault("depth", row, message, remedy, len(rows), mended=self._mended(rows))
+
+    def _mended(self, rows: Sequence[int]) -> dict[int, str]:
+        """With the line that the first is measured from."""
+        opener = self._lines[rows[0]].placement.opener
+        shown = rows if opener == MARGIN else [opener, *rows]
+        return {row: " " * self._ideal(row) + self._texts[row].strip() for row in shown}
 
     def _usual_step(self, placements: Iterable[Placement]) -> int:
         steps = Counter(

@@ -1,4 +1,7 @@
-"""Telling a comment that says something from decoration, dead code and the stub's own words."""
+"""Telling a comment that says something from decoration, dead code and the stub's own words.
+
+The same signs tell a letter from a program.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,8 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
-from grader.analysis.style.guide import StyleGuide
+from grader.analysis.style.guide import StyleGuide, guide_of
+from grader.analysis.syntax import Syntax, read
 
 _MAX_LINE = 300  # characters of a line that are read
 _MARKS = re.compile(r"""^\s*(?:[rub]{0,2}["']{3}|/\*+|//+|\#+|\*+)?\s*""", re.IGNORECASE)
@@ -15,9 +19,11 @@ _WORD = re.compile(r"\w+")
 _QUOTED = re.compile(r""""[^"]*"|(?<!\w)'[^']*'""")
 _FOR_TOOLS = re.compile(
     r"!\s*/|-\*-|(?:en|fileen)?coding[:=]|vim?:|noqa\b|nolint|clang-format |"
-    r"(?:type: *ignore|pylint:|fmt:|pragma:|ruff:|flake8:|mypy:)",
+    r"type: *ignore|pylint:|fmt:|pragma:|ruff:|flake8:|mypy:|(?-i:(?:BEGIN|END) SOLUTION\b|STUB:)",
     re.IGNORECASE,
 )
+_NEVER_PROSE = re.compile(r"[={}]|\w[(\[](?!s\))|^#")
+_PROSE_SHARE = 0.8
 _REMINDERS = frozenset({"todo", "fixme", "xxx"})
 
 
@@ -31,10 +37,10 @@ class Prose:
         self._phrases = sorted((each for each in given if each.count(" ") > 1), key=_longest_first)
         self._reminders = [set(each.split()) for each in given if _is_reminder(each)]
 
-    def says_something(self, comment: str) -> bool:
-        """Whether a comment, or a run of them, holds any words of the student's own."""
+    def own_words(self, comment: str) -> str:
+        """The lines of a comment, or a run of them, that hold words of the student's own."""
         lines = [
-            line for line in _lines(comment) if not (_FOR_TOOLS.match(line) or self._is_code(line))
+            line for line in _lines(comment) if not (_FOR_TOOLS.match(line) or self.is_code(line))
         ]
         worded = [_words(line) for line in lines]
         # Joined up, so that the stub's sentences are found however they have been wrapped.
@@ -42,9 +48,12 @@ class Prose:
         for phrase in self._phrases:
             text = text.replace(f" {phrase} ", " ")
         left = set(text.split()) - _REMINDERS
-        return any(
-            _has_word(line) and not left.isdisjoint(words.split()) and not self._is_left_over(words)
+        return "\n".join(
+            line
             for line, words in zip(lines, worded, strict=True)
+            if _has_word(line)
+            and not left.isdisjoint(words.split())
+            and not self._is_left_over(words)
         )
 
     def _is_left_over(self, words: str) -> bool:
@@ -56,7 +65,7 @@ class Prose:
             len(own - each) <= (len(own) > 4) for each in self._reminders
         )
 
-    def _is_code(self, line: str) -> bool:
+    def is_code(self, line: str) -> bool:
         line = _QUOTED.sub('""', line)
         line = self._guide.trailing_comment.split(line)[0].strip()
         if not line.isascii() or not self._guide.code_signs.search(line):
@@ -73,6 +82,30 @@ class Prose:
         if not line.endswith(self._guide.declaration_ends):
             return not any(plain)
         return not any(one and other for one, other in pairwise(plain))
+
+
+def is_prose(syntax: Syntax | None, text: str, stub: str) -> bool:
+    """Whether what the student wrote, outside comments and strings, is sentences and not code."""
+    guide = guide_of(syntax)
+    if syntax is None or guide is None:
+        return False
+    code, prose = read(syntax, text), Prose(guide, ())
+    given = {line.strip() for line in read(syntax, stub).bare.split("\n")}
+    own = [line[:_MAX_LINE] for line in map(str.strip, code.bare.split("\n")) if line not in given]
+    wordy = [
+        line
+        for line in own
+        if _has_word(line)
+        and not _NEVER_PROSE.search(line)
+        and not prose.is_code(line)
+        and line.rstrip(";:") not in guide.keywords
+    ]
+    could_run = not code.root.has_error and any(map(_NEVER_PROSE.search, own))
+    return not could_run and sum(map(len, wordy)) > _PROSE_SHARE * sum(map(len, own))
+
+
+def is_reminder(comment: str) -> bool:
+    return any(_is_reminder(_words(line)) for line in _lines(comment))
 
 
 def _lines(comment: str) -> list[str]:

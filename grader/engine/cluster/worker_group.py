@@ -22,6 +22,7 @@ from grader.engine.cluster import worker_session
 from grader.engine.cluster.link import CARRY_ON, Link, TaskFailed, seconds_setting
 from grader.engine.cluster.requirements import Facts, Requirements, other_version
 from grader.kit.lab import Lab
+from grader.languages import HOST_LANGUAGE
 
 _WAIT_SECONDS = 60
 _ADMISSION_SECONDS = 60  # more, while a worker is there that has yet to answer
@@ -38,7 +39,7 @@ _LOST = Outcome(
 
 def languages_of(lab: Lab | None) -> list[str]:
     """Tests run in Python whatever the lab's languages."""
-    return list(dict.fromkeys(["python", *(lab.languages if lab else ())]))
+    return list(dict.fromkeys([HOST_LANGUAGE, *(lab.languages if lab else ())]))
 
 
 @dataclass(eq=False)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from tree_sitter import Node
 
-from grader.analysis.style.faults import Excuses, Fault, too_long
+from grader.analysis.style.faults import Excuses, Fault, too_long, trailing_space
 from grader.analysis.style.guide import StyleGuide
 from grader.analysis.style.indentation import Margins
 from grader.analysis.syntax import Code, first_row, last_row
@@ -23,6 +23,13 @@ _WORDS = ("if", "for", "while", "switch", "try", "catch", "finally", "else", "do
 class BraceGuide(StyleGuide):
     rules: tuple[str, ...] = ("line_length", "trailing_space", "one_statement", "mutable_global")
     constant_word: str
+    tables = ("initializer_list", "array_initializer")
+    named_values = (
+        "init_declarator",
+        "variable_declarator",
+        "field_declaration",
+        "optional_parameter_declaration",
+    )
     code_signs = re.compile(
         r"[;{}]$|[=\[\]]|<<|\w\(|^(?:if|for|while|switch) ?\(|^else(?: if\b.*)?$|^do$"
         r"|^#\s*[a-z]+\b|^(?:case .*|default|public|private|protected):$|^@\w+$"
@@ -50,16 +57,26 @@ class BraceGuide(StyleGuide):
         found = super().functions(code)
         return [f for f in found if not code.root.has_error or code.function_name(f) not in _WORDS]
 
+    def overwritten(self, code: Code) -> Iterator[Node]:
+        for node in code.find("assignment_expression"):
+            left, sign = map(node.child_by_field_name, ("left", "operator"))
+            if left and code.text_of(sign) == "=":
+                yield left
+
+    def continues_branch(self, code: Code, branch: Node) -> bool:
+        parent = code.parent(branch)
+        is_else = (
+            parent.type == "else_clause" or parent.child_by_field_name("alternative") == branch
+        )
+        return is_else and branch.type == "if_statement"
+
     def _faults(self, code: Code, margins: Margins, most: int) -> Iterator[Fault]:
         for row, line in enumerate(code.lines):
             width = margins.width(row, line)
             if line.strip() and width > most + margins.excess(row):
                 yield too_long("line_length", row, width, most)
             if line.endswith((" ", "\t")):
-                message = "This line ends with spaces or tabs that you can't see."
-                if line.isspace():
-                    message = "This line looks blank, but holds spaces or tabs."
-                yield Fault("trailing_space", row, message, "Delete them.")
+                yield trailing_space("trailing_space", row, line)
         yield from _crowded_lines(code)
         for node in code.find("goto_statement"):
             if not node.has_error:
@@ -83,7 +100,7 @@ def _crowded_lines(code: Code) -> Iterator[Fault]:
     ends = (b";", b"}") if braces_balance(code) else (b";",)
     for block in [code.root, *code.find(*(BLOCKS | CASES) - LISTS, "enum_body_declarations")]:
         members = [] if block.is_error else items(code, block)
-        for before, after in pairwise(members):
+        for index, (before, after) in enumerate(pairwise(members)):
             if (
                 last_row(before) == first_row(after)
                 and code.data.endswith(ends, 0, before.end_byte)
@@ -97,7 +114,16 @@ def _crowded_lines(code: Code) -> Iterator[Fault]:
                     first_row(after),
                     "This line holds more than one statement.",
                     "Start a new line after each `;`.",
+                    mended=_split_line(code, members, index) if code.starts_line(before) else {},
                 )
+
+
+def _split_line(code: Code, members: Sequence[Node], first: int) -> dict[int, str]:
+    row, column = members[first].start_point
+    line = code.lines[row].encode(errors="replace")
+    starts = [each.start_point[1] for each in members[first : first + 20] if first_row(each) == row]
+    pieces = (line[:column] + line[a:b].strip() for a, b in pairwise([*starts, len(line)]))
+    return {row: b"\n".join(pieces).decode(errors="replace")}
 
 
 def _is_statement(code: Code, node: Node) -> bool:

@@ -29,6 +29,12 @@ def brace_syntax(grammar: str, style: str, outline: str) -> Syntax:
             *("constructor_declaration", "compact_constructor_declaration"),
         ),
         operations=tuple(f"{k}_expression" for k in ("binary", "unary", "update", "assignment")),
+        calls=("call_expression", "method_invocation", "object_creation_expression"),
+        lookups=("field_expression", "field_access", "subscript_expression", "array_access"),
+        branches=(
+            *(f"{kind}_statement" for kind in "if for enhanced_for while do switch".split()),
+            *("for_range_loop", "switch_expression"),
+        ),
         simple_statements=tuple(
             f"{k}_statement" for k in "expression break continue throw".split()
         ),

@@ -10,6 +10,7 @@ from __future__ import annotations
 import inspect
 import re
 import tokenize
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
@@ -19,13 +20,14 @@ from typing import Any
 import pycodestyle
 
 from grader.analysis import syntax
-from grader.analysis.style.faults import Fault, too_long
+from grader.analysis.style.faults import Fault, too_long, trailing_space
 from grader.analysis.style.indentation import Margins
 from grader.kit.style_schema import Style
 from grader.languages.python.lines import MAX_STATEMENT, Statement
+from grader.languages.python.mending import mend
 from grader.languages.python.pep8_advice import advice
 
-Report = tuple[int, str]  # a row, and pycodestyle's text, which starts with the code
+Report = tuple[int, int, str]  # a row, a column, and pycodestyle's text, which starts with the code
 _CONTINUATION_CODES = ("E12", "E13")
 _CONTEXT_LINES = 200  # how far the blank-line check may look around a statement
 _MAX_DEPTH = 90  # of brackets; Python's tokenizer has its own limit, which varies by version
@@ -62,10 +64,17 @@ def faults(
     code: syntax.Code, statements: Sequence[Statement], margins: Margins, rules: Style
 ) -> Iterator[Fault]:
     wanted = cache(rules.checks_code)
-    reports = [*_check_statements(code, statements, margins, rules), *_check_line_ends(code.lines)]
-    for row, text in reports:
-        if wanted(text[:4]):
-            yield Fault("pycodestyle", row, *advice(text), code=text[:4])
+    by_line: dict[tuple[int, str], list[Report]] = defaultdict(list)
+    for report in _check_statements(code, statements, margins, rules):
+        by_line[report[0], report[2][:4]].append(report)
+    one_liners = {each.row for each in statements if each.row == each.last_row}
+    for (row, name), reports in by_line.items():
+        if wanted(name):
+            columns, step = [each[1] for each in reports], rules.indentation.spaces
+            line = mend(code.lines[row], name, columns, step) if row in one_liners else None
+            mended = {} if line is None else {row: line}
+            yield Fault("pycodestyle", row, *advice(reports[0][2]), code=name, mended=mended)
+    yield from (each for each in _check_line_ends(code.lines) if wanted(each.code))
     if wanted("E501"):
         yield from _long_lines(code.lines, statements, margins, rules.guide.max_columns)
 
@@ -95,12 +104,12 @@ def _long_lines(
             yield too_long("pycodestyle", row, len(lines[row].rstrip()), most, "E501")
 
 
-def _check_line_ends(lines: Sequence[str]) -> Iterator[Report]:
+def _check_line_ends(lines: Sequence[str]) -> Iterator[Fault]:
     for row, line in enumerate(lines):
         if line[-1:].isspace() and (found := pycodestyle.trailing_whitespace(line)):
-            yield row, found[1]
+            yield trailing_space("pycodestyle", row, line, found[1][:4])
     if len(lines) > 1 and not lines[-1]:
-        yield len(lines) - 1, "W391 blank line at end of file"
+        yield Fault("pycodestyle", len(lines) - 1, *advice("W391"), code="W391")
 
 
 def _check_statements(
@@ -115,10 +124,10 @@ def _check_statements(
             one_line = statement.row == statement.last_row
             text = statement.text.lstrip(" \t") if one_line else statement.text
             logical, reports = _check_alone(text, rules.indentation.spaces)
-        for row, text in reports:
+        for row, column, text in reports:
             # Indentation has already charged for a statement that stands in the wrong place.
             if not text.startswith(_CONTINUATION_CODES) or margins.is_regular(statement.row):
-                yield statement.row + row, text
+                yield statement.row + row, column, text
         between = context.check(statement, statement.bare if logical is None else logical)
         if statement.readable and not after_error:
             yield from between
@@ -153,7 +162,7 @@ class _Context:
             self.previous_logical, self.previous_indent_level = logical, self.indent_level
             if not self.indent_level:
                 self.previous_unindented_logical_line = logical
-        return [(statement.row, text) for _, text in found]
+        return [(statement.row, 0, text) for _, text in found]
 
 
 def _check_alone(text: str, spaces: int) -> tuple[str | None, tuple[Report, ...]]:
@@ -175,7 +184,7 @@ def _check_alone(text: str, spaces: int) -> tuple[str | None, tuple[Report, ...]
     if len(lines) > 1:
         names += _MULTI_LINE_CHECKS
     reports = [
-        (_row_at(where, mapping) if len(lines) > 1 else 0, found)
+        (*_place(where, mapping, len(lines)), found)
         for name in names
         for where, found in _runner(name)(state) or ()
     ]
@@ -198,12 +207,15 @@ def _tokens(lines: Sequence[str]) -> list[tokenize.TokenInfo] | None:
     return None
 
 
-def _row_at(where: int | tuple[int, int], mapping: Sequence[tuple[int, tuple[int, int]]]) -> int:
+def _place(
+    where: int | tuple[int, int], mapping: Sequence[tuple[int, tuple[int, int]]], rows: int
+) -> tuple[int, int]:
     """Checks point at a place in the file, or at an offset in the logical line."""
     if isinstance(where, int):
         offset = where
-        where = next((place for end, place in mapping if end >= offset), mapping[-1][1])
-    return where[0] - 1
+        end, (row, column) = next((each for each in mapping if each[0] >= offset), mapping[-1])
+        where = row, column + offset - end
+    return where[0] - 1 if rows > 1 else 0, where[1]
 
 
 @cache

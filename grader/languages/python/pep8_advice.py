@@ -98,8 +98,6 @@ _ADVICE = {
     ),
     "E731": ("A lambda is given a name.", "Define the function with `def` instead."),
     "E741 E742 E743": ("The name `{quoted}` is easily taken for a digit.", _RENAME),
-    "W291": ("This line ends with spaces that you can't see.", "Delete them."),
-    "W293": ("This line looks blank, but holds spaces or tabs.", "Delete them."),
     "W391": ("The file ends with a blank line.", "Delete the blank lines after the last code."),
     "W503": ("This line starts with an operator.", "Move it to the end of the line above."),
     "W504": ("This line ends with an operator.", "Move it to the start of the next line."),

@@ -81,6 +81,9 @@ SYNTAX = Syntax(
         *(f"{kind}_operator" for kind in ("comparison", "binary", "boolean", "not")),
         "augmented_assignment",
     ),
+    calls=("call",),
+    lookups=("attribute", "subscript"),
+    branches=tuple(f"{kind}_statement" for kind in ("if", "for", "while", "match")),
     simple_statements=tuple(
         f"{k}_statement" for k in "expression break continue delete raise".split()
     ),

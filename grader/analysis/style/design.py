@@ -1,0 +1,196 @@
+"""The guide's rules that are the same in every language: names, numbers, length and depth."""
+
+from __future__ import annotations
+
+import bisect
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import accumulate
+
+from tree_sitter import Node
+
+from grader.analysis.style.faults import Fault
+from grader.analysis.style.guide import StyleGuide
+from grader.analysis.syntax import Code, first_row, last_row, walk
+from grader.core.text import plural
+from grader.kit.style_schema import Case, Guide
+
+RULES = ("naming", "magic_numbers", "function_length", "nesting_depth", "unused_variables")
+_FITS: dict[Case, Callable[[str], bool]] = {
+    "snake_case": lambda name: name == name.lower(),
+    "UPPER_CASE": lambda name: name == name.upper(),
+    "camelCase": lambda name: "_" not in name and not name[0].isupper(),
+    "PascalCase": lambda name: "_" not in name and not name[0].islower(),
+}
+_NUMBER = re.compile(r"[-+]?(?:(0[xb][\da-f]+)|([\d.]+(?:e[-+]?\d+)?))[ulfd]*")
+_MOST_SIGNS = 3  # and brackets, around a number
+
+
+def faults(code: Code, guide: StyleGuide, rules: Guide, given: Collection[str]) -> Iterator[Fault]:
+    """`given` are the names that the lab chose. What does not parse is not judged."""
+    if not any(getattr(rules, name).enabled for name in RULES):
+        return
+    functions = guide.functions(code)
+    sound = [each for each in functions if not each.has_error]
+    damaged = _Spans([*code.find("ERROR"), *(each for each in functions if each.has_error)])
+    if rules.naming.enabled:
+        yield from _naming(code, guide, rules, given, damaged)
+    if rules.magic_numbers.enabled:
+        yield from _magic_numbers(code, guide, rules, _Spans(functions), damaged)
+    if rules.function_length.enabled:
+        yield from _long_functions(code, sound, rules.function_length.max_lines)
+    if rules.nesting_depth.enabled:
+        yield from _deep_branches(code, guide, rules.nesting_depth.max_depth, damaged)
+    if rules.unused_variables.enabled:
+        yield from _unused_variables(code, guide, _Spans(sound), damaged)
+
+
+class _Spans:
+    """The outermost of some nodes, to look up which of them holds another."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self.nodes: list[Node] = []
+        for node in sorted(nodes, key=lambda each: (each.start_byte, -each.end_byte)):
+            if not self.nodes or node.start_byte >= self.nodes[-1].end_byte:
+                self.nodes.append(node)
+
+    def around(self, node: Node) -> Node | None:
+        index = bisect.bisect_right(self.nodes, node.start_byte, key=lambda each: each.start_byte)
+        found = self.nodes[index - 1] if index else None
+        return found if found and node.end_byte <= found.end_byte else None
+
+
+def _naming(
+    code: Code, guide: StyleGuide, rules: Guide, given: Collection[str], damaged: _Spans
+) -> Iterator[Fault]:
+    seen = set(given)
+    for kind, node, _, in_loop in sorted(guide.bindings(code), key=lambda b: b.name.start_byte):
+        name = code.text_of(node, 100)
+        stem = name.strip("_")
+        if name in seen or not stem.isidentifier() or damaged.around(node):
+            continue
+        cases: tuple[Case, ...] = getattr(rules.naming, kind) or guide.cases[kind]
+        if cases and not any(_FITS[case](stem) for case in cases):
+            message = f"`{name}` is not in {' or '.join(cases)}, as the names of {kind} should be."
+            better = _in_case(stem, cases[0])
+            is_free = better not in guide.keywords and not re.search(rf"\b{better}\b", code.bare)
+            remedy = f"Rename it to `{better}` everywhere." if is_free else "Rename it everywhere."
+        elif len(stem) < rules.naming.min_length and stem.isascii() and not in_loop:
+            message = f"The name `{name}` is too short to say what it stands for."
+            remedy = f"Choose a name of {rules.naming.min_length} letters or more."
+        else:
+            continue
+        seen.add(name)
+        yield Fault("naming", first_row(node), message, remedy)
+
+
+def _in_case(name: str, case: Case) -> str:
+    words = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower().split("_")
+    if case in ("snake_case", "UPPER_CASE"):
+        joined = "_".join(filter(None, words))
+        return joined.upper() if case == "UPPER_CASE" else joined
+    joined = "".join(map(str.capitalize, words))
+    return joined if case == "PascalCase" else joined[0].lower() + joined[1:]
+
+
+def _magic_numbers(
+    code: Code, guide: StyleGuide, rules: Guide, functions: _Spans, damaged: _Spans
+) -> Iterator[Fault]:
+    allowed = {abs(each) for each in rules.magic_numbers.allowed}
+    named = _Spans([*guide.constant_definitions(code), *code.find(*guide.tables)])
+    for node in code.find(*code.syntax.numbers):
+        text = code.text_of(node, 40)
+        if _size(text) in (None, *allowed) or named.around(node) or damaged.around(node):
+            continue
+        parent = code.parent(node)
+        for _ in range(_MOST_SIGNS):
+            if parent.type.startswith(("unary", "parenthesized")):
+                parent = code.parent(parent)
+        # Outside functions, a number that is only passed on is most often a student's own test.
+        at_work = functions.around(node) or parent.type in code.syntax.operations
+        is_assigned = parent.type == "assignment_expression" and parent.children[1].type == "="
+        if at_work and parent.type not in guide.named_values and not is_assigned:
+            yield Fault(
+                "magic_numbers",
+                first_row(node),
+                f"The number {text} has no name to say what it means.",
+                "Make it a named constant near the top of the file, and use that name here.",
+            )
+
+
+def _size(literal: str) -> float | None:
+    found = _NUMBER.fullmatch(re.sub(r"[_']", "", literal).lower())
+    try:
+        return found and (int(found[1], 0) if found[1] else float(found[2]))
+    except ValueError:
+        return None
+
+
+def _long_functions(code: Code, functions: Iterable[Node], most: int) -> Iterator[Fault]:
+    filled = [0, *accumulate(bool(line.strip()) for line in code.bare.split("\n"))]
+    for function in functions:
+        length = filled[last_row(function) + 1] - filled[first_row(function)]
+        if length > most:
+            name = code.function_name(function)
+            yield Fault(
+                "function_length",
+                first_row(code.syntax.name_of(function) or function),
+                f"`{name}` has {length:,} lines of code; the limit is {most}.",
+                "Move a part that does one job into a function of its own.",
+                length - most,
+            )
+
+
+def _deep_branches(code: Code, guide: StyleGuide, most: int, damaged: _Spans) -> Iterator[Fault]:
+    pending = [(code.root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if node.type in code.syntax.functions:
+            depth = 0
+        elif node.type in code.syntax.branches and not guide.continues_branch(code, node):
+            depth += 1
+        if depth <= most:
+            pending += ((child, depth) for child in node.named_children)
+        elif not damaged.around(node):
+            yield Fault(
+                "nesting_depth",
+                first_row(node),
+                f"This makes {depth} loops and branches within each other; the limit is {most}.",
+                "Move the inner ones into a function, or join conditions into one.",
+            )
+
+
+def _unused_variables(
+    code: Code, guide: StyleGuide, functions: _Spans, damaged: _Spans
+) -> Iterator[Fault]:
+    """By name within the outermost function, so a namesake that is read excuses a variable."""
+    bindings = list(guide.bindings(code))
+    written = {each.name.id for each in bindings if each.must_be_read}
+    written |= {each.id for each in guide.overwritten(code)}
+    in_macros = {
+        w
+        for each in code.find("preproc_arg")
+        for w in re.findall(r"\w+", code.text_of(each, 10_000))
+    }
+    passed_over = {
+        (function.id, code.text_of(node))
+        for function in functions.nodes
+        for node in walk(function)
+        if node.type.endswith("identifier") and node.id not in written
+    }
+    by_row: dict[int, list[str]] = defaultdict(list)
+    for node in (each.name for each in bindings if each.must_be_read):
+        function, name = functions.around(node), code.text_of(node)
+        if not function or damaged.around(node) or name.startswith("_") or name in in_macros:
+            continue
+        if (function.id, name) not in passed_over:
+            passed_over.add((function.id, name))
+            by_row[first_row(node)].append(f"`{name}`")
+    for row, names in by_row.items():
+        listed = ", ".join(names[:8])
+        message = f"The variable {listed} is never read."
+        if names[1:]:
+            message = f"{plural(len(names), 'variable')} are never read: {listed}."
+        remedy = "Remove what you don't need, or check whether you meant to use it."
+        yield Fault("unused_variables", row, message, remedy)
