@@ -37,6 +37,7 @@ class Enrolment:
         # What may show that a student here is one whom the gradebook has under another id.
         self._by_roster_id: dict[str, list[str]] = defaultdict(list)
         self._by_entry: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._by_clone: dict[str, list[str]] = defaultdict(list)
         self._newcomers_by_work: dict[str, list[str]] = defaultdict(list)
 
     def take(self, submissions: Iterable[Submission]) -> None:
@@ -76,8 +77,12 @@ class Enrolment:
                 students.count_attempt(lab_id, student_id, None)
             return
         self._handed_in.add(student_id)
+        if submission.identity.get("platform") != _PLAIN or "roster_id" in submission.identity:
+            students.set_team(lab_id, student_id, submission.group)
         work = digest(submission.files) if submission.files else ""
         self._by_entry[submission.identity.get("work_id", student_id), work].append(student_id)
+        if submission.identity.get("platform") == "git":
+            self._by_clone[submission.identity["work_id"]].append(student_id)
         current = students.counted_attempt(lab_id, student_id)
         if current is None:
             self._newcomers_by_work[work].append(student_id)
@@ -95,8 +100,14 @@ class Enrolment:
             students.enrol(lab_id, submission)
             return
         earlier = students.attempts(lab_id, current.submission.id)
-        counts = self._replace or not self._is_superseded(
-            submission, work, current, self._last_seen(earlier, platform)
+        # The commit was chosen by today's deadline and options, so an earlier one may be meant.
+        is_chosen = "commit" in submission.identity and self._platforms.get(current.origin) == "git"
+        counts = (
+            self._replace
+            or is_chosen
+            or not self._is_superseded(
+                submission, work, current, self._last_seen(earlier, platform)
+            )
         )
         known_time = current.submission.submitted_at
         if not counts:
@@ -140,7 +151,10 @@ class Enrolment:
             return same_person
         if stranger.attempt is None:
             return []
-        same_entry = self._by_entry.get((known.identity.get("work_id", known.id), stranger.work))
+        entry_name = known.identity.get("work_id", known.id)
+        same_entry = self._by_entry.get((entry_name, stranger.work)) or self._by_clone.get(
+            entry_name
+        )
         if same_entry and not known.identity.get("roster_id"):
             return same_entry
         # Work that matched nobody, in a folder that staff have since renamed.

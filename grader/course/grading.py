@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from grader.core.errors import UsageError
-from grader.core.model import Submission
+from grader.core.model import Mark, Submission
 from grader.course.enrolment import Enrolment
 from grader.course.grading_queue import GradingQueue
 from grader.course.intake import Intake, read_class
+from grader.course.intake.commits import CommitRule
+from grader.course.intake.repository_list import is_list
 from grader.course.intake.roster import Roster, parse_roster
 from grader.course.intake.table import read_bytes
 from grader.course.labs import graded_kit
@@ -22,6 +25,7 @@ from grader.course.store import Gradebook
 from grader.course.summary import Summary, notes_on, summarise_class
 from grader.engine.pool import Graders, Pool, isolation
 from grader.kit.lab import Lab
+from grader.kit.lateness import last_free_moment
 from grader.kit.load import Kit, find_rubric, open_kit
 
 
@@ -38,6 +42,9 @@ class Request:
     replace: bool = False
     rerun: bool = False
     cluster_toolchain: bool = False
+    tag: str = ""
+    latest: bool = False
+    working_tree: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,8 @@ def grade_class(request: Request, progress: Progress = QUIET) -> Report:
 def _open_for_regrade(request: Request) -> Gradebook:
     if request.roster or request.replace:
         raise UsageError("--roster and --replace need a SOURCE: the folder or download to read.")
+    if request.tag or request.latest or request.working_tree:
+        raise UsageError("--tag, --latest and --working-tree need a SOURCE: the repositories.")
     book = Gradebook(request.out_dir)
     book.verify()
     return book
@@ -94,13 +103,35 @@ def _read_source(request: Request, source: Path) -> tuple[Kit, Lab, Intake]:
     kit = open_kit(rubric)
     skip = [request.out_dir, kit.path, kit.root / "reference", kit.root / "student_template"]
     file_names: tuple[str, ...] = ()
-    if request.lab_id is None and len(kit.rubric.labs) > 1:
+    if request.lab_id is None and len(kit.rubric.labs) > 1 and not is_list(source):
         mains = [each.file for lab in kit.rubric.labs.values() for each in lab.languages.values()]
         file_names = read_class(source, request.roster, main_files=mains, skip=skip).file_names
     lab = kit.lab(kit.lab_id(request.lab_id, file_names))
     mains = [each.file for each in lab.languages.values()]
     roster = request.roster or _stored_roster(request, lab, source)
-    return kit, lab, read_class(source, roster, main_files=mains, skip=skip)
+    commits = None if request.working_tree else _commit_rule(request, lab)
+    intake = read_class(source, roster, main_files=mains, skip=skip, lab_id=lab.id, commits=commits)
+    if (request.tag or request.latest) and intake.platform != "git":
+        raise UsageError(f"{source} is not a class of git clones, so leave out --tag and --latest.")
+    return kit, lab, intake
+
+
+def _commit_rule(request: Request, lab: Lab) -> CommitRule:
+    rule, deadline = CommitRule(request.tag, request.latest), lab.settings.deadline
+    if deadline is None:
+        return rule
+    marks: dict[str | None, tuple[Mark, ...]] = {}
+    if Gradebook.exists(request.out_dir):
+        with Gradebook(request.out_dir) as book:
+            for each in book.students.entries(lab.id):
+                known = each.submission
+                marks |= {known.identity.get("work_id"): each.marks, known.id: each.marks}
+
+    def cutoff(who: Submission) -> datetime:
+        own = marks.get(who.id) or marks.get(who.identity["work_id"], ())
+        return last_free_moment(deadline, who, own)
+
+    return replace(rule, cutoff=cutoff, zone=deadline.zone, starter=lab.template)
 
 
 def _stored_roster(request: Request, lab: Lab, source: Path) -> Roster | None:

@@ -29,7 +29,11 @@ class ClassList:
             self._labels[each.id] = f"`{each.id}`" + (f" ({each.name})" if each.name else "")
             self._spellings |= dict.fromkeys(filter(None, (each.id, each.name)), each.id)
             self._by_id[_caseless(each.id)].append(each.id)
-            keys = (value for key, value in each.identity.items() if key.startswith("roster"))
+            keys = (
+                value
+                for key, value in each.identity.items()
+                if key.startswith(("roster", "work_id"))
+            )
             for key in set(map(_caseless, keys)):
                 self._by_key[key].append(each.id)
             for name in {_name_key(each.name), _name_key(each.id)} - {""}:

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
+from fractions import Fraction
 
 from grader.core.model import Lateness, Mark, Submission, figure
 from grader.core.text import plural
-from grader.kit.dates import days_later, show_moment
+from grader.kit.dates import days_later, parse_time, show_moment
 from grader.kit.deadline_schema import Deadline
+
+# Keys of a submission's `identity`, for what a platform wrote. NONE withdraws an earlier value.
+EXTENSION, UNCLEAR_TIME, NONE = "extension", "unclear_time", "-"
 
 
 def lateness(
@@ -18,11 +22,46 @@ def lateness(
     if submission.missing:
         return Lateness()
     ruling = next((mark for mark in reversed(marks) if mark.kind == "lateness"), None)
-    if deadline is not None and ruling is not None:
+    if deadline is None:
+        return _by_flag(None, marks) if submission.late_flag else Lateness()
+    marks = _with_platform_extension(deadline, submission, marks)
+    if ruling is not None:
         return _by_ruling(deadline, ruling, marks)
-    if deadline is None or submission.submitted_at is None:
-        return _by_flag(deadline, marks) if submission.late_flag else Lateness()
-    return _by_time(deadline, submission.submitted_at, marks)
+    if submission.submitted_at is not None:
+        late = _by_time(deadline, submission.submitted_at, marks)
+        granted = submission.identity.get(EXTENSION, NONE)
+        if late.share and granted != NONE and not _extension(marks):
+            doubt = f"The platform shows an extension until “{granted}”, which is not a clear time."
+            return replace(late, note=f"{late.note} {doubt}", unknown=True)
+        return late
+    if submission.late_flag:
+        return _by_flag(deadline, marks)
+    if (stamp := submission.identity.get(UNCLEAR_TIME)) and penalty(deadline, 1):
+        return Lateness(note=f"The hand-in time “{stamp}” is not clear.", unknown=True)
+    return Lateness()
+
+
+def penalty(deadline: Deadline, days: int) -> Fraction:
+    """The share of the score that this many days cost."""
+    return min(deadline.max_penalty, days * deadline.penalty_per_day) / 100
+
+
+def last_free_moment(deadline: Deadline, student: Submission, marks: Sequence[Mark]) -> datetime:
+    """The end of one student's time, with any extension and the grace."""
+    due = due_for(deadline, _with_platform_extension(deadline, student, marks))
+    graced = _utc(days_later(due, deadline.grace_days, deadline.zone))
+    return graced + timedelta(minutes=deadline.grace_minutes)
+
+
+def _with_platform_extension(
+    deadline: Deadline, submission: Submission, marks: Sequence[Mark]
+) -> Sequence[Mark]:
+    """Of the platform's extension and the staff's, the longer counts."""
+    granted = submission.identity.get(EXTENSION, NONE)
+    if granted == NONE or (until := parse_time(granted)) is None:
+        return marks
+    until = _utc(until.replace(second=until.second or 59, tzinfo=until.tzinfo or deadline.zone))
+    return [*marks, Mark("extension", until=max(until, _utc(_extension(marks) or until)))]
 
 
 def _by_ruling(deadline: Deadline, ruling: Mark, marks: Sequence[Mark]) -> Lateness:
@@ -61,7 +100,7 @@ def _by_time(deadline: Deadline, handed_in: datetime, marks: Sequence[Mark]) -> 
 
 
 def _charged(deadline: Deadline, days: int, detail: str) -> Lateness:
-    percent = min(deadline.max_penalty, days * deadline.penalty_per_day)
+    percent = penalty(deadline, days) * 100
     cost = f"That costs {figure(percent)}%" if percent else "That costs nothing"
     if percent and percent == deadline.max_penalty:
         cost += ", the most that it can"

@@ -147,7 +147,7 @@ def test_doubtful_work_is_listed_and_kept(tmp_path, entry, problem, notice):
 @pytest.mark.parametrize(
     ("inside", "roster", "ids"),
     [
-        (["lab-a/.git/HEAD", "lab-b/.git/HEAD"], None, {"lab-a", "lab-b"}),
+        (["lab-a/.git/HEAD", "lab-b/.git/HEAD"], None, {"a", "b"}),
         (["a/x.py", "b.py"], "id\na\nb\n", {"a", "b"}),
         (["old/x.py", "new/x.py"], None, {"outer"}),
     ],

@@ -157,7 +157,7 @@ def test_older_moodle_gives_each_member_a_copy(tmp_path):
 def test_a_canvas_group_without_known_members_is_pointed_out(tmp_path):
     rows, notices = read(tmp_path, {"teamkiwi_4711_90210_a.py": b"x"}, SHEETS["canvas"])
     assert rows["4711"].files
-    assert "`group` column" in notices
+    assert "`team` column" in notices
 
 
 def test_a_participant_number_outweighs_a_changed_name(tmp_path):
@@ -264,11 +264,11 @@ def test_classroom_grades_give_the_clones_their_names_and_times(tmp_path):
     )
     entries = {f"lab-1-{login}/.git/HEAD": b"" for login in ("ann-lee", "lee")}
     rows, notices = read(tmp_path, entries, sheet)
-    assert {key: each.identity["roster_id"] for key, each in rows.items()} == {
+    assert {each.identity["work_id"]: key for key, each in rows.items()} == {
         "lab-1-ann-lee": "Ann Lee",
         "lab-1-lee": "Jo Lee",
     }
-    assert rows["lab-1-ann-lee"].submitted_at.hour == 21
+    assert rows["Ann Lee"].submitted_at.hour == 21
     assert not notices
 
 

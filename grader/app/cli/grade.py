@@ -5,6 +5,7 @@ carries on where an interrupted run stopped. A further SOURCE adds to the class.
 
 examples:
   grader grade submissions.zip --roster gradebook.csv
+  grader grade repositories.txt --lab thirty-one --tag final
   grader grade late/ --lab thirty-one
   grader grade                    regrade, after a change to the tests or the rubric
 """
@@ -55,6 +56,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--replace", action="store_true", help="SOURCE is the whole class: set aside anyone else"
     )
     parser.add_argument("--rerun", action="store_true", help="run unchanged work again too")
+    git = parser.add_argument_group("for git (default: the default branch at the deadline)")
+    choice = git.add_mutually_exclusive_group()
+    choice.add_argument("--tag", default="", metavar="NAME", help="grade the commit with this tag")
+    choice.add_argument("--latest", action="store_true", help="the newest commit, even if late")
+    choice.add_argument("--working-tree", action="store_true", help="a clone's files as they lie")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -73,6 +79,9 @@ def run(args: argparse.Namespace) -> int:
         accept_risk=args.accept_risk,
         replace=args.replace,
         rerun=args.rerun,
+        tag=args.tag,
+        latest=args.latest,
+        working_tree=args.working_tree,
     )
     with _stopping_gently(), _progress() as progress:
         report = grade_class(request, progress)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.model import Files, Submission
-from grader.course.intake import work
+from grader.course.intake import repository_list, work
 from grader.course.intake.attempt import FoundAttempt, Hints
+from grader.course.intake.commits import CommitRule, at_commits
 from grader.course.intake.entries import DirEntry, Unreadable, arrange, in_memory, on_disk
 from grader.course.intake.joining import join, with_unique_ids
 from grader.course.intake.platforms import plain
 from grader.course.intake.roster import Roster, read_roster
-from grader.course.intake.source import find_attempts
+from grader.course.intake.source import find_attempts, labelled
 
 __all__ = ["Intake", "read_class", "read_upload", "read_work"]
 
@@ -30,7 +33,9 @@ class Intake:
         attempts: Sequence[FoundAttempt],
         notices: Sequence[str],
         main_files: Sequence[str],
+        fetched: tempfile.TemporaryDirectory[str] | None = None,
     ) -> None:
+        self._fetched = fetched  # repositories, which are removed along with this
         self.platform = platform
         self.notices = tuple(notices)
         self._attempts = sorted(attempts, key=lambda each: each.who.id.casefold())
@@ -57,13 +62,29 @@ def read_class(
     *,
     main_files: Sequence[str] = (),
     skip: Sequence[Path] = (),
+    lab_id: str = "",
+    commits: CommitRule | None = None,
 ) -> Intake:
-    """Read a folder with an entry for each student, or a platform's download, zipped or not."""
+    """Read a folder with an entry for each student, or a platform's download, zipped or not.
+
+    Without `commits`, a clone's files are taken as they lie.
+    """
     if isinstance(roster, Path):
         skip, roster = [*skip, roster], read_roster(roster)
-    hints = Hints(main_files, {student.id for student in roster or ()})
+    fetched = tempfile.TemporaryDirectory() if repository_list.is_list(source) else None
+    if fetched and roster is None:
+        with contextlib.suppress(UsageError):  # the list may say whose each is, as Classroom's does
+            listed = read_roster(source)
+            roster = listed if listed.table.columns.keys() & {"id", "github"} else None
+    roster = roster and roster.for_lab(lab_id)
+    hints = Hints(main_files, {student.id for student in roster or ()}, lab_id)
     try:
-        download = find_attempts(_named(source, skip), hints)
+        if fetched:
+            download = labelled(
+                plain.read(repository_list.fetch(source, Path(fetched.name)), lab_id)
+            )
+        else:
+            download = find_attempts(_named(source, skip), hints)
     except Unreadable as fault:
         raise UsageError(
             f"{source} {fault}. Download it again, or unpack it and give the folder."
@@ -78,8 +99,11 @@ def read_class(
         notices = [*notices, f"The download is anonymous, so {roster.table.name} was not used."]
     elif roster is not None:
         attempts, unmatched = join(attempts, roster)
-        notices = notices + unmatched
-    return Intake(download.platform, list(with_unique_ids(attempts)), notices, main_files)
+        notices = [*notices, *roster.table.notes, *unmatched]
+    if commits is not None:
+        attempts, remarks = at_commits(attempts, commits, main_files)
+        notices = notices + remarks
+    return Intake(download.platform, list(with_unique_ids(attempts)), notices, main_files, fetched)
 
 
 def read_work(path: Path) -> Submission:

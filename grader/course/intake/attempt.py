@@ -16,6 +16,7 @@ class FoundAttempt:
     entries: Sequence[DirEntry] = ()
     label: str = ""  # what it is called in the download
     keys: Sequence[str] = ()  # what a roster may know its author by, the best first
+    clone: DirEntry | None = None
 
     def changed(self, **changes: object) -> FoundAttempt:
         return replace(self, who=replace(self.who, **changes))  # type: ignore[arg-type]
@@ -47,6 +48,7 @@ class Hints:
 
     main_files: Sequence[str] = ()
     roster_ids: Collection[str] = ()
+    lab_id: str = ""
 
 
 def gathered(

@@ -37,6 +37,7 @@ class DirEntry:
     size: int = 0
     open: Callable[[], IO[bytes]] = io.BytesIO
     children: Callable[[], list[DirEntry]] = list
+    path: str = ""  # of a folder that is on the disk
 
     def read(self, most: int) -> bytes:
         if self.size <= most:
@@ -71,7 +72,7 @@ def _disk_entry(path: str, name: str, skipped: Collection[str]) -> DirEntry:
     if stat.S_ISLNK(status.st_mode) or is_junction:
         return DirEntry(name, "link")
     if stat.S_ISDIR(status.st_mode):
-        return DirEntry(name, "folder", children=partial(_list_folder, path, skipped))
+        return DirEntry(name, "folder", children=partial(_list_folder, path, skipped), path=path)
     if stat.S_ISREG(status.st_mode):
         return DirEntry(name, "file", status.st_size, partial(_open_file, path))
     return DirEntry(name, "special")

@@ -12,19 +12,21 @@ from grader.course.intake import names
 from grader.course.intake.attempt import FoundAttempt
 from grader.course.intake.matching import Match, Matcher, commonest_field, may_be
 from grader.course.intake.roster import Roster, Student
+from grader.course.intake.teams import share_with_teams
+from grader.kit.lateness import EXTENSION, NONE, UNCLEAR_TIME
 
 MAX_SUGGESTIONS = 20
-_NAMED_BY_ENTRY = ("folder", "git")
 
 
 def join(attempts: Sequence[FoundAttempt], roster: Roster) -> tuple[list[FoundAttempt], list[str]]:
     """The rows of the class, and notices for staff. Problems name no other student."""
     matcher = Matcher(roster)
     pairs = [(each, matcher.find(_platform(each), each.keys, each.who.name)) for each in attempts]
-    id_field = commonest_field(match for _, match in pairs)
+    id_field = commonest_field(match for each, match in pairs if _platform(each) != "git")
+    pairs, notices = share_with_teams(pairs, roster)
     works_of = Counter(each.id for _, match in pairs if match.is_certain for each in match.students)
     absent = [student for student in roster if student.id not in works_of]
-    rows, notices = [], list[str]()
+    rows = []
     for attempt, match in pairs:
         if not match.is_certain:
             hint = _hint(attempt, absent if len(notices) < MAX_SUGGESTIONS else ())
@@ -32,7 +34,7 @@ def join(attempts: Sequence[FoundAttempt], roster: Roster) -> tuple[list[FoundAt
             rows.append(attempt.doubting(_unmatched_problem(match)))
             continue
         for student in match.students:
-            row = _assign(attempt, student, match, id_field)
+            row = _assign(attempt.knowing(_identity(student, roster)), student, match, id_field)
             notices += _oddities(attempt, student, match, works_of[student.id])
             if works_of[student.id] > 1:
                 row = row.doubting("Other work in the download matches the same student.")
@@ -43,7 +45,7 @@ def join(attempts: Sequence[FoundAttempt], roster: Roster) -> tuple[list[FoundAt
             f"No work matches anyone in {roster.table.name}. Is it the list for this course and "
             "assignment, and does it have the students' names?",
         )
-    rows += [_missing(student, id_field) for student in absent]
+    rows += [_missing(student, roster, id_field) for student in absent]
     return rows, notices
 
 
@@ -56,12 +58,14 @@ def _oddities(attempt: FoundAttempt, student: Student, match: Match, works: int)
     if match.field in ("id", "participant") and not may_be(attempt.who.name, student):
         yield (
             f"`{attempt.label}` has the id of {_describe(student)} under another name. "
-            "If it is a team's, name the members in a `group` column of the roster."
+            "If it is a team's, name the members in a `team` column of the roster."
         )
 
 
-def _identity(student: Student) -> dict[str, str]:
+def _identity(student: Student, roster: Roster) -> dict[str, str]:
     keys = {f"roster.{field}": key for field, key in student.keys.items()}
+    if student.platform == "moodle":
+        keys[EXTENSION] = roster.extension(student) or NONE
     return {"roster_id": student.id, "roster_platform": student.platform or "plain", **keys}
 
 
@@ -71,21 +75,22 @@ def _platform(attempt: FoundAttempt) -> str:
 
 def _assign(attempt: FoundAttempt, student: Student, match: Match, id_field: str) -> FoundAttempt:
     """Keep the download's id where the roster knows it too, so that marks stay attached."""
-    keeps_id = match.field != "group" and (
-        _platform(attempt) in _NAMED_BY_ENTRY
-        or (match.field != "name" and _platform(attempt) != "brightspace")
+    is_own = match.field == "group" and attempt.who.identity.get("handed_in_by") == student.id
+    keeps_id = (match.field != "group" or (is_own and _platform(attempt) == "folder")) and (
+        _platform(attempt) == "folder"
+        or (match.field != "name" and _platform(attempt) not in ("brightspace", "git"))
     )
-    return attempt.knowing(_identity(student)).changed(
+    return attempt.changed(
         id=attempt.who.id if keeps_id else student.keys.get(id_field, student.id),
         name=student.name or ("" if match.field == "group" else attempt.who.name),
-        group=student.group if match.field == "group" else attempt.who.group,
+        group=(student.group or attempt.label) if match.field == "group" else attempt.who.group,
     )
 
 
-def _missing(student: Student, id_field: str) -> FoundAttempt:
+def _missing(student: Student, roster: Roster, id_field: str) -> FoundAttempt:
     student_id = student.keys.get(id_field, student.id)
     return FoundAttempt(
-        Submission(student_id, student.name, missing=True, identity=_identity(student))
+        Submission(student_id, student.name, missing=True, identity=_identity(student, roster))
     )
 
 
@@ -107,9 +112,10 @@ def _with_roster_time(
         )
     elif stamp.strip("- "):
         notices.append(
-            f"{roster.table.where(student.row)}: `{stamp}` is not a clear time, so it was not "
-            "used for lateness. Write it like 2027-02-05 23:59."
+            f"{roster.table.where(student.row)}: `{stamp}` is not a clear time, so lateness is "
+            "unknown. Write it like 2027-02-05 23:59."
         )
+        attempt = attempt.knowing({UNCLEAR_TIME: stamp})
     is_late = roster.platform == "moodle" and re.search(r"\blate\b", status)
     return attempt.changed(late_flag=True) if is_late else attempt
 
@@ -132,7 +138,7 @@ def _unmatched_notice(attempt: FoundAttempt, match: Match, roster: Roster, hint:
         )
     return (
         f"`{attempt.label}` matches nobody in {roster.table.name}.{hint} Add its author there "
-        "(for a team, in a `group` column), and grade again."
+        "(for a team, in a `team` column), and grade again."
     )
 
 

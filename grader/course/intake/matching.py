@@ -93,6 +93,8 @@ class Matcher:
                 ]
             if platform == "moodle" and not (name or own_field):
                 keyed = []
+        if len(keyed) > 1 and all(field == "repository" for field, _ in keyed):
+            return Match([student for _, student in keyed], "group")
         if keyed:
             return Match(list({each.id: each for _, each in keyed}.values()), keyed[0][0])
         if group:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,7 +11,15 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.core.errors import UsageError
-from grader.course.intake.table import Table, TableRow, heading_key, parse_table, read_bytes
+from grader.course.intake.table import (
+    Table,
+    TableRow,
+    find_columns,
+    heading_key,
+    parse_table,
+    read_bytes,
+    tidy,
+)
 from grader.kit.dates import is_day_first, parse_time
 
 # The columns that identify a student. The first that is filled gives a plain roster's id.
@@ -37,9 +46,11 @@ FIELDS = {
     ),
     "email": KEYS["email"],
     "group": ("group", "team", "group name", "team name", "Gruppe", "groupe", "grupo", "gruppo"),
+    "team": ("team", "team name"),
     **KEYS,
     "first": ("first name", "given name", "forename", "first", "Vorname", "prénom", "nombre"),
     "last": ("last name", "surname", "family name", "last", "Nachname", "nom", "apellidos"),
+    "url": ("student_repository_url", "repository url", "url"),
     "section": ("Section",),
     "status": ("Status", "Statut", "Estado", "Stato"),
     "submitted": (
@@ -47,13 +58,14 @@ FIELDS = {
         *("Zuletzt geändert (Abgabe)", "Dernière modification (travail remis)"),
         *("Última modificación (entrega)", "Última modificação (envio)"),
     ),
+    "due": ("Due date", "Fälligkeitsdatum", "Date de remise", "Fecha de entrega"),
     "end_of_line": ("End-of-Line Indicator",),
 }
 BLACKBOARD_COLUMN = re.compile(r"(?P<title>.*?)\s*(\[(?P<facts>[^][]*)\])?\s*\|\s*(?P<id>\d+)")
 PARTICIPANT = re.compile(r"(?:Partici?p|Partecip|Teilnehm|Deelnem)[^\d ]* ?(\d+)", re.IGNORECASE)
 _ANY_PARTICIPANT = re.compile(r"\D+(\d+)")
 _OWN_KEY = {"moodle": "participant", "blackboard": "username", "brightspace": "username"}
-_SUMS = {"total", "totals", "average", "count"}
+SUMS = {"total", "totals", "grandtotal", "sum", "average", "mean", "median", "count"}
 _NO_GROUP = {"", "-", "none", "na", "defaultgroup", "nogroup"}
 
 
@@ -65,6 +77,7 @@ class Student:
     row: TableRow
     group: str
     platform: str  # of the sheet that lists the student
+    team: str = ""  # unlike a group, which may be a tutorial's, it shares its members' work
 
 
 @dataclass(frozen=True)
@@ -81,6 +94,27 @@ class Roster:
 
     def submitted_at(self, student: Student) -> datetime | None:
         return parse_time(student.row["submitted"], self._is_day_first)
+
+    def extension(self, student: Student) -> str:
+        """The student's own deadline on Moodle, as written, in whichever language."""
+        for remark in student.row["status"].split(" - ")[1:]:
+            if re.search(r"\d{4}|\d/\d|extension", remark, re.IGNORECASE):
+                return re.sub(r"\A\D*?[:：]", "", remark).strip() or remark
+        due = student.row["due"]
+        return due if due.strip("- ") and due != self._usual_due else ""
+
+    def for_lab(self, lab_id: str) -> Roster:
+        """With the teams of one lab, which a column such as `team lab-3` may give."""
+        own = {"team": (f"team {lab_id}", f"{lab_id} team")}
+        if not (columns := find_columns(self.table.name, self.table.header, own)):
+            return self
+        teams = (_group(replace(each.row, columns=columns)["team"]) for each in self.students)
+        students = (replace(s, group=t, team=t) for s, t in zip(self.students, teams, strict=True))
+        return replace(self, students=tuple(students))
+
+    @cached_property
+    def _usual_due(self) -> str:
+        return statistics.mode(student.row["due"] for student in self.students)
 
     @cached_property
     def _is_day_first(self) -> bool | None:
@@ -102,6 +136,7 @@ def parse_roster(name: str, data: bytes) -> Roster:
             continue
         student = _student(table, row, platform)
         twin = students.setdefault(student.id.casefold(), student)
+        _refuse_two_teams(table, twin, student)
         if replace(twin, row=row) != student:
             raise UsageError(
                 f"{table.where(row)}: `{student.id}` is on line {twin.row.line} too, with other "
@@ -109,7 +144,35 @@ def parse_roster(name: str, data: bytes) -> Roster:
             )
     if not students:
         raise UsageError(f"{name} lists no students. Add a row for each under the headings.")
+    for column in _team_columns(table):
+        teams = {tidy(each.row.cells[column]) for each in students.values()}
+        for each in students.values():
+            named = re.split(r"\s*[,;/]\s*", tidy(each.row.cells[column]))
+            if len(teams.intersection(filter(None, named))) > 1:
+                raise _two_teams(table, each, named[0], named[1])
     return Roster(platform, tuple(students.values()), table)
+
+
+def _team_columns(table: Table) -> list[int]:
+    return [at for at, each in enumerate(table.header) if re.search(r"(?i)^team|team$", each)]
+
+
+def _refuse_two_teams(table: Table, twin: Student, student: Student) -> None:
+    pairs = [(tidy(twin.row.cells[at]), tidy(student.row.cells[at])) for at in _team_columns(table)]
+    for one, other in [(twin.group, student.group), *pairs]:
+        if one and other and one != other:
+            raise _two_teams(table, student, one, other)
+
+
+def _two_teams(table: Table, student: Student, one: str, other: str) -> UsageError:
+    return UsageError(
+        f"{table.where(student.row)}: `{student.id}` is in two teams, `{one}` and `{other}`. Keep "
+        "one. Where teams change, give each lab a column headed `team` and the lab's id."
+    )
+
+
+def _group(name: str) -> str:
+    return "" if heading_key(name) in _NO_GROUP else name
 
 
 def _platform(table: Table) -> str:
@@ -140,7 +203,7 @@ def _is_filler(row: TableRow, platform: str) -> bool:
     """A row of sums or of a column's settings, or the student that Canvas's Student View makes."""
     name, keys = _name(row), [row[field] for field in KEYS if row[field]]
     labels = [each for each in (name, *keys) if each]
-    if len(labels) == 1 and labels[0][0].isupper() and heading_key(labels[0]) in _SUMS:
+    if len(labels) == 1 and labels[0][0].isupper() and heading_key(labels[0]) in SUMS:
         return True
     if platform == "canvas" and name in ("Student, Test", "Test Student"):
         return re.fullmatch(r"[0-9a-f]{40}|", row["sis_login"]) is not None and not row["sis_id"]
@@ -155,6 +218,8 @@ def _name(row: TableRow) -> str:
 
 def _student(table: Table, row: TableRow, platform: str) -> Student:
     keys = {field: _key(table, row, field) for field in KEYS}
+    if address := (keys["repository"] or row["url"]).rstrip("/").removesuffix(".git"):
+        keys["repository"] = address.rpartition("/")[2]
     if platform == "moodle":
         keys["identifier" if keys["identifier"] else "id"] = ""
         keys["participant"] = _participant(table, row)
@@ -163,8 +228,9 @@ def _student(table: Table, row: TableRow, platform: str) -> Student:
     student_id = keys.get(_OWN_KEY.get(platform, "id")) or next(iter(keys.values()), name)
     if not student_id:
         raise UsageError(f"{table.where(row)} has no id or name. Fill one in, or remove the row.")
-    group = "" if heading_key(row["group"]) in _NO_GROUP else row["group"]
-    return Student(student_id, name, keys, row, group, platform)
+    group = _group(row["group"])
+    team = _group(row["team"]) or (group if "repository" in keys and "github" in keys else "")
+    return Student(student_id, name, keys, row, team or group, platform, team)
 
 
 def _key(table: Table, row: TableRow, field: str) -> str:

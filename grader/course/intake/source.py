@@ -29,13 +29,13 @@ def find_attempts(source: DirEntry, hints: Hints) -> Download:
         return _one_student(source)
     if names.is_archive(source) or _wraps_a_class(entries, hints):
         entries = _unwrapped(entries, hints)
-    download = plain.read([each for each in entries if not names.is_staff_file(each)])
-    return _labelled(replace(download, notices=_passed_over(entries)))
+    download = plain.read([each for each in entries if not names.is_staff_file(each)], hints.lab_id)
+    return labelled(replace(download, notices=_passed_over(entries)))
 
 
-def _labelled(download: Download) -> Download:
+def labelled(download: Download) -> Download:
     attempts = [
-        each.knowing({"platform": download.platform, "work_id": each.who.id})
+        each.knowing({"platform": download.platform, "work_id": each.who.id, **each.who.identity})
         for each in download.attempts
     ]
     return replace(download, attempts=attempts)
@@ -59,7 +59,7 @@ def _with_strays(download: Download) -> Download:
     ]
     return replace(
         download,
-        attempts=_labelled(download).attempts + _labelled(Download("folder", added)).attempts,
+        attempts=labelled(download).attempts + labelled(Download("folder", added)).attempts,
         notices=download.notices + notices + _passed_over(download.strays),
     )
 
@@ -135,4 +135,4 @@ def _is_one_student(entries: Sequence[DirEntry], main_files: Sequence[str]) -> b
 
 def _one_student(source: DirEntry) -> Download:
     notice = f"`{source.name}` looks like one student's work, not a class, so it has one row."
-    return _labelled(Download("folder", plain.attempts([source]), notices=[notice]))
+    return labelled(Download("folder", plain.attempts([source]), notices=[notice]))

@@ -8,12 +8,13 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.text import clip, decode, encoding_of
+from grader.course.intake.xlsx import Unsaved, Worksheet, read_sheets
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 200_000
@@ -21,6 +22,7 @@ MAX_TITLE_ROWS = 20
 # Tab is first so that it wins in a table of one column, where a comma is part of a name.
 SEPARATORS = "\t,;|"
 _SEPARATOR_LINE = re.compile(r'\A\s*"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_CHOSEN_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 _OTHER_FORMATS = {b"\xd0\xcf\x11\xe0": "an old or locked Excel workbook", b"%PDF": "a PDF"}
 
@@ -47,6 +49,7 @@ class Table:
     rows: tuple[TableRow, ...]
     separator: str
     encoding: str
+    notes: tuple[str, ...] = ()  # on what was left unread
 
     def where(self, row: TableRow) -> str:
         return f"{self.name}, line {row.line}"
@@ -75,6 +78,8 @@ def parse_number(text: str) -> Fraction | None:
 
 def read_bytes(path: Path) -> bytes:
     """A table's file, or just enough of it for `parse_table` to refuse it."""
+    if not path.exists() and (chosen := _CHOSEN_SHEET.fullmatch(str(path))):
+        path = Path(chosen[1])
     try:
         with path.open("rb") as stream:
             return stream.read(MAX_BYTES + 1)
@@ -90,10 +95,7 @@ def parse_table(name: str, data: bytes, fields: Fields) -> Table:
     """The table under the first row that names the most `fields`. Empty rows are left out."""
     _refuse_other_formats(name, data)
     if data.startswith(b"PK\x03\x04"):
-        from grader.course.intake.xlsx import read_sheets
-
-        sheets = [(",", iter(sheet)) for sheet in read_sheets(name, data)]
-        return _best_table(name, sheets, fields, "utf-8")
+        return _from_workbook(name, read_sheets(name, data), fields)
     text = decode(data)
     if "\0" in text.rstrip("\0"):
         raise UsageError(f"{name} is not a text file. Save the table as CSV UTF-8.")
@@ -104,6 +106,36 @@ def parse_table(name: str, data: bytes, fields: Fields) -> Table:
         text = "\n" * declared[0].count("\n") + text[declared.end() :]
     readings = [(each, _records(name, text.rstrip("\0"), each)) for each in separators]
     return _best_table(name, readings, fields, encoding_of(data))
+
+
+def _from_workbook(name: str, sheets: list[Worksheet], fields: Fields) -> Table:
+    """The sheet that `FILE.xlsx#TITLE` names, or else the one visible sheet with such a table."""
+    filled = [each for each in sheets if any(map(any, each.rows.values()))]
+    visible = [each for each in filled if not each.hidden]
+    known = {heading_key(heading) for headings in fields.values() for heading in headings}
+    fitting = [
+        sheet
+        for sheet in visible
+        for top in [list(sheet.rows.values())[:-1][: MAX_TITLE_ROWS + 1]]
+        if any(known.intersection(map(heading_key, cells)) for cells in top)
+    ]
+    if chosen := _CHOSEN_SHEET.fullmatch(name):
+        fitting = [each for each in visible if each.title.casefold() == chosen[2].casefold()]
+    if len(fitting) > 1 or (chosen and not fitting):
+        titles = [each.title for each in fitting or visible] or ["Sheet1"]
+        raise UsageError(
+            f"{name}: which sheet is meant, of {', '.join(f'`{each}`' for each in titles)}? Name "
+            f'one after the file, as in "{chosen[1] if chosen else name}#{titles[0]}", or put '
+            "all the rows on one. Hidden sheets are never read."
+        )
+    read = (fitting or visible)[:1]
+    table = _best_table(name, [(",", iter(each.rows.items())) for each in read], fields, "utf-8")
+    notes = (
+        f"The {'hidden ' * each.hidden}sheet `{each.title}` of {name} was not read."
+        for each in filled
+        if each is not read[0] and not chosen
+    )
+    return replace(table, notes=tuple(notes))
 
 
 def _refuse_other_formats(name: str, data: bytes) -> None:
@@ -201,6 +233,14 @@ def _rows(
     for count, (line, cells) in enumerate(records):
         if count >= MAX_ROWS:
             raise UsageError(f"{name} has over {MAX_ROWS:,} rows. Is it the right file?")
+        for at, cell in enumerate(cells):
+            if isinstance(cell, Unsaved):
+                if at in columns.values():
+                    raise UsageError(
+                        f"{name}, cell {cell}: its formula has no saved value. Open the workbook "
+                        "in a spreadsheet program, and save it again."
+                    )
+                cells[at] = ""
         if extra := next(filter(None, map(tidy, cells[width:])), ""):
             raise UsageError(
                 f"{name}, line {line}: `{clip(extra, 60)}` stands beyond the last heading. If a "

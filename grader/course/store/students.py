@@ -112,6 +112,17 @@ class Students:
         sql = "UPDATE students SET attempt = ? WHERE lab = ? AND id = ?"
         self._db.rows(sql, attempt, lab_id, student_id)
 
+    def set_team(self, lab_id: str, student_id: str, team: str) -> None:
+        sql = "UPDATE students SET team = ?1 WHERE lab = ?2 AND id = ?3 AND team != ?1"
+        self._db.rows(sql, storable(team), lab_id, student_id)
+
+    def team_of(self, lab_id: str, student_id: str) -> list[str]:
+        """The ids of a student and then of their teammates."""
+        sql = """SELECT m.id FROM students s JOIN students m ON m.lab = s.lab AND m.team = s.team
+            WHERE s.lab = ? AND s.id = ? AND s.team != '' AND m.active AND m.id != s.id
+            ORDER BY m.id"""
+        return [student_id, *(each for (each,) in self._db.rows(sql, lab_id, student_id))]
+
     def set_aside(self, lab_id: str, student_id: str) -> None:
         """Take a student out of the class. Work and marks return if they are enrolled again."""
         sql = "UPDATE students SET active = 0 WHERE lab = ? AND id = ?"

@@ -10,6 +10,7 @@ from grader.core.model import Submission
 from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.intake.entries import DirEntry
 from grader.kit.dates import parse_time
+from grader.kit.lateness import UNCLEAR_TIME
 
 _NAME = re.compile(
     r"(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?)"
@@ -52,11 +53,16 @@ def _attempt(parts: list[_Part], user_field: str) -> FoundAttempt:
     # Some sites put the username before the name.
     word, *others = named["name"].split() or [""]
     login = word if len(others) > 1 and (word.islower() or re.search(r"\d", word)) else ""
+    moment = parse_time(named["stamp"])
     who = Submission(
         user,
         named["name"],
-        submitted_at=parse_time(named["stamp"]),
-        identity={"user": user, "login": login},
+        submitted_at=moment,
+        identity={
+            "user": user,
+            "login": login,
+            **({} if moment else {UNCLEAR_TIME: named["stamp"]}),
+        },
     )
     keys = [user, login] if login else [user]
     return gathered(who, keys, [(found["file"], entry) for found, entry in parts])

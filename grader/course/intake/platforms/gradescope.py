@@ -13,6 +13,7 @@ from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered
 from grader.course.intake.entries import DirEntry, Unreadable
 from grader.course.intake.table import parse_table
 from grader.kit.dates import parse_time
+from grader.kit.lateness import UNCLEAR_TIME
 
 MAX_METADATA_BYTES = 256 * 2**20
 _METADATA = ("submission_metadata.yml", "submission_metadata.csv")
@@ -70,12 +71,17 @@ def _attempt(
     person: _Submitter, entry: DirEntry | None, in_team: bool, own_sid: bool
 ) -> FoundAttempt:
     keys = [key for key in (person.sid if own_sid else "", person.email) if key]
+    moment = parse_time(person.time)
     who = Submission(
         keys[0] if keys else person.name or person.folder,
         person.name,
-        submitted_at=parse_time(person.time),
+        submitted_at=moment,
         group=person.folder if in_team else "",
-        identity={"user": person.sid, "email": person.email},
+        identity={
+            "user": person.sid,
+            "email": person.email,
+            **({} if moment else {UNCLEAR_TIME: person.time}),
+        },
     )
     if entry is None:
         problem = f"The export lists `{person.folder}`, but does not hold it."

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from grader.core.model import Submission
+from grader.core.text import fold
 from grader.course.intake import names
 from grader.course.intake.attempt import Download, FoundAttempt, gathered
 from grader.course.intake.entries import DirEntry, children_or_none
 
 
-def read(entries: Sequence[DirEntry]) -> Download:
+def read(entries: Sequence[DirEntry], lab_id: str = "") -> Download:
     found = attempts(entries)
-    clones = [each.name for each in entries if is_clone(each)]
+    clones = {each.name: each for each in entries if is_clone(each)}
     if len(clones) * 2 <= len(entries):
         return Download("folder", found)
-    prefixes = _shared_prefixes(clones)
-    return Download("git", [_with_logins(attempt, prefixes) for attempt in found])
+    names = [each.removesuffix(".git") for each in clones]
+    prefixes, ids = _shared_prefixes(names), logins(names, lab_id)
+    return Download("git", [_as_clone(each, clones, prefixes, ids) for each in found])
 
 
 def attempts(entries: Sequence[DirEntry]) -> list[FoundAttempt]:
@@ -39,7 +41,18 @@ def _attempt(entry: DirEntry, student_id: str) -> FoundAttempt:
 
 
 def is_clone(entry: DirEntry) -> bool:
-    return any(child.name == ".git" for child in children_or_none(entry))
+    inside = {child.name for child in children_or_none(entry)}
+    return ".git" in inside or {"HEAD", "objects", "refs"} <= inside
+
+
+def logins(repositories: Sequence[str], lab_id: str = "") -> dict[str, str]:
+    """Each name without the assignment's part, so that a student has one id in every lab."""
+    prefixes = _shared_prefixes(repositories)
+    own = [each for each in prefixes if lab_id and fold(each).endswith(fold(lab_id))]
+    numbered = [each for each in prefixes if each[-2:-1].isdigit()]
+    common = [each for each in prefixes if sum(n.startswith(each) for n in repositories) > 1]
+    prefix = next(iter(own + numbered[-1:] + common[-1:]), "")
+    return {name: name.removeprefix(prefix) or name for name in repositories}
 
 
 def _shared_prefixes(repositories: Sequence[str]) -> list[str]:
@@ -53,7 +66,14 @@ def _shared_prefixes(repositories: Sequence[str]) -> list[str]:
     return sorted((each for each in counts if counts[each] * 2 > len(repositories)), key=len)
 
 
-def _with_logins(attempt: FoundAttempt, prefixes: Sequence[str]) -> FoundAttempt:
-    name = attempt.who.id
-    logins = [name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)]
-    return replace(attempt, keys=[*attempt.keys, *logins])
+def _as_clone(
+    attempt: FoundAttempt,
+    clones: Mapping[str, DirEntry],
+    prefixes: Sequence[str],
+    ids: Mapping[str, str],
+) -> FoundAttempt:
+    name = attempt.who.id.removesuffix(".git")
+    endings = [name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)]
+    known = {"work_id": attempt.who.id, "github": ids.get(name, name)}
+    attempt = attempt.knowing(known).changed(id=ids.get(name, name))
+    return replace(attempt, keys=[name, *endings], clone=clones.get(attempt.label))
