@@ -151,7 +151,7 @@ def test_each_member_of_a_group_gets_its_work(tmp_path, entry):
 
 def test_older_moodle_gives_each_member_a_copy(tmp_path):
     rows, _ = read(tmp_path, {"Team 3-Ada Quill_5521_assignsubmission_file_/a.py": b"x"}, TEAMS)
-    assert [key for key, each in rows.items() if each.files] == ["4711"]
+    assert [key for key, each in rows.items() if each.files] == ["4711", "4712"]
 
 
 def test_a_canvas_group_without_known_members_is_pointed_out(tmp_path):
