@@ -34,7 +34,7 @@ MarkKind = Literal[
     "override",  # the check `target` counts as `passed`
     "criterion",  # the by-hand criterion `target` earns `points`
     "score",  # `points` stands in for correctness plus style
-    "reviewed",  # accept the provisional score of work that needs review
+    "reviewed",  # accept the provisional score despite the doubts that `target` stands for
     "extension",  # the deadline is `until`
     "lateness",  # handed in at `until`, or else `points` days late
     "excuse",
@@ -251,6 +251,7 @@ class Score:
     undecided: Fraction = Fraction(0)  # in a public-only score, what staff and hidden tests decide
     public_only: bool = False
     reasons: tuple[str, ...] = ()  # why it needs review or is an error; for staff
+    waiting: bool = False  # the work is stored and has not been run yet
 
 
 @dataclass(frozen=True)
@@ -261,6 +262,26 @@ class Grade:
     outcome: Outcome
     score: Score
     marks: tuple[Mark, ...] = ()
+
+
+@dataclass(frozen=True)
+class ScoreChange:
+    """A line of the score history. Scores are as `figure` shows them, or else a status."""
+
+    student: str
+    before: str
+    after: str
+    causes: tuple[str, ...]
+    marks: str = ""  # who gave or undid what
+    id: int = 0
+    made_at: datetime | None = None
+
+    @property
+    def move(self) -> str:
+        return f"{self.before} → {self.after} ({'; '.join(self.causes)})"
+
+    def __str__(self) -> str:
+        return f"{self.student}: {self.move}{': ' if self.marks else ''}{self.marks}"
 
 
 def figure(points: Fraction | None) -> str:

@@ -92,7 +92,7 @@ def _points(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
         points = _out_of(decision.points, criterion.possible, f"`{criterion.id}`")
         yield Mark("criterion", points=points, target=criterion.id)
     elif decision.points:
-        yield Mark("points", points=_number(decision.points))
+        yield Mark("points", points=read_points(decision.points))
 
 
 def _override(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
@@ -156,7 +156,7 @@ def _comment(lab: Lab, grade: Grade, decision: Decision) -> Iterator[Mark]:
         yield Mark("comment", comment=comment, file=file, line=line)
 
 
-def _number(text: str) -> Fraction:
+def read_points(text: str) -> Fraction:
     number = parse_number(text)
     if number is None or abs(number) > MAX_AMOUNT:
         raise UsageError(
@@ -167,7 +167,7 @@ def _number(text: str) -> Fraction:
 
 
 def _out_of(text: str, most: Fraction, what: str) -> Fraction:
-    number = _number(text)
+    number = read_points(text)
     if figure(number) == figure(most):  # a third of ten is shown, and so typed, as 3.33
         return most
     if not 0 <= number <= most:

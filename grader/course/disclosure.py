@@ -17,6 +17,7 @@ class Disclosed:
     grade: Grade
     final: bool  # released, and the attempt that counts
     automatic: str = ""  # the score by all tests, where the rubric shows that before release
+    late_penalty: str = ""  # the points that lateness has taken from `automatic`
 
 
 def disclose(book: Gradebook, state: LabState, attempt: Attempt | None) -> Disclosed | None:
@@ -35,11 +36,12 @@ def disclose(book: Gradebook, state: LabState, attempt: Attempt | None) -> Discl
     allowed = lab.settings.portal.before_release
     shows_score = allowed != "public" and has_provisional(whole)
     automatic = figure(whole.score.provisional) if shows_score else ""
+    penalty = figure(whole.score.late_penalty) if shows_score and whole.score.late_penalty else ""
     if allowed == "all":
-        return Disclosed(whole, False, automatic)
+        return Disclosed(whole, False, automatic, penalty)
     outcome = public_part(whole.outcome)
     points = score(lab, whole.submission, outcome, (), whole.score.lateness, public_only=True)
-    return Disclosed(Grade(whole.submission, outcome, points), False, automatic)
+    return Disclosed(Grade(whole.submission, outcome, points), False, automatic, penalty)
 
 
 def public_part(outcome: Outcome) -> Outcome:

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from grader.core.errors import UsageError
-from grader.core.model import Mark, Submission
+from grader.core.model import Mark, ScoreChange, Submission
 from grader.course.enrolment import Enrolment
 from grader.course.grading_queue import GradingQueue
 from grader.course.intake import Intake, read_class
@@ -20,9 +20,10 @@ from grader.course.intake.table import read_bytes
 from grader.course.labs import graded_kit
 from grader.course.progress import QUIET, Progress
 from grader.course.publishing import publish
-from grader.course.score_snapshot import Change, announce_changes
+from grader.course.regrading import preview
+from grader.course.score_snapshot import announce_changes
 from grader.course.store import Gradebook
-from grader.course.summary import Summary, notes_on, summarise_class
+from grader.course.summary import Summary, notices_for, summarise_class
 from grader.engine.pool import Graders, Pool, isolation
 from grader.kit.lab import Lab
 from grader.kit.lateness import last_free_moment
@@ -45,6 +46,7 @@ class Request:
     tag: str = ""
     latest: bool = False
     working_tree: bool = False
+    preview: bool = False  # say which scores would change, and change none
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,14 @@ class Report:
     lab_dir: Path
     run: int  # distinct pieces of work that were run
     reused: int  # attempts that shared a run, from earlier or from a classmate
-    changes: list[Change]
+    changes: list[ScoreChange]
     summary: Summary
     notices: list[str]
 
 
 def grade_class(request: Request, progress: Progress = QUIET) -> Report:
+    if request.preview and request.source is not None:
+        raise UsageError("--preview regrades the work that is stored, so leave out SOURCE.")
     with contextlib.ExitStack() as stack:
         if request.source is None:
             book = stack.enter_context(_open_for_regrade(request))
@@ -75,10 +79,23 @@ def grade_class(request: Request, progress: Progress = QUIET) -> Report:
         pool = stack.enter_context(Pool(request.jobs, private, request.accept_risk))
         run, reused, refusals = _grade(book, lab, request, pool, private, progress)
         notices = [*refusals, *notices]
-        publish(book, lab, pool, progress)
-        summary, changes = summarise_class(book, lab), announce_changes(book, lab)
-        notices += [*notes_on(book, lab, summary), *book.notices(lab.id)]
+        if request.preview:
+            changes = preview(book, lab).changes
+        else:
+            publish(book, lab, pool, progress)
+            changes = announce_changes(book, lab)
+            if changes and book.portal.released_at(lab.id):
+                notices.insert(0, "The grades are released, so students see these scores now.")
+        summary = summarise_class(book, lab)
+        notices += notices_for(book, lab)
         return Report(lab, book.lab_dir(lab.id), run, reused, changes, summary, notices)
+
+
+def take_in(book: Gradebook, request: Request, progress: Progress) -> list[str]:
+    """Read a source into a gradebook that is open, without running anything. Gives the notices."""
+    assert request.source is not None
+    _, lab, intake = _read_source(request, request.source)
+    return [*_enrol(book, lab, request, request.source, intake, progress), *intake.notices]
 
 
 def _open_for_regrade(request: Request) -> Gradebook:
@@ -189,6 +206,7 @@ def _grade(
             *(book, lambda _: lab, graders, lambda job: progress.advance(len(job.attempts))),
             accept_risk=risky,
             toolchains=toolchains,
+            previews=lambda _: request.preview,
         )
         progress.begin("Grading", len(attempts))
         queue.add(lab.id, attempts, rerun=request.rerun)

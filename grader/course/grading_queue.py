@@ -125,14 +125,16 @@ class GradingQueue:
         *,
         accept_risk: bool = False,
         toolchains: Mapping[str, str] | None = None,
+        previews: Callable[[str], bool] = lambda _: False,
     ) -> None:
         """`graded` is told of each job once its run is stored.
 
         Runs made without the whole sandbox count only with `accept_risk`. `toolchains` are those
-        of `graders`, where they are not this machine's.
+        of `graders`, where they are not this machine's. In a lab that `previews`, a run that
+        would replace another waits for staff to apply it.
         """
         self._book, self._lab_named, self._graders, self._graded = book, lab_named, graders, graded
-        self._accept_risk, self._toolchains = accept_risk, toolchains
+        self._accept_risk, self._toolchains, self._previews = accept_risk, toolchains, previews
         self._order, self._lock = FairQueue(), threading.Lock()
         self._started: list[_Started] = []
         self._news, self._stopped = threading.Event(), threading.Event()
@@ -244,7 +246,7 @@ class GradingQueue:
                     made = NewRun(each.key, job.work, each.lab.fingerprint, outcome)
                     run = self._book.runs.add(job.lab_id, made)
                     self.runs_made += 1
-                self._book.runs.attach(job.attempts, run)
+                self._book.runs.attach(job.attempts, run, preview=self._previews(job.lab_id))
         for each in done:
             self._started.remove(each)
             self._finish(each.job, again=each.job in doubtful)

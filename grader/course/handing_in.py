@@ -12,9 +12,10 @@ from grader.core.model import Files, Submission
 from grader.core.text import decode
 from grader.course.admission import ORIGIN
 from grader.course.intake import names, read_upload
-from grader.course.lab_state import LabState, Refusal, TooLarge, lab_state_of
+from grader.course.lab_state import Closed, LabState, Refusal, TooLarge, lab_state_of
 from grader.course.store import Attempt, Gradebook, Person
 from grader.course.wording import some_of
+from grader.engine.locate import locate
 from grader.kit.lab import Lab
 
 MB = 2**20
@@ -52,16 +53,31 @@ def unpack(lab: Lab, sent: Files, other_labs: Iterable[Lab] = ()) -> Submission:
     return work
 
 
-def hand_in(book: Gradebook, lab: Lab, person: Person, work: Submission, now: datetime) -> Taken:
-    """On the disk when this returns. The files that count already are not taken a second time."""
+def doubt_about(lab: Lab, files: Files) -> str:
+    """Why grading could not tell which file to run, if so. It parses code, so a worker runs it."""
+    doubt = locate(lab, files).review
+    remedy = f"Send just one {' or '.join(main_files(lab))}, as plain text, with what it needs."
+    return doubt and f"{doubt} {remedy}"
+
+
+def hand_in(
+    book: Gradebook, lab: Lab, person: Person, work: Submission, now: datetime, warned: str = ""
+) -> Taken:
+    """On the disk when this returns. The same files are not taken a second time.
+
+    `warned` is the late penalty that the student's form told of. Work that bears a greater one
+    than the attempt that counts, unwarned, is kept but does not take its place.
+    """
     with book.transaction():
         before = lab_state_of(book, lab, person, now)
         counted = before.entry.attempt
-        if counted and counted.origin == ORIGIN and _is_repeat(counted, work):
-            return Taken(before, counted, repeat=True)
+        held = [each for each in before.uploads[-1:] if each in before.choices]
+        for earlier in filter(None, [counted, *held]):
+            if earlier.origin == ORIGIN and _is_repeat(earlier, work):
+                return Taken(before, earlier, repeat=True)
         if refusal := before.refusal:
             raise refusal
-        student = before.entry.submission
+        student, penalty = before.entry.submission, before.lateness_now.share
         submission = replace(
             work,
             id=student.id,
@@ -69,9 +85,21 @@ def hand_in(book: Gradebook, lab: Lab, person: Person, work: Submission, now: da
             identity=student.identity,
             submitted_at=now.replace(microsecond=0),
         )
-        book.students.add_attempt(lab.id, submission, ORIGIN)
+        costs_more = counted is not None and penalty > before.lateness_of(counted.submission).share
+        counts = not costs_more or warned == str(penalty)
+        book.students.add_attempt(lab.id, submission, ORIGIN, counts=counts)
         after = lab_state_of(book, lab, person, now)
     return Taken(after, after.attempts[-1], repeat=False)
+
+
+def choose(book: Gradebook, lab: Lab, person: Person, number: str) -> None:
+    """Let the student say which of an earlier attempt and a late one counts."""
+    with book.transaction():
+        state = lab_state_of(book, lab, person)
+        chosen = next((e for e in state.choices if str(state.number_of(e)) == number), None)
+        if chosen is None:
+            raise Closed("That attempt can no longer be chosen. Look at your attempts again.")
+        book.students.count_attempt(lab.id, state.entry.submission.id, chosen.id)
 
 
 def main_files(lab: Lab) -> list[str]:

@@ -56,6 +56,23 @@ class LabState:
         return due_for(deadline, self.extensions) if deadline else None
 
     @property
+    def grace(self) -> str:
+        """The free time after the deadline, in words."""
+        deadline = self.lab.settings.deadline
+        spans = (
+            [(deadline.grace_days, "day"), (deadline.grace_minutes, "minute")] if deadline else []
+        )
+        return " and ".join(plural(count, unit) for count, unit in spans if count)
+
+    @property
+    def choices(self) -> list[Attempt]:
+        """The attempts between which the student may choose: the latest for each late penalty."""
+        counted = [self.entry.attempt] if self.entry.attempt else []
+        latest = {self.lateness_of(each.submission).share: each for each in self.uploads + counted}
+        is_open = len(latest) > 1 and not self.released
+        return sorted(latest.values(), key=lambda each: each.id) if is_open else []
+
+    @property
     def lateness_now(self) -> Lateness:
         return self.lateness_of(Submission("", submitted_at=self.now))
 
@@ -88,7 +105,10 @@ class LabState:
         if last and rules.pause_minutes:
             wait = (last + timedelta(minutes=rules.pause_minutes) - self.now).total_seconds()
             if wait > 0:
-                message = f"This lab has a pause between attempts. Try again in {span(wait)}."
+                end = self.when(self.now + timedelta(seconds=wait + 59))
+                message = (
+                    f"This lab has a pause between attempts. Try again in {span(wait)}, at {end}."
+                )
                 return TooSoon(message, wait)
         return None
 

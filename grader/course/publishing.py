@@ -23,9 +23,11 @@ from grader.core.disk import PARTIAL_SUFFIX
 from grader.core.model import Grade
 from grader.course.progress import QUIET, Progress
 from grader.course.results import run_of, work_out
-from grader.course.score_snapshot import ScoreSnapshot, weights_of
+from grader.course.score_snapshot import Comparer, ScoreSnapshot, weights_of
 from grader.course.store import Gradebook, Published, Run, StudentRecord
+from grader.course.summary import notices_for
 from grader.kit.lab import Lab
+from grader.reports.pages import MOST_CHANGES_SHOWN
 
 if TYPE_CHECKING:
     from grader.engine.pool import Pool
@@ -65,17 +67,37 @@ def publish(
             _withdraw(book, lab, student_id)
         if stale:
             progress.begin("Writing reports", len(stale))
+            comparer = Comparer(book, lab)
             workers = pool if len(stale) >= _FEWEST_FOR_WORKERS else None
             for done in _results(lab, _tasks(book, lab, stale, basis), lab_dir, workers):
-                book.published.record(lab.id, done)
+                _record(book, lab, done, comparer)
                 progress.advance(len(done))
-        reports.write_class_files(lab, class_rows(book, lab), lab_dir, book.notices(lab.id))
+        changes = book.history.latest(lab.id, MOST_CHANGES_SHOWN + 1)
+        rows, notices = class_rows(book, lab), notices_for(book, lab)
+        reports.write_class_files(lab, rows, lab_dir, notices, changes)
         _sweep([lab_dir, *(lab_dir / folder for folder, _ in STUDENT_FILES)])
 
 
 def class_rows(book: Gradebook, lab: Lab) -> Iterator[reports.ClassRow]:
     """Each student's part of the class page, as last published."""
     return map(_row, book.published.rows(lab.id))
+
+
+def student_reports(book: Gradebook, lab: Lab) -> dict[str, bytes]:
+    """The pages that are safe to hand out, by file name."""
+    publish(book, lab)
+    paths = (Path(_files_of(book.lab_dir(lab.id), row["id"])[0]) for row in class_rows(book, lab))
+    return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+
+def _record(book: Gradebook, lab: Lab, done: list[Published], comparer: Comparer) -> None:
+    """Every change of a score passes here, whatever caused it, and so reaches the history."""
+    with book.transaction():
+        for each in done:
+            snapshot = ScoreSnapshot.loads(each.snapshot)
+            if change := comparer.change(each.student, snapshot):
+                book.history.add(lab.id, change)
+            book.published.record(lab.id, each, settled=not snapshot.waiting)
 
 
 def _tasks(book: Gradebook, lab: Lab, stale: list[str], basis: str) -> Iterator[list[_Page]]:

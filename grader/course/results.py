@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from grader.core.errors import UsageError
-from grader.core.model import Grade, Outcome
+from grader.core.model import Grade, Mark, Outcome, Submission
 from grader.course.store import Gradebook, Run, StudentRecord
+from grader.course.wording import short_digest
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.scoring import score
 
-NOT_GRADED = "This work has not been graded yet. Run `grader grade` to carry on."
+WAITING = "This work waits to be graded. If nothing is grading just now, run `grader grade`."
 OUTDATED = "The rubric's parts or criteria have changed since this was graded. Run `grader grade`."
 
 
@@ -38,14 +40,34 @@ def work_out(lab: Lab, entry: StudentRecord, run: Run | None) -> Grade:
 
 
 def grade_with(lab: Lab, entry: StudentRecord, outcome: Outcome) -> Grade:
-    late = lateness(lab.settings.deadline, entry.submission, entry.marks)
-    points = score(lab, entry.submission, outcome, entry.marks, late)
-    return Grade(entry.submission, outcome, points, entry.marks)
+    grade = _scored(lab, entry.submission, outcome, entry.marks)
+    review = next((each for each in grade.marks[::-1] if each.kind == "reviewed"), None)
+    # A review from before doubts were recorded has no target, and covers them all.
+    if review and review.target and set(doubts_of(lab, grade).split()) - set(review.target.split()):
+        marks = tuple(replace(each, stale=True) if each is review else each for each in grade.marks)
+        grade = _scored(lab, entry.submission, outcome, marks)
+    if grade.score.status == "error" and outcome.error == WAITING:
+        # Nothing is at fault, and of the statuses only this one says "no score yet".
+        return replace(grade, score=replace(grade.score, status="needs-review", waiting=True))
+    return grade
+
+
+def doubts_of(lab: Lab, grade: Grade) -> str:
+    """A word for each reason that the work would need review for, if none had been accepted."""
+    marks = tuple(each for each in grade.marks if each.kind != "reviewed")
+    bare = _scored(lab, grade.submission, grade.outcome, marks).score
+    checks = [each.result.check.id for each in bare.checks if each.verdict == "review"]
+    return " ".join(["doubts:", *map(short_digest, [*bare.reasons, *checks])])
+
+
+def _scored(lab: Lab, submission: Submission, outcome: Outcome, marks: tuple[Mark, ...]) -> Grade:
+    late = lateness(lab.settings.deadline, submission, marks)
+    return Grade(submission, outcome, score(lab, submission, outcome, marks, late), marks)
 
 
 def _outcome(lab: Lab, entry: StudentRecord, run: Run | None) -> Outcome:
     if run is None:
-        return Outcome(error=NOT_GRADED) if entry.work else Outcome(attempted=False)
+        return Outcome(error=WAITING) if entry.work else Outcome(attempted=False)
     outcome = run.outcome()
     if run.tests != lab.fingerprint and not _fits(lab, outcome):
         return Outcome(error=OUTDATED)

@@ -6,15 +6,18 @@ import functools
 import hashlib
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from grader.core.model import Grade, Status, figure
+from grader.core.model import Grade, ScoreChange, Status, figure
+from grader.core.text import clip
+from grader.course.decisions import describe
 from grader.course.store import Gradebook, Run, StudentRecord
 from grader.kit.lab import Lab
 
 _CHECKS_SHOWN = 3
+_LONGEST_MARK = 120
 
 
 @dataclass(frozen=True)
@@ -57,11 +60,15 @@ class ScoreSnapshot:
         return cls(**json.loads(text))
 
     def dumps(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(vars(self))
 
     @property
     def points(self) -> Fraction | None:
         return Fraction(self.total) if self.total else None
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self.work) and self.run is None and not self.total
 
     @property
     def shown(self) -> str:
@@ -76,18 +83,6 @@ def _idle_marks(grade: Grade) -> list[int]:
     }
     aimed = [mark for mark in grade.marks if mark.kind in targets and score.checks]
     return [mark.id for mark in aimed if mark.target not in targets[mark.kind]]
-
-
-@dataclass(frozen=True)
-class Change:
-    student: str
-    before: str
-    after: str
-    causes: tuple[str, ...]
-
-    def __str__(self) -> str:
-        why = f" ({'; '.join(self.causes)})" if self.causes else ""
-        return f"{self.student}: {self.before} → {self.after}{why}"
 
 
 def weights_of(lab: Lab) -> str:
@@ -107,28 +102,43 @@ def _numbers(settings: dict[str, Any], where: str) -> Iterator[tuple[str, Any]]:
             yield f"{where}.{key}", value
 
 
+class Comparer:
+    """Tells how and why a snapshot differs from the student's last settled one."""
+
+    def __init__(self, book: Gradebook, lab: Lab) -> None:
+        self._book, self._lab = book, lab
+        # Many students share a run, and few runs need be in memory.
+        self._verdicts = functools.lru_cache(maxsize=64)(functools.partial(_verdicts, book))
+
+    def change(self, student_id: str, after: ScoreSnapshot) -> ScoreChange | None:
+        settled = self._book.published.settled(self._lab.id, student_id)
+        before = ScoreSnapshot.loads(settled) if settled else after
+        if before.shown == after.shown or after.waiting:
+            return None
+        causes = list(_causes(before, after)) or ["the rubric or the grader changed"]
+        both_graded = before.status == after.status == "graded"
+        if both_graded and before.run and after.run and before.run != after.run:
+            causes += _flips(self._verdicts(before.run), self._verdicts(after.run))
+        marks = self._marks(set(before.marks), set(after.marks))
+        return ScoreChange(student_id, before.shown, after.shown, tuple(causes), marks)
+
+    def _marks(self, before: set[int], after: set[int]) -> str:
+        told = []
+        for number in sorted(before ^ after):
+            filed = self._book.marks.get(self._lab.id, number)
+            who = f"{filed.mark.author} gave" if number in after else f"{filed.undone_by} undid"
+            told.append(f"{who.strip()} {clip(describe(filed.mark), _LONGEST_MARK)}")
+        return "; ".join(told)
+
+
 def announce_changes(
     book: Gradebook, lab: Lab, students: Collection[str] | None = None
-) -> list[Change]:
-    """The published scores that differ from what staff were last told, which they now are."""
-    # Many students share a run, and few runs need be in memory.
-    verdicts = functools.lru_cache(maxsize=64)(functools.partial(_verdicts, book))
-    changes, fresh = [], []
-    for student, text, announced in book.published.snapshots(lab.id):
-        if text == announced or (students is not None and student not in students):
-            continue
-        fresh.append((student, text))
-        if announced is None:
-            continue
-        before, after = ScoreSnapshot.loads(announced), ScoreSnapshot.loads(text)
-        if before.shown != after.shown:
-            causes = list(_causes(before, after))
-            both_graded = before.status == after.status == "graded"
-            if both_graded and before.run and after.run and before.run != after.run:
-                causes += _flips(verdicts(before.run), verdicts(after.run))
-            changes.append(Change(student, before.shown, after.shown, tuple(causes)))
-    if fresh:
-        book.published.announce(lab.id, fresh)
+) -> list[ScoreChange]:
+    """The part of the history that no command has printed yet, as the caller now will."""
+    untold = book.history.unannounced(lab.id)
+    changes = [each for each in untold if students is None or each.student in students]
+    if changes:
+        book.history.announce(changes)
     return changes
 
 

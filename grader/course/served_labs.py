@@ -14,7 +14,7 @@ from grader.kit.load import Kit, load_kit
 class ServedLabs:
     def __init__(self, kit: Kit, lab_ids: Sequence[str], prove: Callable[[Lab], object]) -> None:
         """`prove` raises if a lab's tests can't be used. Labs added later are not served."""
-        self._kit, self._prove = kit, prove
+        self.kit, self._prove = kit, prove
         self._seen = self._state()
         self._labs = {lab_id: kit.lab(lab_id) for lab_id in lab_ids}
         self._reading = threading.Lock()
@@ -37,7 +37,7 @@ class ServedLabs:
                 return False
             self._seen = state
             try:
-                kit = load_kit(self._kit.path)
+                kit = load_kit(self.kit.path)
                 labs = {lab_id: kit.lab(kit.lab_id(lab_id)) for lab_id in self._labs}
                 for lab_id, lab in labs.items():
                     if lab.fingerprint != self._labs[lab_id].fingerprint:
@@ -45,13 +45,13 @@ class ServedLabs:
             except Exception as error:  # whatever a half-made edit causes, students carry on
                 self.trouble = str(error)
             else:
-                self._labs, self.trouble = labs, ""
+                self.kit, self._labs, self.trouble = kit, labs, ""
             return True
 
     def _state(self) -> set[tuple[str, int, int]]:
-        paths = [str(self._kit.path)]
+        paths = [str(self.kit.path)]
         for top in ("reference", "student_template"):
-            for parent, folders, names in os.walk(self._kit.root / top, followlinks=True):
+            for parent, folders, names in os.walk(self.kit.root / top, followlinks=True):
                 folders[:] = [name for name in folders if not name.startswith((".", "__pycache"))]
                 paths += (os.path.join(parent, name) for name in names if name[0] != ".")
         state = set()

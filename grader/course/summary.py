@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from grader.core.text import plural
+from grader.course.admission import ORIGIN
 from grader.course.score_snapshot import ScoreSnapshot
 from grader.course.store import Gradebook
 from grader.course.wording import some_of
 from grader.kit.lab import Lab
+from grader.reports.view import stale_marks
 
 
 @dataclass
@@ -29,7 +31,7 @@ class Summary:
 
 def summarise_class(book: Gradebook, lab: Lab) -> Summary:
     summary = Summary()
-    for student, text, _ in book.published.snapshots(lab.id):
+    for student, text in book.published.snapshots(lab.id):
         snapshot = ScoreSnapshot.loads(text)
         summary.risks.update(snapshot.risks)
         summary.warnings.update(snapshot.warnings)
@@ -49,7 +51,7 @@ def summarise_class(book: Gradebook, lab: Lab) -> Summary:
 
 def still_open(book: Gradebook, lab: Lab, students: Collection[str]) -> Iterator[str]:
     """Which of these students have no score that can go on a record, and why."""
-    for student, text, _ in book.published.snapshots(lab.id):
+    for student, text in book.published.snapshots(lab.id):
         if student in students:
             snapshot = ScoreSnapshot.loads(text)
             if snapshot.points is None and not snapshot.excused:
@@ -57,13 +59,13 @@ def still_open(book: Gradebook, lab: Lab, students: Collection[str]) -> Iterator
                 yield f"{student} has no score yet ({snapshot.status}). {why}"
 
 
-def notes_on(book: Gradebook, lab: Lab, summary: Summary) -> list[str]:
-    """What staff might otherwise overlook: marks that have gone astray, and work with no time."""
-    platforms = book.platforms(lab.id)
+def notices_for(book: Gradebook, lab: Lab) -> list[str]:
+    """What staff might otherwise overlook. The class page and `grader grade` both show these."""
+    platforms, summary = book.platforms(lab.id), summarise_class(book, lab)
     stale, timeless = [], []
     for entry in book.students.entries(lab.id):
         submission = entry.submission
-        if any(mark.stale for mark in entry.marks):
+        if stale_marks(entry.marks):
             stale.append(submission.id)
         has_time = submission.submitted_at or submission.late_flag
         # Canvas flags all late work, so the rest is known to be on time.
@@ -73,7 +75,8 @@ def notes_on(book: Gradebook, lab: Lab, summary: Summary) -> list[str]:
     if stale:
         notes.append(
             f"The work of {some_of(stale)} has changed since it was marked by hand. The marks "
-            f"still count; look them over with `grader mark --list --lab {lab.id}`."
+            f"still count; look them over with `grader mark --list --lab {lab.id}`, "
+            "and confirm or undo each."
         )
     if summary.idle_marks:
         notes.append(
@@ -90,4 +93,9 @@ def notes_on(book: Gradebook, lab: Lab, summary: Summary) -> list[str]:
             f"The lab has a deadline, but no hand-in time is known for "
             f"{plural(len(timeless), 'submission')} ({some_of(timeless)}), so no penalty is taken."
         )
-    return notes
+    if passed_over := book.students.with_later_attempt(lab.id, ORIGIN):
+        notes.append(
+            f"The last upload of {some_of(passed_over)} is not the attempt that counts, as when "
+            "late work follows work that was on time. Their pages in the portal list both."
+        )
+    return [*notes, *book.notices(lab.id)]

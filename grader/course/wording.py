@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 
 from grader.core.text import clip
@@ -18,3 +19,8 @@ def some_of(names: Sequence[str]) -> str:
 def quoted(given: str) -> str:
     """What someone typed, on one short line."""
     return f"`{clip(' '.join(given.split()), LONGEST_QUOTED)}`"
+
+
+def short_digest(facts: object) -> str:
+    """Stands for what a page showed, in a form that comes back."""
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]

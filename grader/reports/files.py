@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from grader.core.disk import write_whole
-from grader.core.model import Grade
+from grader.core.model import Grade, ScoreChange
 from grader.kit.lab import Lab
 from grader.reports.names import file_stem
 from grader.reports.pages import class_page, staff_page, student_page
@@ -23,8 +23,12 @@ def write_student_files(lab: Lab, grade: Grade, lab_dir: Path) -> None:
 
 
 def write_class_files(
-    lab: Lab, rows: Iterable[ClassRow], lab_dir: Path, notices: Sequence[str] = ()
+    lab: Lab,
+    rows: Iterable[ClassRow],
+    lab_dir: Path,
+    notices: Sequence[str] = (),
+    changes: Sequence[ScoreChange] = (),
 ) -> None:
     ordered = sorted(rows, key=lambda row: row["id"])
     write_whole(lab_dir / "grades.csv", grades_csv(ordered))
-    write_whole(lab_dir / "index.html", class_page(lab, ordered, notices))
+    write_whole(lab_dir / "index.html", class_page(lab, ordered, notices, changes=changes))

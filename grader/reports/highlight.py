@@ -8,6 +8,8 @@ from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
+from grader.languages import language_of
+
 MOST_COLOURED = 100_000  # characters; Pygments takes seconds over more
 _CLASSES = {"Comment": "c", "String": "s", "Number": "n", "Keyword": "k", "Function": "f"}
 
@@ -32,9 +34,13 @@ def highlight(file_name: str, text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=64)
 def _lexer(suffix: str) -> Any:
-    from pygments.lexers import find_lexer_class_for_filename
+    from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filename
 
-    found = find_lexer_class_for_filename(f"file{suffix}")
+    name = f"file{suffix}"
+    own = language_of(name, headers=True)
+    found = (
+        find_lexer_class_by_name(own.highlighter) if own else find_lexer_class_for_filename(name)
+    )
     return found(stripnl=False) if found else None
 
 

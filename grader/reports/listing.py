@@ -8,6 +8,7 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
+from grader.core.model import Source
 from grader.core.text import clip
 from grader.reports.highlight import highlight
 from grader.reports.view import View
@@ -61,15 +62,19 @@ class Listings:
         return f"f{listing.number}-{line}" if listing and 0 < line <= len(listing.lines) else ""
 
 
+def plain_listing(source: Source, number: int, room: int = MOST_LINES) -> Listing:
+    lines = source.text.removesuffix("\n").split("\n")
+    kept = [clip(line, MOST_COLUMNS) for line in lines[:room]]
+    shown = highlight(source.name, "\n".join(kept)) if kept else ()
+    return Listing(source.name, number, shown, {}, len(lines) - len(kept))
+
+
 def list_sources(view: View) -> Listings:
     files = {}
     room = MOST_LINES
     for number, source in enumerate(view.sources, 1):
-        lines = source.text.removesuffix("\n").split("\n")
-        kept = [clip(line, MOST_COLUMNS) for line in lines[:room]]
-        room -= len(kept)
-        shown = highlight(source.name, "\n".join(kept)) if kept else ()
-        files[source.name] = Listing(source.name, number, shown, {}, len(lines) - len(kept))
+        files[source.name] = plain_listing(source, number, room)
+        room -= len(files[source.name].lines)
     for file, line, note in _notes(view):
         if listing := files.get(file):
             # A fault of the whole file, or one just past its end, goes on the nearest line.

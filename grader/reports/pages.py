@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from grader.core.model import Grade
+from grader.core.model import Grade, ScoreChange
 from grader.kit.lab import Lab
 from grader.reports.groups import group_id
 from grader.reports.listing import list_sources
@@ -16,8 +16,9 @@ from grader.reports.overview import survey
 from grader.reports.render import render, script
 from grader.reports.rows import ClassRow
 from grader.reports.sections import check_sections
-from grader.reports.view import STATUSES, View, staff_view, student_view
+from grader.reports.view import STATUSES, View, replaced_marks, staff_view, student_view
 
+MOST_CHANGES_SHOWN = 500
 Context = dict[str, Any]
 # From "staff" or "reports", and a student's id, to the address of that page.
 Link = Callable[[str, str], str]
@@ -32,9 +33,13 @@ def staff_page(lab: Lab, grade: Grade) -> str:
 
 
 def class_page(
-    lab: Lab, rows: Iterable[ClassRow], notices: Sequence[str] = (), link: Link = file_link
+    lab: Lab,
+    rows: Iterable[ClassRow],
+    notices: Sequence[str] = (),
+    link: Link = file_link,
+    changes: Sequence[ScoreChange] = (),
 ) -> str:
-    return render("class.html", class_context(lab, rows, notices, link))
+    return render("class.html", class_context(lab, rows, notices, link, changes))
 
 
 def student_context(lab: Lab, grade: Grade) -> Context:
@@ -50,6 +55,7 @@ def staff_context(
     return {
         **_context(lab, staff_view(lab, grade)),
         "grade": grade,
+        "replaced": replaced_marks(grade.marks),
         "lab_id": lab.id,
         "group": group_id(grade.outcome),
         "report_url": link("reports", grade.submission.id),
@@ -58,7 +64,11 @@ def staff_context(
 
 
 def class_context(
-    lab: Lab, rows: Iterable[ClassRow], notices: Sequence[str] = (), link: Link = file_link
+    lab: Lab,
+    rows: Iterable[ClassRow],
+    notices: Sequence[str] = (),
+    link: Link = file_link,
+    changes: Sequence[ScoreChange] = (),
 ) -> Context:
     return {
         "lab_id": lab.id,
@@ -66,6 +76,8 @@ def class_context(
         "course": lab.course,
         "overview": survey(lab, rows),
         "notices": notices,
+        "changes": changes[:MOST_CHANGES_SHOWN],  # the newest first
+        "more_changes": len(changes) > MOST_CHANGES_SHOWN,
         "link": link,
         "statuses": STATUSES,
         "class_script": Markup(script()),

@@ -12,7 +12,7 @@ from grader.kit.lab import Lab
 from grader.reports.diff import compare
 from grader.reports.groups import group_id
 from grader.reports.problems import gist
-from grader.reports.view import category_of, has_provisional
+from grader.reports.view import category_of, has_provisional, stale_marks
 
 _MOST_TEXT = 240
 _MOST_NOTE = 600
@@ -75,7 +75,7 @@ def summarise(lab: Lab, grade: Grade) -> ClassRow:
         verdicts="".join(VERDICT_LETTERS[each.verdict] for each in checks),
         example=_example(checks) if group else {},
         style_faults=_style_faults(grade) if outcome.attempted else {},
-        stale_marks=sum(mark.stale for mark in grade.marks),
+        stale_marks=stale_marks(grade.marks),
         risks=list(outcome.risks),
     )
 

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from grader.core.model import FindingScore, Grade, Score, Source, Status, figure
+from grader.core.model import FindingScore, Grade, Mark, Score, Source, Status, figure
+from grader.core.registry import language_packages
 from grader.kit.lab import Lab
+from grader.languages import language
 from grader.reports.breakdown import SumLine, add_up, points_text, rounding_shows, signed
 from grader.reports.mended import beside
 from grader.reports.problems import CheckView, Problem, find_problems, view_check
 
-LANGUAGES = {"python": "Python", "c": "C", "cpp": "C++", "java": "Java"}
 STATUSES = {
     "error": "Grader error",
     "needs-review": "Needs review",
-    "queued": "In the queue",  # only on the portal's class page
+    "queued": "In the queue",
     "missing": "Missing",
     "not-attempted": "Not attempted",
     "excused": "Excused",
@@ -27,6 +28,7 @@ _EXPLANATIONS = {
     "Please tell the course staff.",
     "needs-review": "The grader cannot settle this work by itself, "
     "so it gets a score only once a member of staff has looked at it.",
+    "queued": "Your work is stored, and is waiting to be graded.",
     "missing": "No work was found under your name. If you did hand it in, tell the course staff.",
     "not-attempted": "The file is empty, or still holds only the starter code. "
     "If you wrote more, check that you saved it and that this is the right file.",
@@ -115,12 +117,34 @@ def staff_view(lab: Lab, grade: Grade) -> View:
 
 
 def category_of(score: Score) -> str:
-    return "excused" if score.excused else score.status
+    return "excused" if score.excused else "queued" if score.waiting else score.status
+
+
+def question_decided(mark: Mark) -> tuple[str, str] | None:
+    """Of two marks that decide one thing, the later counts. None for those that add up."""
+    if mark.kind in ("points", "comment"):
+        return None
+    return mark.kind, mark.target if mark.kind in ("override", "criterion") else ""
+
+
+def replaced_marks(marks: Sequence[Mark]) -> dict[int, Mark]:
+    """By number, the marks that a later one counts in place of, with that one."""
+    latest = {question_decided(each): each for each in marks}
+    rivals = ((each, latest[question_decided(each)]) for each in marks if question_decided(each))
+    return {each.id: last for each, last in rivals if each is not last}
+
+
+def stale_marks(marks: Sequence[Mark]) -> int:
+    """How many marks that count were given to earlier work."""
+    replaced = replaced_marks(marks)
+    return sum(each.stale and each.id not in replaced for each in marks)
 
 
 def has_provisional(grade: Grade) -> bool:
     """Whether code ran and was judged, so that the points so far mean something."""
     score = grade.score
+    if score.excused:
+        return False
     if score.set_by_staff is not None:
         return True
     return score.status not in ("missing", "error") and bool(score.checks)
@@ -141,7 +165,7 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         course=lab.course,
         student_id=grade.submission.id,
         name=grade.submission.name,
-        language=LANGUAGES.get(outcome.language, outcome.language),
+        language=_language_title(outcome.language),
         status=score.status,
         category=category,
         explanation=f"{_EXPLANATIONS[category]} {review}".strip(),
@@ -159,6 +183,11 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         notes=_notes(grade, figures),
         sources=outcome.sources,
     )
+
+
+def _language_title(language_id: str) -> str:
+    """A stored run may be in no language, or in one that is no longer registered."""
+    return language(language_id).title if language_id in language_packages() else language_id
 
 
 def _undecided_text(score: Score) -> str:

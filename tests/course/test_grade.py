@@ -309,4 +309,4 @@ def test_runs_made_at_risk_are_repeated_where_the_sandbox_is_whole(course):
 def test_work_that_is_not_graded_yet_has_no_score(book):
     upload(book, b"1")
     score = grade_of(book, graded_lab(book, None, None), "ada").score
-    assert (score.status, score.total) == ("error", None)
+    assert (score.status, score.total, score.waiting) == ("needs-review", None, True)

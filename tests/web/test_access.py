@@ -30,22 +30,25 @@ def other(server):
 
 
 def test_only_the_front_page_lies_outside_both_areas():
-    outside = [path for _, path in ROUTES if not re.match(r"/s/\{secret\}|/staff(/|$)", path)]
+    outside = [path for _, path in ROUTES if not re.match(r"/(s|my|staff)(/|$)", path)]
     assert outside == ["/", "/sign-in/{secret}"]
 
 
 @pytest.mark.parametrize(("method", "path"), ROUTES)
 def test_route_as_nobody_another_student_and_staff(server, owner, other, staff, method, path):
     cookie_name, staff_secret = next(iter(staff.http.cookies.items()))
+    own_cookie = cookie_name.replace("staff", "student")
+    handle = re.search(r"/my/(\w+)", owner.get("/labs/double").text)[1]
+    server.http.cookies.clear()
     about_the_owner = {"id": owner.id, "number": "1", "format": "checks"}
 
     def ask(secret, cookie="", token=""):
         response = server.http.request(
             method,
-            server.origin + path.format(secret=secret, lab="double", number=1),
+            server.origin + path.format(secret=secret, handle=handle, lab="double", number=1),
             params=about_the_owner,
             data={"token": token} if method == "POST" else None,
-            headers={"Cookie": f"{cookie_name}={cookie}"},
+            headers={"Cookie": f"{cookie_name}={cookie}; {own_cookie}={cookie}"},
         )
         server.http.cookies.clear()
         assert response.headers["Referrer-Policy"] == "no-referrer"
@@ -58,7 +61,8 @@ def test_route_as_nobody_another_student_and_staff(server, owner, other, staff, 
     stranger = ask(other.secret, other.secret, server.token_in(other.get("/labs/double")))
     for response in (nobody, stranger):
         assert not re.search(f"{PRIVATE}|{owner.id}|{owner.secret}|secretive", response.text)
-        assert "Set-Cookie" not in response.headers
+        assert "staff" not in response.headers.get("Set-Cookie", "")
+    assert "Set-Cookie" not in nobody.headers
     # With a student's token in place of their own, so that no POST changes anything.
     member = ask(staff_secret, staff_secret, server.token_in(owner.get("/labs/double")))
     statuses = nobody.status_code, stranger.status_code, member.status_code
@@ -68,9 +72,16 @@ def test_route_as_nobody_another_student_and_staff(server, owner, other, staff, 
     elif path.startswith("/sign-in"):
         assert statuses == (404, 404, 303)
     elif path.startswith("/staff"):
-        assert statuses == (403, 403, 200 if method == "GET" else 403)
+        shown = 303 if path.endswith("/next") else 200
+        assert statuses == (403, 403, shown if method == "GET" else 403)
         assert ("not one of the portal" in member.text) == (method == "POST")
         assert staff_secret not in member.text
+    elif path.startswith("/my"):
+        assert statuses == (403, 403, 403)
+        if method == "GET":
+            assert ask("", owner.secret).status_code == 200
+        else:
+            assert "not one of the portal" in ask("", owner.secret).text
     else:
         assert (nobody.status_code, member.status_code) == (404, 404)
         assert (stranger.status_code == 404) == ("{number}" in path)  # they have no attempt 1

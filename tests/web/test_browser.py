@@ -93,15 +93,13 @@ def test_a_ta_reviews_comments_adjusts_and_releases(server, staff, visit):
     page.click(".line[data-line='3']")
     page.keyboard.type("No <abs> here, just n")
     page.fill(".source [name=points]", "-2")
+    page.check(".source [name=share]")
     press("Control+Enter")
     assert "No <abs> here, just n" in page.inner_text(".line[data-line='3'] + .note")
     assert page.inner_text(".score b") == "38"
 
     press("j")
-    page.select_option("[name=phrase]", index=1)
-    assert page.input_value("textarea") == "No <abs> here, just n"
-    with page.expect_navigation():
-        page.get_by_role("button", name="Save").click()
+    press("1")
     assert page.inner_text(".score b") == "98"
 
     press("u")

@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import support
 
 from grader.core.model import Check, CheckResult, Failure, Outcome
 from grader.course.disclosure import public_part
@@ -91,7 +92,10 @@ def test_days_late_that_staff_set_show_at_once(server, student, staff):
 
 
 def test_work_that_was_never_run_is_not_said_to_have_failed(server, student):
-    student.hand_in("double", {"old/double.py": server.wrong, "new/double.py": server.right})
+    rivals = {"old/double.py": server.wrong, "new/double.py": server.right}
+    assert "Send just one double.py" in student.send("double", rivals).json()["error"]
+    support.write(server.folder / "mailed" / student.id, rivals)
+    server.grader("grade", "mailed", "--lab", "double", "-j", 1)
     page = student.get("/labs/double/attempts/1").text
     assert "not clear which file" in page and not re.search(r"0 of \d public checks? passed", page)
 

@@ -42,9 +42,12 @@ def test_a_group_comment_can_be_used_again(server, staff):
         each.hand_in("double", "def double(n):\n  return n / 0\n")
     group = server.eventually(lambda: server.row("double", two).get("failure_group"))
     staff.post("/labs/double/group", group=group, comment="Never by zero", points="3")
+    assert "Never by zero" in staff.get("/labs/double/comments").text  # offered for the list
+    staff.post("/labs/double/comments", comment="Never by zero", points="3")
+    three.hand_in("double", server.half_right)
     page = staff.get("/labs/double/student", id=three.id).text
-    phrase = re.search(r'value="(\d+)" data-comment="Never by zero"', page)[1]
-    staff.mark("double", three, phrase=phrase)
+    item = re.search(r'name="item" value="([\w-]+)"', page)[1]
+    staff.post("/labs/double/student/comment", id=three.id, item=item)
     for each in (one, two, three):
         assert marks_of(server, each) == [("3", "Never by zero", "ana")]
 
@@ -63,7 +66,7 @@ def test_an_edited_kit_is_followed_and_regraded(server, student, staff):
     tests = server.folder / "reference/edited/test_hidden.py"
     before = tests.read_text()
     tests.write_text("def test_broken(:\n")
-    staff.post("/labs/edited/regrade")
+    assert "nothing was regraded" in staff.post("/labs/edited/regrade").text
     assert "The kit has a mistake" in staff.get("/labs/edited").text
     assert "40 / 40" in server.student().hand_in("edited", server.right)["report"]
 

@@ -8,6 +8,7 @@ examples:
   grader grade repositories.txt --lab thirty-one --tag final
   grader grade late/ --lab thirty-one
   grader grade                    regrade, after a change to the tests or the rubric
+  grader grade --preview          see first whose scores that would change
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.app.cli import options
+from grader.core.errors import UsageError
 from grader.core.model import figure
 from grader.core.text import clip, plural, printable
 
@@ -61,11 +63,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--tag", default="", metavar="NAME", help="grade the commit with this tag")
     choice.add_argument("--latest", action="store_true", help="the newest commit, even if late")
     choice.add_argument("--working-tree", action="store_true", help="a clone's files as they lie")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--preview", action="store_true", help="show what a regrade would change, and stop")
+    instead("--history", action="store_true", help="list every change of a score, and stop")
 
 
 def run(args: argparse.Namespace) -> int:
     from grader.course.grading import Request, grade_class
 
+    if args.history:
+        return _print_history(args)
     started = time.monotonic()
     request = Request(
         source=args.source,
@@ -82,9 +89,15 @@ def run(args: argparse.Namespace) -> int:
         tag=args.tag,
         latest=args.latest,
         working_tree=args.working_tree,
+        preview=args.preview,
     )
     with _stopping_gently(), _progress() as progress:
         report = grade_class(request, progress)
+    if args.preview:
+        lines = [f"{plural(len(report.changes), 'score')} would change. Nothing was changed."]
+        lines += [f"  {change}" for change in report.changes]
+        print(printable("\n".join([*lines, "To regrade, run the same command without --preview."])))
+        return 0
     for line in _closing_lines(report, time.monotonic() - started):
         print(printable(line))
     if report.summary.errors:
@@ -92,6 +105,19 @@ def run(args: argparse.Namespace) -> int:
         print("\nNot graded, through a fault of the kit or the grader:", file=sys.stderr)
         print(printable("\n".join(_by_reason(report.summary.errors))), file=sys.stderr)
     return 1 if report.summary.errors else 0
+
+
+def _print_history(args: argparse.Namespace) -> int:
+    from grader.course.labs import graded_lab
+    from grader.course.store import Gradebook
+
+    if args.source is not None:
+        raise UsageError("--history grades nothing, so leave out SOURCE.")
+    with Gradebook(args.out) as book:
+        changes = book.history.latest(graded_lab(book, args.lab, args.rubric).id)[::-1]
+    lines = [f"{e.made_at.astimezone():%Y-%m-%d %H:%M}  {e}" for e in changes if e.made_at]
+    print(printable("\n".join(lines) or "No score has changed."))
+    return 0
 
 
 @contextlib.contextmanager

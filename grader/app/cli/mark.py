@@ -66,6 +66,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     other.add_argument(
         "--undo", type=_numbers, metavar="N", help="undo marks by number, such as 7 or 7,9-12"
     )
+    other.add_argument(
+        "--confirm", type=_numbers, metavar="N", help="say that marks hold for the changed work too"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -94,14 +97,18 @@ def _act(book: Gradebook, lab: Lab, args: argparse.Namespace) -> Receipt | None:
 
     decision = Decision(**{each.name: getattr(args, each.name) for each in fields(Decision)})
     author = args.by or _login()
-    if (args.list or args.undo or args.csv) and decision != Decision():
-        raise UsageError("--list, --undo and --csv take no marks. Give those in a call of its own.")
+    if (args.list or args.undo or args.confirm or args.csv) and decision != Decision():
+        raise UsageError(
+            "--list, --undo, --confirm and --csv take no marks. Give those separately."
+        )
     if args.student is not None and (args.csv or args.group is not None):
         raise UsageError("--group and --csv say who is marked, so leave out STUDENT.")
     if args.list:
         return None
     if args.undo:
         return marking.undo_marks(book, lab, args.undo, author, args.student)
+    if args.confirm:
+        return marking.confirm_marks(book, lab, args.confirm, author, args.student)
     if args.csv:
         return import_marks(book, lab, args.csv, author)
     if args.group is not None:
@@ -113,18 +120,19 @@ def _act(book: Gradebook, lab: Lab, args: argparse.Namespace) -> Receipt | None:
 
 def _told(book: Gradebook, lab: Lab, receipt: Receipt) -> Iterator[str]:
     from grader.course.decisions import describe
+    from grader.course.score_snapshot import announce_changes
     from grader.course.summary import still_open
 
     for verb, marks in (("Undid mark", receipt.undone), ("Mark", receipt.given)):
         yield from (f"{verb} {m.mark.id} for {m.student}: {describe(m.mark)}" for m in marks)
-    for twin in receipt.twins:
-        yield f"{twin.student} already had the same as mark {twin.mark.id}. Both count; see --undo."
+    yield from (f"{each.student} {each.text}" for each in receipt.cautions)
     yield from receipt.notes
     if receipt.repeats:
         yield f"Left out {plural(receipt.repeats, 'mark')} that had been imported before."
     elif not receipt.students:
         yield "The sheet holds no marks."
-    yield from map(str, receipt.changes)
+    changes = announce_changes(book, lab, set(receipt.students))
+    yield from (f"{each.student}: {each.move}" for each in changes)
     yield from still_open(book, lab, set(receipt.students))
 
 

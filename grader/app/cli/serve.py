@@ -1,10 +1,12 @@
 """Start the portal, where students hand in work and staff review it.
 
 Each student's private link is written to links.csv in the output folder, and the staff's to
-staff-links.csv. Links last across restarts. Stop the portal with Ctrl-C.
+staff-links.csv. Links last across restarts. Without a roster the portal is for staff alone,
+who upload a platform's download there. Stop the portal with Ctrl-C.
 
 examples:
   grader serve --roster roster.csv
+  grader serve --staff ana --staff ben
   grader serve --roster roster.csv --staff ana --staff ben --url https://labs.example.edu
   grader serve --replace-link ada         works beside a running portal
 """
@@ -51,8 +53,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.replace_link or args.replace_staff_link:
         return _replace_links(args)
-    if args.roster is None:
-        raise UsageError("Who is in the class? Add --roster FILE: a table with `id` and `name`.")
     try:
         from grader.app.web import server
         from grader.app.web.site import Site
@@ -84,8 +84,10 @@ def _opening_lines(portal: Portal, address: str, host: str, port: int) -> Iterat
     book = portal.book
     students, staff = book.portal.people("student"), book.portal.people("staff")
     titles = ", ".join(lab.title for lab in portal.labs)
-    yield f"Serving {titles} to {plural(len(students), 'student')} at {address}"
-    yield f"  Students' links: {book.out_dir / LINK_FILES['student']}"
+    whom = plural(len(students), "student") if students else "staff"
+    yield f"Serving {titles} to {whom} at {address}"
+    where = book.out_dir / LINK_FILES["student"] if students else "none; --roster FILE makes them"
+    yield f"  Students' links: {where}"
     names = ", ".join(each.id for each in staff)
     yield f"  Staff links:     {book.out_dir / LINK_FILES['staff']} ({names})"
     yield from portal.notices

@@ -27,6 +27,12 @@ def upload(visit: Visit) -> Response:
     taken = visit.portal.take(visit.lab, visit.person, visit.form.files, visit.now)
     state, submission = taken.state, taken.attempt.submission
     assert submission.submitted_at is not None
+    notes = [state.lateness_of(submission).note, submission.problem]
+    if not state.counts(taken.attempt):
+        notes.append(
+            "It is kept, but your earlier attempt still counts. "
+            "To make this one count instead, open your link in a browser and choose it."
+        )
     return _answer(
         200 if taken.repeat else 201,
         attempt=state.number_of(taken.attempt),
@@ -34,7 +40,7 @@ def upload(visit: Visit) -> Response:
         sha256=taken.attempt.work,
         repeat=taken.repeat,
         attempts_left=state.attempts_left,
-        notes=[*filter(None, [state.lateness_of(submission).note, submission.problem])],
+        notes=[*filter(None, notes)],
     )
 
 
@@ -47,7 +53,8 @@ def result(visit: Visit) -> Response:
         return _answer(graded=False, place=place, ask_again_in=refresh_seconds(place))
     report = student_text(state.lab, shown.grade)
     if shown.automatic:
-        report += f"\nWith the hidden tests, before staff have looked: {shown.automatic}\n"
+        late = f" and a late penalty of {shown.late_penalty}" if shown.late_penalty else ""
+        report += f"\nWith the hidden tests{late}, before staff have looked: {shown.automatic}\n"
     return _answer(graded=True, final=shown.final, report=report)
 
 

@@ -17,7 +17,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from grader.app.web import api, staff_class, staff_student, student
+from grader.app.web import api, staff_class, staff_files, staff_student, student
 from grader.app.web.auth import Auth
 from grader.app.web.site import NOT_FOUND, Site, content_policy
 from grader.core.errors import GraderError
@@ -26,7 +26,7 @@ from grader.course.lab_state import Closed, Refusal, TooLarge, TooSoon
 
 _STATUSES = {Closed: 409, TooLarge: 413, TooSoon: 429}
 _API_PATH = re.compile(r"/s/[^/]*/api(/|$)")
-_LAB_PATH = re.compile(r"/s/[0-9a-f]+/labs/[\w-]+")
+_LAB_PATH = re.compile(r"/(s|my)/[0-9a-f]+/labs/[\w-]+/(attempts|choice)$")
 _SECRET = re.compile(r"[0-9a-f]{40}")
 _OUR_FAULT = "The portal met a fault of its own. Try again, and tell the course staff if it lasts."
 log = logging.getLogger("grader.portal")
@@ -36,7 +36,10 @@ def routes(site: Site) -> list[Route]:
     auth = Auth(site)
     students = [
         ("GET", "", student.home),
+        ("POST", "/sign-out", auth.sign_out),
         ("GET", "/labs/{lab}", student.lab_page),
+        ("POST", "/labs/{lab}/choice", student.choose),
+        ("POST", "/labs/{lab}/questions", student.ask),
         ("GET", "/labs/{lab}/handout", student.handout),
         ("GET", "/labs/{lab}/starter.zip", student.starter),
         ("GET", "/labs/{lab}/grade", student.grade),
@@ -55,26 +58,49 @@ def routes(site: Site) -> list[Route]:
         ("GET", "/labs/{lab}", staff_class.class_page),
         ("GET", "/labs/{lab}/state", staff_class.state),
         ("POST", "/labs/{lab}/release", staff_class.release),
+        ("POST", "/labs/{lab}/names", staff_class.hide_names),
+        ("GET", "/labs/{lab}/next", staff_class.next_student),
+        ("GET", "/labs/{lab}/history", staff_class.history),
+        ("GET", "/labs/{lab}/questions", staff_class.questions_page),
+        ("GET", "/labs/{lab}/comments", staff_class.comments_page),
+        ("POST", "/labs/{lab}/comments", staff_class.change_comment),
+        ("GET", "/labs/{lab}/regrade", staff_class.regrade_page),
         ("POST", "/labs/{lab}/regrade", staff_class.regrade),
+        ("POST", "/labs/{lab}/regrade/apply", staff_class.apply_regrade),
+        ("POST", "/labs/{lab}/group/undo", staff_class.undo_group),
         ("POST", "/labs/{lab}/group", staff_class.mark_group),
-        ("GET", "/labs/{lab}/grades.csv", staff_class.grades_csv),
-        ("GET", "/labs/{lab}/exports", staff_class.exports),
-        ("GET", "/labs/{lab}/exports/file", staff_class.export_file),
+        ("GET", "/labs/{lab}/grades.csv", staff_files.grades_csv),
+        ("GET", "/labs/{lab}/reports.zip", staff_files.reports_zip),
+        ("GET", "/labs/{lab}/upload", staff_files.upload_page),
+        ("GET", "/labs/{lab}/exports", staff_files.exports),
+        ("GET", "/labs/{lab}/exports/file", staff_files.export_file),
         ("GET", "/labs/{lab}/student", staff_student.page),
         ("GET", "/labs/{lab}/student/report", staff_student.report),
         ("GET", "/labs/{lab}/student/files.zip", staff_student.files),
         ("POST", "/labs/{lab}/student/mark", staff_student.mark),
+        ("GET", "/labs/{lab}/student/state", staff_student.live_state),
+        ("POST", "/labs/{lab}/student/comment", staff_student.toggle_comment),
+        ("POST", "/labs/{lab}/student/confirm", staff_student.confirm),
+        ("POST", "/labs/{lab}/student/answer", staff_student.answer),
+        ("POST", "/labs/{lab}/student/pick", staff_student.pick),
         ("POST", "/labs/{lab}/student/undo", staff_student.undo),
         ("POST", "/labs/{lab}/student/regrade", staff_student.regrade),
         ("POST", "/labs/{lab}/student/count", staff_student.count),
         ("POST", "/labs/{lab}/student/link", staff_student.replace_link),
     ]
+    staff_uploads = [
+        ("POST", "/labs/{lab}/upload", staff_files.upload),
+        ("POST", "/labs/{lab}/marks", staff_files.import_marks),
+        ("POST", "/labs/{lab}/exports", staff_files.prepare_export),
+    ]
     table = [
         ("GET", "/", lambda _: site.page("front.html", {})),
         ("GET", "/sign-in/{secret}", auth.sign_in),
         *((verb, "/s/{secret}" + path, auth.student(act)) for verb, path, act in students),
+        *((verb, "/my/{handle}" + path, auth.student(act)) for verb, path, act in students),
         *((v, "/s/{secret}/api" + path, auth.student(act, api=True)) for v, path, act in terminals),
         *((verb, "/staff" + path, auth.staff(act)) for verb, path, act in staff),
+        *((v, "/staff" + path, auth.staff(act, files=True)) for v, path, act in staff_uploads),
     ]
     return [Route(path, endpoint, methods=[verb]) for verb, path, endpoint in table]
 
@@ -145,6 +171,7 @@ def _refusal(site: Site, request: Request, error: Exception) -> Response:
         is_upload = request.method == "POST" and bool(_LAB_PATH.match(path)) and status != 404
         back = f"../{path.split('/')[4]}" if is_upload else ""
         context = {"status": status, "message": message, "back": back}
+        context["handing_in"] = bool(back) and path.endswith("/attempts")
         response = site.page("refusal.html", context, status)
     if isinstance(error, TooSoon):
         response.headers["Retry-After"] = str(math.ceil(error.seconds))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timezone
+from urllib.parse import quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -12,8 +13,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from grader.app.web import forms, limits
-from grader.app.web.bodies import MAX_BODY_BYTES, MAX_FORM_BYTES, BodyReader, Form, parse_form
-from grader.app.web.site import Site, Visit, see
+from grader.app.web.advice import for_a_page
+from grader.app.web.bodies import (
+    MAX_BODY_BYTES,
+    MAX_FORM_BYTES,
+    BodyReader,
+    Form,
+    is_multipart,
+    parse_form,
+)
+from grader.app.web.site import Site, Visit, handle_of, see
 from grader.core.errors import GraderError
 from grader.course.store import Person
 from grader.course.store.portal import Role
@@ -24,6 +33,10 @@ _ZIP = "application/zip"
 _BAD_LINK = (
     "This link does not work. It may have been cut short, or replaced by a new one. "
     "Copy the whole of it again, or ask the course staff for yours."
+)
+_SIGNED_OUT = (
+    "Open the link that your course sent you, to sign in. This address works only in a browser "
+    "that has done so, with cookies allowed."
 )
 
 
@@ -37,37 +50,58 @@ class Auth:
         self._uploads = limits.RateLimit(limits.UPLOADS_PER_MINUTE, "uploads")
         self._at_once = limits.ConcurrencyLimit(limits.REQUESTS_AT_ONCE)
         # Cookies ignore ports, so two portals on one host need two names.
-        self._cookie = f"staff-{hashlib.sha256(site.address.encode()).hexdigest()[:8]}"
+        portal = hashlib.sha256(site.address.encode()).hexdigest()[:8]
+        self._cookies: dict[Role, str] = {
+            "staff": f"staff-{portal}",
+            "student": f"student-{portal}",
+        }
 
     def student(self, handler: Handler, *, api: bool = False) -> Endpoint:
-        """For the holder of the link in the path. The `api` takes a zip in place of a form."""
+        """For the holder of a link, in the path or a cookie. The `api` takes a zip, not a form."""
 
         async def endpoint(request: Request) -> Response:
-            person = await self._holder("student", request.path_params["secret"])
-            if person is None:
-                raise HTTPException(404, _BAD_LINK)
+            person = await self._student(request)
             self._requests.spend(person.id)
+            by_link = "secret" in request.path_params and not api
+            link, home = f"/s/{person.secret}", self._site.home_of(person)
+            is_browser = "text/html" in request.headers.get("accept", "")
+            if by_link and is_browser and request.method == "GET":
+                # A browser prints its address on every sheet, and keeps it with every download.
+                rest = quote(request.scope["path"].removeprefix(link))
+                return self._signed_in(see(home + rest), person)
             with self._at_once.take(person.id):
                 if request.method != "POST":
-                    return await self._show(handler, request, person)
-                forms.check_site(request)
-                self._uploads.spend(person.id)
-                return await self._act(handler, request, person, MAX_BODY_BYTES, api=api)
+                    response = await self._show(handler, request, person)
+                else:
+                    forms.check_site(request)
+                    self._uploads.spend(person.id)
+                    response = await self._act(handler, request, person, MAX_BODY_BYTES, api=api)
+            if by_link and "location" in response.headers:  # a script may keep no cookie
+                target = response.headers["location"]
+                response.headers["location"] = target.replace(home, self._site.root + link, 1)
+            return self._signed_in(response, person) if by_link else response
 
         return endpoint
 
-    def staff(self, handler: Handler) -> Endpoint:
+    def staff(self, handler: Handler, *, files: bool = False) -> Endpoint:
+        """With `files`, the form may bring large ones."""
+
         async def endpoint(request: Request) -> Response:
-            person = await self._holder("staff", request.cookies.get(self._cookie, ""))
+            person = await self._holder("staff", request.cookies.get(self._cookies["staff"], ""))
             if person is None:
                 raise HTTPException(403, "This page is for staff. Open your staff link to sign in.")
             try:
                 if request.method != "POST":
                     return await self._show(handler, request, person)
                 forms.check_site(request)
-                return await self._act(handler, request, person, MAX_FORM_BYTES)
+                if not (files and is_multipart(request)):
+                    return await self._act(handler, request, person, MAX_FORM_BYTES)
+                async with self._reader.read_to_disk(request) as form:
+                    forms.check_token(person, form.fields.get("token", ""))
+                    visit = Visit(self._site, request, person, form, _now())
+                    return await run_in_threadpool(handler, visit)
             except GraderError as error:  # it says what was saved, and what to put right
-                raise HTTPException(500, str(error)) from None
+                raise HTTPException(500, for_a_page(str(error))) from None
 
         return endpoint
 
@@ -76,16 +110,28 @@ class Auth:
         person = await self._holder("staff", request.path_params["secret"])
         if person is None:
             raise HTTPException(404, _BAD_LINK)
-        home = f"{self._site.root}/staff"
-        response = see(home)
-        secure = self._site.address.startswith("https:")
-        response.set_cookie(self._cookie, person.secret, path=home, secure=secure, httponly=True)
-        return response
+        return self._signed_in(see(self._site.home_of(person)), person)
 
     def sign_out(self, visit: Visit) -> Response:
         response = see(f"{self._site.root}/")
-        response.delete_cookie(self._cookie, path=visit.home)
+        response.delete_cookie(self._cookies[visit.person.role], path=visit.home)
         return response
+
+    def _signed_in(self, response: Response, person: Person) -> Response:
+        name, home = self._cookies[person.role], self._site.home_of(person)
+        secure = self._site.address.startswith("https:")
+        response.set_cookie(name, person.secret, path=home, secure=secure, httponly=True)
+        return response
+
+    async def _student(self, request: Request) -> Person:
+        if "secret" in request.path_params:
+            if person := await self._holder("student", request.path_params["secret"]):
+                return person
+            raise HTTPException(404, _BAD_LINK)
+        person = await self._holder("student", request.cookies.get(self._cookies["student"], ""))
+        if person is None or handle_of(person) != request.path_params["handle"]:
+            raise HTTPException(403, _SIGNED_OUT)
+        return person
 
     async def _holder(self, role: Role, secret: str) -> Person | None:
         return await run_in_threadpool(self._site.portal.book.portal.holder, role, secret)

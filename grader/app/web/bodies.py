@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import io
 import time
+from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
+from grader.course import class_uploads
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB
 from grader.course.lab_state import Refusal, TooLarge
 
@@ -21,6 +25,7 @@ MAX_BODY_BYTES = MAX_UPLOAD_BYTES + MAX_FORM_BYTES  # a form wraps each file in 
 MAX_BYTES_IN_FLIGHT = 512 * MB
 SILENCE_SECONDS = 30
 BODY_SECONDS = 300
+LARGE_BODY_SECONDS = 3600
 _MAX_FIELDS = 30
 _GARBLED = "The form did not arrive whole. Send it again."
 
@@ -28,7 +33,8 @@ _GARBLED = "The form did not arrive whole. Send it again."
 @dataclass
 class Form:
     fields: dict[str, str] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)  # a student's, by file name
+    large_files: dict[str, class_uploads.SentFile] = field(default_factory=dict)  # by field
 
 
 class BodyReader:
@@ -38,27 +44,61 @@ class BodyReader:
         self._in_flight = 0
 
     async def read(self, request: Request, most: int) -> bytes:
-        declared = request.headers.get("content-length", "")
-        if declared.isdecimal() and int(declared) > most:
-            raise _too_large(most)
-        body, chunks = bytearray(), request.stream()
-        give_up_at = time.monotonic() + BODY_SECONDS
+        body = bytearray()
         try:
-            while True:
-                patience = min(SILENCE_SECONDS, give_up_at - time.monotonic())
-                chunk = await asyncio.wait_for(anext(chunks, None), patience)
-                if chunk is None:
-                    return bytes(body)
-                if len(body) + len(chunk) > most:
-                    raise _too_large(most)
+            async for chunk in _chunks(request, most, BODY_SECONDS):
                 if self._in_flight + len(chunk) > MAX_BYTES_IN_FLIGHT:
                     raise HTTPException(503, "The portal is very busy. Send it again in a moment.")
                 body += chunk
                 self._in_flight += len(chunk)
-        except asyncio.TimeoutError:
-            raise HTTPException(408, "The upload stalled. Send it again.") from None
+            return bytes(body)
         finally:
             self._in_flight -= len(body)
+
+    @contextlib.asynccontextmanager
+    async def read_to_disk(self, request: Request) -> AsyncIterator[Form]:
+        """A staff form whose files may be a whole class. They are gone when the block ends."""
+        chunks = _chunks(request, class_uploads.MAX_BYTES, LARGE_BODY_SECONDS)
+        parser = MultiPartParser(request.headers, chunks, max_files=2, max_fields=_MAX_FIELDS)
+        try:
+            parts = await parser.parse()
+        except (MultiPartException, FormParserError):
+            raise HTTPException(400, _GARBLED) from None
+        form = Form()
+        for name, part in parts.items():
+            if isinstance(part, str):
+                form.fields[name] = part
+            elif part.filename:
+                form.large_files[name] = class_uploads.SentFile(part.filename, part.file)
+                # So that the same form with another file is not taken for a second click.
+                form.fields[f"file {name}"] = f"{part.filename} {part.size}"
+        try:
+            yield form
+        finally:
+            await parts.close()
+
+
+async def _chunks(request: Request, most: int, seconds: float) -> AsyncGenerator[bytes, None]:
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > most:
+        raise _too_large(most)
+    chunks, size, give_up_at = request.stream(), 0, time.monotonic() + seconds
+    while True:
+        patience = min(SILENCE_SECONDS, give_up_at - time.monotonic())
+        try:
+            chunk = await asyncio.wait_for(anext(chunks, None), patience)
+        except asyncio.TimeoutError:
+            raise HTTPException(408, "The upload stalled. Send it again.") from None
+        if chunk is None:
+            return
+        size += len(chunk)
+        if size > most:
+            raise _too_large(most)
+        yield chunk
+
+
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
 def parse_form(content_type: str, body: bytes) -> Form:
@@ -66,7 +106,9 @@ def parse_form(content_type: str, body: bytes) -> Form:
     try:
         if kind.lower() == b"multipart/form-data":
             return _Multipart().parse(options.get(b"boundary", b""), body)
-        pairs = parse_qsl(body.decode("utf-8", "replace"), max_num_fields=_MAX_FIELDS)
+        pairs = parse_qsl(
+            body.decode("utf-8", "replace"), keep_blank_values=True, max_num_fields=_MAX_FIELDS
+        )
     except (FormParserError, ValueError):
         raise HTTPException(400, _GARBLED) from None
     return Form(dict(pairs))
@@ -113,6 +155,8 @@ def _text(data: bytes | None) -> str:
 
 
 def _too_large(most: int) -> TooLarge:
+    if most == class_uploads.MAX_BYTES:
+        return TooLarge(f"The limit is {most // 2**30} GB. Send the class in several zips.")
     if most == MAX_FORM_BYTES:
         return TooLarge(f"The form is over the limit of {most // 1024} kB. Shorten its text.")
     return TooLarge(

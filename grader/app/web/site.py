@@ -56,6 +56,9 @@ class Site:
         """The path that a proxy serves the portal under. Empty at the top of a host."""
         return urlsplit(self.address).path
 
+    def home_of(self, person: Person) -> str:
+        return self.root + (f"/my/{handle_of(person)}" if person.role == "student" else "/staff")
+
     def page(self, template: str, context: dict[str, Any], status: int = 200) -> Response:
         shared = {
             "course": next(iter(self.portal.labs)).course,
@@ -82,8 +85,7 @@ class Visit:
 
     @property
     def home(self) -> str:
-        path = f"/s/{self.person.secret}" if self.person.role == "student" else "/staff"
-        return self.site.root + path
+        return self.site.home_of(self.person)
 
     @property
     def lab(self) -> Lab:
@@ -105,6 +107,11 @@ class Visit:
         if "lab" in self.request.path_params:
             own |= {"lab": self.lab, "lab_url": self.lab_url(self.lab)}
         return self.site.page(template, own | context, status)
+
+
+def handle_of(person: Person) -> str:
+    """It opens nothing. It keeps apart two students who use one browser."""
+    return hashlib.sha256(f"handle {person.secret}".encode()).hexdigest()[:12]
 
 
 def see(path: str) -> Response:

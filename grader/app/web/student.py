@@ -10,15 +10,15 @@ from starlette.responses import Response
 
 from grader.app.web.site import Visit, download, see
 from grader.authoring.handout import handout_html
-from grader.course.admission import link_of
+from grader.course import questions
 from grader.course.disclosure import Disclosed, disclose
 from grader.course.exports.base import zip_bytes
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB, main_files
-from grader.course.lab_state import LabState, lab_state_of
+from grader.course.lab_state import LabState, Refusal, lab_state_of
 from grader.course.store import Attempt
 from grader.kit.lab import Lab
 from grader.reports import View, student_view
-from grader.reports.pages import student_context
+from grader.reports.pages import Context, student_context
 
 _MOST_SCORED = 20  # attempts whose results the list shows; each takes a few milliseconds
 _LONGEST_REFRESH = 15
@@ -55,9 +55,29 @@ def starter(visit: Visit) -> Response:
 
 
 def upload(visit: Visit) -> Response:
-    taken = visit.portal.take(visit.lab, visit.person, visit.form.files, visit.now)
+    taken = visit.portal.take(
+        visit.lab, visit.person, visit.form.files, visit.now, visit.given("penalty")
+    )
     page = f"{visit.lab_url(visit.lab)}/attempts/{taken.state.number_of(taken.attempt)}"
     return see(f"{page}?repeat=1" if taken.repeat else page)
+
+
+def choose(visit: Visit) -> Response:
+    visit.portal.choose(visit.lab, visit.person, visit.given("number"))
+    return see(f"{visit.lab_url(visit.lab)}#attempts")
+
+
+def ask(visit: Visit) -> Response:
+    book, state = visit.portal.book, own_state(visit, visit.lab)
+    shown = disclose(book, state, state.entry.attempt)
+    final = shown.grade if shown and shown.final else None
+    try:
+        questions.ask(book, state, final, visit.given("subject"), visit.given("text"))
+    except Refusal as refusal:
+        if final is None:
+            raise
+        return _report(visit, state, state.entry.attempt, str(refusal))
+    return see(f"{visit.lab_url(visit.lab)}/grade?saved=question#questions")
 
 
 def attempt(visit: Visit) -> Response:
@@ -110,7 +130,7 @@ def _lab_page(visit: Visit, lab: Lab) -> Response:
         main_files=main_files(lab),
         most_bytes=MAX_UPLOAD_BYTES,
         limits=f"{MAX_UPLOAD_BYTES // MB} MB and {MAX_UPLOAD_FILES} files",
-        link=link_of(visit.site.address, visit.person),
+        questions=visit.portal.book.questions.of(lab.id, state.entry.submission.id),
     )
 
 
@@ -119,12 +139,20 @@ def _glance(visit: Visit, state: LabState, attempt: Attempt | None) -> Glance:
     return Glance(attempt, student_view(state.lab, shown.grade) if shown else None, shown)
 
 
-def _report(visit: Visit, state: LabState, attempt: Attempt | None) -> Response:
+def _report(visit: Visit, state: LabState, attempt: Attempt | None, mistake: str = "") -> Response:
     shown = disclose(visit.portal.book, state, attempt)
-    context = {"state": state, "attempt": attempt, "repeat": bool(visit.given("repeat"))}
+    context: Context = {"state": state, "attempt": attempt, "repeat": bool(visit.given("repeat"))}
     if shown is not None:
         context |= student_context(state.lab, shown.grade)
-        return visit.page("student_report.html", 200, shown=shown, **context)
+        asked = visit.portal.book.questions.of(state.lab.id, state.entry.submission.id)
+        context |= {
+            "questions": asked if shown.final else [],
+            "subjects": questions.subjects(state.lab, shown.grade) if shown.final else [],
+            "longest_question": questions.MAX_LENGTH,
+            "mistake": mistake,
+            "typed": visit.form.fields,
+        }
+        return visit.page("student_report.html", 422 if mistake else 200, shown=shown, **context)
     place = visit.portal.queue.place(attempt) if attempt else None
     seconds = refresh_seconds(place)
     return visit.page("student_waiting.html", 200, place=place, refresh=seconds, **context)

@@ -17,6 +17,7 @@ _NAMES_SHOWN = 10
 _LEFT_OUT = {
     "needs-review": "whose work needs review. Settle each with `grader mark`, and export again",
     "error": "whom the grader failed to grade. Run `grader grade` to see why",
+    "queued": "whose work is still waiting to be graded. Export again once it is",
     "missing": "with no work. To record a 0, give it with `grader mark`",
     "excused": "with an excuse. Record that on the platform",
 }

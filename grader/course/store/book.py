@@ -10,11 +10,14 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.course.store.database import Database, exclusive
+from grader.course.store.history import History
 from grader.course.store.marks import Marks
 from grader.course.store.portal import PortalRecords
 from grader.course.store.published import Publications
+from grader.course.store.questions import Questions
 from grader.course.store.records import storable
 from grader.course.store.runs import Runs
+from grader.course.store.staff import StaffRecords
 from grader.course.store.students import Students
 
 FILE_NAME = "gradebook.sqlite"
@@ -42,7 +45,10 @@ class Gradebook:
         self.students = Students(self._db, self.marks)
         self.runs = Runs(self._db)
         self.published = Publications(self._db)
+        self.history = History(self._db)
         self.portal = PortalRecords(self._db)
+        self.staff = StaffRecords(self._db)
+        self.questions = Questions(self._db)
 
     @staticmethod
     def exists(out_dir: Path) -> bool:

@@ -21,6 +21,7 @@ class Attempt:
     work: str  # the digest of its files; empty if it has none
     origin: str  # the source that it came from
     run: int | None  # None until it is graded
+    preview_run: int | None = None  # of a regrade that staff have yet to apply
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,10 @@ class Filed:
     mark: Mark
     origin: str = ""  # the file that it was imported from
     undone: bool = False
+    undone_by: str = ""
+    work: str = ""  # what the student had handed in at the time
+    group: str = ""  # the failure group that it was given to
+    first_of_group: int = 0  # the same for all marks that were given with it
 
 
 @dataclass(frozen=True)

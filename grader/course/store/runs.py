@@ -21,10 +21,23 @@ class Runs:
             *(run.reusable, bool(run.outcome.risks), now(), pack(run.outcome)),
         )
 
-    def attach(self, attempts: Iterable[int], run_id: int) -> None:
+    def attach(self, attempts: Iterable[int], run_id: int, *, preview: bool = False) -> None:
+        """With `preview`, an attempt that has a run keeps it, and the new one waits beside it."""
         for attempt in attempts:
-            sql = "UPDATE attempts SET run = ?1 WHERE id = ?2 AND run IS NOT ?1"
-            self._db.rows(sql, run_id, attempt)
+            self._db.rows(
+                """UPDATE attempts SET run = CASE WHEN ?3 THEN coalesce(run, ?1) ELSE ?1 END,
+                    preview_run = CASE WHEN ?3 AND run != ?1 THEN ?1 END
+                WHERE id = ?2 AND (run IS NOT ?1 OR preview_run NOT NULL)""",
+                *(run_id, attempt, preview),
+            )
+
+    def any_preview(self, lab_id: str) -> bool:
+        sql = """SELECT 1 FROM students s JOIN attempts a ON a.id = s.attempt
+            WHERE s.lab = ? AND s.active AND a.preview_run NOT NULL LIMIT 1"""
+        return bool(self._db.value(sql, lab_id))
+
+    def drop_previews(self, lab_id: str) -> None:
+        self._db.rows("UPDATE attempts SET preview_run = NULL WHERE lab = ?", lab_id)
 
     def reusable(self, lab_id: str, key: str, *, risky_too: bool = False) -> int | None:
         """The best run that can stand in for running this work again."""

@@ -105,8 +105,63 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE releases (lab TEXT PRIMARY KEY, author TEXT NOT NULL, made_at TEXT NOT NULL)",
         "CREATE TABLE portal (id INTEGER PRIMARY KEY CHECK (id = 1), address TEXT NOT NULL)",
     ),
-    (  # the class page's rows have other keys; the next publishing writes them anew
+    (  # score history, and staff who work together in the portal
+        # The class page's rows have other keys; the next publishing writes them anew.
         "ALTER TABLE published RENAME COLUMN standing TO snapshot",
         "UPDATE published SET row = x'', stamp = ''",
+        # From here on, the last snapshot that the score history has taken account of.
+        "ALTER TABLE published RENAME COLUMN announced TO settled",
+        "UPDATE published SET settled = coalesce(settled, snapshot)",
+        """CREATE TABLE score_changes (
+            id INTEGER PRIMARY KEY,
+            lab TEXT NOT NULL,
+            student TEXT NOT NULL,
+            before TEXT NOT NULL,
+            after TEXT NOT NULL,
+            causes TEXT NOT NULL,  -- JSON list
+            marks TEXT NOT NULL,
+            made_at TEXT NOT NULL,
+            announced INTEGER NOT NULL DEFAULT 0  -- a command has printed it
+        )""",
+        "CREATE INDEX score_changes_by_lab ON score_changes (lab, announced)",
+        # A regrade's run that staff have yet to apply.
+        "ALTER TABLE attempts ADD COLUMN preview_run INTEGER REFERENCES runs",
+        # For marks that were given to a failure group at once: its id, and the first such mark.
+        "ALTER TABLE marks ADD COLUMN failure_group TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE marks ADD COLUMN first_of_group INTEGER NOT NULL DEFAULT 0",
+        """CREATE TABLE shared_comments (
+            id INTEGER PRIMARY KEY, lab TEXT NOT NULL, text TEXT NOT NULL, points TEXT NOT NULL
+        )""",
+        """CREATE TABLE claims (
+            lab TEXT NOT NULL,
+            staff TEXT NOT NULL,
+            student TEXT NOT NULL,
+            until REAL NOT NULL,  -- Unix time
+            PRIMARY KEY (lab, staff)
+        )""",
+        """CREATE TABLE hidden_names (
+            lab TEXT PRIMARY KEY, salt TEXT NOT NULL, hidden INTEGER NOT NULL
+        )""",
+        """CREATE TABLE questions (
+            id INTEGER PRIMARY KEY,
+            lab TEXT NOT NULL,
+            student TEXT NOT NULL,
+            about TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            text TEXT NOT NULL,
+            asked_at TEXT NOT NULL,
+            answer TEXT NOT NULL DEFAULT '',
+            answered_by TEXT NOT NULL DEFAULT ''
+        )""",
+        """CREATE TABLE class_uploads (
+            id INTEGER PRIMARY KEY,
+            lab TEXT NOT NULL,
+            download TEXT NOT NULL,
+            roster TEXT NOT NULL,
+            whole_class INTEGER NOT NULL,
+            author TEXT NOT NULL,
+            state TEXT NOT NULL DEFAULT 'reading',
+            notices TEXT NOT NULL DEFAULT '[]'
+        )""",
     ),
 )

@@ -15,7 +15,7 @@ from grader.course.store.records import Attempt, StudentRecord, now, storable, t
 
 _PAGE = 500
 _COLUMNS = """s.id, s.name, s.team, s.identity,
-    a.id, a.work, a.notes, a.problem, a.submitted_at, a.late_flag, a.origin, a.run"""
+    a.id, a.work, a.notes, a.problem, a.submitted_at, a.late_flag, a.origin, a.run, a.preview_run"""
 _ENTRIES = f"""SELECT {_COLUMNS} FROM students s LEFT JOIN attempts a ON a.id = s.attempt
     WHERE s.lab = ? AND s.active"""
 _ATTEMPTS = f"""SELECT {_COLUMNS} FROM attempts a
@@ -57,6 +57,13 @@ class Students:
         """Attempts with files and no run, oldest first."""
         sql = f"{_ATTEMPTS} AND a.run IS NULL AND a.work != '' ORDER BY a.id"
         return [_attempt(row) for row in self._db.rows(sql, lab_id)]
+
+    def with_later_attempt(self, lab_id: str, origin: str) -> list[str]:
+        """The students whose last attempt came from `origin`, and is not the one that counts."""
+        sql = """SELECT s.id FROM students s JOIN attempts a ON a.id = (
+                SELECT max(id) FROM attempts WHERE lab = s.lab AND student = s.id)
+            WHERE s.lab = ? AND s.active AND a.origin = ? AND a.id != s.attempt ORDER BY s.id"""
+        return [student_id for (student_id,) in self._db.rows(sql, lab_id, origin)]
 
     def files(self, work: str) -> dict[str, bytes]:
         if not work:
@@ -158,7 +165,7 @@ class Students:
 
 def _attempt(row: Any) -> Attempt:
     student_id, name, team, identity = row[:4]
-    attempt_id, work, notes, problem, submitted_at, late_flag, origin, run = row[4:]
+    attempt_id, work, notes, problem, submitted_at, late_flag, origin = row[4:11]
     submission = Submission(
         student_id,
         name,
@@ -169,4 +176,4 @@ def _attempt(row: Any) -> Attempt:
         group=team,
         identity=json.loads(identity),
     )
-    return Attempt(attempt_id, submission, work, origin, run)
+    return Attempt(attempt_id, submission, work, origin, *row[11:13])
