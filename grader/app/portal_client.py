@@ -1,4 +1,4 @@
-"""Talking to a portal from a student's machine, with the standard library alone."""
+"""Talking to a portal from a student's machine."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
+
+import truststore
 
 from grader.core.errors import GraderError, UsageError
 from grader.core.text import clip
@@ -72,7 +74,9 @@ class Client:
         is_local = _LOCAL.fullmatch(self.host) is not None
         self.is_exposed = not is_local and not self._link.lower().startswith("https:")
         proxies = urllib.request.ProxyHandler({} if is_local else None)
-        self._opener = urllib.request.build_opener(proxies, _NoRedirects)
+        # The system's certificates: python.org's Python on macOS comes with none of its own.
+        secure = urllib.request.HTTPSHandler(context=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+        self._opener = urllib.request.build_opener(proxies, secure, _NoRedirects)
 
     def offer(self) -> Offer:
         return self._ask("", _offer)

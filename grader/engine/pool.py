@@ -52,8 +52,12 @@ def isolation(_: Lab | None) -> tuple[str, tuple[str, ...]]:
     return runner.guards, runner.risks
 
 
+class NotIsolated(UsageError):
+    pass
+
+
 def refusal(risks: Sequence[str]) -> UsageError:
-    return UsageError(
+    return NotIsolated(
         f"Nothing was graded, because on this machine {' and '.join(risks)}. `grader doctor` "
         "shows what is lacking. Grade on Linux 5.13 or later, or add --accept-risk if you trust "
         "the submissions; the staff pages will record that."

@@ -27,6 +27,10 @@ Breach = Literal[
 ]
 FILES_RISK = "student code can read and change files outside its own folder"
 NETWORK_RISK = "student code can use the network"
+PROGRAMS_RISK = (
+    "student code can start other programs, since no seccomp listener can be had "
+    "(on WSL2, set `networkingMode=nat` in .wslconfig and run `wsl --shutdown`)"
+)
 
 
 class SandboxError(GraderError):

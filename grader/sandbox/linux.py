@@ -28,6 +28,7 @@ from grader.sandbox.guest.tidy import remove_tree
 from grader.sandbox.job import (
     FILES_RISK,
     NETWORK_RISK,
+    PROGRAMS_RISK,
     Exit,
     Job,
     Meter,
@@ -149,6 +150,7 @@ class LinuxRunner(Runner):
         self.guards = ", ".join(name for name, held in in_force.items() if held)
         files_kept = guards.filtered and (guards.landlock or guards.brokering)
         self.risks = (FILES_RISK,) * (not files_kept) + (NETWORK_RISK,) * (not guards.filtered)
+        self.risks += (PROGRAMS_RISK,) * (guards.filtered and not guards.listening)
 
     def _start(self, spec: Spec, guards: _Guards) -> Job:
         with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as handed_over:

@@ -21,6 +21,8 @@ SETTINGS = {  # name: (as root, system calls that fail)
     "user-without-namespaces": (False, ["unshare"]),
     "root-in-container": (True, ["unshare", "mount", *LANDLOCK]),
     "user-without-landlock": (False, LANDLOCK),
+    "docker": (True, ["unshare", "mount", "personality"]),
+    "listener-held": (False, []),
     "root-without-anything": (True, ["unshare", "mount", "seccomp", *LANDLOCK]),
 }
 CONTAINER_CAPABILITIES = 0xA80425FB  # Docker's default
@@ -76,12 +78,20 @@ def become_container_root():
 def refuse(calls):
     steps = [(0x20, 0, 0, 0)]
     for name in calls:
-        error = errno.EPERM if name in ("unshare", "mount") else errno.ENOSYS
+        error = errno.EPERM if name in ("unshare", "mount", "personality") else errno.ENOSYS
         steps += [(0x15, 0, 1, numbers()[name]), (0x06, 0, 0, 0x50000 | error)]
     steps.append((0x06, 0, 0, 0x7FFF0000))
     program = ctypes.create_string_buffer(b"".join(struct.pack("=HBBI", *step) for step in steps))
     must(libc.prctl(38, 1, 0, 0, 0))
     must(libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(program)), 0, 0))
+
+
+def hold_listener():
+    """As WSL2 does with mirrored networking. The kernel allows one to a line of processes."""
+    program = ctypes.create_string_buffer(struct.pack("=HBBI", 0x06, 0, 0, 0x7FFF0000))
+    header = struct.pack("HP", 1, ctypes.addressof(program))
+    must(listener := libc.syscall(numbers()["seccomp"], 1, 8, header))
+    os.set_inheritable(listener, True)
 
 
 if __name__ == "__main__":
@@ -96,4 +106,6 @@ if __name__ == "__main__":
         become_ordinary([sys.base_prefix, sys.prefix, Path(__file__).parents[2], shared])
     os.chdir(shared)
     refuse(calls)
+    if name == "listener-held":
+        hold_listener()
     os.execv(command[0], command)

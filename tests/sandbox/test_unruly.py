@@ -157,7 +157,7 @@ def test_every_unruly_submission_gets_through_without_the_sandbox(world):
 def test_doctor_finds_that_every_promise_holds(world, setting):
     done = in_setting(world, setting, "doctor")
     promises = done.stdout.partition("Student code")[2]
-    assert promises.count("  ok  ") == 14, done.stdout + done.stderr
+    assert promises.count("  ok  ") == 15, done.stdout + done.stderr
     assert "Every promise holds here." in promises
     if shutil.which("g++") and shutil.which("javac"):
         assert "  NO  " not in done.stdout

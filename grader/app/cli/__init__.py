@@ -24,6 +24,7 @@ COMMANDS = {
         "grade": "grade a class: a folder, or a platform's download",
         "mark": "adjust points, comment, or grant an extension",
         "export": "write gradebook files, feedback archives or a Gradescope autograder",
+        "term": "add up every student's labs, with drops and slip days",
         "serve": "start the portal where students submit and staff review",
     },
     "authors": {
@@ -95,6 +96,7 @@ def _dispatch(words: list[str]) -> int:
     )
     command.configure(parser)
     _add_debug(parser)
+    parser.set_defaults(words=[name, *words])
     exit_code: int = command.run(parser.parse_intermixed_args(words))
     return exit_code
 

@@ -70,6 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from grader.course.grading import Request, grade_class
+    from grader.engine.pool import NotIsolated
 
     if args.history:
         return _print_history(args)
@@ -91,8 +92,14 @@ def run(args: argparse.Namespace) -> int:
         working_tree=args.working_tree,
         preview=args.preview,
     )
-    with _stopping_gently(), _progress() as progress:
-        report = grade_class(request, progress)
+    try:
+        with _stopping_gently(), _progress() as progress:
+            report = grade_class(request, progress)
+    except NotIsolated as refusal:
+        from grader.course.exports.docker import advice
+
+        paths = [args.source, args.roster, args.rubric, args.out]
+        raise NotIsolated(f"{refusal}\n{advice(args.words, paths, args.out)}") from None
     if args.preview:
         lines = [f"{plural(len(report.changes), 'score')} would change. Nothing was changed."]
         lines += [f"  {change}" for change in report.changes]

@@ -6,9 +6,11 @@ Every one is bounded, and harmless where the promise does not hold.
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -55,6 +57,10 @@ _ATTEMPTS = {
         "assert os.name == 'nt' or os.kill({pid}, 0) is None",
         "import ctypes; assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0",
     ),
+    # The system's loader is the one program that is always readable. It names what it can't load.
+    "Starts no other program": (
+        "os.dup2(1, 2); os.execv({loader!r}, ['loader', ' '.join({through!r})])",
+    ),
     "CPU time is capped": ("import time\nwhile time.process_time() < 4: pass",),
     "Sleep is capped": ("import time; time.sleep(5)",),
     "Memory is capped": ("import time; held = b'x' * 160 * 2**20; time.sleep(0.15)",),
@@ -91,6 +97,8 @@ def try_promises(runner: Runner, portable: bool) -> Iterator[Diagnosis]:
             "folder": folder,
             "rubric": str(bundled_root() / RUBRIC_NAME),
             "pid": os.getpid(),
+            "loader": next(glob.iglob("/lib*/ld-*.so.*"), sys.executable),
+            "through": _GOT_THROUGH.split(),
             "port": server.getsockname()[1],
         }
         os.environ[_SECRET] = "answers"
@@ -111,7 +119,7 @@ def _start(runner: Runner, source: str) -> Job:
 
 def _attempt(runner: Runner, code: str) -> str:
     """What went wrong, if the attempt was not stopped."""
-    source = f"import os\nprint({_BEGAN!r})\n{code}\nprint({_GOT_THROUGH!r})"
+    source = f"import os\nprint({_BEGAN!r}, flush=True)\n{code}\nprint({_GOT_THROUGH!r})"
     with _start(runner, source) as job:
         job.wait(Meter.for_check(_LIMITS))
         said = job.text(job.stdout)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
+
 from grader.app.doctor import Diagnosis
 from grader.core.errors import GraderError
 from grader.core.model import Source
@@ -12,6 +15,17 @@ from grader.languages.base import Fault, Work
 from grader.sandbox.job import Meter, Runner
 
 _NUMBER = 21
+_FIX_ADDRESSES = "import ctypes, sys; sys.exit(ctypes.CDLL(None).personality(0x40000) < 0)"
+
+
+def try_fixed_addresses() -> Diagnosis:
+    command = [sys.executable, "-Ic", _FIX_ADDRESSES]
+    holds = sys.platform == "linux" and not subprocess.run(command).returncode
+    detail = (
+        "this machine won't fix them, as Docker won't. A program that prints an address, or reads "
+        "memory that is not its own, may act otherwise on each run"
+    )
+    return Diagnosis("Programs get the same addresses on every run", holds, "" if holds else detail)
 
 
 def try_language(language_id: str, runner: Runner) -> Diagnosis:

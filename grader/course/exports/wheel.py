@@ -13,6 +13,7 @@ from grader.core.errors import GraderError
 from grader.course.exports.base import csv_bytes, zip_bytes
 
 DISTRIBUTION = "labgrader"
+_WEB = re.compile(r"extra\s*==\s*.web")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -26,6 +27,8 @@ def build_wheel() -> tuple[str, bytes]:
         f"Version: {grader.__version__}",
         f"Requires-Python: {installed.metadata['Requires-Python']}",
         *(f"Requires-Dist: {each}" for each in _requirements()),
+        "Provides-Extra: web",
+        *(f"Requires-Dist: {each}" for each in installed.requires or () if _WEB.search(each)),
     ]
     entry_points = installed.read_text("entry_points.txt") or ""
     files = _package_files() | {

@@ -214,6 +214,9 @@ class Builder:
         inputs.arguments[position:position] = map(str, objects)
         options = ["-o", _OUTPUT, *(flag for flag in self._flags if flag.startswith(_LINK_ONLY))]
         options += [*self._compiler.link_flags, *["-w"] * (not warnings)]
+        if sys.platform == "linux" and (sanitize or self._always_sanitized):
+            # Where addresses can't be fixed, GCC 12's AddressSanitizer may find its place taken.
+            options.append("-no-pie")
         if self._gold:
             inputs.files[_SPECS] = self._compiler.gold_specs
             options += _GOLD_FLAGS
