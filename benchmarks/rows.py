@@ -9,9 +9,10 @@ from pathlib import Path
 
 import ours
 from bench import Bench, insist_on_agreement, sample
-from measure import Command, Cost, measure, watching_memory
+from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
 from table import Line, Target, ratios, speed_up, times
+from term import LABS, write_term
 
 
 @dataclass(frozen=True)
@@ -138,8 +139,19 @@ def isolation(bench: Bench) -> Iterator[Line]:
     )
 
 
+def term(bench: Bench) -> Iterator[Line]:
+    """`grader term` on 300 students and 12 labs, with teams, extensions, excuses and slip days."""
+    count, kit = bench.scaled(300), bench.kit(whole_lab=True)
+    write_term(kit, bench.students("python", bench.scaled(30)), count, bench.jobs, bench.seed)
+    costs = [measure([Command([ours.PROGRAM, "term"], kit)]) for _ in bench.rounds(5)]
+    if len((kit / "grades/term.csv").read_text().splitlines()) != count + 1:
+        raise BenchmarkError("term.csv does not have one row for each student.")
+    work = f"`grader term`, {count:,} students and {LABS} labs"
+    yield _milliseconds(work, "", "", costs, Target(3000, at_most=True))
+
+
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
-    row.__name__: row for row in (cases, lab, cpp, java, check, again, scale, isolation)
+    row.__name__: row for row in (cases, lab, cpp, java, check, again, scale, isolation, term)
 }
 _LANGUAGES = {"python": "Python", "cpp": "C++", "java": "Java"}
 

@@ -35,25 +35,33 @@ _NO_DATE = (1980, 1, 1, 0, 0, 0)  # so that the same lab gives the same bytes
 
 
 def write_handout(kit: Kit, lab: Lab, path: Path) -> Path:
-    insist_on_staff_kit(kit)
     path = path / f"{lab.id}.zip" if path.is_dir() else path
     if path.exists() and not zipfile.is_zipfile(path):
         raise UsageError(f"{path} is there already and is no zip, so it was left alone.")
     if any(path.resolve().is_relative_to(kit.root / each) for each in LAB_FOLDERS):
         raise UsageError(f"{path} would become part of a lab. Name another place with --zip.")
-    content = handout_zip(lab)
+    write_whole(path, _zipped(lab, checked_files(kit, lab)))
+    return path
+
+
+def checked_files(kit: Kit, lab: Lab) -> Files:
+    insist_on_staff_kit(kit)
+    files = handout_files(lab)
     with Pool(1, [kit.root]) as pool:  # raises KitError if a test grades the reference itself
         for work in list(references(lab).values())[:1]:
             pool.grade(lab, files_of(work)).result()
-    write_whole(path, content)
-    return path
+    return files
 
 
 def handout_zip(lab: Lab) -> bytes:
     """One folder in which `grader check` works. Raises KitError rather than pack a leak."""
+    return _zipped(lab, handout_files(lab))
+
+
+def _zipped(lab: Lab, files: Files) -> bytes:
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
-        for name, content in sorted(handout_files(lab).items()):
+        for name, content in sorted(files.items()):
             entry = zipfile.ZipInfo(f"{lab.folder}/{name}", _NO_DATE)
             entry.external_attr = (stat.S_IFREG | 0o644) << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)

@@ -36,9 +36,14 @@ def admit_class(book: Gradebook, lab_ids: Sequence[str], roster: Roster, sheet: 
         for student in students:
             book.portal.admit("student", student.id, student.name)
         for lab_id in lab_ids:
+            teams = {each.id: each.team for each in roster.for_lab(lab_id)}
             for student in students:
                 row_id = book.portal.row_of(lab_id, student.id)
-                book.students.enrol(lab_id, replace(student, id=row_id))
+                book.students.enrol(lab_id, replace(student, id=row_id, group=""))
+                # Work that a download brought keeps the team that it came with.
+                counted = book.students.counted_attempt(lab_id, row_id)
+                if counted is None or counted.origin == ORIGIN:
+                    book.students.set_team(lab_id, row_id, teams[student.id])
             _drop_empty_rows(book, lab_id, gone)
             book.add_source(lab_id, ORIGIN, ORIGIN, (), _better_sheet(book, lab_id, roster, sheet))
     if not gone:

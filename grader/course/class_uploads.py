@@ -78,10 +78,12 @@ class ClassUploads:
             self._book.staff.add_upload(lab.id, name, roster_name, replace, author)
             self._start(lab, self._book.staff.uploads(lab.id)[0])
 
-    def import_marks(self, lab: Lab, sheet: SentFile, author: str) -> Receipt:
+    def import_marks(
+        self, lab: Lab, sheet: SentFile, author: str, corrects: bool | None
+    ) -> Receipt:
         """A sheet of the same name as an earlier one corrects it, as the same path does."""
         with self._lock, self._without_paths(lab):
-            return import_marks(self._book, lab, self._save(lab, "marks", sheet), author)
+            return import_marks(self._book, lab, self._save(lab, "marks", sheet), author, corrects)
 
     def keep_export_sheet(self, lab: Lab, format_name: str, sheet: SentFile) -> None:
         with self._lock, self._without_paths(lab):

@@ -40,6 +40,7 @@ class Decision:
     excuse: bool = False
     handed_in: str = ""  # a date and time, in place of the platform's
     late_days: str = ""
+    alone: bool = False  # for one member, and not for their team
 
 
 def marks_for(lab: Lab, grade: Grade, decision: Decision) -> list[Mark]:

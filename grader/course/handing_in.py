@@ -12,8 +12,16 @@ from grader.core.model import Files, Submission
 from grader.core.text import decode
 from grader.course.admission import ORIGIN
 from grader.course.intake import names, read_upload
-from grader.course.lab_state import Closed, LabState, Refusal, TooLarge, lab_state_of
+from grader.course.lab_state import (
+    Closed,
+    LabState,
+    Refusal,
+    TooLarge,
+    lab_state_of,
+    lab_state_with,
+)
 from grader.course.store import Attempt, Gradebook, Person
+from grader.course.teams import share_attempt, teammates
 from grader.course.wording import some_of
 from grader.engine.locate import locate
 from grader.kit.lab import Lab
@@ -89,6 +97,12 @@ def hand_in(
         counts = not costs_more or warned == str(penalty)
         book.students.add_attempt(lab.id, submission, ORIGIN, counts=counts)
         after = lab_state_of(book, lab, person, now)
+        for mate in _open_teammates(book, before):
+            own, theirs = mate.lateness_now.share, mate.entry.attempt
+            # A teammate without the sender's extension must not lose by it.
+            loses = theirs and own > max(penalty, mate.lateness_of(theirs.submission).share)
+            takes = theirs is None or (counts and not loses)
+            share_attempt(book, lab.id, after.attempts[-1], mate.entry.submission.id, counts=takes)
     return Taken(after, after.attempts[-1], repeat=False)
 
 
@@ -100,6 +114,16 @@ def choose(book: Gradebook, lab: Lab, person: Person, number: str) -> None:
         if chosen is None:
             raise Closed("That attempt can no longer be chosen. Look at your attempts again.")
         book.students.count_attempt(lab.id, state.entry.submission.id, chosen.id)
+        for mate in _open_teammates(book, state):
+            if mate.lateness_of(chosen.submission) == state.lateness_of(chosen.submission):
+                share_attempt(book, lab.id, chosen, mate.entry.submission.id)
+
+
+def _open_teammates(book: Gradebook, state: LabState) -> list[LabState]:
+    """Those whose grade is out are left as they are."""
+    mates = teammates(book, state.lab.id, state.entry.submission.id)
+    states = (lab_state_with(book, state.lab, each, state.now) for each in mates)
+    return [each for each in states if not each.released]
 
 
 def main_files(lab: Lab) -> list[str]:

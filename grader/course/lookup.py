@@ -24,11 +24,13 @@ class ClassList:
         self._by_id: dict[str, list[str]] = defaultdict(list)
         self._by_key: dict[str, list[str]] = defaultdict(list)
         self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._by_team: dict[str, list[str]] = defaultdict(list)
         self._suggestions_left = _MOST_SUGGESTIONS
         for each in students:
             self._labels[each.id] = f"`{each.id}`" + (f" ({each.name})" if each.name else "")
             self._spellings |= dict.fromkeys(filter(None, (each.id, each.name)), each.id)
             self._by_id[_caseless(each.id)].append(each.id)
+            self._by_team[_caseless(each.group)] += [each.id] * bool(each.group)
             keys = (
                 value
                 for key, value in each.identity.items()
@@ -50,8 +52,14 @@ class ClassList:
             or self._by_name.get(_name_key(given), [])
         )
 
-    def find(self, given: str) -> str:
+    def find(self, given: str, *, teams: bool = False) -> str:
+        """With `teams`, a team's name or repository stands for its first member."""
         found = self.fitting(given)
+        if teams and not found:
+            found = self._by_team.get(_caseless(given), [])[:1]
+        elif teams and found in self._by_team.values() and given not in self._labels:
+            is_shared = self._by_key.get(_caseless(given)) == found
+            found = found[:1] if is_shared else found
         if len(found) == 1:
             return found[0]
         if found:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from grader.core.errors import UsageError
 from grader.core.model import Mark
 from grader.core.text import nearest
 from grader.course.decisions import Decision, marks_for
+from grader.course.intake.roster import SUMS
 from grader.course.intake.table import (
     Fields,
     Table,
@@ -18,6 +20,7 @@ from grader.course.intake.table import (
     find_columns,
     heading_key,
     read_table,
+    tidy,
 )
 from grader.course.lookup import ClassList
 from grader.course.marking import Receipt, class_list, essence, republish, store_marks
@@ -29,7 +32,7 @@ from grader.kit.lab import Lab
 from grader.reports.sheet import COLUMNS
 
 _WHO = {
-    "student": ("id", "student id", "student", "username", "login", "email"),
+    "student": ("id", "student id", "student", "username", "login", "email", "team"),
     "name": ("name", "full name", "student name"),
 }
 _WHAT = {
@@ -46,6 +49,7 @@ _WHAT = {
     "excuse": ("excuse", "excused"),
     "handed_in": ("handed in", "handed in at"),
     "late_days": ("late days", "days late"),
+    "alone": ("alone",),
 }
 # What grades.csv tells of a grade. Read back as decisions, these would count twice.
 _RESULTS = set(map(heading_key, COLUMNS)) - {"id", "name"}
@@ -54,26 +58,58 @@ _YES = ("yes", "y", "true", "1", "x", "✓", "pass", "passed")
 _NO = ("no", "n", "false", "0", "fail", "failed")
 _CRITERION = "criterion:"
 _MOST_MISTAKES = 100
+_VERSION = re.compile(r"copy of|copy|kopie|final|fixed|corrected|updated|revised|new|v?\d|[\W_]")
 
 
-def import_marks(book: Gradebook, lab: Lab, path: Path, author: str) -> Receipt:
-    """A sheet that is imported again is a correction, for the students whom it names."""
+def import_marks(
+    book: Gradebook, lab: Lab, path: Path, author: str, corrects: bool | None = None
+) -> Receipt:
+    """A sheet that is imported again is a correction, for the students whom it names.
+
+    `corrects` says whether it is one of other sheets too. It must be given where it looks like one.
+    """
     origin = storable(str(path.resolve()))
     table, notes = _open(lab, path)
-    wanted, named = _read(book, lab, table)
+    wanted, named = _read(book, lab, table, notes)
     with book.transaction():
         imported: dict[tuple[str, Mark], list[Filed]] = defaultdict(list)
         history = [each for each in book.marks.history(lab.id) if each.origin and not each.undone]
         for each in sorted(history, key=lambda each: each.origin == origin):
             imported[essence(each)].append(each)
-        new = []
+        new: list[Filed] = []
+        repeated, first = set(), book.marks.next_id()
+        firsts: dict[int, int] = {}
         for each in wanted:
             if twins := imported[essence(each)]:
-                twins.pop()
+                repeated.add(twins.pop().origin)
             else:
-                new.append(replace(each, origin=origin))
-        left = (each for twins in imported.values() for each in twins)
-        withdrawn = [each for each in left if each.origin == origin and each.student in named]
+                at = each.first_of_group and firsts.setdefault(
+                    each.first_of_group, first + len(new)
+                )
+                new.append(replace(each, origin=origin, first_of_group=at))
+        mates = {mate for each in named for mate in book.students.team_of(lab.id, each)}
+        left = [
+            each
+            for twins in imported.values()
+            for each in twins
+            if each.student in (mates if each.first_of_group else named)
+        ]
+        others = {each.origin for each in left} - {origin}
+        alike = {each for each in others if each in repeated or _stem(each) == _stem(origin)}
+        if alike and corrects is None:
+            whose = some_of(sorted({each.student for each in left if each.origin in alike}))
+            raise UsageError(
+                f"{path.name} looks like a new version of {_sheets(alike)}, which gave other marks "
+                f"to {whose}. No marks were imported. Add --correct if it takes their place, or "
+                "--add if both should count."
+            )
+        replaced = {origin, *((alike or others) if corrects else ())}
+        withdrawn = [each for each in left if each.origin in replaced]
+        if both := [e for e in left if e.origin not in replaced and e.mark.kind == "points"]:
+            notes.append(
+                f"Points from {_sheets({each.origin for each in both})} still count too, for "
+                f"{some_of(sorted({each.student for each in both}))}."
+            )
         for each in withdrawn:
             book.marks.undo(each.mark.id, author)
         given = store_marks(book, lab, new, author)
@@ -81,12 +117,27 @@ def import_marks(book: Gradebook, lab: Lab, path: Path, author: str) -> Receipt:
     return republish(book, lab, receipt)
 
 
-def _read(book: Gradebook, lab: Lab, table: Table) -> tuple[list[Filed], set[str]]:
+def _stem(origin: str) -> str:
+    """A sheet's name without what browsers and people add to a later version."""
+    return _VERSION.sub("", Path(origin).stem.casefold())
+
+
+def _sheets(origins: set[str]) -> str:
+    return some_of(sorted({Path(each).name for each in origins}))
+
+
+def _read(
+    book: Gradebook, lab: Lab, table: Table, notes: list[str]
+) -> tuple[list[Filed], set[str]]:
     """The sheet's marks, and the students whom it has a row for."""
     students = class_list(book, lab)
     wanted: list[Filed] = []
-    named, mistakes = set(), []
+    named, alone, mistakes = set(), set[int](), []
     for row in table.rows:
+        label = row["student"] or row["name"] or next(filter(None, map(tidy, row.cells)), "")
+        if heading_key(label) in SUMS and not students.fitting(label):
+            notes.append(f"Line {row.line} is a row of sums ({quoted(label)}), so it was skipped.")
+            continue
         decisions = None
         try:
             decisions = list(_decisions(row))
@@ -95,7 +146,10 @@ def _read(book: Gradebook, lab: Lab, table: Table) -> tuple[list[Filed], set[str
             if decisions:
                 grade = grade_of(book, lab, student_id)
                 marks = (mark for each in decisions for mark in marks_for(lab, grade, each))
+                start = len(wanted)
                 wanted += [Filed(student_id, mark) for mark in marks]
+                if _truth(row, "alone", "yes or no"):
+                    alone.update(range(start, len(wanted)))
         except UsageError as mistake:
             if decisions != []:  # a row that asks for nothing harms nobody
                 mistakes += [f"{table.where(row)}: {each}" for each in str(mistake).split("\n")]
@@ -106,7 +160,26 @@ def _read(book: Gradebook, lab: Lab, table: Table) -> tuple[list[Filed], set[str
         raise UsageError("\n".join([*mistakes, "No marks were imported. Mend that and try again."]))
     if not named:
         raise UsageError(f"{table.name} names no student of this class. Is it the right file?")
-    return wanted, named
+    wanted = _for_teams(book, lab, wanted, alone, notes)
+    return wanted, named | {each.student for each in wanted}
+
+
+def _for_teams(
+    book: Gradebook, lab: Lab, wanted: list[Filed], alone: set[int], notes: list[str]
+) -> list[Filed]:
+    """A row is for the whole team, unless it says otherwise or teammates have rows of their own."""
+    marked = {each.student for at, each in enumerate(wanted) if at not in alone}
+    teams = {each: book.students.team_of(lab.id, each) for each in marked}
+    apart = {each for each, team in teams.items() if marked.intersection(team[1:])}
+    if apart:
+        who = some_of(sorted(apart))
+        notes.append(f"These teammates have a row each, so each got only their own: {who}.")
+    shared = []
+    for at, each in enumerate(wanted):
+        team = [each.student] if at in alone or each.student in apart else teams[each.student]
+        together = at + 1 if team[1:] else 0  # made the gradebook's own when they are stored
+        shared += [Filed(member, each.mark, first_of_group=together) for member in team]
+    return shared
 
 
 def _open(lab: Lab, path: Path) -> tuple[Table, list[str]]:
@@ -117,7 +190,7 @@ def _open(lab: Lab, path: Path) -> tuple[Table, list[str]]:
         if criterion.by_hand and heading_key(name) not in taken:
             fields[_CRITERION + name] = (name, criterion.title or name)
     table = read_table(path, fields)
-    notes = []
+    notes = list(table.notes)
     if len(_SIGNS_OF_A_COPY.intersection(map(heading_key, table.header))) > 1:
         own = [table.header[at] for at in table.columns.values()]
         if passed_over := [f"`{each}`" for each in own if heading_key(each) in _RESULTS]:
@@ -125,6 +198,17 @@ def _open(lab: Lab, path: Path) -> tuple[Table, list[str]]:
         table = _without_results(table, fields)
     if strays := list(_misspelt(table, [each[0] for each in fields.values()])):
         raise UsageError("\n".join(strays))
+    unread = [
+        quoted(heading)
+        for at, heading in enumerate(table.header)
+        if heading and at not in table.columns.values()
+        if any(tidy(row.cells[at]) for row in table.rows)
+    ]
+    if unread:
+        notes.append(
+            f"Columns that were not read: {some_of(unread)}. To take points off, put negative "
+            "numbers under `points`."
+        )
     if not table.columns.keys() & _WHO.keys():
         raise UsageError(f"{table.name} has no `student` column. Add one, with ids or names.")
     if table.columns.keys() <= _WHO.keys():
@@ -161,7 +245,7 @@ def _student(students: ClassList, row: TableRow) -> str:
     given = row["student"] or row["name"]
     if not given:
         raise UsageError("This row names no student. Fill in the id.")
-    student_id = students.find(given)
+    student_id = students.find(given, teams=not _truth(row, "alone", "yes or no"))
     # As after sorting one column by itself. A name that fits nobody is only a nickname.
     if (named := students.fitting(row["name"])) and student_id not in named:
         raise UsageError(

@@ -17,6 +17,7 @@ from grader.course.publishing import publish
 from grader.course.results import doubts_of, grade_of, grade_with, grades
 from grader.course.store import Filed, Gradebook, StudentRecord
 from grader.course.store.staff import SharedComment
+from grader.course.teams import with_copies
 from grader.course.wording import quoted
 from grader.kit.lab import Lab
 from grader.reports.groups import group_id
@@ -73,8 +74,10 @@ def mark_student(
     author: str,
     seen: Seen | None = None,
 ) -> Receipt:
-    """With `seen`, cautions stop the mark until they are confirmed."""
-    return _give(book, lab, [class_list(book, lab).find(student)], decision, author, seen)
+    """And their team, unless it is for them alone. With `seen`, cautions must be confirmed."""
+    student_id = class_list(book, lab).find(student, teams=not decision.alone)
+    team = [student_id] if decision.alone else book.students.team_of(lab.id, student_id)
+    return _give(book, lab, team, decision, author, seen)
 
 
 def mark_group(
@@ -110,11 +113,18 @@ def group_marks(book: Gradebook, lab: Lab) -> dict[str, list[list[Filed]]]:
 
 
 def undo_marks(
-    book: Gradebook, lab: Lab, numbers: Collection[int], author: str, student: str | None = None
+    book: Gradebook,
+    lab: Lab,
+    numbers: Collection[int],
+    author: str,
+    student: str | None = None,
+    *,
+    alone: bool = False,
 ) -> Receipt:
     """Undo all of these marks, or none. With `student`, they must be that student's."""
     with book.transaction():
         chosen = _in_force(book, lab, numbers, student)
+        chosen = chosen if alone else with_copies(chosen, book.marks.history(lab.id))
         for each in chosen:
             book.marks.undo(each.mark.id, author)
     return republish(book, lab, Receipt(undone=chosen))
@@ -140,6 +150,7 @@ def confirm_marks(
     """Say that marks on earlier work hold for the work that counts now."""
     with book.transaction():
         chosen, renewed = _in_force(book, lab, numbers, student), []
+        chosen = with_copies(chosen, [e for e in book.marks.history(lab.id) if e.mark.stale])
         for each in chosen:
             if not each.mark.stale:
                 raise UsageError(f"The work has not changed since mark {each.mark.id}.")
@@ -199,14 +210,15 @@ def _give(
     with book.transaction():  # so that of two TAs, the second sees the first one's mark
         if seen and seen.comment and seen.comment not in book.staff.comments(lab.id):
             raise UsageError("Someone has just changed that comment. Look at the list again.")
-        first = book.marks.next_id() if group else 0
+        first = book.marks.next_id() if group or students[1:] else 0
         for student_id in students:
-            before = _as_seen(book, lab, student_id, seen, decision.reviewed)
+            shown = seen if group or student_id == students[0] else None  # no teammate's page was
+            before = _as_seen(book, lab, student_id, shown, decision.reviewed)
             new = [replace(each, author=author) for each in marks_for(lab, before, decision)]
             entry = StudentRecord(before.submission, None, (*before.marks, *new))
             after = grade_with(lab, entry, before.outcome)
             found += cautions.cautions_for(
-                lab, before, after, new, seen.newest_mark if seen else None
+                lab, before, after, new, shown.newest_mark if shown else None
             )
             wanted += [Filed(student_id, mark, group=group, first_of_group=first) for mark in new]
         for earlier in group_marks(book, lab).get(group, []) if group else []:

@@ -25,6 +25,7 @@ from grader.course.publishing import publish
 from grader.course.served_labs import ServedLabs
 from grader.course.store import Attempt, Gradebook, Person
 from grader.course.store.database import exclusive
+from grader.course.teams import copies_of
 from grader.engine import pipeline
 from grader.engine.pool import Pool
 from grader.kit.lab import Lab
@@ -98,14 +99,16 @@ class Portal:
                 raise Refusal(doubt)
         taken = hand_in(self.book, lab, person, work, now, warned)
         if not taken.repeat:
-            self.queue.add_upload(lab.id, taken.attempt)
+            for each in self._with_copies(lab, taken.attempt):
+                self.queue.add_upload(lab.id, each)
             self._touch(lab.id)
         return taken
 
     def choose(self, lab: Lab, person: Person, number: str) -> None:
         choose(self.book, lab, person, number)
         # By today's tests, which may have changed while it did not count.
-        self.queue.add(lab.id, filter(None, [lab_state_of(self.book, lab, person).entry.attempt]))
+        if counted := lab_state_of(self.book, lab, person).entry.attempt:
+            self.queue.add(lab.id, self._with_copies(lab, counted))
         self._touch(lab.id)
 
     def regrade(self, lab: Lab, attempt: Attempt | None = None) -> None:
@@ -116,7 +119,7 @@ class Portal:
         if attempt is None:
             self._queue_class(lab)
         else:
-            self.queue.add(lab.id, [attempt], rerun=True)
+            self.queue.add(lab.id, self._with_copies(lab, attempt), rerun=True)
 
     def unrun_files(self, lab: Lab, attempt: Attempt) -> list[tuple[Source, bool]]:
         files = self.book.students.files(attempt.work)
@@ -132,7 +135,8 @@ class Portal:
             raise UsageError("This work has no such file.")
         files = self.book.students.files(attempt.work)
         kept = self._helpers.submit(reviewing.files_around, lab, files, paths[number]).result()
-        self.queue.add(lab.id, [reviewing.pick(self.book, state, paths[number], kept, seen_work)])
+        picked = reviewing.pick(self.book, state, paths[number], kept, seen_work)
+        self.queue.add(lab.id, self._with_copies(lab, picked))
         self._touch(lab.id)
 
     def is_busy(self, lab: Lab) -> bool:
@@ -150,6 +154,9 @@ class Portal:
             and f"The output files could not be written, so this page is out of date. {files}",
         ]
         return list(filter(None, found))
+
+    def _with_copies(self, lab: Lab, attempt: Attempt) -> list[Attempt]:
+        return [attempt, *copies_of(self.book, lab.id, attempt)]
 
     def _queue_class(self, lab: Lab) -> None:
         entries = self.book.students.entries(lab.id)

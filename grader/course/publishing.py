@@ -13,7 +13,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,6 +78,20 @@ def publish(
         _sweep([lab_dir, *(lab_dir / folder for folder, _ in STUDENT_FILES)])
 
 
+def snapshots(
+    book: Gradebook, lab: Lab, entries: Sequence[StudentRecord]
+) -> Iterator[ScoreSnapshot]:
+    """The scores as they are now. Only those whose content has changed are worked out."""
+    basis, weights, stored = _basis(lab), weights_of(lab), dict(book.published.snapshots(lab.id))
+    for entry in entries:
+        text = stored.get(entry.submission.id)
+        if text and (snapshot := ScoreSnapshot.loads(text)).content == _content(basis, entry):
+            yield snapshot
+        else:
+            run = run_of(book, entry)
+            yield ScoreSnapshot.of(work_out(lab, entry, run), entry, run, weights)
+
+
 def class_rows(book: Gradebook, lab: Lab) -> Iterator[reports.ClassRow]:
     """Each student's part of the class page, as last published."""
     return map(_row, book.published.rows(lab.id))
@@ -130,7 +144,9 @@ def _score_and_draw(lab: Lab, pages: list[_Page], lab_dir: Path, weights: str) -
     published = []
     for page in pages:
         student_id, grade = page.entry.submission.id, work_out(lab, page.entry, page.run)
-        snapshot = ScoreSnapshot.of(grade, page.entry, page.run, weights).dumps()
+        snapshot = replace(
+            ScoreSnapshot.of(grade, page.entry, page.run, weights), content=page.content
+        ).dumps()
         row = reports.summarise(lab, grade)
         if trouble := _draw(lab, grade, lab_dir):
             row["note"] = f"{trouble} {row['note']}".strip()
@@ -171,7 +187,8 @@ def _files_of(lab_dir: Path, student_id: str) -> list[str]:
 
 def _basis(lab: Lab) -> str:
     """What every student's files are drawn from, besides their own entry."""
-    return _digest(f"{_code()}{lab.course}{lab.fingerprint}{lab.settings.model_dump_json()}")
+    settings = lab.settings.model_dump_json()
+    return _digest(f"{_code()}{lab.course}{lab.fingerprint}{lab.slip_days}{settings}")
 
 
 @functools.cache

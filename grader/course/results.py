@@ -62,6 +62,8 @@ def doubts_of(lab: Lab, grade: Grade) -> str:
 
 def _scored(lab: Lab, submission: Submission, outcome: Outcome, marks: tuple[Mark, ...]) -> Grade:
     late = lateness(lab.settings.deadline, submission, marks)
+    if late.share and lab.slip_days:
+        late = replace(late, note=f"{late.note} Any slip days lessen that in the term's total.")
     return Grade(submission, outcome, score(lab, submission, outcome, marks, late), marks)
 
 

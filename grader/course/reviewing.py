@@ -14,6 +14,7 @@ from grader.course.marking import WORK_CHANGED
 from grader.course.publishing import class_rows, publish
 from grader.course.results import grade_with
 from grader.course.store import Attempt, Gradebook, StudentRecord
+from grader.course.teams import share_choice
 from grader.engine.locate import locate
 from grader.kit.lab import Lab
 from grader.reports import ClassRow
@@ -72,6 +73,7 @@ def count_attempt(book: Gradebook, state: LabState, attempt: Attempt, seen_work:
     with book.transaction():
         _insist_on_work(book, state, seen_work)
         book.students.count_attempt(state.lab.id, state.entry.submission.id, attempt.id)
+        share_choice(book, state.lab.id, state.entry.submission.id, seen_work)
     publish(book, state.lab)
 
 
@@ -111,7 +113,9 @@ def pick(book: Gradebook, state: LabState, path: str, files: Files, seen_work: s
         picked = book.students.counted_attempt(lab.id, student.id)
         assert picked is not None
         # It is the same hand-in, so what staff said of its time still holds.
-        book.marks.carry_lateness(lab.id, student.id, seen_work, picked.work)
+        for member in book.students.team_of(lab.id, student.id):
+            book.marks.carry_lateness(lab.id, member, seen_work, picked.work)
+        share_choice(book, lab.id, student.id, seen_work)
     return picked
 
 

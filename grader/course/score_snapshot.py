@@ -35,6 +35,9 @@ class ScoreSnapshot:
     idle_marks: list[int]  # for a check or criterion that the lab no longer has
     lateness: str
     warnings: list[str] = field(default_factory=list)  # about the kit
+    earned: str = "0"  # before any late penalty
+    late_days: int = 0
+    content: str = ""  # a digest of all that it was worked out from
 
     @classmethod
     def of(cls, grade: Grade, entry: StudentRecord, run: Run | None, weights: str) -> ScoreSnapshot:
@@ -46,6 +49,8 @@ class ScoreSnapshot:
             reasons=list(score.reasons),
             risks=list(grade.outcome.risks),
             warnings=list(grade.outcome.warnings),
+            earned=str(score.provisional + score.late_penalty),
+            late_days=score.lateness.days,
             work=entry.work,
             run=entry.run,
             tests=run.tests if run else "",

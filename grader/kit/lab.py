@@ -26,6 +26,7 @@ class Lab:
     reference: Files  # reference/<folder>/; empty on a student's machine
     template: Files  # student_template/<folder>/
     shared: Files  # what lies in reference/ and is no lab's, such as a conftest.py or common/
+    slip_days: int = 0  # each student's, for the whole term
 
     @property
     def folder(self) -> str:

@@ -46,6 +46,15 @@ def penalty(deadline: Deadline, days: int) -> Fraction:
     return min(deadline.max_penalty, days * deadline.penalty_per_day) / 100
 
 
+def with_slip_days(deadline: Deadline, late: Lateness, days: int) -> Lateness:
+    spent = plural(days, "slip day")
+    if late.days > days:
+        return replace(
+            _charged(deadline, late.days - days, f" after {spent}"), unknown=late.unknown
+        )
+    return Lateness(note=f"Late, but covered by {spent}.", unknown=late.unknown)
+
+
 def last_free_moment(deadline: Deadline, student: Submission, marks: Sequence[Mark]) -> datetime:
     """The end of one student's time, with any extension and the grace."""
     due = due_for(deadline, _with_platform_extension(deadline, student, marks))

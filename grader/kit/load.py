@@ -74,7 +74,9 @@ class Kit:
                     f"{self.path} names `{name}`, but student_template/{folder}/ has no such "
                     "file. Add it, or take it out of the rubric."
                 )
-        return Lab(lab_id, course, settings, reference, template, shared)
+        return Lab(
+            lab_id, course, settings, reference, template, shared, self.rubric.term.slip_days
+        )
 
     def _lab_folders(self) -> set[str]:
         """Also of labs that the rubric no longer lists."""
@@ -148,8 +150,21 @@ def parse_rubric(name: str, content: bytes) -> Rubric:
         for part in (each for each in lab.settings.parts if lab.shared_points(each) < 0):
             message = f"the criteria marked by hand have more `points` than the part `{part}`."
             file.complain(["labs", lab_id], f"{message} Lower theirs, or raise the part's.")
+    for where, message in _bad_term(rubric):
+        file.complain(["term", *where], message)
     file.raise_mistakes()
     return rubric
+
+
+def _bad_term(rubric: Rubric) -> Iterator[tuple[list[str], str]]:
+    term, labs = rubric.term, list(rubric.labs)
+    for name in (each for each in term.weights if each not in labs):
+        yield ["weights", name], f"`weights` names no lab `{name}`. {suggest(name, labs)}"
+    if not (counted := sum(bool(term.weight_of(each)) for each in labs)):
+        yield ["weights"], "`weights` are all 0, so no lab counts. Raise one."
+    elif term.drop_lowest >= counted:
+        message = f"`drop_lowest` is {term.drop_lowest}, which would leave none of the labs."
+        yield ["drop_lowest"], f"{message} Make it less than {counted}."
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -161,10 +161,23 @@ class LabSettings(Defaults):
         return given
 
 
+class TermSettings(Section):
+    drop_lowest: int = Field(0, ge=0, strict=True, description="Labs left out of each total.")
+    drop_by: Annotated[Literal["percentage", "benefit"], BeforeValidator(lower_case)] = Field(
+        "percentage", description="Drop the lowest percentages, or whatever helps each most."
+    )
+    slip_days: int = Field(0, ge=0, le=366, strict=True, description="Free late days for a term.")
+    weights: dict[Id, Amount] = Field({}, description="What a lab's points are multiplied by.")
+
+    def weight_of(self, lab_id: str) -> Fraction:
+        return self.weights.get(lab_id, Fraction(1))
+
+
 class Rubric(Defaults):
     format: int = Field(FORMAT, ge=1)
     course: str = ""
     audience: Literal["staff", "students"] = Field(
         "staff", description="`students` marks the public copy inside a handout."
     )
+    term: TermSettings = TermSettings.model_construct()
     labs: dict[Id, LabSettings] = Field(min_length=1)

@@ -83,7 +83,7 @@ def test_canvas_without_a_sheet(take):
 
 def test_moodle(take):
     content, notices = export("moodle", take("moodle"), SHEETS["moodle"])
-    expected = rows_of(SHEETS["moodle"].encode())[:4]
+    expected = [row[:-1] for row in rows_of(SHEETS["moodle"].encode())[:4]]  # less the comments
     for row, person in zip(expected[1:], PRESENT, strict=True):
         row[4] = CELLS[person]
     assert rows_of(content) == expected

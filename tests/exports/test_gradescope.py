@@ -49,7 +49,7 @@ def autograde(root, files, metadata=ON_TIME):
     run_script(root, "run_autograder")
     results = json.loads((root / "results/results.json").read_bytes())
     scores = [each["score"] for each in (results, *results["tests"]) if "score" in each]
-    assert bool(scores) == (results["extra_data"]["status"] != "error")
+    assert "score" in results  # Gradescope requires it, also of a run that failed
     assert all(isinstance(each, float) for each in scores)
     assert results["output_format"] == results["test_output_format"] == "text"
     assert all(test.get("status", "failed") in ("passed", "failed") for test in results["tests"])
@@ -117,6 +117,10 @@ def assert_no_grade(results, status, cause):
     assert results["extra_data"] == {"status": status}
     assert "NOT your grade" in flag["name"]
     assert cause in flag["output"]
+    assert flag["tags"] == [status]
+    assert [test["visibility"] for test in results["tests"] if test["name"] == "For staff"] == [
+        "hidden"
+    ]
 
 
 @pytest.mark.parametrize(

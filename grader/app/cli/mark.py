@@ -34,7 +34,7 @@ _MOST_UNDONE = 200_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("student", nargs="?", metavar="STUDENT", help="an id, or a name")
+    parser.add_argument("student", nargs="?", metavar="STUDENT", help="an id, a name or a team")
     options.add_kit(parser)
     options.add_out(parser)
     parser.add_argument("--by", metavar="NAME", help="who is marking (default: your login)")
@@ -58,10 +58,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         verdict.add_argument(flag, dest="passed", action="store_const", const=passed, help=text)
     what.add_argument("--reviewed", action="store_true", help="accept a score that needs review")
     what.add_argument("--excuse", action="store_true", help="the lab does not count for them")
+    what.add_argument("--alone", action="store_true", help="for this member, not the whole team")
 
     other = parser.add_argument_group("instead of one student").add_mutually_exclusive_group()
     other.add_argument("--group", metavar="ID", help="all who fail alike; see the class page")
     other.add_argument("--csv", type=Path, metavar="FILE", help="import a sheet of marks")
+    again = parser.add_argument_group("with --csv").add_mutually_exclusive_group()
+    for flag, corrects, text in (
+        ("--correct", True, "it takes the place of an earlier sheet of another name"),
+        ("--add", False, "it counts as well as an earlier sheet that it resembles"),
+    ):
+        again.add_argument(flag, dest="corrects", action="store_const", const=corrects, help=text)
     other.add_argument("--list", action="store_true", help="show all marks, or STUDENT's")
     other.add_argument(
         "--undo", type=_numbers, metavar="N", help="undo marks by number, such as 7 or 7,9-12"
@@ -97,20 +104,24 @@ def _act(book: Gradebook, lab: Lab, args: argparse.Namespace) -> Receipt | None:
 
     decision = Decision(**{each.name: getattr(args, each.name) for each in fields(Decision)})
     author = args.by or _login()
-    if (args.list or args.undo or args.confirm or args.csv) and decision != Decision():
+    if (args.list or args.undo or args.confirm or args.csv) and decision != Decision(
+        alone=bool(args.alone and args.undo)
+    ):
         raise UsageError(
             "--list, --undo, --confirm and --csv take no marks. Give those separately."
         )
     if args.student is not None and (args.csv or args.group is not None):
         raise UsageError("--group and --csv say who is marked, so leave out STUDENT.")
+    if args.corrects is not None and not args.csv:
+        raise UsageError("--correct and --add are about a sheet. Name one with --csv FILE.")
     if args.list:
         return None
     if args.undo:
-        return marking.undo_marks(book, lab, args.undo, author, args.student)
+        return marking.undo_marks(book, lab, args.undo, author, args.student, alone=args.alone)
     if args.confirm:
         return marking.confirm_marks(book, lab, args.confirm, author, args.student)
     if args.csv:
-        return import_marks(book, lab, args.csv, author)
+        return import_marks(book, lab, args.csv, author, args.corrects)
     if args.group is not None:
         return marking.mark_group(book, lab, args.group, decision, author)
     if args.student is None:

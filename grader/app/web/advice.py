@@ -24,6 +24,8 @@ _REWORDINGS = (
     (r"[Aa]dd --scale", "tick “Scale”"),
     (r"leave --scale out", "untick “Scale”"),
     (r"--scale\b", "“Scale”"),
+    (r"Add --correct if .*", "Send it again, and choose whether it takes their place."),
+    (r"export with --no-penalty", "tick “Take no late penalty”"),
     (r"Add --cap", "Tick “Write no more than the maximum”"),
     (r"or unpack it and give the folder", "and send the zip as it comes"),
     (r"Give a folder with an entry for each student", "Send a zip with an entry for each student"),

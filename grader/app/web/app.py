@@ -17,7 +17,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from grader.app.web import api, staff_class, staff_files, staff_student, student
+from grader.app.web import api, staff_class, staff_files, staff_student, student, term
 from grader.app.web.auth import Auth
 from grader.app.web.site import NOT_FOUND, Site, content_policy
 from grader.core.errors import GraderError
@@ -36,6 +36,7 @@ def routes(site: Site) -> list[Route]:
     auth = Auth(site)
     students = [
         ("GET", "", student.home),
+        ("GET", "/term", term.student_page),
         ("POST", "/sign-out", auth.sign_out),
         ("GET", "/labs/{lab}", student.lab_page),
         ("POST", "/labs/{lab}/choice", student.choose),
@@ -54,6 +55,8 @@ def routes(site: Site) -> list[Route]:
     ]
     staff = [
         ("GET", "", staff_class.home),
+        ("GET", "/term", term.staff_page),
+        ("GET", "/term.csv", term.staff_csv),
         ("POST", "/sign-out", auth.sign_out),
         ("GET", "/labs/{lab}", staff_class.class_page),
         ("GET", "/labs/{lab}/state", staff_class.state),

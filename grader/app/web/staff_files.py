@@ -20,7 +20,7 @@ from grader.course.publishing import class_rows, publish, student_reports
 from grader.reports import sheet
 
 _AUTOGRADER = "gradescope"
-_CHOICES = ("format", "column", "scale", "cap", "hidden", "accept_risk")
+_CHOICES = ("format", "column", "scale", "cap", "no_penalty", "hidden", "accept_risk")
 _VISIBILITIES = ("after_published", "after_due_date", "hidden", "visible")
 _UPLOADS_SHOWN = 10
 
@@ -61,7 +61,8 @@ def import_marks(visit: Visit) -> Response:
         if "marks" not in visit.form.large_files:
             raise UsageError("Choose a sheet of marks.")
         sent = visit.form.large_files["marks"]
-        receipt = visit.portal.uploads.import_marks(visit.lab, sent, visit.person.id)
+        corrects = {"yes": True, "no": False}.get(visit.given("corrects"))
+        receipt = visit.portal.uploads.import_marks(visit.lab, sent, visit.person.id, corrects)
     except UsageError as mistake:
         return upload_page(visit, mistake)
     return upload_page(visit, marks_notes=receipt.counts)
@@ -130,6 +131,10 @@ def _export(visit: Visit) -> Export:
         raise UsageError(f"Choose one of these formats: {', '.join(FORMATS)}, {_AUTOGRADER}.")
     column, scale, cap = (visit.given(each).strip() for each in ("column", "scale", "cap"))
     options = Options(
-        portal.uploads.export_sheet(lab, name), column or None, bool(scale), bool(cap)
+        portal.uploads.export_sheet(lab, name),
+        column or None,
+        bool(scale),
+        bool(cap),
+        no_penalty=bool(visit.given("no_penalty")),
     )
     return from_gradebook(portal.book, lab, name, options)

@@ -15,6 +15,7 @@ from grader.course.anonymity import Names
 from grader.course.cautions import Unconfirmed
 from grader.course.marking import Seen
 from grader.course.publishing import class_rows
+from grader.kit.lab import Lab
 from grader.reports import ClassRow
 
 Page = Callable[[Visit, UsageError | None], Response]
@@ -31,9 +32,9 @@ def shown_rows(visit: Visit) -> list[ClassRow]:
     return rows
 
 
-def student_url(visit: Visit, shown_id: str, page: str = "") -> str:
+def student_url(visit: Visit, shown_id: str, page: str = "", lab: Lab | None = None) -> str:
     # In the query, since an id may be anything, even `..`.
-    return f"{visit.lab_url(visit.lab)}/student{page}?{urlencode({'id': shown_id})}"
+    return f"{visit.lab_url(lab or visit.lab)}/student{page}?{urlencode({'id': shown_id})}"
 
 
 def draw(visit: Visit, template: str, mistake: UsageError | None, **context: Any) -> Response:

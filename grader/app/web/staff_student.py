@@ -67,6 +67,7 @@ def page(visit: Visit, mistake: UsageError | None = None, new_link: str = "") ->
         outdated=run is not None and run.tests != lab.fingerprint,
         can_accept=reviewing.can_accept(lab, grade),
         others=others,
+        teammates=[names.shown(each) for each in book.students.team_of(lab.id, student.id)[1:]],
         to_review=len(reviewing.to_review(rows)),
         items=[
             (
@@ -111,7 +112,7 @@ def files(visit: Visit) -> Response:
 def mark(visit: Visit) -> Response:
     def give(state: LabState) -> None:
         book, lab, decision = visit.portal.book, visit.lab, _decision(visit)
-        if decision == Decision():
+        if decision == Decision(alone=decision.alone):
             raise UsageError("Write a comment, or give points.")
         if visit.given("share"):
             shared_comments.add(book, lab, decision.comment, decision.points)
@@ -215,6 +216,7 @@ def _decision(visit: Visit) -> Decision:
         passed={"pass": True, "fail": False}.get(visit.given("verdict")),
         reviewed=bool(visit.given("reviewed")),
         excuse=bool(visit.given("excuse")),
+        alone=bool(visit.given("alone")),
     )
 
 

@@ -16,6 +16,7 @@ from grader.course.exports.base import zip_bytes
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB, main_files
 from grader.course.lab_state import LabState, Refusal, lab_state_of
 from grader.course.store import Attempt
+from grader.course.teams import teammates
 from grader.kit.lab import Lab
 from grader.reports import View, student_view
 from grader.reports.pages import Context, student_context
@@ -118,6 +119,7 @@ def refresh_seconds(place: int | None) -> int:
 def _lab_page(visit: Visit, lab: Lab) -> Response:
     state = own_state(visit, lab)
     newest_first = state.attempts[::-1]
+    mates = teammates(visit.portal.book, lab.id, state.entry.submission.id)
     return visit.page(
         "student_lab.html",
         lab=lab,
@@ -126,6 +128,7 @@ def _lab_page(visit: Visit, lab: Lab) -> Response:
         state=state,
         counted=_glance(visit, state, state.entry.attempt),
         glances=[_glance(visit, state, each) for each in newest_first[:_MOST_SCORED]],
+        teammates=[each.submission.name or each.submission.id for each in mates],
         older=newest_first[_MOST_SCORED:],
         main_files=main_files(lab),
         most_bytes=MAX_UPLOAD_BYTES,

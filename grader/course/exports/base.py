@@ -35,6 +35,7 @@ class Options:
     column: str | None = None  # the assignment's column in it
     scale: bool = False  # bring scores to the column's maximum, in proportion
     cap: bool = False  # lower scores above the maximum to it
+    no_penalty: bool = False  # the platform takes off for lateness itself
 
 
 class Notices:

@@ -17,30 +17,35 @@ from grader.reports import spreadsheet_text
 
 def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     sheet = sheets.own_sheet(options, "blackboard")
-    if sheet is None or not (columns := list(_columns(sheet))):
+    if sheet is None or not (columns := list(assignments(sheet))):
         # Without the id in its heading, Blackboard would make a new text column worth nothing.
         where = "Grade Center, Work Offline, Download"
         raise sheets.no_sheet(options, "Blackboard's own sheet with the lab's column", where)
-    notices, table = Notices(), sheet.table
+    notices = Notices()
     column = sheets.choose_column(lab, sheet, columns, options.column, notices)
     points = sheets.Points(lab, column.maximum, options, notices, over="")
+    pairs = sheets.SheetMatcher(sheet).pair(sheets.results(grades, notices), notices)
+    suffix, content = filled(sheet, [column], [(who, [points.cell(each)]) for who, each in pairs])
+    return Export(f"{lab.id}-blackboard.{suffix}", content, notices.as_list())
+
+
+def filled(sheet: Roster, columns: list[Column], people: sheets.Rows) -> tuple[str, bytes]:
+    table = sheet.table
     fields = [field for field in ("last", "first", "username", "id") if field in table.columns]
-    rows = [[*(table.header[table.columns[field]] for field in fields), column.heading]]
+    rows = [
+        [*(table.header[table.columns[field]] for field in fields), *(c.heading for c in columns)]
+    ]
     rows[0][fields.index("username")] = "Username"
-    for student, result in sheets.SheetMatcher(sheet).pair(
-        sheets.results(grades, notices), notices
-    ):
+    for student, scores in people:
         cells = [student.keys.get(field) or student.row[field] for field in fields]
-        rows.append([*map(spreadsheet_text, cells), points.cell(result)])
+        rows.append([*map(spreadsheet_text, cells), *scores])
     if table.encoding.startswith("utf-16"):
-        name, content = "xls", csv_bytes(rows, "utf-16", separator="\t", quote_all=True)
-    else:
-        encoding = "utf-8-sig" if table.encoding == "utf-8-sig" else "utf-8"
-        name, content = "csv", csv_bytes(rows, encoding, quote_all=True)
-    return Export(f"{lab.id}-blackboard.{name}", content, notices.as_list())
+        return "xls", csv_bytes(rows, "utf-16", separator="\t", quote_all=True)
+    encoding = "utf-8-sig" if table.encoding == "utf-8-sig" else "utf-8"
+    return "csv", csv_bytes(rows, encoding, quote_all=True)
 
 
-def _columns(sheet: Roster) -> Iterator[Column]:
+def assignments(sheet: Roster) -> Iterator[Column]:
     for heading in sheet.table.header:
         found = BLACKBOARD_COLUMN.fullmatch(heading)
         if found is None:

@@ -9,13 +9,13 @@ from grader.core.model import Grade
 from grader.course.exports import sheet as sheets
 from grader.course.exports.base import Export, Notices, Options, csv_bytes
 from grader.course.exports.sheet import Column, Result
-from grader.course.intake.roster import Roster
+from grader.course.intake.roster import Roster, Student
 from grader.course.intake.table import parse_number
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
 
 _ITEM = re.compile(r"(?P<title>.+?)\s+Points Grade\s*(<(?P<facts>.*)>)?", re.IGNORECASE)
-_OVER = "Brightspace will cap these, unless the grade item has Can Exceed set."
+OVER = "Brightspace will cap these, unless the grade item has Can Exceed set."
 _People = Iterator[tuple[tuple[str, str], Result]]
 
 
@@ -23,20 +23,37 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     notices = Notices()
     sheet = sheets.own_sheet(options, "brightspace")
     column = _column(lab, sheet, options, notices)
-    points = sheets.Points(lab, column.maximum, options, notices, _OVER)
+    points = sheets.Points(lab, column.maximum, options, notices, OVER)
     found = sheets.results(grades, notices)
     people = list(_by_keys(found, notices) if sheet is None else _by_sheet(sheet, found, notices))
     if sheet is None and found and not people:
         # The number in a download's names is not one that the import takes.
         where = "Grades, Enter Grades, Export, with both key fields and the names"
         raise sheets.no_sheet(options, "Brightspace's grade export", where)
+    content = _file([column], [(keys, [points.cell(result)]) for keys, result in people])
+    return Export(f"{lab.id}-brightspace.csv", content, notices.as_list())
+
+
+def assignments(sheet: Roster) -> Iterator[Column]:
+    return _items(sheet.table.header)
+
+
+def filled(sheet: Roster, columns: list[Column], rows: sheets.Rows) -> tuple[str, bytes]:
+    return "csv", _file(columns, [(_keys(student), cells) for student, cells in rows])
+
+
+def _keys(student: Student) -> tuple[str, str]:
+    return student.keys.get("org_id", ""), student.keys.get("username", "")
+
+
+def _file(columns: list[Column], people: list[tuple[tuple[str, str], list[str]]]) -> bytes:
     used = [index for index in (0, 1) if any(keys[index] for keys, _ in people)] or [0, 1]
     headings = [("OrgDefinedId", "Username")[index] for index in used]
-    item = spreadsheet_text(f"{column.title} Points Grade")
-    rows = [[*headings, item, "End-of-Line Indicator"]]
-    for keys, result in people:
-        rows.append([*(keys[i] and f"#{keys[i]}" for i in used), points.cell(result), "#"])
-    return Export(f"{lab.id}-brightspace.csv", csv_bytes(rows), notices.as_list())
+    items = [spreadsheet_text(f"{each.title} Points Grade") for each in columns]
+    rows = [[*headings, *items, "End-of-Line Indicator"]]
+    for keys, cells in people:
+        rows.append([*(keys[i] and f"#{keys[i]}" for i in used), *cells, "#"])
+    return csv_bytes(rows)
 
 
 def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) -> Column:
@@ -59,7 +76,7 @@ def _items(headings: Iterable[str]) -> Iterator[Column]:
 
 def _by_sheet(sheet: Roster, found: list[Result], notices: Notices) -> _People:
     for student, result in sheets.SheetMatcher(sheet).pair(found, notices):
-        yield (student.keys.get("org_id", ""), student.keys.get("username", "")), result
+        yield _keys(student), result
 
 
 def _by_keys(found: list[Result], notices: Notices) -> _People:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from grader.core.model import Grade, figure
 from grader.course.exports import sheet as sheets
@@ -11,7 +12,7 @@ from grader.course.exports.base import Export, Notices, Options, csv_bytes, zip_
 from grader.course.exports.feedback import FeedbackFiles
 from grader.course.exports.sheet import Column, Points, Result
 from grader.course.intake.matching import words
-from grader.course.intake.roster import Roster
+from grader.course.intake.roster import Roster, Student
 from grader.course.intake.table import parse_number
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
@@ -29,18 +30,29 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     points = Points(lab, column.maximum, options, notices, over="")
     found = sheets.results(grades, notices, excuses=True)
     people = _from_download(found, notices) if sheet is None else _from_sheet(sheet, found, notices)
-    rows = [[*_LEADING, _heading(column, notices)]]
+    if not column.id and _DROPPED.search(column.heading):
+        notices.add(f"Canvas would ignore a column called `{column.heading}`, so it was renamed.")
+    columns = [column if column.id else replace(column, maximum=lab.out_of)]
+    content = _file(columns, [(who, [points.cell(result)]) for who, result in people])
+    return Export(f"{lab.id}-canvas.csv", content, notices.as_list())
+
+
+def filled(sheet: Roster, columns: list[Column], rows: sheets.Rows) -> tuple[str, bytes]:
+    return "csv", _file(columns, [(_leading(student), cells) for student, cells in rows])
+
+
+def _file(columns: list[Column], people: list[tuple[list[str], list[str]]]) -> bytes:
+    # Canvas drops a column that is titled like one of its totals. The id alone finds it.
+    headings = (spreadsheet_text(_DROPPED.sub(r"\1-\2", each.heading)) for each in columns)
+    rows = [[*_LEADING, *headings]]
     # Canvas takes this row as the assignment's points, so it must not change what is there.
-    if (maximum := column.maximum if column.id else lab.out_of) is not None:
-        rows.append(["    Points Possible", "", "", "", "", figure(maximum)])
-    for cells, result in people:
-        score = "EX" if result.total is None else points.cell(result)
-        rows.append([*map(spreadsheet_text, cells), score])
-    return Export(f"{lab.id}-canvas.csv", csv_bytes(rows), notices.as_list())
+    if all(each.maximum is not None for each in columns):
+        rows.append(["    Points Possible", "", "", "", "", *(figure(c.maximum) for c in columns)])
+    return csv_bytes(rows + [[*map(spreadsheet_text, who), *cells] for who, cells in people])
 
 
 def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) -> Column:
-    if sheet is not None and (columns := list(_assignments(sheet))):
+    if sheet is not None and (columns := list(assignments(sheet))):
         return sheets.choose_column(lab, sheet, columns, options.column, notices)
     heading = options.column or lab.title
     if found := _ASSIGNMENT.fullmatch(heading):
@@ -52,7 +64,7 @@ def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) 
     return Column(heading, heading)
 
 
-def _assignments(sheet: Roster) -> Iterator[Column]:
+def assignments(sheet: Roster) -> Iterator[Column]:
     table = sheet.table
     settings = (row for row in table.rows[:3] if not row["id"])
     possible = next((row for row in settings if any(map(parse_number, row.cells))), None)
@@ -62,21 +74,16 @@ def _assignments(sheet: Roster) -> Iterator[Column]:
             yield Column(heading, found["title"], found["id"], maximum)
 
 
-def _heading(column: Column, notices: Notices) -> str:
-    """Canvas drops a column that is titled like one of its totals. The id alone finds it."""
-    if not _DROPPED.search(column.heading):
-        return spreadsheet_text(column.heading)
-    if not column.id:
-        notices.add(f"Canvas would ignore a column called `{column.heading}`, so it was renamed.")
-    return spreadsheet_text(_DROPPED.sub(r"\1-\2", column.heading))
+def _leading(student: Student) -> list[str]:
+    keys = [student.keys.get(field, "") for field in ("id", "sis_id", "sis_login")]
+    return [student.name, *keys, student.row["section"]]
 
 
 def _from_sheet(
     sheet: Roster, found: list[Result], notices: Notices
 ) -> Iterator[tuple[list[str], Result]]:
     for student, result in sheets.SheetMatcher(sheet).pair(found, notices):
-        keys = [student.keys.get(field, "") for field in ("id", "sis_id", "sis_login")]
-        yield [student.name, *keys, student.row["section"]], result
+        yield _leading(student), result
 
 
 def _from_download(found: list[Result], notices: Notices) -> Iterator[tuple[list[str], Result]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -56,7 +57,8 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
         if row["open"].casefold() in _NO:
             notices.about(result.who, "Moodle will skip {students} whose grade is locked.")
         rows.append(_filled(row, points.cell(result)))
-    headed = [list(itertools.compress(row, table.header)) for row in rows]
+    kept = [bool(each) and not _is_feedback(table, columns, at) for at, each in enumerate(rows[0])]
+    headed = [list(itertools.compress(row, kept)) for row in rows]
     return Export(f"{lab.id}-moodle.csv", csv_bytes(headed), notices.as_list())
 
 
@@ -81,17 +83,20 @@ def _columns(table: Table, wanted: str | None) -> dict[str, int]:
     return columns
 
 
+def _is_feedback(table: Table, columns: dict[str, int], at: int) -> bool:
+    """Moodle would write the worksheet's old comments over those typed since.
+
+    In a language that is not known, they are the last column, unless that holds dates.
+    """
+    if "comments" in columns or at in columns.values():
+        return at == columns.get("comments")
+    is_last = not any(table.header[at + 1 :])
+    return is_last and not all(re.search(r"\A\s*-\s*\Z|\d:\d", row.cells[at]) for row in table.rows)
+
+
 def _filled(row: TableRow, score: str) -> list[str]:
-    """Moodle writes the comments back as they come, and reads `-` as no date."""
-    comments = row.columns.get("comments")
-    cells = [
-        cell
-        if index == comments
-        else "-"
-        if cell.strip() == "-"
-        else spreadsheet_text(cell.strip())
-        for index, cell in enumerate(row.cells)
-    ]
+    """Moodle reads `-` as no date."""
+    cells = [cell if cell == "-" else spreadsheet_text(cell) for cell in map(str.strip, row.cells)]
     cells[row.columns["grade"]] = score
     return cells
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -15,6 +15,7 @@ from grader.course.intake.table import heading_key
 from grader.kit.lab import Lab
 
 _MOST_CHOICES = 30
+Rows = list[tuple[Student, list[str]]]  # each student's cell in each column
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,21 @@ def results(grades: Iterable[Grade], notices: Notices, *, excuses: bool = False)
 class SheetMatcher:
     """Finds each graded student in a sheet, which need not be the roster they were graded with."""
 
-    def __init__(self, sheet: Roster) -> None:
+    def __init__(self, sheet: Roster, people: Iterable[Collection[Submission]] = ()) -> None:
+        """Each of `people` is one student as the term's labs know them."""
         self._sheet = sheet
+        self._aliases = {_mark_of(who): rows for rows in people for who in rows}
         self._matcher = Matcher(sheet)
         self._by_id = {student.id: student for student in sheet}
 
     def find(self, who: Submission) -> Sequence[Student]:
         """One student, a team's members, or nobody where it is not certain."""
+        if students := self._find(who):
+            return students
+        found = {e.id: e for row in self._aliases.get(_mark_of(who), ()) for e in self._find(row)}
+        return list(found.values()) if len(found) == 1 else []
+
+    def _find(self, who: Submission) -> Sequence[Student]:
         identity, platform = who.identity, self._sheet.platform
         if identity.get("roster_platform") == platform:
             student = self._by_id.get(identity["roster_id"])
@@ -90,6 +99,10 @@ class SheetMatcher:
                 continue
             for result in rivals:
                 notices.left_out(result.who, f"whose row in {name} another grade claims too")
+
+
+def _mark_of(who: Submission) -> object:
+    return who.id, who.name, frozenset(who.identity.items())
 
 
 def platform_user(who: Submission, platform: str) -> str:
@@ -124,18 +137,26 @@ def choose_column(
 ) -> Column:
     """The column asked for, the one named like the lab, or the only one."""
     names = [wanted] if wanted else [lab.title, lab.id]
-    keys = set(map(heading_key, names))
-    exact = [c for c in columns if keys & {heading_key(c.heading), heading_key(c.title), c.id}]
-    fitting = exact or [c for c in columns if any(_holds(c.title, name) for name in names)]
+    fitting = fitting_columns(names, columns)
     if not fitting and not wanted and len(columns) == 1:
         fitting = list(columns)
     if len(fitting) != 1:
         listed = "".join(f"\n  {each.heading}" for each in (fitting or columns)[:_MOST_CHOICES])
         fault = f"has no one column for `{names[0]}`"
         raise UsageError(f"{sheet.table.name} {fault}. Add --column with one of:{listed}")
-    if not exact:
+    if not _is_named(fitting[0], names):
         notices.add(f"The grades are in the column `{fitting[0].heading}`. Check that it is right.")
     return fitting[0]
+
+
+def fitting_columns(names: Sequence[str], columns: Sequence[Column]) -> list[Column]:
+    exact = [each for each in columns if _is_named(each, names)]
+    return exact or [each for each in columns if any(_holds(each.title, name) for name in names)]
+
+
+def _is_named(column: Column, names: Sequence[str]) -> bool:
+    own = {heading_key(column.heading), heading_key(column.title), column.id}
+    return bool(own.intersection(map(heading_key, names)))
 
 
 def _holds(title: str, name: str) -> bool:
@@ -169,7 +190,8 @@ class Points:
                 notices.add(f"{sizes}. The scores were NOT scaled; add --scale for that.")
 
     def cell(self, result: Result) -> str:
-        assert result.total is not None
+        if result.total is None:
+            return "EX"  # only Canvas is given the excused
         points = Fraction(figure(result.total * self._factor))
         if points > self._maximum:
             above = f"above the maximum of {figure(self._maximum)}"

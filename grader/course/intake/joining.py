@@ -89,9 +89,8 @@ def _assign(attempt: FoundAttempt, student: Student, match: Match, id_field: str
 
 def _missing(student: Student, roster: Roster, id_field: str) -> FoundAttempt:
     student_id = student.keys.get(id_field, student.id)
-    return FoundAttempt(
-        Submission(student_id, student.name, missing=True, identity=_identity(student, roster))
-    )
+    who = Submission(student_id, student.name, missing=True, group=student.team)
+    return FoundAttempt(who).knowing(_identity(student, roster))
 
 
 def _with_roster_time(

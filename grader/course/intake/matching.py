@@ -39,7 +39,7 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub("['’]", "", bare))
 
 
-def _spellings(name: str) -> set[str]:
+def spellings(name: str) -> set[str]:
     """A name run together from each of its words on: `adaquill` and `quillada`."""
     parts = words(name)[:12]
     return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))}
@@ -65,12 +65,12 @@ class Matcher:
         for student in roster:
             for field, key in student.keys.items():
                 self._by_key.setdefault(_loose(key), []).append((field, student))
-            spellings = _spellings(student.name)
+            spelt = spellings(student.name)
             if student.group:
                 self._by_group.setdefault(_squashed(student.group), []).append(student)
                 # Older Moodle gives each member a copy, under `Team Kiwi-Ada Quill`.
-                spellings |= {_squashed(student.group) + each for each in spellings}
-            for spelling in spellings:
+                spelt |= {_squashed(student.group) + each for each in spelt}
+            for spelling in spelt:
                 self._by_name.setdefault(spelling, []).append(student)
 
     def find(self, platform: str, keys: Sequence[str], name: str) -> Match:

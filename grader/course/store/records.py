@@ -82,7 +82,7 @@ class Filed:
     undone_by: str = ""
     work: str = ""  # what the student had handed in at the time
     group: str = ""  # the failure group that it was given to
-    first_of_group: int = 0  # the same for all marks that were given with it
+    first_of_group: int = 0  # the same for all that a group or a team was given with it
 
 
 @dataclass(frozen=True)

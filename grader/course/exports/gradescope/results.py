@@ -23,9 +23,9 @@ _OUR_FAULT = (
 
 
 def placeholder(detail: str = "The grader stopped before it finished.") -> Json:
-    """For a fault of ours. It has no score, since a 0 could pass for the student's own."""
+    """For a fault of ours. Gradescope insists on a score, so its 0 is flagged as no grade."""
     tests = [_flag("error", _OUR_FAULT), _test("For staff", detail, "hidden")]
-    return _document("error", None, f"{_NOT_A_GRADE}.\n{_OUR_FAULT}", tests)
+    return _document("error", Fraction(0), f"{_NOT_A_GRADE}.\n{_OUR_FAULT}", tests)
 
 
 def results(lab: Lab, grade: Grade, public: Grade, hidden: str) -> Json:
@@ -45,9 +45,9 @@ def results(lab: Lab, grade: Grade, public: Grade, hidden: str) -> Json:
     return _document(score.status, score.provisional, f"{_NOT_A_GRADE}.\n{explanation}", tests)
 
 
-def _document(status: str, points: Fraction | None, output: str, tests: list[Json]) -> Json:
+def _document(status: str, points: Fraction, output: str, tests: list[Json]) -> Json:
     return {
-        **({} if points is None else {"score": _number(points)}),
+        "score": _number(points),
         "output": _shown(output),
         # Gradescope's default format would render a student's text as HTML.
         "output_format": "text",

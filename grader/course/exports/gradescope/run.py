@@ -33,7 +33,7 @@ def main(root: Path) -> None:
         traceback.print_exc()
         document = placeholder(str(error) if isinstance(error, GraderError) else repr(error))
     document["execution_time"] = round(time.monotonic() - started, 1)
-    if "score" not in document:  # Gradescope may then show staff nothing but the output
+    if document["extra_data"]["status"] == "error":  # only staff see this output
         print(*(test["output"] for test in document["tests"]), sep="\n", file=sys.stderr)
     write_whole(root / "results" / "results.json", json.dumps(document, indent=1))
 
