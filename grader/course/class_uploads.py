@@ -21,6 +21,7 @@ from grader.core.disk import replacing
 from grader.core.errors import GraderError, UsageError
 from grader.course import grading
 from grader.course.exports.course import read_sheet
+from grader.course.intake.repository_list import is_list
 from grader.course.mark_sheet import import_marks
 from grader.course.marking import Receipt
 from grader.course.progress import Progress
@@ -73,9 +74,14 @@ class ClassUploads:
         with self._lock:
             if lab.id in self.reading:
                 raise UsageError("Another download is being read. Send yours once that is done.")
-            name = self._save(lab, "download", download).name
+            path = self._save(lab, "download", download)
+            if is_list(path):  # cloning would lend a browser the server's own disk and keys
+                raise UsageError(
+                    f"{path.name} is a sheet or a list. The download must be a zip of the "
+                    "submissions or of the cloned repositories; a class list goes under Roster."
+                )
             roster_name = self._save(lab, "roster", roster).name if roster else ""
-            self._book.staff.add_upload(lab.id, name, roster_name, replace, author)
+            self._book.staff.add_upload(lab.id, path.name, roster_name, replace, author)
             self._start(lab, self._book.staff.uploads(lab.id)[0])
 
     def import_marks(

@@ -67,7 +67,8 @@ def grade_class(request: Request, progress: Progress = QUIET) -> Report:
         if request.source is None:
             book = stack.enter_context(_open_for_regrade(request))
             kit, lab = graded_kit(book, request.lab_id, request.rubric)
-            book.add_lab(lab.id, kit.path)
+            if not request.preview:  # which may try out a copy of the kit
+                book.add_lab(lab.id, kit.path)
             notices = []
         else:
             kit, lab, intake = _read_source(request, request.source)

@@ -34,6 +34,15 @@ def to_review(rows: Sequence[ClassRow]) -> list[str]:
     ]
 
 
+def unmarked(book: Gradebook, lab: Lab) -> list[str]:
+    """Those with graded work to which staff have given nothing but more time."""
+    return [
+        entry.submission.id
+        for entry in book.students.entries(lab.id)
+        if entry.run and all(mark.kind in ("extension", "lateness") for mark in entry.marks)
+    ]
+
+
 def can_accept(lab: Lab, grade: Grade) -> bool:
     """Whether the work has a doubt that accepting its score would settle."""
     entry = StudentRecord(grade.submission, None, (*grade.marks, Mark("reviewed")))

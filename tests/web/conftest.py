@@ -26,6 +26,8 @@ LABS = {
     "closing": "deadline: {due: 2001-02-05 23:59, timezone: UTC, penalty_per_day: 0}",
     "edited": "",
 }
+DEADLINE = """deadline: {due: 2099-01-01 12:00, timezone: UTC, grace_minutes: 15}
+    portal: {before_release: score}"""
 RUBRIC = """
 course: Programming 1
 split: {correctness: 100, style: 0}
@@ -57,7 +59,7 @@ STUDENTS = [f"s{number:02}" for number in range(70)]
 
 
 def write_kit(folder, labs):
-    files = {"rubric.yaml": RUBRIC + "".join(LAB.format(lab, LABS[lab]) for lab in labs)}
+    files = {"rubric.yaml": RUBRIC + "".join(LAB.format(*each) for each in labs.items())}
     for lab in labs:
         files[f"reference/{lab}/{lab}.py"] = RIGHT
         files[f"reference/{lab}/test_hidden.py"] = HIDDEN
@@ -152,9 +154,10 @@ class Server:
         self._unused = iter(STUDENTS)
         self._starts = itertools.count()
 
-    def start(self, *options):
+    def start(self, *options, roster=("--roster", "roster.csv")):
+        self._started_with = options, roster
         self._log = self.folder / f"serve-{next(self._starts)}.log"
-        command = ["serve", "--roster", "roster.csv", "--port", "0", "--staff", "ana", "-j", "1"]
+        command = ["serve", *roster, "--port", "0", "--staff", "ana", "-j", "1"]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*support.COMMAND, *command, *options],
@@ -178,6 +181,18 @@ class Server:
                 self.process.kill()
         return None
 
+    def crash_and_restart(self):
+        """`kill -9`, and come back on the same port."""
+        assert "A request failed" not in self.said, self.said
+        self.stop(signal.SIGKILL)
+        options, roster = self._started_with
+        self.start(*options, "--port", str(self.port), roster=roster)
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text(encoding="utf-8")
+        assert old in text
+        (self.folder / name).write_text(text.replace(old, new), encoding="utf-8")
+
     @property
     def said(self):
         return self._log.read_text(encoding="utf-8")
@@ -198,7 +213,8 @@ class Server:
         return Staff(self)
 
     def sql(self, query, *values):
-        with closing(sqlite3.connect(self.folder / "grades/gradebook.sqlite", timeout=60)) as book:
+        path = self.folder / "grades/gradebook.sqlite"
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as book:
             return book.execute(query, values).fetchall()
 
     def grader(self, *args, expect=0):
@@ -227,7 +243,7 @@ def server(tmp_path_factory):
 @pytest.fixture
 def own_server(tmp_path):
     """With one lab, and not yet started."""
-    made = Server(write_kit(tmp_path, ["double"]))
+    made = Server(write_kit(tmp_path, {"double": ""}))
     yield made
     made.stop()
 
@@ -240,3 +256,96 @@ def student(server):
 @pytest.fixture
 def staff(server):
     return server.staff()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=support.need("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a link in a session of its own. A breach of the content policy, or a script's error,
+    fails the test."""
+    complaints, pages = [], []
+
+    def open_page(link, **options):
+        page = browser.new_page(**options)
+        pages.append(page)
+        page.set_default_timeout(180_000)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.goto(link)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert [each for each in complaints if not re.search(r"status of 4\d\d|ERR_CONN", each)] == []
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    """For the tests of one file, which may kill it. Each takes a lab of its own."""
+    labs = {f"lab{number}": "" for number in range(10)}
+    labs |= {"due": DEADLINE, "pause": "portal: {pause_minutes: 0.05}"}
+    running = Server(write_kit(tmp_path_factory.mktemp("together"), labs))
+    try:
+        yield running.start("--staff", "ben")
+    finally:
+        running.stop()
+    assert "A request failed" not in running.said, running.said
+
+
+class Marker:
+    """A TA's browser, on one lab."""
+
+    def __init__(self, page, lab_url):
+        self.page, self.lab_url = page, lab_url
+
+    def open(self, path=""):
+        self.page.goto(self.lab_url + path)
+
+    def open_student(self, student):
+        self.open(f"/student?id={student.id}")
+
+    def press(self, key):
+        with self.page.expect_navigation():
+            self.page.keyboard.press(key)
+
+    def click(self, name):
+        with self.page.expect_navigation():
+            self.page.get_by_role("button", name=name, exact=True).first.click()
+
+    def send(self, form, button, **fields):
+        """Fill in the form whose drafts go by that name."""
+        self.page.evaluate("document.querySelectorAll('details.more').forEach(e => e.open = true)")
+        for name, value in fields.items():
+            self.page.fill(f"[data-draft='{form}'] [name={name}]", value)
+        with self.page.expect_navigation():
+            self.page.locator(f"[data-draft='{form}']").get_by_text(button, exact=True).click()
+
+    def release(self):
+        self.open()
+        self.page.click("text=Release grades…")
+        self.click("Release")
+
+    def text(self, selector="main"):
+        return self.page.inner_text(selector)
+
+    @property
+    def score(self):
+        return self.text(".score b")
+
+
+@pytest.fixture
+def markers(visit):
+    def sign_in(server, lab, **options):
+        links = server.links("staff-links.csv")
+        pages = [visit(server.local(links[name]), **options) for name in ("ana", "ben")]
+        return [Marker(page, f"{server.origin}/staff/labs/{lab}") for page in pages]
+
+    return sign_in

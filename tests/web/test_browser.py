@@ -1,36 +1,5 @@
 """A student and a TA, in Chromium."""
 
-import pytest
-import support
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=support.need("chromium"))
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a link. A breach of the content policy, or a script's error, fails the test."""
-    complaints, pages = [], []
-
-    def open_page(link, **options):
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.set_default_timeout(180_000)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.goto(link)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert [each for each in complaints if "status of 422" not in each] == []
-
 
 def hand_in(page, name, content):
     page.set_input_files("[type=file]", {"name": name, "mimeType": "text/plain", "buffer": content})

@@ -179,16 +179,20 @@ def undo_group(visit: Visit) -> Response:
 
 
 def next_student(visit: Visit) -> Response:
-    """Go on to work that needs a person, or to a question, that no other TA has open."""
+    """Go on to work to review or to mark, or to a question, that no other TA has open."""
     book, lab, names = visit.portal.book, visit.lab, names_of(visit)
-    wanted = reviewing.to_review(list(class_rows(book, lab)))
-    if for_questions := visit.given("among") == "questions":
+    if visit.given("among") == "questions":
         wanted = [each.student for each in book.questions.of(lab.id) if not each.answer]
+        at_the_end = "/questions?saved=queue"
+    elif visit.given("among") == "unmarked":
+        wanted, at_the_end = reviewing.unmarked(book, lab), "?saved=unmarked"
+    else:
+        wanted, at_the_end = reviewing.to_review(list(class_rows(book, lab))), "?saved=queue"
     real = {names.shown(each): each for each in wanted}
     order = reviewing.circle(real, visit.given("from"), backwards=bool(visit.given("back")))
     found = reviewing.claim_first(book, lab, visit.person.id, [real[each] for each in order])
     if found is None:
-        return see(f"{visit.lab_url(lab)}{'/questions' if for_questions else ''}?saved=queue")
+        return see(visit.lab_url(lab) + at_the_end)
     return see(student_url(visit, names.shown(found)))
 
 
