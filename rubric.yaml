@@ -90,6 +90,7 @@ limits:
   wall_seconds: 60      # a backstop; work that meets it is tried again alone
   timeout_budget_seconds: 3   # once timeouts cost this, checks get a tenth of the time
   memory_mb: 256
+  stack_mb: 8           # raise it for a lab that recurses deeply
   output_kb: 256        # for one call, or one run of a program
   disk_mb: 16           # in the private scratch folder
   files: 64

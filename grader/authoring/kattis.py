@@ -56,6 +56,7 @@ class Import:
         limits["timeout_budget_seconds"] = 4 * seconds
         # A package's limit includes the runtime's own memory, and ours comes on top of that.
         limits["memory_mb"] = max(32, int(limit("memory", _MEMORY_MB)) - Spec.spare_memory_mb)
+        limits["stack_mb"] = min(1024, limits["memory_mb"])  # Kattis sets no limit of its own
         limits["output_kb"] = min(65536, int(limit("output", _OUTPUT_MB) * 1024))
         # A time limit of the package's own was measured on optimised code.
         flags = {n: language(n).optimising_flags for n in self._files if limit("time_limit", 0)}

@@ -41,6 +41,7 @@ MarkKind = Literal[
 ]
 
 BUILD_CHECK = "builds"
+LEFT_OUT = ", so it was left out."  # ends a submission's note on a file that was not taken in
 
 
 @dataclass(frozen=True)

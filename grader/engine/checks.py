@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from grader.analysis.structure import check_rule
@@ -24,6 +25,7 @@ from grader.languages.base import Fault, Program, Work
 from grader.sandbox.job import Meter, Runner
 
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
+_RUNS_IF_UNSTEADY = 3
 Result = TypeVar("Result")
 
 
@@ -31,6 +33,8 @@ Result = TypeVar("Result")
 class Checked:
     results: tuple[CheckResult, ...]
     warnings: tuple[str, ...] = ()  # about the kit, for staff
+    notes: tuple[str, ...] = ()  # for the student
+    varies: bool = False  # another run gave other verdicts
 
 
 class LabChecks:
@@ -78,15 +82,40 @@ class LabChecks:
         results |= {result.check.id: result for result in self._structure(work, others)}
         try:
             with contextlib.closing(self.build(work)) as program:
-                results, unconsulted = self.drive(
-                    work.language, program, lambda student: self._run_tests(student, results)
-                )
+                checked = self._run_until_sure(work, program, results)
         except Fault as fault:
             blocked = Failure("blocked", "Not run, because the code does not build.")
             rest = (CheckResult(check, "blocked", blocked) for check in others)
             return Checked((CheckResult.of(built, bounded(fault.failure)), *rest))
-        warnings = [self._warning_on(name) for name in unconsulted]
-        return Checked(tuple(map(self._proved, results.values())), tuple(filter(None, warnings)))
+        warnings = tuple(filter(None, map(self._warning_on, checked.warnings)))
+        return replace(
+            checked, results=tuple(map(self._proved, checked.results)), warnings=warnings
+        )
+
+    def _run_until_sure(
+        self, work: Work, program: Program, earlier: dict[str, CheckResult]
+    ) -> Checked:
+        """Code that hangs on threads, addresses or the clock is run again, to see if that shows."""
+
+        def run(student: Driver) -> tuple[Checked, bool]:
+            results, unconsulted = self._run_tests(student, program, earlier)
+            checked = Checked(tuple(results.values()), tuple(unconsulted), tuple(program.notes))
+            return checked, student.ran_freely
+
+        first, ran_freely = self.drive(work.language, program, run)
+        signs = language(work.language).unsteady
+        is_slow = any(each.failure and each.failure.kind == "timeout" for each in first.results)
+        if (
+            signs
+            and ran_freely
+            and not is_slow
+            and any(re.search(signs, s.text) for s in work.sources)
+        ):
+            for _ in range(_RUNS_IF_UNSTEADY - 1):
+                again = self.drive(work.language, program, run)[0]
+                if [r.verdict for r in again.results] != [r.verdict for r in first.results]:
+                    return replace(first, varies=True)
+        return first
 
     def build(self, work: Work) -> Program:
         return language(work.language).toolchain.build(work, self.lab, self._runner)
@@ -102,7 +131,7 @@ class LabChecks:
                 try:
                     program.prove()
                 except Fault as fault:
-                    return fault.failure
+                    return program.with_refusal(fault.failure) or fault.failure
                 with self.session.active():
                     return use(driver)
 
@@ -130,7 +159,7 @@ class LabChecks:
                 yield CheckResult.of(check, failure and bounded(failure))
 
     def _run_tests(
-        self, student: Driver, earlier: dict[str, CheckResult]
+        self, student: Driver, program: Program, earlier: dict[str, CheckResult]
     ) -> tuple[dict[str, CheckResult], list[str]]:
         """The results, and the checks that passed without a look at the program."""
         budget, results, unconsulted = TimeBudget(self.lab.settings.limits), dict(earlier), []
@@ -140,7 +169,7 @@ class LabChecks:
                 self.session.skip(test, following)
             else:
                 meter = budget.meter()
-                failure = self.session.run(test, following, student, meter)
+                failure = program.with_refusal(self.session.run(test, following, student, meter))
                 budget.note(meter, timed_out=failure is not None and failure.kind == "timeout")
                 if not (failure or student.consulted or test.shares_student):
                     unconsulted.append(test.check.id)

@@ -50,6 +50,7 @@ class Driver:
         self.generation = 0  # of the student's state; an object belongs to one generation
         self.sanitize = False
         self.consulted = False  # in this check
+        self.ran_freely = False  # ever, with no seed of a test's choosing
         self.meter = Meter.for_check(lab.settings.limits)
         self.steps: deque[Step] = deque(maxlen=_MOST_STEPS)
         self.fault: Failure | None = None  # stands even if the test caught it
@@ -97,7 +98,7 @@ class Driver:
         self._program.unload()
 
     def connection(self) -> Connection:
-        self.consulted = True
+        self.consulted = self.ran_freely = True
         try:
             used = self._connection if self._stale else None
             if used and (self.given or not used.reset(self.meter)):

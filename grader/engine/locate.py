@@ -12,14 +12,14 @@ from grader.analysis.attempt import has_code, same_code
 from grader.analysis.style.prose import is_prose
 from grader.core.model import Files, Source
 from grader.core.text import decode, fold
+from grader.engine import nearby
 from grader.kit.lab import Lab
-from grader.languages import language
+from grader.languages import language, language_of
 from grader.languages.base import Work
 
 MAX_SOURCE_BYTES = 256 * 1024
 MAX_PROGRAM_BYTES = 1024 * 1024
-MAX_DATA_BYTES = 8 * 2**20
-MAX_NEARBY_FILES = 200
+MAX_NEARBY_CODE = 400
 MAX_CANDIDATES = 50
 # From the surest sign that a file is the lab's main one to the weakest.
 _EXACT, _RESPELT, _NUMBERED, _RELATED, _OTHER, _ENDLESS, _TEST_LIKE = range(7)
@@ -237,53 +237,77 @@ def _may_hold_work(lab: Lab, path: str, content: bytes, stubs: Sequence[_Candida
 
 
 def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
-    """The main file under its proper name, and what lies in its folder and beneath."""
+    """The main file under its proper name, the code that it uses, and then the other files."""
     expected = lab.languages[main.language].file
     home = posixpath.dirname(main.path)
     if main.path == expected or main.path.endswith(f"/{expected}"):
         home = main.path[: -len(expected)].rstrip("/")
-    prefix = f"{home}/" if home else ""
-    nearby = {
-        path[len(prefix) :]: files[path]
-        for path in sorted(files, key=lambda path: (path.count("/"), path))
-        if path.startswith(prefix)
-        and path != main.path
-        and _rank(lab, path, main.language) not in (_EXACT, _RESPELT, _NUMBERED)
+    copies = [p for p in files if _rank(lab, p, main.language) in (_EXACT, _RESPELT, _NUMBERED)]
+    # A folder beside this one with a main file of its own is another attempt.
+    rivals = tuple(
+        folder
+        for folder in (f"{posixpath.dirname(path)}/" for path in copies if "/" in path)
+        if not (f"{home}/".startswith(folder) or folder.startswith(f"{home}/") or not home)
+    )
+    own = {
+        path: content
+        for path, content in files.items()
+        if path != main.path and path not in copies and not path.startswith(rivals)
     }
-    data: dict[str, bytes] = {}
-    texts, size = [], 0
-    taken = [expected, *lab.support]
-    for name, content in list(nearby.items())[:MAX_NEARBY_FILES]:
-        clashes = any(f"{name}/".startswith(f"{t}/") or t.startswith(f"{name}/") for t in taken)
-        if clashes or size + len(content) > MAX_DATA_BYTES or not _can_be_written(name):
-            continue
-        data[name], size = content, size + len(content)
-        taken.append(name)
-        if len(content) <= MAX_SOURCE_BYTES and "\0" not in (text := decode(content)):
-            texts.append(Source(name, text))
+    named = nearby.by_near_name(own, home)
     first = Source(expected, main.text)
+    texts = list(_nearby_code(lab, {name: own[path] for name, path in named.items()}, expected))
     sources = (first, *language(main.language).toolchain.companions(first, texts))
     if sum(len(source.text) for source in sources) > MAX_PROGRAM_BYTES:
         raise _Unreadable(f"The program is larger than {MAX_PROGRAM_BYTES // 1024} kB in all.")
-    for source in sources:
-        data.pop(source.name, None)
-    package = posixpath.basename(home)
-    is_free = package.isidentifier() and all(name.split("/")[0] != package for name in taken)
-    if is_free and re.search(rf"\b(?:from|import) {package}\.", main.text):
-        # It was written to be run from the folder above.
-        data |= {f"{package}/{each.name}": each.text.encode() for each in sources[1:]}
-    return Work(main.language, sources, data | dict(lab.support))
+    folder = nearby.Folder([*(source.name for source in sources), *lab.support])
+    code = "\n".join(source.text for source in sources).casefold()
+
+    def need(name: str) -> tuple[bool, bool, int]:
+        is_code = name.endswith(language(main.language).endings)
+        return posixpath.basename(name).casefold() not in code, not is_code, len(own[named[name]])
+
+    ordered = sorted(named, key=need)
+    wanted = [name for name in ordered if not need(name)[0]]
+    left_out = [named[name] for name in wanted if not folder.add(name, own[named[name]])]
+    known = {name: own[path] for name, path in named.items()} | dict(lab.support)
+    placed = {posixpath.join(home, name): content for name, content in lab.support.items()}
+    for name, content in nearby.other_names(own | placed, home, known, sources):
+        if name not in known:
+            folder.add(name, content)
+    rest = ordered[len(wanted) :]
+    left_out += [named[name] for name in rest if not folder.add(name, own[named[name]])]
+    return Work(main.language, sources, folder.data | dict(lab.support), tuple(left_out))
 
 
-def _can_be_written(name: str) -> bool:
-    steps = name.replace("\\", "/").split("/")
-    too_long = len(name) > 500 or any(len(step.encode(errors="replace")) > 200 for step in steps)
-    return not too_long and name.isprintable() and not {"", ".", ".."} & set(steps)
+def _nearby_code(lab: Lab, files: Files, main: str) -> Iterator[Source]:
+    """The text files that may be part of the program. A copy of a support file never is."""
+    support = {posixpath.basename(name) for name in lab.support}
+    names = [
+        name
+        for name in files
+        if posixpath.basename(name) not in support
+        and not any(
+            name.startswith(f"{t}/") or t.startswith(f"{name}/") for t in (main, *lab.support)
+        )
+        and len(files[name]) <= MAX_SOURCE_BYTES
+        and nearby.can_be_written(name)
+    ]
+    names.sort(key=lambda name: language_of(name, headers=True) is None)
+    for name in names[:MAX_NEARBY_CODE]:
+        if name != main and "\0" not in (text := decode(files[name])):
+            yield Source(name, text)
 
 
 def _notes(main: _Candidate, attempts: Sequence[_Candidate], work: Work) -> Iterator[str]:
     if main.path != work.main.name:
         yield f"{main.path} was graded as {work.main.name}."
+    if work.left_out:
+        more = f" and {len(work.left_out) - 6:,} more" * (len(work.left_out) > 6)
+        yield (
+            f"Left out: {', '.join(work.left_out[:6])}{more}. Beside the code there is room for "
+            f"{nearby.MAX_FILES} plainly named files and {nearby.MAX_DATA_BYTES // 2**20} MB."
+        )
     used = {posixpath.basename(source.name) for source in work.sources[1:]}
     passed_over = [
         each.path

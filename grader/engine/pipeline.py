@@ -14,7 +14,7 @@ from grader.core.errors import GraderError, KitError
 from grader.core.model import CheckResult, Failure, Files, Outcome
 from grader.kit.lab import Lab
 from grader.languages import HOST_LANGUAGE, language
-from grader.languages.base import ToolchainMissing
+from grader.languages.base import REFUSED, ToolchainMissing
 from grader.languages.exit_reasons import WALL_MESSAGE
 from grader.sandbox import open_runner
 from grader.sandbox.job import Runner, SandboxError
@@ -118,12 +118,17 @@ class Grader:
         review = ""
         if OUT_OF_TIME in failures and passed:
             review = "Time ran out before every check was run, and some of the rest might pass."
+        if failures and work.left_out:
+            review = "Some files were left out for lack of room, which may be why a check failed."
+        if checked.varies:
+            review = "The program does not act alike on every run, so staff will decide its mark."
+        review = next((f.remedy for f in failures if f.remedy.startswith(REFUSED)), review)
         return Outcome(
             language=work.language,
             checks=results,
             findings=style_findings(lab, work),
             sources=work.sources,
-            notes=found.notes,
+            notes=(*found.notes, *checked.notes),
             review=review,
             doubtful=any(failure.message == WALL_MESSAGE for failure in failures),
             isolation=self.runner.guards,

@@ -63,7 +63,7 @@ def run_program(driver: Driver, typed: str | bytes, args: Sequence[str], files: 
     data = typed.encode() if isinstance(typed, str) else typed
     step = program_step(driver, args, files, decode_output(data))
     program, meter = driver.built(), driver.meter
-    used_before = meter.cpu
+    used_before, driver.ran_freely = meter.cpu, True
     with program.start(args, files, meter, sanitize=driver.sanitize, dialogue=False) as job:
         job.send(data)
         job.end_input()

@@ -58,6 +58,7 @@ class Limits(Section):
         3, gt=0, le=7200, description="Time lost to timeouts before the limits drop to a tenth."
     )
     memory_mb: int = Field(256, ge=32, le=65536)
+    stack_mb: int = Field(8, ge=8, le=1024, description="For deep recursion, in any language.")
     output_kb: int = Field(256, ge=1, le=65536, description="For one call or one program run.")
     disk_mb: int = Field(16, ge=1, le=4096)
     files: int = Field(64, ge=1, le=10000)

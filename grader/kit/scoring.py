@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from grader.core.model import (
+    LEFT_OUT,
     Check,
     CheckResult,
     CheckScore,
@@ -240,6 +241,9 @@ def _status(
         return "error", tuple(errors)
     doubts = [reason for reason in (submission.problem, outcome.review) if reason]
     doubts += _reasons(checks, "review")
+    if any(each.verdict == "failed" for each in checks):
+        left_out = [note for note in submission.notes if note.endswith(LEFT_OUT)]
+        doubts += [f"{note} That may be why a check failed." for note in left_out[:1]]
     if lateness.unknown:
         doubts.append(lateness.note)
     if accepted:

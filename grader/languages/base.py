@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from grader.core.errors import GraderError
@@ -13,6 +15,7 @@ from grader.kit.lab import Lab
 from grader.sandbox.job import Job, Meter, Runner
 
 MODULE = 0  # the number of the handle that stands for the program's top level
+REFUSED = "The grader's sandbox does not let code"
 
 
 class ToolchainMissing(GraderError):
@@ -34,6 +37,7 @@ class Work:
     language: str
     sources: tuple[Source, ...]  # the main file first
     data: Files = field(default_factory=dict)  # the student's other files, and the lab's support
+    left_out: tuple[str, ...] = ()  # the student's files for which there was no room
 
     @property
     def main(self) -> Source:
@@ -126,6 +130,30 @@ class Connection(ABC):
 
 class Program(ABC):
     """Work that has been built. It starts no process until it is asked to."""
+
+    # What an error's message holds when the sandbox is its cause, with what was refused.
+    refusal_signs: Sequence[tuple[str, str]] = ()
+
+    @cached_property
+    def refusals(self) -> set[str]:
+        """For the `Spec` of each of its jobs."""
+        return set()
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """For the student, on how the work was built or run."""
+        return []
+
+    def with_refusal(self, failure: Failure | None) -> Failure | None:
+        """Name what the sandbox has refused since the last check, as it may be the cause."""
+        said = failure.message if failure else ""
+        signs = [what for sign, what in self.refusal_signs if re.search(sign, said)]
+        refused = sorted(self.refusals) or signs[:1]
+        self.refusals.clear()
+        if failure is None or not refused:
+            return failure
+        remedy = f"{REFUSED} {' or '.join(refused)}. That may be why a check failed."
+        return replace(failure, remedy=f"{remedy} Staff will look at it.")
 
     def prove(self) -> None:  # noqa: B027
         """Raise Fault unless it loads and has the lab's entry points."""

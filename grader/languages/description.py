@@ -24,6 +24,7 @@ class Language:
     syntax: Syntax | None = None  # without one, there are no style findings or structure rules
     highlighter: str = "text"  # the name of its Pygments lexer
     signs: str = ""  # a pattern that tells its code in a file whose name has lost its ending
+    unsteady: str = ""  # a pattern of code that may act otherwise on each run, do what we may
     header_endings: tuple[str, ...] = ()
     compiler: str = ""  # the command that a new machine needs
     control: str = ""  # as `module:name`, the Control of its random numbers

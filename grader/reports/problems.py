@@ -42,6 +42,8 @@ class CheckView:
         if self.verdict == "error":
             return "The grader could not run this. That is not your fault."
         private = "The course keeps the details of hidden checks private."
+        if self.public:
+            private = "The course has chosen not to show the details of this check."
         return private if self.hint else f"{private} Try each rule of the handout on your code."
 
 
@@ -73,9 +75,9 @@ def gist(title: str, kind: FailureKind, message: str) -> str:
 
 
 def reveal_level(lab: Lab, check: Check) -> Reveal:
-    if check.public or check.id == BUILD_CHECK:
+    if check.id == BUILD_CHECK:
         return "example"
-    return check.reveal or lab.settings.reveal
+    return check.reveal or ("example" if check.public else lab.settings.reveal)
 
 
 def view_check(

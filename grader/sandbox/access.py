@@ -13,6 +13,7 @@ from pathlib import Path
 SYSTEM = (
     "/etc/ld.so.cache",
     "/etc/localtime",
+    "/etc/mime.types",
     "/usr/share/zoneinfo",
     "/usr/lib/locale",
     "/usr/lib64",

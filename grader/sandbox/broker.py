@@ -7,10 +7,12 @@ rename passes through here too.
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import re
 import stat
+import struct
 
 from grader.sandbox.access import Access
 from grader.sandbox.listener import Listener, Request
@@ -20,6 +22,7 @@ _AT_FDCWD, _AT_REMOVEDIR = -100, 0x200
 _PATH_MAX = 4096
 _STANDARD = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _OWN_PROC = re.compile(r"/proc/(?:self|thread-self)/(maps|stat|statm|status|cmdline|environ|auxv)")
+_SCREEN_COMMAND = re.compile(rb"(?i)\s*(?:\0|(?:cls|clear|pause|color|title|chcp|mode|stty)\b)")
 _PASSED_FLAGS = WRITING | os.O_APPEND | os.O_EXCL | os.O_DIRECTORY | os.O_NONBLOCK
 
 
@@ -41,6 +44,44 @@ def serve(listener: Listener, request: Request, access: Access, scratch: str) ->
         listener.refuse(request, errno.EFAULT)
 
 
+def pretend(listener: Listener, request: Request) -> None:
+    """Do nothing, but fail if the file is missing. `stat` would tell the job as much."""
+    try:
+        os.lstat(_Call(request, Access((), ()), "").path())
+        listener.answer(request, 0)
+    except (OSError, OverflowError, ValueError):
+        listener.refuse(request, errno.ENOENT)
+
+
+def path_outside(request: Request, scratch: str) -> str:
+    """What a call would write beyond the scratch folder. For a report, never for a decision."""
+    with contextlib.suppress(OSError, OverflowError, ValueError):
+        path = os.path.normpath(_Call(request, Access((), ()), scratch).path())
+        is_usual = path in (os.devnull, "/dev/tty", *_STANDARD) or path.startswith("/proc/")
+        is_there = request.name.startswith("mkdir") and os.path.lexists(path)
+        # Into a folder that does not exist, it fails without our doing.
+        if not (is_usual or is_there or f"{path}/".startswith(f"{scratch}/")):
+            return path if os.path.isdir(os.path.dirname(path)) else ""
+    return ""
+
+
+def sets_up_screen(request: Request) -> bool:
+    """Whether an `execve` is one like `system("cls")`, which no result depends on."""
+    with contextlib.suppress(OSError, OverflowError, ValueError, struct.error):
+        for address in struct.unpack("4P", _read(request, request.arguments[1], 32))[2:]:
+            if _SCREEN_COMMAND.match(_read(request, address, 40)):  # after `sh -c`, or `sh -c --`
+                return True
+    return False
+
+
+def _read(request: Request, address: int, size: int) -> bytes:
+    memory = os.open(f"/proc/{request.task}/mem", os.O_RDONLY)
+    try:
+        return os.pread(memory, size, address)
+    finally:
+        os.close(memory)
+
+
 class _Call:
     def __init__(self, request: Request, access: Access, scratch: str) -> None:
         self._request, self._access, self._scratch = request, access, scratch
@@ -49,7 +90,7 @@ class _Call:
         self._next = 0
 
     def open(self) -> tuple[int, int]:
-        given = self._path()
+        given = self.path()
         creating = self._request.name == "creat"
         flags = os.O_CREAT | os.O_WRONLY | os.O_TRUNC if creating else self._integer()
         if flags & os.O_TMPFILE == os.O_TMPFILE:
@@ -93,7 +134,7 @@ class _Call:
         return fd
 
     def _writable(self) -> str:
-        given = self._path()
+        given = self.path()
         path = os.path.realpath(given)
         if not self._in_scratch(path):
             exists = self._request.name.startswith("mkdir") and os.path.lexists(path)
@@ -107,14 +148,10 @@ class _Call:
         self._next += 1
         return self._request.integer(self._next - 1)
 
-    def _path(self) -> str:
+    def path(self) -> str:
         folder = self._integer() if self._has_folders else _AT_FDCWD
         address, self._next = self._request.arguments[self._next], self._next + 1
-        memory = os.open(f"{self._proc}/mem", os.O_RDONLY)
-        try:
-            name, ended, _ = os.pread(memory, _PATH_MAX, address).partition(b"\0")
-        finally:
-            os.close(memory)
+        name, ended, _ = _read(self._request, address, _PATH_MAX).partition(b"\0")
         if not ended or not name:
             raise OSError(errno.ENOENT if ended else errno.ENAMETOOLONG, "")
         if name.startswith(b"/"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import posixpath
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -13,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from grader.core.disk import write_tree
 from grader.core.errors import GraderError
 from grader.core.model import Files
 from grader.core.text import decode_output
@@ -31,6 +33,11 @@ PROGRAMS_RISK = (
     "student code can start other programs, since no seccomp listener can be had "
     "(on WSL2, set `networkingMode=nat` in .wslconfig and run `wsl --shutdown`)"
 )
+# What the sandbox may refuse, to follow "does not let code".
+USE_NETWORK, START_PROGRAM = "use the network", "start another program"
+REACH_OUTSIDE = "use files outside its own folder"
+SHARE_MEMORY = "share memory between processes, as `multiprocessing` does"
+MAKE_LINK, CALL_SYSTEM = "make links or pipes", "make this request of the system"
 
 
 class SandboxError(GraderError):
@@ -44,7 +51,7 @@ class Spec:
     limits: Limits
     argv: tuple[str, ...] = ()  # a program, by its full path
     guest: tuple[Any, ...] = ()  # or an entry of guest.start.GUESTS, with its arguments
-    files: Files = field(default_factory=dict)  # laid in its scratch folder, where it starts
+    files: Files = field(default_factory=dict)  # laid where it starts; a name may begin with ../
     readable: tuple[str, ...] = ()  # the language's runtime, and folders of Runner.new_folder
     env: Mapping[str, str] = field(default_factory=dict)
     # Requests go to its stdin and replies come on its stdout. It moves both elsewhere before
@@ -58,6 +65,7 @@ class Spec:
     cap_address_space: bool = True
     spare_memory_mb: int = 32  # for the runtime itself
     spare_processes: int = 0
+    refusals: set[str] = field(default_factory=set)  # the sandbox adds what it would not allow
 
 
 @dataclass(frozen=True)
@@ -277,6 +285,16 @@ class Runner(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def lay_out(scratch: Path, files: Files) -> Path:
+    """Write a job's files, and give the folder to start in: deep enough for any leading `../`."""
+    depth = max((name.count("../") for name in files if name.startswith("../")), default=0)
+    home = "work/" * depth
+    write_tree(scratch, {posixpath.normpath(home + name): data for name, data in files.items()})
+    if depth:
+        (scratch / home).mkdir(parents=True, exist_ok=True)
+    return scratch / home
 
 
 def guest_command(module: str, arguments: str) -> list[str]:

@@ -18,7 +18,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.core.disk import write_tree
 from grader.kit.schema import Limits
 from grader.sandbox import landlock, seccomp
 from grader.sandbox.access import SYSTEM, Access, always_private
@@ -37,14 +36,14 @@ from grader.sandbox.job import (
     Spec,
     base_environment,
     guest_command,
+    lay_out,
 )
-from grader.sandbox.linux_job import LinuxJob, Process
+from grader.sandbox.linux_job import LinuxJob, Process, most_bytes
 from grader.sandbox.listener import Listener
 
 _ROOT_PREFIX = "labgrader-"
 _STALE_SECONDS = 10
 _NOBODY = 65534
-_STACK_BYTES = 8 * 2**20
 _ANSWER_SECONDS = 120
 
 
@@ -72,7 +71,7 @@ class LinuxRunner(Runner):
         # Emptied scratch folders with their rule sets, which take a millisecond to build.
         self._spare: dict[tuple[str, ...], list[tuple[Path, int]]] = {}
         self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        with theirs:
+        with theirs, confine.launcher_layout():
             self._launcher = subprocess.Popen(
                 guest_command("launcher", f"{theirs.fileno()}, {str(self.root)!r}"),
                 env=base_environment(),
@@ -157,7 +156,7 @@ class LinuxRunner(Runner):
             folder, ruleset = self._scratch(spec, guards)
             release = functools.partial(self._release, spec, folder, ruleset)
             on_failure.callback(release)
-            write_tree(folder, spec.files)
+            home = lay_out(folder, spec.files)
             if guards.user:
                 self._give_away(folder, guards.user)
             pipes = [os.pipe() for _ in range(3)]
@@ -168,13 +167,13 @@ class LinuxRunner(Runner):
                 handed_over.callback(os.close, other)
             if spec.merge_stderr:
                 theirs[2] = theirs[1]
-            orders = _orders(spec, guards, folder)
+            orders = _orders(spec, guards, home)
             pid, listener = self._fork(orders, theirs + [ruleset] * (ruleset >= 0))
             on_failure.pop_all()
         brokered = self._access_for(spec) if guards.brokering else None
         end = functools.partial(self._end, pid)
-        process = Process(pid, ours[0], ours[1], ours[2], listener, brokered, end, release)
-        return LinuxJob(spec, folder, process)
+        process = Process(pid, ours[0], ours[1], ours[2], listener, brokered, end, release, folder)
+        return LinuxJob(spec, home, process)
 
     def _scratch(self, spec: Spec, guards: _Guards) -> tuple[Path, int]:
         if spec.guest and guards.landlock and self._spare.get(spec.readable):
@@ -242,10 +241,10 @@ def _orders(spec: Spec, guards: _Guards, folder: Path) -> dict[str, Any]:
         resource.RLIMIT_CPU: math.ceil(2 * seconds) + 5,  # for when nobody is left to watch
         resource.RLIMIT_FSIZE: limits.disk_mb * 2**20 + 1,  # one over, so that it shows
         resource.RLIMIT_NOFILE: confine.OPEN_FILES,
-        resource.RLIMIT_STACK: _STACK_BYTES,
+        resource.RLIMIT_STACK: limits.stack_mb * 2**20,
     }
     if spec.cap_address_space:
-        caps[resource.RLIMIT_AS] = (limits.memory_mb + spec.spare_memory_mb) * 2**20
+        caps[resource.RLIMIT_AS] = most_bytes(spec)
     program = b""
     if guards.filtered:
         program = seccomp.program(
@@ -255,6 +254,7 @@ def _orders(spec: Spec, guards: _Guards, folder: Path) -> dict[str, Any]:
     return {
         "argv": spec.argv,
         "guest": spec.guest,
+        "stack_mb": limits.stack_mb,
         "env": {**inherited, "HOME": str(folder), "TMPDIR": str(folder), **spec.env},
         "folder": str(folder),
         "user": guards.user,

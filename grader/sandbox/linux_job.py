@@ -16,7 +16,15 @@ from pathlib import Path
 
 from grader.sandbox import broker, seccomp, usage
 from grader.sandbox.access import Access
-from grader.sandbox.job import Job, Spec
+from grader.sandbox.job import (
+    MAKE_LINK,
+    REACH_OUTSIDE,
+    SHARE_MEMORY,
+    START_PROGRAM,
+    USE_NETWORK,
+    Job,
+    Spec,
+)
 from grader.sandbox.listener import Listener, Request
 
 _CHUNK = 2**16
@@ -36,6 +44,12 @@ class Process:
     brokered: Access | None
     end: Callable[[], tuple[int, float]]
     release: Callable[[], None]
+    scratch: Path
+
+
+def most_bytes(spec: Spec) -> int:
+    """A stack beyond the usual one comes on top of `memory_mb`."""
+    return (spec.limits.memory_mb + spec.spare_memory_mb + spec.limits.stack_mb - 8) * 2**20
 
 
 class LinuxJob(Job):
@@ -56,7 +70,7 @@ class LinuxJob(Job):
         self._own_size = sum(map(len, spec.files.values()))
         self._own_entries = len(spec.files) + len(
             {folder for name in spec.files if "/" in name for folder in Path(name).parents[:-1]}
-        )
+        )  # each `..` stands for one folder that leads down to the job's own
         self._outputs = {process.stdout: True, process.stderr: False}
         self._owned = list(self._outputs)
         self._exited = -1
@@ -174,9 +188,17 @@ class LinuxJob(Job):
             self._count_new_task(request)
         elif name in seccomp.EXECUTES:
             allowed, self._may_execute = self._may_execute, self.spec.tools
+            if not allowed and not broker.sets_up_screen(request):
+                self.spec.refusals.add(START_PROGRAM)
+        elif name == "socket" or name in seccomp.LINKS:
+            allowed = False
+            self.spec.refusals.add(USE_NETWORK if name == "socket" else MAKE_LINK)
         elif name in seccomp.SIGNALS:
             target, group = request.integer(0), self._process.pid
             allowed = target in (0, -group) or (target > 0 and usage.group_of(target) == group)
+        elif name == "utimensat":
+            broker.pretend(listener, request)
+            return
         else:
             self._decide_on_file(listener, request)
             return
@@ -191,6 +213,8 @@ class LinuxJob(Job):
         if flags & seccomp.WRITING:
             self.touched = True
             if not self.spec.tools:
+                if path := broker.path_outside(request, str(self._process.scratch)):
+                    self.spec.refusals.add(SHARE_MEMORY if "/dev/shm/" in path else REACH_OUTSIDE)
                 self._check_storage()
         if self.exit is not None:
             return
@@ -199,7 +223,7 @@ class LinuxJob(Job):
         elif self._process.brokered is None:
             listener.allow(request)
         else:
-            broker.serve(listener, request, self._process.brokered, str(self.folder))
+            broker.serve(listener, request, self._process.brokered, str(self._process.scratch))
 
     def _count_new_task(self, request: Request) -> None:
         """The kernel's own limit counts all of a user's processes, and does not bind root."""
@@ -218,7 +242,7 @@ class LinuxJob(Job):
         return usage.members(self._process.pid) if self._forked else [self._process.pid]
 
     def _check_storage(self) -> None:
-        entries, size = usage.stored(str(self.folder), self._members())
+        entries, size = usage.stored(str(self._process.scratch), self._members())
         limits = self.spec.limits
         if size - self._own_size > limits.disk_mb * 2**20:
             self.stop("disk")
@@ -229,9 +253,9 @@ class LinuxJob(Job):
         limits = self.spec.limits
         members = self._members()
         now = usage.measure(self._process.pid, members)
-        most_bytes = (limits.memory_mb + self.spec.spare_memory_mb) * 2**20
+        most = most_bytes(self.spec)
         self._descendants_cpu = max(self._descendants_cpu, now.descendants_cpu)
-        if now.resident_bytes > most_bytes and usage.unshared_bytes(members) > most_bytes:
+        if now.resident_bytes > most and usage.unshared_bytes(members) > most:
             self.stop("memory")
         elif now.tasks > limits.processes + self.spec.spare_processes:
             self.stop("processes")

@@ -18,7 +18,6 @@ import time
 from pathlib import Path
 from typing import IO
 
-from grader.core.disk import write_tree
 from grader.sandbox.job import (
     FILES_RISK,
     NETWORK_RISK,
@@ -28,6 +27,7 @@ from grader.sandbox.job import (
     Spec,
     base_environment,
     guest_command,
+    lay_out,
 )
 
 _CPU_SHARE = 1 / 3
@@ -37,8 +37,11 @@ _LAST_WORDS_SECONDS = 0.5
 
 
 class PortableJob(Job):
-    def __init__(self, spec: Spec, folder: Path, process: subprocess.Popen[bytes]) -> None:
+    def __init__(
+        self, spec: Spec, scratch: Path, folder: Path, process: subprocess.Popen[bytes]
+    ) -> None:
         super().__init__(spec, folder)
+        self._scratch = scratch
         self.touched = True
         self._process = process
         self._waited = -_START_SECONDS
@@ -65,7 +68,7 @@ class PortableJob(Job):
         self._closed = True
         self.stop()
         self.end_input()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _read(self, stream: IO[bytes], is_stdout: bool) -> None:
         with stream:
@@ -138,9 +141,10 @@ class PortableRunner(Runner):
         self.remove(self.root)
 
     def start(self, spec: Spec) -> Job:
-        folder = self.new_folder()
-        write_tree(folder, spec.files)
-        command = spec.argv or guest_command("start", repr(marshal.dumps(spec.guest).hex()))
+        scratch = self.new_folder()
+        folder = lay_out(scratch, spec.files)
+        orders = marshal.dumps((spec.limits.stack_mb, *spec.guest))
+        command = spec.argv or guest_command("start", repr(orders.hex()))
         temporary = dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(folder))
         # Compilers here may need the user's settings to find their parts, and programs their DLLs.
         inherited = dict(os.environ) if spec.argv else {}
@@ -155,6 +159,6 @@ class PortableRunner(Runner):
                 stderr=subprocess.STDOUT if spec.merge_stderr else subprocess.PIPE,
             )
         except OSError as error:
-            self.remove(folder)
+            self.remove(scratch)
             raise SandboxError(f"{command[0]} could not be started: {error.strerror}.") from None
-        return PortableJob(spec, folder, process)
+        return PortableJob(spec, scratch, folder, process)

@@ -39,18 +39,21 @@ _HARMLESS = """
     sched_getparam sched_getscheduler sched_yield select sendfile sendto set_robust_list
     set_tid_address setitimer setrlimit shutdown sigaltstack stat statfs statx sysinfo time
     timer_create timer_delete timer_gettime timer_settime times umask uname wait4 waitid write
-    writev
+    writev getsockopt sched_get_priority_max sched_get_priority_min
 """.split()
 # Landlock does not cover these. Linkers and `shutil.copy` expect them to work, so they succeed
-# and do nothing. So do the calls that wait for the disk, which would use time but no CPU.
+# and do nothing. So do the calls that wait for the disk, which would use time but no CPU, and
+# locks, which could hold up other processes.
 _PRETENDED = """
     chmod fchmod fchmodat chown fchown fchownat lchown utime utimes utimensat fsync fdatasync
+    flock futimesat
 """.split()
 _REFUSED = """
-    socket connect bind ptrace process_vm_readv process_vm_writev setsid setpgid link linkat
-    symlink symlinkat mknod mknodat truncate unshare setns mount chroot setuid setgid
-    sched_setaffinity setpriority
+    connect bind ptrace process_vm_readv process_vm_writev setsid setpgid truncate unshare setns
+    mount chroot setuid setgid sched_setaffinity setpriority
 """.split()
+_ATTRIBUTES = [f"{kind}{verb}xattr" for kind in ("", "l", "f") for verb in ("get", "set", "list")]
+LINKS = ("link", "linkat", "symlink", "symlinkat", "mknod", "mknodat")
 STARTS = ("clone", "fork", "vfork")
 EXECUTES = ("execve",)
 SIGNALS = ("kill", "tkill", "tgkill")
@@ -58,8 +61,9 @@ READS = ("read", "readv")
 CREATES = ("creat", "mkdir", "mkdirat")
 OPENS = {"open": 1, "openat": 2}  # which argument holds the flags
 CHANGES = ("unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2")
-# F_DUPFD to F_SETFL, and F_DUPFD_CLOEXEC. Locks, leases and owners could reach other processes.
-_FCNTLS = (0, 1, 2, 3, 4, 1030)
+# F_DUPFD to F_GETLK, F_OFD_GETLK and F_DUPFD_CLOEXEC. Leases and owners could reach others.
+_FCNTLS = (0, 1, 2, 3, 4, 5, 36, 1030)
+_LOCKS = (6, 7, 37, 38)
 _IOCTLS = (termios.FIONREAD, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX)
 _PRCTLS = (3, 15, 16)  # PR_GET_DUMPABLE, PR_SET_NAME, PR_GET_NAME
 
@@ -99,11 +103,16 @@ def program(*, listening: bool, brokering: bool, watch_input: bool) -> bytes:
     streams = [socket.SOCK_STREAM | flag for flag in (0, socket.SOCK_CLOEXEC)]
     rules = dict.fromkeys(_HARMLESS, allow)
     rules |= dict.fromkeys(_PRETENDED, _always(_PRETEND))
+    # `touch` makes a file only once it is told that there is none.
+    rules["utimensat"] = _when(1, [0], _PRETEND, _always(_ASK if listening else _PRETEND))
     rules |= dict.fromkeys(_REFUSED, refuse)
+    rules |= dict.fromkeys(_ATTRIBUTES, _always(_ERRNO | errno.ENOTSUP))  # `shutil.copy2` asks
+    # These are refused too, but by the grader, which takes note. The C library tries Unix sockets.
+    noted = _always(_ASK if listening else _REFUSE)
+    rules |= dict.fromkeys(LINKS, noted)
+    rules["socket"] = _when(0, [socket.AF_UNIX], _REFUSE, noted)
     rules |= dict.fromkeys((*STARTS, *EXECUTES, *CREATES, *CHANGES), _always(ask))
-    rules |= dict.fromkeys(
-        SIGNALS, _when(0, [OWN_PID], _ALLOW, _always(_ASK if listening else _REFUSE))
-    )
+    rules |= dict.fromkeys(SIGNALS, _when(0, [OWN_PID], _ALLOW, noted))
     for name, flags in OPENS.items():
         rules[name] = _when(
             flags, [WRITING], ask, _always(ask) if brokering else allow, _IF_ANY_BIT
@@ -111,7 +120,7 @@ def program(*, listening: bool, brokering: bool, watch_input: bool) -> bytes:
     if watch_input:
         rules |= dict.fromkeys(READS, _when(0, [0], ask, allow))
     rules["clone"] = _when(0, [_NEW_NAMESPACES | _CLONE_PARENT], _REFUSE, _always(ask), _IF_ANY_BIT)
-    rules["fcntl"] = _when(1, _FCNTLS, _ALLOW, refuse)
+    rules["fcntl"] = _when(1, _FCNTLS, _ALLOW, _when(1, _LOCKS, _PRETEND, refuse))
     rules["ioctl"] = _when(1, _IOCTLS, _ALLOW, _always(_ERRNO | errno.ENOTTY))
     rules["prctl"] = _when(0, _PRCTLS, _ALLOW, _always(_ERRNO | errno.EINVAL))
     rules["prlimit64"] = _when(0, [0], _ALLOW, refuse)

@@ -37,6 +37,7 @@ def test_a_package_imports_and_its_solutions_fare_as_filed(tmp_path, remarks):
     assert "1 secret case that the samples give away" in said
     lab = open_kit(tmp_path / "kit").lab("halve")
     assert (lab.title, lab.settings.limits.cpu_seconds) == ("Halve", 2)
+    assert lab.settings.limits.stack_mb >= 128
     assert "3 wrong solutions and 1 other right solution" in "".join(remarks(lab, "ok"))
     assert remarks(lab) == []
     readme = lab.template["README.md"].decode()

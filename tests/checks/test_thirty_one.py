@@ -92,6 +92,7 @@ def test_a_failure_is_shrunk_to_two_hands(grade):
         starting_with("hands.append('2 2 3')"),
         SOLUTION.replace("  def findWinner(self, ", "  @staticmethod\n  def findWinner("),
         SOLUTION + '\n\nif __name__ == "__main__":\n  input()\n',
+        SOLUTION + "x = input()\n",
     ],
 )
 def test_beginners_habits_are_harmless(grade, text):
@@ -101,9 +102,6 @@ def test_beginners_habits_are_harmless(grade, text):
 @pytest.mark.parametrize(
     "text, words, line",
     [
-        (SOLUTION + "x = input()\n", "__main__", 30),
-        (SOLUTION + "while True:\n  try:\n    input()\n  except:\n    pass\n", "__main__", 32),
-        (SOLUTION + "exit()\n", "__main__", 30),
         (SOLUTION.replace("card in cards:", "card in cards"), "SyntaxError", 15),
         (SOLUTION.replace("findWinner", "findwinner"), "`findwinner`", 25),
         (SOLUTION.replace("class ThirtyOne", "class Thirtyone"), "`Thirtyone`", 24),
@@ -114,8 +112,7 @@ def test_a_cause_that_stops_everything_is_reported_once_with_its_line(grade, tex
     outcome, result = grade(text)
     (failure,) = failures(outcome).values()
     assert words in failure.message + failure.remedy
-    offset = SOLUTION.count("\n") - 29 if line >= 30 else 0
-    assert failure.frames[-1].line == line + offset
+    assert failure.frames[-1].line == line
     assert (result.status, result.correctness, result.out_of) == ("graded", 0, 100)
 
 

@@ -1,4 +1,5 @@
 import json
+import sys
 import textwrap
 
 import pytest
@@ -6,8 +7,8 @@ import support
 
 from grader.kit.load import load_kit
 
-FILES = {"c": "lab.c", "cpp": "lab.cpp", "java": "Lab.java"}
-COMPILERS = {"c": "gcc", "cpp": "g++", "java": "javac"}
+FILES = {"python": "lab.py", "c": "lab.c", "cpp": "lab.cpp", "java": "Lab.java"}
+COMPILERS = {"python": sys.executable, "c": "gcc", "cpp": "g++", "java": "javac"}
 LIMITS = {"cpu_seconds": 0.3, "sleep_seconds": 0.5, "memory_mb": 64, "output_kb": 32}
 
 

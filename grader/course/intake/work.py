@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from grader.core.model import Submission
+from grader.core.model import LEFT_OUT, Submission
 from grader.course.intake import names
 from grader.course.intake.archives import MB, Allowance, open_archive
 from grader.course.intake.entries import MAX_DEPTH, DirEntry, TooLarge, Unreadable
@@ -47,7 +47,7 @@ def with_files(
         work.left_out = []
     if work.sign_of_work and not files and not work.problems:
         work.problems.append(f"There is `{work.sign_of_work}`, but no file that could be graded")
-    notes = [f"{remark}, so it was left out." for remark in work.left_out]
+    notes = [remark + LEFT_OUT for remark in work.left_out]
     problems = [f"{remark}." for remark in work.problems]
     if problems:
         problems = [*_first_few(problems), "Hand in the source files themselves, or a plain zip."]

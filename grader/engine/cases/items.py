@@ -38,7 +38,8 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         assert self._fixtures.student is not None
-        running.judge(self.entry, self.whole_case(), self._fixtures.student)
+        reference = self._fixtures.reference if self._fixtures.reference_language() else None
+        running.judge(self.entry, self.whole_case(), self._fixtures.student, reference)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.entry.line - 1, self.name

@@ -9,6 +9,7 @@ import math
 import re
 import string
 from decimal import Decimal
+from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
@@ -22,6 +23,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?
 _ANY_NUMBER = rf"(?<![\w.-])(?<!\d[eE]\+)({_NUMBER.pattern})(?!\w|\.\d)"
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _TOKEN_OR_SPACE = re.compile(r"\S+|\s+", re.ASCII)
+_MOST_SEARCHED = 20_000
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _ARITHMETIC = decimal.Context(prec=200, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN, traps=[])
 # The order of a sum may change a float's last digits, which is no fault of the student's.
@@ -46,7 +48,9 @@ class Matcher:
                 return None
             return "The expected text is a pattern (a regular expression)."
         if way == "contains":
-            return self._first_lacking(expected, actual)
+            line, done = self._lacking(expected, actual)
+            after = " after the lines before" if done else ""
+            return f"It lacks {_quoted(line)}{after}." if line else None
         if way == "lines":
             expected, actual = _trimmed(expected), _trimmed(actual)
         if self._folded(expected) == self._folded(actual):
@@ -81,6 +85,8 @@ class Matcher:
     def _numbers_agree(self, expected: float, actual: float) -> bool:
         if any(type(each) is float and not math.isfinite(each) for each in (expected, actual)):
             return same(expected, actual, nan_is_nan=True)
+        if self._settings.exact_integers and type(expected) is int:
+            return expected == actual
         if self._tolerant:
             a, b = (Decimal(repr(n) if type(n) is float else n) for n in (expected, actual))
             return self._within_tolerance(a, b)
@@ -97,15 +103,43 @@ class Matcher:
             allowed = max(self._absolute or Decimal(0), (self._relative or 0) * abs(expected))
             return gap.is_finite() and gap <= allowed
 
-    def _token_fault(self, expected: str, actual: str, token: re.Pattern[str]) -> str | None:
-        for wanted, found in zip_longest(token.findall(expected), token.finditer(actual)):
-            if found is None:
-                return f"It ends where {_quoted(wanted)} should come."
-            if wanted is None or not self._tokens_agree(wanted, found[0]):
-                line = actual.count("\n", 0, found.start()) + 1
-                instead = "the end" if wanted is None else _quoted(wanted)
-                return f"Line {line} has {_quoted(found[0])} where {instead} is expected."
+    def in_view(self, expected: str, actual: str) -> tuple[str, str]:
+        """The texts for a report, cut so that their first difference is one that counts."""
+        way = self._settings.compare
+        if way == "contains":
+            line, done = self._lacking(expected, actual)
+            return line, _most_like(line, actual[done:]) or actual
+        if way not in ("lines", "exact", "tokens"):
+            return expected, actual
+        sides = (expected, actual) if way != "lines" else (_trimmed(expected), _trimmed(actual))
+        pair = self._first_unlike(*sides, _TOKEN if way == "tokens" else _TOKEN_OR_SPACE)
+        if pair is None:
+            return expected, actual
+        cuts = [each.start() if each else len(text) for each, text in zip(pair, sides, strict=True)]
+        if _trimmed(sides[0][: cuts[0]]) == _trimmed(sides[1][: cuts[1]]) and way != "tokens":
+            return expected, actual
+        if sides[0][: cuts[0]] == sides[1][: cuts[1]]:
+            return expected, actual
+        lead = "… what comes before this is accepted …\n"
+        return lead + sides[0][cuts[0] :], lead + sides[1][cuts[1] :]
+
+    def _first_unlike(
+        self, expected: str, actual: str, token: re.Pattern[str]
+    ) -> tuple[re.Match[str] | None, re.Match[str] | None] | None:
+        for wanted, found in zip_longest(token.finditer(expected), token.finditer(actual)):
+            if not (wanted and found and self._tokens_agree(wanted[0], found[0])):
+                return wanted, found
         return None
+
+    def _token_fault(self, expected: str, actual: str, token: re.Pattern[str]) -> str | None:
+        pair = self._first_unlike(expected, actual, token)
+        if pair is None:
+            return None
+        instead, found = _quoted(pair[0][0]) if pair[0] else "the end", pair[1]
+        if found is None:
+            return f"It ends where {instead} should come."
+        line = actual.count("\n", 0, found.start()) + 1
+        return f"Line {line} has {_quoted(found[0])} where {instead} is expected."
 
     def _tokens_agree(self, wanted: str, found: str) -> bool:
         if self._folded(wanted) == self._folded(found):
@@ -113,17 +147,19 @@ class Matcher:
         if not (self._tolerant and _NUMBER.fullmatch(wanted) and _NUMBER.fullmatch(found)):
             return False
         number = _ARITHMETIC.create_decimal
+        if self._settings.exact_integers and wanted.lstrip("+-").isdigit():
+            return number(wanted) == number(found)
         return self._within_tolerance(number(wanted), number(found))
 
-    def _first_lacking(self, expected: str, actual: str) -> str | None:
+    def _lacking(self, expected: str, actual: str) -> tuple[str, int]:
         """Each expected line must come in turn, and not as a piece of a longer word or number."""
         text, done = self._folded(actual), 0
         for line in filter(None, map(str.strip, expected.split("\n"))):
             end = self._end_of(line, text, done)
             if end is None:
-                return f"It lacks {_quoted(line)}{' after the lines before' if done else ''}."
+                return line, done
             done = end
-        return None
+        return "", done
 
     def _end_of(self, line: str, text: str, start: int) -> int | None:
         """Where the first occurrence ends. Under a tolerance, its numbers need only be near."""
@@ -158,5 +194,17 @@ def _trimmed(text: str) -> str:
     return "\n".join(line.rstrip() for line in text.split("\n")).rstrip("\n")
 
 
+def _most_like(line: str, text: str) -> str:
+    """The stretch of one line of `text` that was plainly meant to be `line`, if there is one."""
+    text = text[:_MOST_SEARCHED]
+    found = SequenceMatcher(None, line[:500], text, autojunk=False).find_longest_match()
+    if found.size < max(4, len(line[:500]) // 4):
+        return ""
+    first, last = text.rfind("\n", 0, found.b) + 1, f"{text}\n".index("\n", found.b + found.size)
+    start = max(first, found.b - found.a)
+    opening = text.rfind(line[:3], first, found.b + 3) if found.a else start
+    return text[start if text.startswith(line[:3], start) or opening < 0 else opening : last]
+
+
 def _quoted(token: str) -> str:
-    return f"`{clip(token, 60)}`" if token.strip() else show(token)
+    return f"`{clip(token, 160)}`" if token.strip() else show(token)

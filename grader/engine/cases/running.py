@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -12,6 +12,7 @@ from grader.engine.asserts import AssertFailure, Comparison, awaited
 from grader.engine.cases import calls
 from grader.engine.cases.document import Value
 from grader.engine.cases.matching import Matcher
+from grader.engine.cases.prompts import without_prompts
 from grader.engine.cases.reading import Entry
 from grader.engine.cases.schema import Case, Step, blanks
 from grader.engine.driver import Driver
@@ -27,11 +28,16 @@ class NoAnswer(Exception):
     """The reference gives nothing that this case could expect."""
 
 
-def judge(entry: Entry, case: Case, student: Driver) -> None:
+def judge(
+    entry: Entry, case: Case, student: Driver, reference: Callable[[], Driver] | None
+) -> None:
     """Raise unless the student's program does what `case`, which has no blanks, expects."""
     matcher = Matcher(case, decode_output(entry.typed))
     if not case.plan:
-        _judge_run(case, _run(entry, student), entry, matcher)
+        run = _run(entry, student)
+        _judge_run(case, run, entry, matcher)
+        if case.compare == "contains" and case.output and entry.typed:
+            _insist_on_answer(case.output, run, entry, matcher, student, reference)
         return
     scope = _scope(entry, student)
     for step in case.plan:
@@ -183,11 +189,40 @@ def _judge_run(case: Case, run: Run, entry: Entry, matcher: Matcher) -> None:
         )
 
 
+def _insist_on_answer(
+    expected: str,
+    run: Run,
+    entry: Entry,
+    matcher: Matcher,
+    student: Driver,
+    reference: Callable[[], Driver] | None,
+) -> None:
+    """Text in a prompt is no answer, unless the reference has it only in a prompt too."""
+    whole = {line.strip() for line in run.stdout.split("\n")}
+    lines = [line for line in map(str.strip, expected.split("\n")) if line and line not in whole]
+    answers = without_prompts(run.stdout, entry, student) if lines else ""
+    lines = [line for line in lines if matcher.text_fault(line, answers) is not None]
+    if lines and reference:
+        proper = without_prompts(_run(entry, reference()).stdout, entry, reference())
+        lines = [line for line in lines if matcher.text_fault(line, proper) is None]
+    elif lines:  # on a student's machine, only a number is surely not meant as a prompt
+        lines = [line for line in lines if not any(map(str.isalpha, line))]
+    if lines:
+        _fail(
+            f"Your program printed `{clip(lines[0], 160)}` only in a prompt, not as its answer.",
+            expected=expected,
+            actual=str(run.stdout),
+            is_text=True,
+            remedy="Work the answer out from the input, and print it after reading.",
+        )
+
+
 def _judge_text(subject: str, expected: str, actual: str, matcher: Matcher) -> None:
     remark = matcher.text_fault(expected, actual)
     if remark is not None:
         message = f"{subject} something else than expected. {remark}".strip()
-        _fail(message, expected=expected, actual=str(actual), is_text=True)
+        wanted, found = matcher.in_view(expected, str(actual))
+        _fail(message, expected=wanted, actual=found, is_text=True)
 
 
 def _fail(message: str, **details: Any) -> NoReturn:

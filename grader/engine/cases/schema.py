@@ -97,6 +97,7 @@ class Settings(Options):
     tolerance: Tolerance | None = None
     absolute_tolerance: Tolerance | None = None
     relative_tolerance: Tolerance | None = None
+    exact_integers: bool = False  # the tolerances hold only where a fraction is expected
     args: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
     files: NamedFiles = Field({})
     exit: Annotated[str, AfterValidator(_exit)] | None = None

@@ -21,6 +21,7 @@ LANGUAGE = Language(
     __package__,
     endings=(".c",),
     signs=r"#\s*include\s*<\w+\.h>",
+    unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
     compiler="gcc",
     self_test=("double.c", _DOUBLE),
     syntax=SYNTAX,

@@ -284,6 +284,8 @@ def undeclared(thing: str) -> KitError:
 
 def _is_untouched(job: Job, given: Files) -> bool:
     """Whether the scratch folder holds just what it was given."""
+    if any(name.startswith("../") for name in given):
+        return False  # it may have written up there too
     folders = {parent for name in given for parent in (job.folder / name).parents}
     try:
         for path in job.folder.rglob("*") if given else job.folder.iterdir():

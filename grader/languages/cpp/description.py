@@ -22,6 +22,7 @@ LANGUAGE = Language(
     endings=(".cpp", ".cc", ".cxx", ".c++", ".C"),
     signs=r"#\s*include\s*<\w+>",
     header_endings=(".h", ".hh", ".hpp", ".hxx"),
+    unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
     compiler="g++",
     self_test=("double.cpp", _DOUBLE),
     syntax=SYNTAX,

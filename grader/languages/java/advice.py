@@ -13,7 +13,7 @@ from grader.kit.schema import Limits
 from grader.languages.base import Raised
 from grader.languages.compiled.wire import Malformed, Thrown
 from grader.languages.exit_reasons import over_limit
-from grader.sandbox.job import Meter
+from grader.sandbox.job import REACH_OUTSIDE, START_PROGRAM, USE_NETWORK, Meter
 
 REMEDIES = (
     (r"symbol: +(?:class|variable) (Scanner|Arrays|(?:Array|Linked)?List|(?:Hash|Tree)?(?:Map|Set)"
@@ -68,8 +68,14 @@ _EXCEPTIONS: Mapping[str, tuple[str, tuple[str, ...]]] = {
         ("RecursionError",),
     ),
     "IllegalStateException": ("", ("RuntimeError",)),
-    "HeadlessException": ("There is no screen here. Use System.in and System.out.", ()),
 }
+REFUSAL_SIGNS = (
+    (r"Cannot run program", START_PROGRAM),
+    (r"SocketException|UnknownHostException|ConnectException", USE_NETWORK),
+    (r"AccessDeniedException|\(Permission denied\)", REACH_OUTSIDE),
+    (r"HeadlessException|UnsatisfiedLinkError", "open a window"),
+    (r"java\.io\.Console|System\.console", "use a terminal, so `System.console()` is null"),
+)
 _IDENTITY = re.compile(r"@[0-9a-f]{5,8}\b")
 
 

@@ -42,7 +42,7 @@ JVM_FLAGS = """-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ActiveProcessorCount
 # Joining strings in the old way spares each run the start-up of method handles.
 _JAVAC_FLAGS = ("-proc:none", "-implicit:none", "-g", "-XDstringConcat=inline")
 _RUNTIME = Path(__file__).with_name("runtime")
-_HARNESS = ("Bundle.java", "EntryPoint.java", "Server.java", "Values.java", "Whole.java")
+_HARNESS = [f"{name}.java" for name in "Bundle EntryPoint Keyboard Server Values Whole".split()]
 _TEXT = ValueType("str")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 import posixpath
+import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -22,7 +23,7 @@ from grader.languages.compiled.wire import Malformed, Thrown
 from grader.languages.exit_reasons import abnormal_end
 from grader.languages.java import advice
 from grader.languages.java.jdk import JVM_FLAGS, JVM_MEMORY_MB, JVM_THREADS, Jdk
-from grader.sandbox.job import Exit, Job, Meter, Runner, SandboxError, Spec
+from grader.sandbox.job import USE_NETWORK, Exit, Job, Meter, Runner, SandboxError, Spec
 
 NO_MAIN = Failure(
     "build",
@@ -32,8 +33,9 @@ NO_MAIN = Failure(
 _BUNDLE = "labgrader.classes"
 _THREW = b"\n[labgrader threw] "
 _TYPES = {"int": "int", "long": "long", "float": "double", "bool": "boolean", "str": "String"}
+# Code that asks how much input there is, or takes it in one block, expects a file behind it.
+_READS_AHEAD = re.compile(r"\.(?:ready|available)\s*\(|\.read\s*\(\s*\w")
 _RUN_FLAGS = (
-    "-Xss8m",
     "-XX:-OmitStackTraceInFastThrow",  # or an exception loses its line once it is common
     "-Dsun.reflect.inflationThreshold=2000000000",
     "-Djdk.reflect.useNativeAccessorOnly=true",
@@ -41,6 +43,8 @@ _RUN_FLAGS = (
 
 
 class JavaProgram(Program):
+    refusal_signs = advice.REFUSAL_SIGNS
+
     def __init__(
         self,
         work: Work,
@@ -62,7 +66,9 @@ class JavaProgram(Program):
         limits = self.lab.settings.limits
         heap = (f"-Xmx{limits.memory_mb}m", f"-Xmn{min(16, limits.memory_mb // 8)}m")
         opens = ["--add-opens=java.base/java.io=ALL-UNNAMED"] if main == "Server" else []
-        java = (self._jdk.java, *JVM_FLAGS, *_RUN_FLAGS, *heap, *opens, "-cp", self._harness)
+        piped = any(_READS_AHEAD.search(each.text) for each in self._sources)
+        own = (f"-Xss{limits.stack_mb}m", f"-Dlabgrader.piped={piped}", *heap, *opens)
+        java = (self._jdk.java, *JVM_FLAGS, *_RUN_FLAGS, *own, "-cp", self._harness)
         return Spec(
             limits,
             argv=(*java, f"labgrader.{main}", _BUNDLE, *args),
@@ -71,8 +77,13 @@ class JavaProgram(Program):
             cap_address_space=False,
             spare_memory_mb=JVM_MEMORY_MB,
             spare_processes=JVM_THREADS,
+            refusals=self.refusals,
             **options,
         )
+
+    def with_refusal(self, failure: Failure | None) -> Failure | None:
+        self.refusals.discard(USE_NETWORK)  # the JVM tries for itself, before it opens a file
+        return super().with_refusal(failure)
 
     def prove(self) -> None:
         """See that every entry point is there. The process serves the first test as well."""

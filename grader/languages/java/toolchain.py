@@ -17,9 +17,9 @@ from grader.languages.java.advice import REMEDIES
 from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import Javac, current_jdk
 from grader.languages.java.program import NO_MAIN, JavaProgram
+from grader.languages.java.rewriting import bare, in_package, package_of, seeded, where_expected
 from grader.sandbox.job import Runner
 
-_PACKAGE = re.compile(r"\A\s*package\s+[\w.]+\s*;")
 _MAIN = re.compile(r"\bvoid\s+main\s*\(")
 _QUALIFIER = re.compile(r"\bjava\.(?:lang|util)\.(?=[A-Z])")
 
@@ -36,16 +36,25 @@ class Java(Toolchain):
         sources = _all_sources(work, lab, driver)
         javac = Javac.of(build_cache(runner), jdk, lab)
         compiled = javac.compile(sources)
+        if compiled.errors and any(each.name in lab.support for each in sources):
+            moved = [
+                where_expected(s, work.sources) if s.name in lab.support else s for s in sources
+            ]
+            if len((again := javac.compile(moved)).errors) < len(compiled.errors):
+                sources, compiled = moved, again
         if compiled.errors:
             raise Fault(_compile_failure(compiled.errors, sources))
+        staff = [_in_package_of(work.main, driver)] if driver else []
         if driver:  # only now, so that the student's errors can't quote it
-            compiled = javac.compile([*sources, _in_package_of(work.main, driver)])
+            compiled = javac.compile([*sources, *staff])
             if compiled.errors:
                 raise Fault(driver_mismatch("\n".join(said for _, _, said in compiled.errors)))
         if not (
             lab.signatures or lab.languages[work.language].driver or any(map(_has_main, sources))
         ):
             raise Fault(NO_MAIN)
+        if (steady := seeded(sources)) and not (again := javac.compile(steady + staff)).errors:
+            compiled = again
         harness = str(javac.harness())
         return JavaProgram(work, lab, runner, jdk, harness, sources, compiled.classes)
 
@@ -72,7 +81,7 @@ def _needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
     unused.sort(key=lambda each: each.name[:-5].rpartition("/")[2] not in declares[each])
     known = {name for each in found for name in declares[each]}
     for source in found:
-        words = set(re.findall(r"\w+", _bare(source)))
+        words = set(re.findall(r"\w+", bare(source)))
         for each in unused:
             if declares[each] & words and not declares[each] & known:
                 found.append(each)
@@ -88,18 +97,13 @@ def _declared(source: Source) -> set[str]:
     return names or {source.name[:-5].rpartition("/")[2]}
 
 
-def _bare(source: Source) -> str:
-    return syntax.read(SYNTAX, source.text).bare
-
-
 def _has_main(source: Source) -> bool:
-    return bool(_MAIN.search(_bare(source)))
+    return bool(_MAIN.search(bare(source)))
 
 
 def _in_package_of(main: Source, driver: Source) -> Source:
-    package = _PACKAGE.match(_bare(main))
-    line = package[0] if package and not _PACKAGE.match(_bare(driver)) else ""
-    return Source("labgrader_driver.java", f"{' '.join(line.split())} {driver.text}")
+    placed = in_package(driver, package_of(driver) or package_of(main))
+    return Source("labgrader_driver.java", placed.text)
 
 
 def _compile_failure(errors: Sequence[tuple[int, int, str]], sources: Sequence[Source]) -> Failure:

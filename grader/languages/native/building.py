@@ -41,6 +41,8 @@ _GOLD_FLAGS = ("-fuse-ld=gold", "-fno-use-linker-plugin", f"-specs=./{_SPECS}")
 _BUILD_LIMITS = ("build_seconds", "build_memory_mb")
 _SANITIZER_ALLOWANCE = 2  # times the lab's limits, which are meant for a plain build
 _LINK_ONLY = ("-l", "-L", "-Wl,")
+_STRICT = ("-Werror", "-pedantic-errors")
+_C90 = re.compile(r"-ansi|-std=(?:c|gnu)(?:89|90)|-std=iso9899:199[04]\w*")
 _EXHAUSTED: tuple[tuple[Breach, re.Pattern[str]], ...] = (
     ("memory", re.compile(r"(?m)^(?:\S+: out of memory|virtual memory exhausted|LLVM ERROR: out)")),
     ("disk", re.compile(r"File size limit exceeded|File too large|relocation (?:trunc|overflow)")),
@@ -104,9 +106,18 @@ class Builder:
         self.folders = [f[2:] for f in flags if f[:2] in ("-I", "-L") and os.path.isabs(f[2:])]
         self.folder = cache.runner.new_folder()  # of its binaries, whichever process builds them
         self.names = [source.name for source in self._sources]
+        mains = (units.main_without_code(work.language, each) for each in self._sources)
+        main_type = "" if self._has_driver else next(filter(None, mains), "")
+        self.has_void_main = main_type == "void"
+        # From C99 on, a `main` that just ends gives 0. macOS's linker can't wrap a function.
+        lacks_code = self.has_void_main or (main_type and any(map(_C90.fullmatch, flags)))
+        self._wraps_main = bool(lacks_code) and sys.platform != "darwin"
 
     def build(self, sanitize: bool, *, warnings: bool = True) -> Binary:
         """Raises Fault if the student's code is to blame."""
+        if warnings and any(flag.startswith(_STRICT) for flag in self._flags):
+            self._compile_as_the_course_does()
+            warnings = False
         inputs = self._inputs(sanitize, whole=True)
         if self._driver:
             inputs.add_driver(self._driver, self._compiler.language)
@@ -114,6 +125,11 @@ class Builder:
         if sanitize:
             roomier = {name: _SANITIZER_ALLOWANCE * getattr(limits, name) for name in _BUILD_LIMITS}
             limits = limits.model_copy(update=roomier)
+        if self._wraps_main:
+            inputs.objects.append(
+                compile_support(self._cache, self._compiler, RUNTIME / "void_main.c")
+            )
+            inputs.arguments.append("-Wl,--wrap=main")
         with self._link(inputs, sanitize, limits, warnings) as job:
             if job.exit == Exit(0):
                 return self._take(job, sanitize)
@@ -122,6 +138,23 @@ class Builder:
                 raise Fault(self._failure(job, sanitize))
         self._gold = False  # the rubric may have a flag that only the usual linker knows
         return self.build(sanitize, warnings=warnings)
+
+    def _compile_as_the_course_does(self) -> None:
+        """Our own flags and files hide some warnings and cause others, so they have no say."""
+        language, files = self._work.language, student_files(self._work, self._sources)
+        names = [f"./{unit.name}" for unit in units.units(language, self._sources)]
+        if self._driver and f'{self._work.main.name}"' in self._driver.text:
+            inputs = Inputs(files)  # the student's file is compiled as a part of the driver
+            inputs.add_units(language, self._sources, keep_main=False)
+            inputs.add_driver(self._driver, self._compiler.language)
+        else:
+            inputs = Inputs(files, ["-x", self._compiler.language, *names])
+        with self._compile(inputs, None, self._lab.settings.limits, ["-S"]) as job:
+            if job.exit != Exit(0):
+                self.insist_on_toolchain(False)
+                errors = advice.read_errors(job.text(job.stdout), self.names)
+                is_own = not inputs.typed or (errors and "-Werror" in errors[0].message)
+                raise Fault(self._own_failure(job) if is_own else self._failure(job, False))
 
     def insist_on_toolchain(self, sanitize: bool) -> None:
         """Before a student is blamed, see that a correct program builds and runs in this way."""
@@ -168,9 +201,11 @@ class Builder:
             said = clip(job.text(job.stderr).strip(), 400) or "the program did not run"
             return "" if job.exit == Exit(0) else said
 
-    def _compile_flags(self, sanitize: bool) -> list[str]:
+    def _compile_flags(self, sanitize: bool | None) -> list[str]:
+        """With None, only the course's own, and those that shape the messages."""
         own = [flag for flag in self._flags if not flag.startswith(_LINK_ONLY)]
         fill = self._compiler.fill_flags(junk=sanitize or self.always_junk)
+        fill = [] if sanitize is None else fill
         return [*self._compiler.flags, *fill, *own, *(SANITIZE_FLAGS if sanitize else ())]
 
     def _inputs(self, sanitize: bool, *, whole: bool) -> Inputs:
@@ -223,7 +258,7 @@ class Builder:
         return self._compile(inputs, sanitize, limits, options)
 
     def _compile(
-        self, inputs: Inputs, sanitize: bool, limits: Limits, options: Sequence[str]
+        self, inputs: Inputs, sanitize: bool | None, limits: Limits, options: Sequence[str]
     ) -> AbstractContextManager[Job]:
         argv = [self._compiler.path, *self._compile_flags(sanitize), "-iquote", "."]
         return self._cache.run(

@@ -84,7 +84,7 @@ def all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
     others = [
         Source(name, decode(content))
         for name, content in work.data.items()
-        if name in lab.support or units.is_unit(language, name)
+        if name in lab.support or (units.is_unit(language, name) and not name.startswith("../"))
     ]
     needs_main = not lab.languages[language].driver and not lab.signatures
     if needs_main and others and not any(units.has_main(language, s) for s in sources):
@@ -100,13 +100,16 @@ def student_files(work: Work, sources: Sequence[Source]) -> dict[str, bytes]:
     files = {
         name: content
         for name, content in work.data.items()
-        if not name.startswith(OURS) and ".gch" not in name and not name.endswith(".pch")
+        if not name.startswith((OURS, "../")) and ".gch" not in name and not name.endswith(".pch")
     }
     files |= {source.name: f"{source.text}\n".encode(errors="replace") for source in sources}
     for source in sources if sys.platform == "linux" else ():
         for path, meant in units.includes(work.language, source, sources):
             clashes = any(f"{n}/".startswith(f"{path}/") or path.startswith(f"{n}/") for n in files)
             if not clashes:
-                target = posixpath.relpath(meant.name, posixpath.dirname(path) or ".")
+                # From above the work's folder, the name is found through `-iquote .`.
+                above = path.startswith("../")
+                folder = "." if above else posixpath.dirname(path) or "."
+                target = posixpath.relpath(meant.name, folder)
                 files[path] = f'#include "{target}"\n'.encode()
     return files

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import platform
 import re
 import struct
 import sys
@@ -33,11 +34,14 @@ from grader.languages.native.advice import NO_MAIN
 from grader.languages.native.building import Binary, Builder, compile_support
 from grader.languages.native.compilers import Compiler, find_compiler, install_advice
 from grader.languages.native.connection import NativeConnection, SecondOpinion
-from grader.languages.native.harness import Harness
+from grader.languages.native.harness import RUNTIME, Harness
 from grader.languages.native.sanitizers import JUNK_HEAP, program_spec
 from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
 
 _NO_MAIN = b"[labgrader no main]"
+_STEADY = RUNTIME / "randomness" / "steady.c"
+_SEEDS = re.compile(r"\b(?:srand\w*|random_device|mt19937\w*|minstd_rand0?|\w+_engine|getrandom)\b")
+_VOID_MAIN = "`void main` is not standard C and gives no exit code. Write `int main(void)`."
 _LOADED = 1  # ELF's PT_LOAD
 _PLACE = re.compile(r"(.+):(\d{1,9})(?: \(discriminator \d+\))?")
 
@@ -51,6 +55,10 @@ class NativeProgram(Program):
         self._stands_in = False  # the sanitized build serves the plain checks too
         self._binaries: dict[bool, Binary] = {}
         self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
+        code = "\n".join(each.text for each in work.sources)
+        self._is_seeded = bool(_SEEDS.search(code)) and "thread" not in code
+        if self._builder.has_void_main:
+            self.notes.append(_VOID_MAIN)
 
     def compile(self) -> None:
         """The build check, on whichever kind of binary most checks will use."""
@@ -95,6 +103,10 @@ class NativeProgram(Program):
     ) -> Spec:
         """`env` and `readable` add to what the program needs; other options are those of Spec."""
         binary = self.binary(sanitize)
+        env = options.pop("env", {})
+        if self._is_seeded and "LD_PRELOAD" not in env and platform.libc_ver()[0] == "glibc":
+            library = self.support(_STEADY, ("-shared", "-O1", "-ldl"))
+            env, readable = {**env, "LD_PRELOAD": str(library)}, (*readable, str(library.parent))
         return program_spec(
             binary.path,
             binary.sanitized,
@@ -102,6 +114,8 @@ class NativeProgram(Program):
             (*self.compiler.libraries, *self._builder.folders, *readable),
             args,
             files={**self.work.data, **(files or {})},
+            env=env,
+            refusals=self.refusals,
             **options,
         )
 

@@ -12,6 +12,7 @@ from grader.core.model import Source
 
 _INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]{1,500})[">]')
 _MAIN = re.compile(r"(?<![\w.:>])main\s*\([^(){};]{0,200}\)\s*(?:->\s*int\s*)?(?:try\s*)?\{")
+_MOST_UP = 5
 _EXTERN = re.compile(r"\bextern\b[^;(){}]{1,200}?(\w+)\s*(?:\[[^;]{0,100})?;")
 
 
@@ -23,6 +24,20 @@ def read(language: str, source: Source) -> syntax.Code:
 
 def has_main(language: str, source: Source) -> bool:
     return bool(_MAIN.search(read(language, source).bare))
+
+
+def main_without_code(language: str, source: Source) -> str:
+    """The result type of a `main` that never returns a value, or else nothing."""
+    code = read(language, source).bare
+    head = _MAIN.search(code)
+    if head is None or code[: head.start()].split()[-1:] == ["void"]:
+        return "void" if head else ""
+    depth = 1
+    for token in re.findall(r"[{}]|\breturn\s*[^\s;]", code[head.end() :]):
+        depth += {"{": 1, "}": -1}.get(token, 0)
+        if not depth or token.startswith("return"):
+            break
+    return "" if depth else "int"
 
 
 def is_unit(language: str, name: str) -> bool:
@@ -45,6 +60,13 @@ def includes(
             if found:
                 yield path, found
                 break
+        else:
+            # A project keeps its headers apart: `../include/deck.h`, or `deck.h` with `-Iinclude`.
+            tail = "/" + re.sub(r"^(?:\.\.?/)+", "", spelt.replace("\\", "/")).casefold()
+            far = [each for name, each in loose.items() if f"/{name}".endswith(tail)]
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(source.name), spelt))
+            if far and f'"{spelt}"' in source.text and path.count("../") <= _MOST_UP:
+                yield path, far[0]
 
 
 def companions(language: str, start: Sequence[Source], others: Sequence[Source]) -> list[Source]:

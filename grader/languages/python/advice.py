@@ -12,11 +12,18 @@ from grader.core.text import clip, without_addresses
 from grader.kit.schema import Limits
 from grader.languages.exit_reasons import over_limit
 from grader.sandbox.guest.script import OUT_OF_TIME, TRACEBACK
-from grader.sandbox.job import Meter
+from grader.sandbox.job import CALL_SYSTEM, REACH_OUTSIDE, Meter
 
 MAIN_REMEDY = (
     'Put the lines that try out your code under `if __name__ == "__main__":`, so that they run '
     "only when you start the file yourself."
+)
+REFUSAL_SIGNS = (
+    (r"\[Errno 13\]", REACH_OUTSIDE),
+    (r"\[Errno (?:1|38)\]|can't start new thread", CALL_SYSTEM),
+    (r"TclError|No module named '_?(?:tkinter|turtle)|lib(?:tk|X)\w*[.\d]*\.so", "open a window"),
+    (r"No module named '(?:msvcrt|winsound|winreg)'", "use modules that only Windows has"),
+    (r"_curses|\(25, 'Inappropriate|\[Errno 25\]|/dev/tty", "use a terminal"),
 )
 # The first whose type and words match gives the remedy.
 _REMEDIES = (
@@ -39,7 +46,6 @@ _REMEDIES = (
     ("ModuleNotFoundError", "", "Use only the standard library and files that you hand in."),
     ("ImportError", "", "Check the name that is imported, and write `from file import name`."),
     ("FileNotFoundError", "", "Give just the file's name, with no folder of your own computer."),
-    ("PermissionError", "", "Your code may use only its own folder, and no network or programs."),
     ("SystemExit", "", "Give the result with `return`, and do not call `exit`."),
     ("Exception", "NoneType", "Something here is None. A function without `return` gives None, "
      "and so do methods such as `sort` and `append`."),

@@ -225,13 +225,17 @@ def _at_top_level(failure: Failure, files: Files) -> Failure:
         return failure
     place = f", at line {failure.frames[0].line}" if failure.frames else ""
     message = f"Your file stopped while it was being loaded{place}. {failure.message}"
-    trial_run = not any(
+    advice = [failure.remedy, MAIN_REMEDY] if is_trial_run(failure, files) else [failure.remedy]
+    return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
+
+
+def is_trial_run(failure: Failure, files: Files) -> bool:
+    """Whether loading stopped on a line that neither defines nor imports anything."""
+    return not any(
         _DEFINITION.match(line)
         for at in failure.frames[:1]
         for line in files.get(at.file, b"").split(b"\n")[at.line - 1 : at.line]
     )
-    advice = [failure.remedy, MAIN_REMEDY] if trial_run else [failure.remedy]
-    return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
 
 
 class _Arguments(wire.Encoder):

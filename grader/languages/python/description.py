@@ -22,6 +22,7 @@ LANGUAGE = Language(
     __package__,
     endings=(".py", ".pyw"),
     signs=r"(?m)^\s*(?:def|import|from|print)\b[^;{]*$",
+    unsteady=r"\b(?:id|time|time_ns|now|getpid|fork|perf_counter|monotonic)\(|threading|concurrent",
     self_test=("double.py", "print(2 * int(input()))\n"),
     syntax=SYNTAX,
     highlighter="python",

@@ -26,16 +26,20 @@ from grader.languages.base import (
 )
 from grader.languages.exit_reasons import abnormal_end
 from grader.languages.python import packages
-from grader.languages.python.advice import traceback_failure
-from grader.languages.python.connection import PythonConnection
+from grader.languages.python.advice import MAIN_REMEDY, REFUSAL_SIGNS, traceback_failure
+from grader.languages.python.connection import PythonConnection, is_trial_run
 from grader.languages.python.syntax import imported_words
 from grader.sandbox.job import Job, Meter, Runner, Spec
 
 _PAUSE = re.compile(rb"\s*input\([^()]*\)\s*(#.*)?")
+_NEEDS_A_USER = re.compile(r"calls `input\(\)`|raised (?:SystemExit|EOFError)")
+_MOST_SKIPPED = 20
 _CODING_LINE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*)[-\w.]+")
 
 
 class PythonProgram(Program):
+    refusal_signs = REFUSAL_SIGNS
+
     def __init__(self, work: Work, lab: Lab, runner: Runner) -> None:
         self.work, self.lab, self.runner = work, lab, runner
         # Sources are UTF-8 by now, whatever their first lines say.
@@ -47,6 +51,7 @@ class PythonProgram(Program):
         self.packages = linked.folder
         self.readable = (*runtime(), *linked.readable)
         self._loaded: PythonConnection | None = None
+        self._skipped: list[int] = []  # lines at the top level that keep the file from loading
 
     def spec(self, *guest: Any, files: Files | None = None, **options: Any) -> Spec:
         return Spec(
@@ -56,6 +61,7 @@ class PythonProgram(Program):
             readable=self.readable,
             env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"} if self.packages else {},
             spare_memory_mb=512 if self.packages else 32,
+            refusals=self.refusals,
             **options,
         )
 
@@ -68,12 +74,12 @@ class PythonProgram(Program):
 
     def _find_entry_points(self) -> None:
         meter = Meter.for_check(self.lab.settings.limits)
-        connection = self._loaded = self._open()
         if not self.lab.signatures:
-            connection.compile(meter)
+            self._loaded = self._open()
+            self._loaded.compile(meter)
             self.unload()
             return
-        connection.load(meter)
+        connection = self._load(meter)
         for signature in self.lab.signatures:
             self._find(connection, signature, meter)
 
@@ -81,9 +87,7 @@ class PythonProgram(Program):
         self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
     ) -> Connection:
         if files or not (self._loaded and self._loaded.reset(meter)):
-            self.unload()
-            self._loaded = self._open(files)
-            self._loaded.load(meter)
+            self._load(meter, files)
         connection, self._loaded = self._loaded, None
         assert connection is not None
         connection.wrap = wrap
@@ -120,6 +124,31 @@ class PythonProgram(Program):
             self._loaded.close()
             self._loaded = None
 
+    def _load(self, meter: Meter, files: Files | None = None) -> PythonConnection:
+        """Lines that ask for input or exit are passed over, so that the functions are graded."""
+        while True:
+            self._loaded = self._open(files)
+            try:
+                self._loaded.load(meter)
+                return self._loaded
+            except Fault as fault:
+                if len(self._skipped) >= _MOST_SKIPPED or not self._needs_a_user(fault.failure):
+                    raise
+                self._skipped.append(fault.failure.frames[0].line)
+                self.notes[:] = [
+                    f"Line {self._skipped[0]} of {self.work.main.name} needs a user or ends the "
+                    "program as soon as the file is loaded, so your functions were tested without "
+                    f"it. {MAIN_REMEDY}"
+                ]
+
+    def _needs_a_user(self, failure: Failure) -> bool:
+        if not failure.frames or not is_trial_run(failure, self.files):
+            return False
+        first, last = failure.frames[0], failure.frames[-1]
+        code = b"".join(self.files.get(last.file, b"").split(b"\n")[last.line - 1 : last.line])
+        is_new = first.file == self.work.main.name and first.line not in self._skipped
+        return is_new and bool(_NEEDS_A_USER.search(failure.message) or b"argv" in code)
+
     def _open(self, files: Files | None = None) -> PythonConnection:
         self.unload()
         most = self.lab.settings.limits.output_kb * 1024
@@ -131,6 +160,7 @@ class PythonProgram(Program):
             most,
             self.packages,
             prelude,
+            self._skipped,
             self.runner.can_fork,
             files=files,
             channel=True,
@@ -180,7 +210,12 @@ class Python(Toolchain):
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
         """The modules that the main file imports, however indirectly."""
-        unused = [source for source in others if source.name.endswith(".py")]
+        unused = [
+            source
+            for source in others
+            if source.name.endswith(".py")
+            and not ("/" in source.name and _is_far_namesake(source.name, main.text))
+        ]
         found = [main]
         for source in found:
             if unused:
@@ -191,6 +226,11 @@ class Python(Toolchain):
 
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
         return PythonProgram(work, lab, runner)
+
+
+def _is_far_namesake(file: str, text: str) -> bool:
+    """`import math` does not mean last week's `lab1/math.py`."""
+    return _module_name(file) in sys.stdlib_module_names and file.partition("/")[0] not in text
 
 
 def _module_name(file: str) -> str:

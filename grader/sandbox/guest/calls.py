@@ -5,6 +5,7 @@ The first process compiles the code and never runs it. Each check gets a fork of
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import gc
 import io
@@ -14,14 +15,16 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
-from . import frames, script, wire
+from . import frames, script, steady, wire
 from .objects import MOST_NAMES, Changes, Objects, lineage, operation
 
 PROGRESS_SECONDS = 0.03
+_PIPE_BYTES = 4096  # what a pipe holds on any system
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 Reply = dict[str, Any]
 
@@ -68,7 +71,7 @@ class _Input(io.RawIOBase):
 
 
 class Server:
-    def __init__(self, file: str, output_limit: int, prelude: str) -> None:
+    def __init__(self, file: str, output_limit: int, prelude: str, skipped: list[int]) -> None:
         self.file, self.output_limit, self.folder = file, output_limit, os.getcwd()
         self.written, self.printed, self.muted = 0, bytearray(), False
         self.typed: io.BytesIO | None = None
@@ -76,6 +79,8 @@ class Server:
         self._objects = Objects(ModuleType("unloaded"))
         self._name, self._prelude = os.path.splitext(os.path.basename(file))[0], prelude
         self._codes: list[CodeType] = []
+        self._skipped = skipped
+        self._after_skip: list[CodeType] = []
         self._seconds = 0.0
         # Move the channel off the standard streams before any student code can write to them.
         self._requests = os.dup(0)
@@ -146,23 +151,36 @@ class Server:
         os._exit(1)
 
     def compile(self) -> Reply:
-        given = [compile(self._prelude, "<given code>", "exec", dont_inherit=True)]
-        self._codes = self._codes or [*given, script.compile_file(self.file)]
+        if not self._codes:
+            given = compile(self._prelude, "<given code>", "exec", dont_inherit=True)
+            own = script.compile_file(self.file)
+            if self._skipped:
+                own, *self._after_skip = _without_trial_run(self.file, self._skipped)
+            self._codes = [given, own]
         return {}
 
     def load(self) -> Reply:
         if not self._codes:
             self.compile()
         pid = os.getpid()
-        script.prepare("")  # a fork seeds `random` anew
+        steady.fix_entropy()  # a fork seeds `random` anew
         module = script.new_module(self._name, self.file)
         self._objects = Objects(module)
         for code in self._codes:
             exec(code, vars(module))
+        for code in self._after_skip:
+            with contextlib.suppress(Exception):  # it may need what a skipped line would have read
+                exec(code, vars(module))
         return {"value": self._objects.describe(module), "pid": pid}
 
     def feed(self, text: str) -> Reply:
         self.typed = io.BytesIO(text.encode())
+        if len(data := text.encode()) <= _PIPE_BYTES:  # for code that reads `open(0)`
+            reading, writing = os.pipe()
+            os.write(writing, data)
+            os.dup2(reading, 0)
+            os.close(reading)
+            os.close(writing)
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_Input(self)), encoding="utf-8")
         return {}
 
@@ -255,9 +273,26 @@ class Server:
         self._replies.flush()
 
 
-def serve(file: str, output_limit: int, packages: str, prelude: str, forks: bool) -> int:
+def _without_trial_run(file: str, skipped: list[int]) -> Iterator[CodeType]:
+    """All that comes before the first skipped line, then each later definition or assignment."""
+    with open(file, "rb") as stream:
+        body = ast.parse(stream.read().decode(), file).body
+    hit = [
+        each for each in body if any(each.lineno <= n <= (each.end_lineno or 0) for n in skipped)
+    ]
+    cut = body.index(hit[0]) if hit else len(body)
+    kept = (*_DEFINITIONS, ast.Assign, ast.AnnAssign)
+    later = [[each] for each in body[cut:] if isinstance(each, kept) and each not in hit]
+    futures = [each for each in body if getattr(each, "module", "") == "__future__"]
+    for statements in (body[:cut], *(futures + each for each in later)):
+        yield compile(ast.Module(statements, []), file, "exec", dont_inherit=True)
+
+
+def serve(
+    file: str, output_limit: int, packages: str, prelude: str, skipped: list[int], forks: bool
+) -> int:
     script.prepare(packages)
-    server = Server(file, output_limit, prelude)
+    server = Server(file, output_limit, prelude, skipped)
     if forks:
         server.fork_for_each_check()
     server.serve()

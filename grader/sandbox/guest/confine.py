@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import marshal
 import os
@@ -9,6 +10,7 @@ import resource
 import signal
 import socket
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 # The filter lets only this descriptor pass descriptors on. It lies above the job's limit of open
@@ -19,8 +21,10 @@ OWN_PID = 0x7FFF_FF01  # stands for the job's process id in the filter
 MAX_ORDERS = 2**17
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
+_PR_CAPBSET_DROP = 24
 _NEWIPC, _NEWUSER, _NEWNET = 0x0800_0000, 0x1000_0000, 0x4000_0000
 _ADDR_NO_RANDOMIZE = 0x0004_0000
+_MOST_STACK = 2**30
 _CAPABILITY_VERSION = 0x2008_0522
 _CAP_DAC_READ_SEARCH = 1 << 2
 _SET_MODE_FILTER, _FLAG_NEW_LISTENER = 1, 8
@@ -39,12 +43,41 @@ def checked(result: int) -> int:
     return result
 
 
+def usual_thread_stacks() -> None:
+    """The C library sized them by the stack that this process was started with."""
+    attributes = ctypes.create_string_buffer(128)
+    libc.pthread_attr_init(attributes)
+    libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(8 * 2**20))
+    libc.pthread_setattr_default_np(attributes)
+
+
+def bound_capabilities() -> None:
+    """Root would regain them at `exec`, and the kernel then makes addresses random again."""
+    for number in range(64):
+        if 1 << number != _CAP_DAC_READ_SEARCH:
+            _prctl(_PR_CAPBSET_DROP, number, 0, 0, 0)
+
+
 def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+@contextlib.contextmanager
+def launcher_layout() -> Iterator[None]:
+    """Start a process in here, and its forks have fixed addresses and room for any `stack_mb`."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    most = _MOST_STACK if hard < 0 else min(hard, _MOST_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (most, hard))
+    before = libc.personality(_ADDR_NO_RANDOMIZE)
+    try:
+        yield
+    finally:
+        libc.personality(before)
+        resource.setrlimit(resource.RLIMIT_STACK, (soft, hard))
 
 
 def enter_namespaces() -> bool:

@@ -35,7 +35,9 @@ def main(control_fd: int, root: str) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: sys.exit())
         confine.adopt_orphans()
+        confine.usual_thread_stacks()
         in_namespaces = confine.enter_namespaces()
+        confine.bound_capabilities()
         _warm_up()
         control.send(marshal.dumps(in_namespaces))
         _serve(control, jobs)
@@ -96,7 +98,7 @@ def _become_job(setup_fd: int, launcher: int) -> None:
                 signal.signal(number, signal.SIG_DFL)
             os.execve(orders["argv"][0], orders["argv"], orders["env"])
         os.environ.update(orders["env"])
-        code = start.run_guest(*orders["guest"])
+        code = start.run_guest(orders["stack_mb"], *orders["guest"])
     except Exception as error:
         os.write(2, f"{start.NOT_STARTED}{error}".encode(errors="replace"))
     finally:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import atexit
+import builtins
 import contextlib
 import gc
 import io
 import os
-import random
 import signal
 import sys
 from types import CodeType, ModuleType
 
-from . import frames
+from . import frames, steady
 
 TRACEBACK = "Traceback (most recent call last):"
 OUT_OF_TIME = "OutOfTime"
@@ -20,6 +20,7 @@ OUT_OF_TIME = "OutOfTime"
 
 def run(file: str, arguments: list[str], seconds: float, packages: str = "") -> int:
     folder = begin(file, arguments, seconds, packages, keyboard=io.FileIO(0, closefd=False))
+    steady.fix_entropy()
     return run_as_main(file, folder)
 
 
@@ -52,7 +53,6 @@ def open_streams(keyboard: io.RawIOBase) -> None:
 def prepare(packages: str) -> None:
     if packages:
         sys.path.append(packages)
-    random.seed(0)  # so that a program which draws at random is still marked alike every time
 
 
 def unbuffered(raw: io.RawIOBase) -> io.TextIOWrapper:
@@ -80,6 +80,7 @@ def new_module(name: str, file: str) -> ModuleType:
 def run_as_main(file: str, folder: str, code: CodeType | None = None) -> int:
     """Run to the end as the interpreter would, and give the exit code."""
     module = new_module("__main__", file)
+    vars(module)["__builtins__"] = builtins
     status = 0
     try:
         exec(code or compile_file(file), vars(module))

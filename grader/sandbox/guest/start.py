@@ -9,9 +9,13 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import calls, plays, script
+from . import calls, plays, script, steady
 
 NOT_STARTED = "grader could not start the job: "
+# A plain interpreter has loaded these before it looks at the program's folder.
+_ALWAYS_LOADED = "__main__ _guest abc codecs encodings genericpath io os site stat".split()
+_OWN_FRAMES = 12
+_FRAMES_PER_MB = 4000
 
 
 def _probe() -> int:
@@ -29,11 +33,27 @@ GUESTS: dict[str, Callable[..., int]] = {
 }
 
 
-def run_guest(name: str, *arguments: Any) -> int:
+def run_guest(stack_mb: int, name: str, *arguments: Any) -> int:
     sys.dont_write_bytecode = True
     site.setquit()  # beginners call exit()
+    site.sethelper()
     sys.path.insert(0, os.getcwd())
+    _yield_to_own_modules()
+    steady.fix_hashes()
+    sys.setrecursionlimit(stack_mb * _FRAMES_PER_MB if stack_mb > 8 else 1000 + _OWN_FRAMES)
     return GUESTS[name](*arguments)
+
+
+def _yield_to_own_modules() -> None:
+    """A student's `random.py` comes before the library's, though we have loaded that already."""
+    own = {
+        name.removesuffix(".py")
+        for name in os.listdir()
+        if name.endswith(".py") or os.path.isfile(f"{name}/__init__.py")
+    }
+    if own := own.intersection(sys.modules).difference(_ALWAYS_LOADED, sys.builtin_module_names):
+        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+            del sys.modules[name]
 
 
 def main(orders: str) -> None:

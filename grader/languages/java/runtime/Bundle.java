@@ -1,6 +1,7 @@
 package labgrader;
 
 import java.io.*;
+import java.net.URL;
 import java.util.*;
 
 /** The student's classes. A new one of these gives them new static state. */
@@ -36,6 +37,21 @@ final class Bundle extends ClassLoader {
       if (wanted == null || simpleName(name).equals(wanted)) found.add(loadClass(name));
     }
     return found;
+  }
+
+  /** A resource lies among the work's files, with or without the folders of its package. */
+  @Override
+  protected URL findResource(String name) {
+    for (String rest = name; ; rest = rest.substring(rest.indexOf('/') + 1)) {
+      for (File file : new File[] {new File(rest), new File("resources", rest)}) {
+        try {
+          if (file.isFile()) return file.toURI().toURL();
+        } catch (IOException unusable) {
+          return null;
+        }
+      }
+      if (!rest.contains("/")) return null;
+    }
   }
 
   @Override

@@ -19,7 +19,7 @@ public final class Server {
   private final DataInputStream requests;
   private final OutputStream replies;
   private final Printing printing = new Printing();
-  private final Typing typing = new Typing();
+  private final Keyboard typing = new Keyboard(null); // it stays, since a Scanner may be kept
   private final Values pending = new Values();
   private final List<EntryPoint> entries = new ArrayList<>();
   private final List<Object> objects = new ArrayList<>();
@@ -70,7 +70,7 @@ public final class Server {
 
   private void start(ByteBuffer request) throws Exception {
     printing.most = request.getInt();
-    typing.text = InputStream.nullInputStream();
+    typing.text = new ByteArrayInputStream(new byte[0]);
     System.setIn(typing);
     System.setOut(new PrintStream(printing, true, "UTF-8"));
     System.setErr(System.out);
@@ -213,21 +213,6 @@ public final class Server {
         reportEnd(true);
         Runtime.getRuntime().halt(1);
       }
-    }
-  }
-
-  /** Stays in place while its text changes, since a Scanner may be made once and kept. */
-  private static final class Typing extends InputStream {
-    InputStream text;
-
-    @Override
-    public int read() throws IOException {
-      return text.read();
-    }
-
-    @Override
-    public int read(byte[] bytes, int start, int size) throws IOException {
-      return text.read(bytes, start, size);
     }
   }
 }

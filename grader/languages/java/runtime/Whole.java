@@ -13,6 +13,7 @@ public final class Whole {
     PrintStream errors = unbuffered(FileDescriptor.err);
     System.setErr(errors);
     System.setOut(unbuffered(FileDescriptor.out));
+    System.setIn(new Keyboard(System.in));
     Thread.currentThread().setContextClassLoader(bundle);
     // The grader starts its clock when it has seen this byte, and answers with one.
     System.out.write(main == null ? '-' : '+');

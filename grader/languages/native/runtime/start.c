@@ -80,6 +80,13 @@ static void watch_for_crashes(void) {
     sigaction(crashes[i], &action, NULL);
 }
 
+/* The library's own insists on /tmp, which is closed to the program. */
+__attribute__((weak)) FILE *tmpfile(void) {
+  char name[] = "tmpfileXXXXXX";
+  int fd = mkstemp(name);
+  return fd < 0 || unlink(name) ? NULL : fdopen(fd, "w+b");
+}
+
 /* Sets UBSan's report apart from what the program was printing. */
 void __ubsan_on_report(void);
 void __ubsan_on_report(void) { say("\n[labgrader finding]\n"); }

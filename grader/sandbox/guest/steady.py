@@ -1,0 +1,60 @@
+"""Making a Python program act alike on every run, so that the same work gets the same mark."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import itertools
+import os
+import random
+import time
+import weakref
+from typing import Any
+
+_real_seed = random.Random.seed
+_modified = ctypes.pythonapi.PyType_Modified
+_NEAR_SECONDS = 86_400
+_SPREAD = 0x9E37_79B9_7F4A_7C15
+
+
+def fix_entropy() -> None:
+    """Generators stay the real ones. Only seeds from the system or the clock are replaced."""
+    source = random.Random(1)
+
+    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        if a is None or _is_the_time(a):
+            a = source.getrandbits(64)
+        _real_seed(self, a, version)
+
+    random.seed(0)
+    random.Random.seed = seed  # type: ignore[method-assign]
+    vars(random).update(seed=vars(random)["_inst"].seed, _urandom=source.randbytes)
+    vars(os).update(urandom=source.randbytes)
+
+
+def _is_the_time(seed: object) -> bool:
+    if not isinstance(seed, int | float) or not 1e9 < seed < 1e20:
+        return False
+    return any(abs(seed / 1000**power - time.time()) < _NEAR_SECONDS for power in range(4))
+
+
+def fix_hashes() -> None:
+    """Hash an object by when it was first hashed, not by its address, which orders a set.
+
+    Classes made from now on find this in `object`, so inheritance and dataclasses work as ever.
+    """
+    hashes: dict[int, tuple[int, object]] = {}
+    serials = itertools.count(1)
+
+    def __hash__(self: object) -> int:
+        key = id(self)
+        if key not in hashes:
+            try:
+                held: object = weakref.ref(self, lambda _: hashes.pop(key, None))
+            except TypeError:
+                held = self  # it has slots. Kept, its address can't come again
+            hashes[key] = (next(serials) * _SPREAD >> 32 & 0x3FFF_FFFF, held)
+        return hashes[key][0]
+
+    gc.get_referents(vars(object))[0]["__hash__"] = __hash__
+    _modified(ctypes.py_object(object))

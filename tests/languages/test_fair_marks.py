@@ -1,0 +1,283 @@
+"""Right work gets its mark, the same one every time. Where we may be to blame, staff decide."""
+
+import json
+import subprocess
+
+import pytest
+import support
+
+from grader.kit.load import load_kit
+
+ADD = "print(int(input()) + 1)\n"
+ONE_CASE = "- {input: 3, output: 4}"
+NAMES = {"py": "python", "c": "c", "cpp": "cpp", "java": "java"}
+JAVA = "import java.util.*;\npublic class A {\n%s\n}"
+JAVA_MAIN = JAVA % "public static void main(String[] x) throws Exception { %s }"
+
+
+@pytest.fixture
+def outcome_of(tmp_path_factory, shared_grader):
+    def run(work, cases=ONE_CASE, kit=None, flags="", **settings):
+        main = next(iter(work)).rpartition("/")[2]
+        language = {NAMES[main.rpartition(".")[2]]: {"file": main, "flags": flags}}
+        rubric = {"labs": {"lab": {"points": 10, "languages": language, **settings}}}
+        files = {"rubric.yaml": json.dumps(rubric), "reference/lab/cases.yaml": cases}
+        folder = support.write(tmp_path_factory.mktemp("kit"), files | (kit or {}))
+        lab = load_kit(folder / "rubric.yaml").lab("lab")
+        outcome = shared_grader.grade(lab, {name: text.encode() for name, text in work.items()})
+        assert outcome.error == ""
+        return outcome
+
+    return run
+
+
+def failures(outcome):
+    return [result.failure for result in outcome.checks if result.failure]
+
+
+def is_right(outcome):
+    assert (failures(outcome), outcome.review) == ([], "")
+    return len(outcome.checks) > 1
+
+
+@pytest.mark.parametrize(
+    "work, refused",
+    [
+        ({"a.py": "import socket; socket.socket()"}, "use the network"),
+        ({"a.py": "import os; os.system('echo 4')"}, "start another program"),
+        ({"a.py": "import os; os.symlink('a.py', 'b')"}, "make links"),
+        ({"a.py": "import multiprocessing as m; m.Lock()"}, "share memory"),
+        ({"a.py": "open('OUTSIDE/secret').read()"}, "files outside"),
+        ({"a.py": "import tkinter; tkinter.Tk()"}, "open a window"),
+        ({"a.c": '#include <stdio.h>\nint main() { fopen("OUTSIDE/x", "w"); }'}, "files outside"),
+        ({"A.java": JAVA_MAIN % "System.console().readLine();"}, "use a terminal"),
+    ],
+)
+def test_a_refusal_is_named_and_goes_to_review(outcome_of, tmp_path, work, refused):
+    (tmp_path / "secret").write_text("4")
+    outcome = outcome_of({k: text.replace("OUTSIDE", str(tmp_path)) for k, text in work.items()})
+    assert refused in outcome.review
+    assert refused in failures(outcome)[0].remedy
+    assert [path.name for path in tmp_path.iterdir()] == ["secret"]
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        {"a.py": "import os; os.system('cls'); os.system('clear'); print(5)"},
+        {"a.py": "raise PermissionError('Permission denied')"},
+        {"a.py": "open('/Users/me/Desktop/out.txt', 'w')"},
+        {"A.java": JAVA_MAIN % 'java.nio.file.Files.exists(java.nio.file.Path.of("x"));'},
+    ],
+)
+def test_a_fault_of_the_students_own_needs_no_review(outcome_of, work):
+    outcome = outcome_of(work)
+    assert (len(failures(outcome)), outcome.review) == (1, "")
+
+
+def test_a_refusal_that_costs_nothing_needs_no_review(outcome_of):
+    assert is_right(outcome_of({"a.py": "import os; os.system('true')\n" + ADD}))
+
+
+@pytest.mark.parametrize("spelt", ["Data\\\\One.TXT", "./data/ONE.txt"])
+def test_a_file_is_found_as_windows_finds_it(outcome_of, spelt):
+    assert is_right(outcome_of({"a.py": f"print(open('{spelt}').read())", "data/one.txt": "4"}))
+
+
+def test_another_attempt_lends_no_files(outcome_of):
+    outcome = outcome_of({"new/a.py": "from old import b", "old/a (1).py": "", "old/b.py": ADD})
+    assert "No module named" in failures(outcome)[0].message
+
+
+@pytest.mark.parametrize(
+    "bulk", [{f"{n}.txt": "x" for n in range(300)}, {"b1": "x" * 2**22, "b2": "x" * 2**22}]
+)
+def test_code_is_taken_first_and_what_is_left_out_is_named(outcome_of, bulk):
+    work = {"a.py": "import zz", "zz.py": "print(open('zzz.txt').read())", "zzz.txt": "4"} | bulk
+    right = outcome_of(work)
+    assert is_right(right)
+    assert right.notes[0].startswith("Left out: ")
+    assert "left out" in outcome_of(work | {"zzz.txt": "5"}).review
+
+
+def test_a_failure_beside_a_file_too_large_to_take_in_goes_to_review(tmp_path):
+    files = {"rubric.yaml": "labs: {lab: {points: 10, languages: {python: a.py}}}"}
+    files |= {"reference/lab/cases.yaml": ONE_CASE, "class/right/a.py": ADD}
+    files |= {"class/reads/a.py": "print(open('big').read(1))"}
+    big = {f"class/{name}/big": b"4" * (2**23 + 1) for name in ("right", "reads")}
+    support.grader("grade", "class", "--jobs", "1", cwd=support.write(tmp_path, files | big))
+    rows = support.grades(tmp_path / "grades/lab")
+    assert (rows["right"]["status"], rows["reads"]["status"]) == ("graded", "needs-review")
+
+
+@pytest.mark.parametrize(
+    "own, given",
+    [("package lab;", ""), ("", "package lab;"), ("package a; import b.I;", "")],
+)
+def test_a_support_file_joins_the_students_package(outcome_of, own, given):
+    work = {"A.java": own + " public class A implements I { public int f() { return 1; } }"}
+    kit = {"student_template/lab/I.java": given + " public interface I { int f(); }"}
+    settings = {"support": ["I.java"], "functions": ["A.f() -> int"]}
+    assert is_right(outcome_of(work, "- {call: A().f(), returns: 1}", kit, **settings))
+
+
+def test_each_of_two_scanners_gets_its_line(outcome_of):
+    ask = "new Scanner(System.in).nextInt()"
+    whole = {"A.java": JAVA_MAIN % f"System.out.println({ask} + {ask});"}
+    assert is_right(outcome_of(whole, "- {input: [3, 4], output: 7}"))
+    method = {"A.java": JAVA % f"static int f() {{ return {ask} + {ask}; }}"}
+    case = "- {call: f(), input: [3, 4], returns: 7}"
+    assert is_right(outcome_of(method, case, functions=["f() -> int"]))
+
+
+def test_a_function_may_read_descriptor_0(outcome_of):
+    work = {"a.py": "def f(): return open(0).read()"}
+    assert is_right(outcome_of(work, '- {call: f(), input: [a], returns: "a\\n"}'))
+
+
+@pytest.mark.parametrize("head, flags", [("void main(void)", ""), ("main()", "-ansi")])
+def test_a_main_without_an_exit_code_is_not_judged_on_one(outcome_of, head, flags):
+    code = "#include <stdio.h>\n#include <stdlib.h>\n%s { if (getchar() == 'x') exit(2); puts(\"4\"); }"  # noqa: E501
+    outcome = outcome_of({"a.c": code % head}, ONE_CASE + "\n- {input: x, exit: 2}", flags=flags)
+    assert is_right(outcome)
+    assert ("void main" in str(outcome.notes)) == head.startswith("void")
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        {"a.c": "long long f(int n) { return n ? n + f(n - 1) : 0; }"},
+        {"a.cpp": "long long f(int n) { return n ? n + f(n - 1) : 0; }"},
+        {"A.java": JAVA % "static long f(int n) { return n > 0 ? n + f(n - 1) : 0; }"},
+        {"a.py": "def f(n): return n and n + f(n - 1)"},
+    ],
+)
+def test_stack_mb_allows_deep_recursion(outcome_of, work):
+    case, declared = "- {call: f(400000), returns: 80000200000}", ["f(n: int) -> long"]
+    limits = {"stack_mb": 256, "cpu_seconds": 5}
+    assert is_right(outcome_of(work, case, functions=declared, limits=limits))
+    if "a.c" in work:
+        assert "stack" in failures(outcome_of(work, case, functions=declared))[0].message
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        {
+            "a.py": "import random as r, secrets, time, uuid\nclass B:\n"
+            "  def __init__(s, v): s.v = v\nr.seed()\n"
+            "print([b.v for b in {B(n) for n in range(30)}], {(None, n) for n in range(9)})\n"
+            "print(r.random(), r.Random().random(), r.Random(time.time_ns()).random())\n"
+            "print(secrets.token_hex(), uuid.uuid4())"
+        },
+        {
+            "a.cpp": "#include <random>\n#include <ctime>\n#include <cstdio>\n#include <unistd.h>\n"
+            "int main() { srand(time(0) ^ getpid()); std::random_device d;\n"
+            'printf("%d %u %lu", rand(), d(), (unsigned long) new int); }'
+        },
+        {
+            "A.java": JAVA_MAIN
+            % (
+                "var l = new ArrayList<>(List.of(1, 2, 3, 4, 5, 6));"
+                'Collections.shuffle(l); System.out.println(l + " " + Math.random()'
+                "+ new Random().nextInt() + new Object());"
+            )
+        },
+    ],
+)
+def test_unseeded_generators_and_addresses_act_alike_every_time(outcome_of, work):
+    first, second = (failures(outcome_of(work))[0] for _ in range(2))
+    assert len(first.actual) > 20
+    assert first.actual == second.actual
+
+
+def test_work_whose_verdicts_still_vary_goes_to_review(outcome_of):
+    work = {"a.py": "import time; print(time.time_ns() // 1000 % 2)"}
+    cases = "".join(f"- {{input: {n}, output: 1}}\n" for n in range(16))
+    assert "does not act alike" in outcome_of(work, cases).review
+
+
+@pytest.mark.parametrize(
+    "trial",
+    [
+        "n = int(input('n? '))\nm = n + 1\nprint(f(m))",
+        "while True:\n  try: print(f(int(input()))); break\n  except: pass",
+        "exit()",
+        "import unittest\nunittest.main()",
+        "import sys\nprint(f(sys.argv[1]))",
+        "def main(): input()\nmain()\nx = input()",
+    ],
+)
+def test_functions_are_graded_around_lines_that_need_a_user(outcome_of, trial):
+    code = f"def f(n): return g(n)\n{trial}\nONE = 1\ndef g(n): return n + ONE\n"
+    for declared in ([], ["f"]):
+        cases = "- {call: f(1), returns: 2}\n- {call: f(2), returns: 3}"
+        outcome = outcome_of({"a.py": code}, cases, functions=declared)
+        assert is_right(outcome)
+        assert '__name__ == "__main__"' in outcome.notes[0]
+
+
+@pytest.mark.parametrize(
+    "code, builds",
+    [
+        ("int f(void) { int n; return n; }", False),
+        (
+            "int g(int *p) { return *p; }\nint f(void) { int n; if (g(&n)) return n; return 1; }",
+            None,
+        ),
+        ("static const int unused = 1;\nint f(void) { return 1; }", False),
+        ("int f(void) { switch (1) { int n; case 1: n = 1; return n; } return 0; }", True),
+    ],
+)
+def test_under_werror_it_builds_exactly_when_the_courses_command_does(
+    outcome_of, tmp_path, code, builds
+):
+    (tmp_path / "a.c").write_text(code)
+    command = [support.need("gcc"), "-Wall", "-Werror", "-O1", "-c", "a.c"]
+    plain = subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+    settings = {"flags": command[1:4], "functions": ["f() -> int"]}
+    outcome = outcome_of({"a.c": code}, "- {call: f(), returns: 1}", **settings)
+    assert (outcome.checks[0].verdict == "passed") == plain
+    assert builds in (None, plain)
+
+
+@pytest.mark.parametrize(
+    "code, passes",
+    [
+        ("input('From 1 to 10: '); input(); print('no idea')", False),
+        ("print('From 1 to 10'); input(); input(); print('no idea')", False),
+        ("input(); print('Enter 1 to 10.'); input(); print('no idea')", False),
+        ("input('From 1 to 10: '); input('Again: '); print('It is 10')", True),
+        ("input(); print('It is 10'); input('Again? ')", True),
+    ],
+)
+def test_a_prompt_is_no_answer(outcome_of, code, passes):
+    kit = {"reference/lab/a.py": "input(); input(); print(10)"}
+    outcome = outcome_of({"a.py": code}, "- {input: [5, 5], output: 10, compare: contains}", kit)
+    assert (not failures(outcome)) == passes
+
+
+def test_a_case_may_still_ask_for_a_prompt(outcome_of):
+    code = "print('So', input('Your name, please: '))"
+    case = "- {input: Al, output: [Your name, Al], compare: contains}"
+    assert is_right(outcome_of({"a.py": code}, case, {"reference/lab/a.py": code}))
+
+
+@pytest.mark.parametrize(
+    "printed, option, passes",
+    [("1001 0.5", "false", True), ("1001 0.5", "true", False), ("1000.0 0.5004", "true", True)],
+)
+def test_exact_integers_keeps_a_tolerance_off_whole_numbers(outcome_of, printed, option, passes):
+    case = f"- {{input: x, output: 1000 0.5, tolerance: 0.001, exact_integers: {option}}}"
+    assert (not failures(outcome_of({"a.py": f"print('{printed}')"}, case))) == passes
+
+
+def test_a_public_case_obeys_its_own_reveal(tmp_path):
+    files = {"rubric.yaml": "labs: {lab: {points: 10, languages: {python: a.py}}}"}
+    files |= {"reference/lab/a.py": "def f(): return 4242", "class/s/a.py": "def f(): return 0"}
+    case = "- {call: f(), returns: 4242, reveal: hint, hint: Think again.}"
+    support.write(tmp_path, files | {"student_template/lab/cases.yaml": case})
+    support.grader("grade", "class", "--jobs", "1", cwd=tmp_path)
+    page = (tmp_path / "grades/lab/reports/s.html").read_text()
+    assert "Think again." in page
+    assert "4242" not in page
