@@ -110,6 +110,16 @@ def own_term(book: Gradebook, kit: Kit, person: Person) -> TermScore:
 
 
 def write_term(book: Gradebook, term: Term) -> list[Path]:
+    # Not a mistake of the rubric's, which may get its labs week by week.
+    drops, counted = (
+        term.settings.drop_lowest,
+        sum(bool(term.settings.weight_of(lab.id)) for lab in term.labs),
+    )
+    if drops >= counted:
+        raise UsageError(
+            f"The rubric's `term` has `drop_lowest: {drops}`, which would leave none of its labs. "
+            f"Make it less than {counted}, or add the other labs."
+        )
     files = {"index.html": term_page(term), "term.csv": term_csv(term)}
     for name, text in files.items():
         write_whole(book.out_dir / name, text)

@@ -160,11 +160,8 @@ def _bad_term(rubric: Rubric) -> Iterator[tuple[list[str], str]]:
     term, labs = rubric.term, list(rubric.labs)
     for name in (each for each in term.weights if each not in labs):
         yield ["weights", name], f"`weights` names no lab `{name}`. {suggest(name, labs)}"
-    if not (counted := sum(bool(term.weight_of(each)) for each in labs)):
+    if not any(map(term.weight_of, labs)):
         yield ["weights"], "`weights` are all 0, so no lab counts. Raise one."
-    elif term.drop_lowest >= counted:
-        message = f"`drop_lowest` is {term.drop_lowest}, which would leave none of the labs."
-        yield ["drop_lowest"], f"{message} Make it less than {counted}."
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture
 def teams(fresh):
-    roster = "id,team,team double\nada,old,kiwi\nbo,older,kiwi\ncy,old,\n"
+    roster = "id,team,team double\nada,old,kiwi\nbo,older,Kiwi\ncy,old,\n"
     fresh.write({"roster.csv": roster, "class/ada.py": fresh.right, "class/cy.py": fresh.right})
     fresh.run("grade", "class", "--roster", "roster.csv", "-j1")
     return fresh

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -110,7 +110,7 @@ class Roster:
             return self
         teams = (_group(replace(each.row, columns=columns)["team"]) for each in self.students)
         students = (replace(s, group=t, team=t) for s, t in zip(self.students, teams, strict=True))
-        return replace(self, students=tuple(students))
+        return replace(self, students=_with_one_spelling(students))
 
     @cached_property
     def _usual_due(self) -> str:
@@ -150,7 +150,17 @@ def parse_roster(name: str, data: bytes) -> Roster:
             named = re.split(r"\s*[,;/]\s*", tidy(each.row.cells[column]))
             if len(teams.intersection(filter(None, named))) > 1:
                 raise _two_teams(table, each, named[0], named[1])
-    return Roster(platform, tuple(students.values()), table)
+    return Roster(platform, _with_one_spelling(students.values()), table)
+
+
+def _with_one_spelling(students: Iterable[Student]) -> tuple[Student, ...]:
+    """`Kiwi` and `kiwi` are one team."""
+    first: dict[str, str] = {}
+
+    def spelt(name: str) -> str:
+        return first.setdefault(heading_key(name), name)
+
+    return tuple(replace(s, group=spelt(s.group), team=spelt(s.team)) for s in students)
 
 
 def _team_columns(table: Table) -> list[int]:

@@ -24,6 +24,7 @@ SEPARATORS = "\t,;|"
 _SEPARATOR_LINE = re.compile(r'\A\s*"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _CHOSEN_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９＋－．，", "0123456789+-.,")
 _OTHER_FORMATS = {b"\xd0\xcf\x11\xe0": "an old or locked Excel workbook", b"%PDF": "a PDF"}
 
 Fields = Mapping[str, Sequence[str]]  # each field's accepted headings, the best first
@@ -68,7 +69,7 @@ def heading_key(heading: str) -> str:
 
 def parse_number(text: str) -> Fraction | None:
     """A number with a decimal point or comma. None if it is none, or ambiguous like `1,000`."""
-    text = re.sub(r"\A'?([-+]?)\s*", r"\1", re.sub("[−–]", "-", tidy(text)))
+    text = re.sub(r"\A'?([-+]?)\s*", r"\1", re.sub("[−–]", "-", tidy(text).translate(_FULL_WIDTH)))
     if re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", text):
         return None
     if not re.fullmatch(r"[-+]?([0-9]{1,15}([.,][0-9]{0,20})?|[.,][0-9]{1,20})", text):
