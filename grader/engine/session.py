@@ -25,15 +25,19 @@ from grader.engine.driver import Driver
 from grader.engine.failures import bounded, place_in_kit, unusable
 from grader.engine.fixtures import FixturePlugin
 from grader.engine.options import MARKER
+from grader.engine.text_difference import text_remedy
 from grader.engine.verdicts import VerdictPlugin
 from grader.kit.lab import Lab
+from grader.languages.notation import in_language
 from grader.sandbox.job import Meter, Runner
 
 _UNUSED_PLUGINS = (
     "cacheprovider doctest faulthandler junitxml logging pastebin setuponly setupplan "
     "stepwise terminal threadexception unraisableexception warnings"
 ).split()
-_TRACE_IT = "Work this case out on paper, then print your variables to see where they differ."
+_TRACE_IT = (
+    "Run your code on this case, and find the first step at which it does not do as it should."
+)
 
 
 class Session:
@@ -106,8 +110,12 @@ class Session:
         place, _, detail = failure.staff_detail.partition("\n")
         if failure.kind == "kit":
             failure, detail = unusable(failure, student), failure.message
+        if failure.is_text and not failure.remedy and "pattern" not in failure.message:
+            remedy = text_remedy(failure.expected or "", failure.actual or "")
+            failure = replace(failure, remedy=remedy)
         if failure.kind == "wrong" and not failure.remedy and not test.check.hint:
             failure = replace(failure, remedy=_TRACE_IT)
+        failure = in_language(failure, student.language, student.lab.signatures)
         return bounded(replace(failure, staff_detail=f"{place or test.place}\n{detail}".rstrip()))
 
     def skip(self, test: Test, following: Test | None) -> None:

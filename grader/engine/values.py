@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from grader.core.text import clip
+from grader.engine.text_difference import text_remedy
 
 MOST_SHOWN = 2000
 _MOST_ITEMS = 200
@@ -119,9 +120,13 @@ def difference(expected: Any, actual: Any, printed: str = "") -> tuple[str, str]
         if printed.strip().endswith(str(expected)[:MOST_SHOWN]):
             remedy = "It printed the answer. Give it back with `return`, not `print`."
         else:
-            remedy = "Make sure that every path through the function ends in a `return`."
+            remedy = (
+                "Follow this call to its end. It reaches no `return`, or one with nothing after "
+                "it, or one whose value is None, as that of `sort` and `append` is."
+            )
         return "Your code returned nothing (None).", remedy
     numbers = {type(expected), type(actual)} == {int, float}
     if noun(expected) != noun(actual) and not numbers and noun(expected) != "an object":
         return f"Your code gave {noun(actual)} where {noun(expected)} is expected.", ""
-    return "Your code gave a different result than expected.", ""
+    remedy = text_remedy(expected, actual) if type(expected) is type(actual) is str else ""
+    return "Your code gave a different result than expected.", remedy

@@ -10,7 +10,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from grader.analysis.syntax import Syntax
+    from grader.kit.signature import ValueType
     from grader.languages.base import Toolchain
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a language with braces writes a call, for reports."""
+
+    null: str
+    new: str = ""  # before a constructor
+    array: Callable[[ValueType], str] = lambda declared: ""  # before a list that is an argument
+    passes_length: bool = False  # after it
+    has_classes: bool = True
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class Language:
     highlighter: str = "text"  # the name of its Pygments lexer
     signs: str = ""  # a pattern that tells its code in a file whose name has lost its ending
     unsteady: str = ""  # a pattern of code that may act otherwise on each run, do what we may
+    notation: Notation | None = None  # without one, calls are shown as the tests write them
     header_endings: tuple[str, ...] = ()
     compiler: str = ""  # the command that a new machine needs
     control: str = ""  # as `module:name`, the Control of its random numbers

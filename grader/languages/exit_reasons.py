@@ -20,6 +20,16 @@ _SIGNALS = {
     11: "it used memory that is not its own (a segmentation fault), as happens with an index out "
     "of range, a null pointer or endless recursion",
 }
+# Windows reports a crash as an exit code.
+_WINDOWS_CRASHES = {
+    0xC000_0005: _SIGNALS[11].replace("a segmentation fault", "an access violation"),
+    0xC000_001D: _SIGNALS[4],
+    0xC000_0094: _SIGNALS[8],
+    0xC000_00FD: "it ran out of stack space, as happens with endless recursion or a huge "
+    "local array",
+    0xC000_0374: _SIGNALS[6],
+    0xC000_0409: _SIGNALS[6],
+}
 _CPU_SIGNALS = (24, 27)  # SIGXCPU, SIGPROF
 _FILE_SIZE_SIGNAL = 25
 # How much a program prints before it is stopped depends on the machine; only this much is shown.
@@ -33,7 +43,7 @@ def over_limit(breach: Breach, limits: Limits, meter: Meter) -> Failure:
         "cpu": (
             "timeout",
             f"Your code was still running after {seconds}, so it was stopped.",
-            "Look for a loop whose condition never becomes false.",
+            "Look for a loop that never ends, or for an approach that takes far too many steps.",
         ),
         "total": (
             "timeout",
@@ -49,7 +59,7 @@ def over_limit(breach: Breach, limits: Limits, meter: Meter) -> Failure:
         "memory": (
             "memory",
             f"Your code needed more than {limits.memory_mb} MB of memory, so it was stopped.",
-            "Look for a list or a string that keeps growing.",
+            "Look for a list or a string that keeps growing, or for one that is far too large.",
         ),
         "output": (
             "output",
@@ -95,8 +105,10 @@ def abnormal_end(job: Job, meter: Meter) -> Failure | None:
         breach = "disk"
     if breach:
         return over_limit(breach, job.spec.limits, meter)
-    if code < 0:
-        cause = _SIGNALS.get(-code, f"it was ended by signal {-code}")
+    if code < 0 or code in _WINDOWS_CRASHES:
+        cause = _WINDOWS_CRASHES.get(code % 2**32) or _SIGNALS.get(
+            -code, f"it was ended by signal {-code}"
+        )
         return Failure("crash", f"Your program crashed: {cause}.")
     return None
 

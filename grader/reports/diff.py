@@ -98,7 +98,10 @@ def _shared(left: str, right: str) -> int:
 def _piece(line: str, start: int, end: int) -> Piece:
     stop = len(line) - end
     before = line[:start] if start <= COLUMNS_AROUND else "…" + line[start - COLUMNS_AROUND : start]
-    changed = _visible(_head(line[start:stop], _MOST_CHANGED))
+    changed = line[start:stop]
+    if len(changed) > _MOST_CHANGED:  # the end may hold a difference of its own
+        changed = f"{changed[: _MOST_CHANGED // 2]}…{changed[-_MOST_CHANGED // 2 :]}"
+    changed = _visible(changed)
     return Piece(before, changed, _head(line[stop:].rstrip("\n"), COLUMNS_AROUND))
 
 

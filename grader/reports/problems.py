@@ -9,6 +9,7 @@ from fractions import Fraction
 from grader.core.model import BUILD_CHECK, Check, CheckScore, FailureKind, Reveal, Verdict, figure
 from grader.core.text import clip
 from grader.kit.lab import Lab
+from grader.reports.diff import DiffLine
 from grader.reports.evidence import Evidence, SourceLines, evidence_of
 
 HIDDEN_TITLE = "A hidden check"
@@ -65,7 +66,25 @@ class Problem:
     @property
     def gist(self) -> str:
         found = self.check.evidence
+        if found and found.kind == "wrong" and found.is_text and found.diff:
+            return f"{_what_differs(found, found.diff.first)} ({self.title})"
         return gist(self.title, found.kind, found.message) if found else self.title
+
+
+def _what_differs(found: Evidence, line: DiffLine) -> str:
+    """A case's title may be no more than its file's name."""
+
+    def quoted(text: str, most: int) -> str:
+        text = text.strip().replace("\n", " ↵ ").replace("`", "'")
+        return f"`{text[:most]}{'…' * (len(text) > most)}`" if text else "nothing"
+
+    actual, expected = (
+        quoted(piece.before[-20:] + piece.changed + piece.after, 50) if piece else "nothing"
+        for piece in (line.actual, line.expected)
+    )
+    given = found.call.rpartition("\n")[2] or found.input
+    start = f"With {quoted(given, 40)}, the" if given else "The"
+    return f"{start} output has {actual} where {expected} is expected"
 
 
 def gist(title: str, kind: FailureKind, message: str) -> str:

@@ -1,9 +1,10 @@
 """C at a glance."""
 
 from grader.languages.braces.syntax import brace_syntax
-from grader.languages.description import Language
+from grader.languages.description import Language, Notation
 
 _NATIVE = "grader.languages.native"
+_TYPES = {"long": "long long", "float": "double", "str": "char *"}
 _DOUBLE = """\
 #include <stdio.h>
 int main(void) {
@@ -22,6 +23,14 @@ LANGUAGE = Language(
     endings=(".c",),
     signs=r"#\s*include\s*<\w+\.h>",
     unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
+    notation=Notation(
+        "NULL",
+        array=lambda declared: (
+            f"({_TYPES.get(declared.scalar, declared.scalar)}{'[]' * declared.depth})"
+        ),
+        passes_length=True,
+        has_classes=False,
+    ),
     compiler="gcc",
     self_test=("double.c", _DOUBLE),
     syntax=SYNTAX,

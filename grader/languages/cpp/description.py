@@ -1,7 +1,7 @@
 """C++ at a glance."""
 
 from grader.languages.braces.syntax import brace_syntax
-from grader.languages.description import Language
+from grader.languages.description import Language, Notation
 
 _NATIVE = "grader.languages.native"
 _DOUBLE = """\
@@ -23,6 +23,7 @@ LANGUAGE = Language(
     signs=r"#\s*include\s*<\w+>",
     header_endings=(".h", ".hh", ".hpp", ".hxx"),
     unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
+    notation=Notation("nullptr"),
     compiler="g++",
     self_test=("double.cpp", _DOUBLE),
     syntax=SYNTAX,

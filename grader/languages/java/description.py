@@ -3,8 +3,9 @@
 import re
 
 from grader.languages.braces.syntax import brace_syntax
-from grader.languages.description import Language
+from grader.languages.description import Language, Notation
 
+TYPES = {"int": "int", "long": "long", "float": "double", "bool": "boolean", "str": "String"}
 _DOUBLE = """\
 public class Twice {
   public static void main(String[] args) {
@@ -31,6 +32,7 @@ LANGUAGE = Language(
     signs=r"\bString\s*\[|\bSystem\.out\b",
     unsteady=r"Thread|Executor|[pP]arallel|nanoTime|currentTimeMillis|\.now\(|UUID"
     r"|(?:Secure|Splittable)Random|(?:Set|Map)\.(?:of|copyOf)|identityHashCode",
+    notation=Notation("null", "new ", lambda each: f"new {TYPES[each.scalar]}{'[]' * each.depth} "),
     compiler="javac",
     self_test=("Twice.java", _DOUBLE),
     syntax=SYNTAX,

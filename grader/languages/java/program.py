@@ -22,6 +22,7 @@ from grader.languages.compiled.drivers import NO_DRIVER
 from grader.languages.compiled.wire import Malformed, Thrown
 from grader.languages.exit_reasons import abnormal_end
 from grader.languages.java import advice
+from grader.languages.java.description import TYPES
 from grader.languages.java.jdk import JVM_FLAGS, JVM_MEMORY_MB, JVM_THREADS, Jdk
 from grader.sandbox.job import USE_NETWORK, Exit, Job, Meter, Runner, SandboxError, Spec
 
@@ -32,7 +33,6 @@ NO_MAIN = Failure(
 )
 _BUNDLE = "labgrader.classes"
 _THREW = b"\n[labgrader threw] "
-_TYPES = {"int": "int", "long": "long", "float": "double", "bool": "boolean", "str": "String"}
 # Code that asks how much input there is, or takes it in one block, expects a file behind it.
 _READS_AHEAD = re.compile(r"\.(?:ready|available)\s*\(|\.read\s*\(\s*\w")
 _RUN_FLAGS = (
@@ -213,7 +213,7 @@ def _describe(signature: Signature) -> str:
 
 def _declaration(signature: Signature) -> str:
     def spell(declared: ValueType | None) -> str:
-        return _TYPES[declared.scalar] + "[]" * declared.depth if declared else "void"
+        return TYPES[declared.scalar] + "[]" * declared.depth if declared else "void"
 
     declared = ", ".join(f"{spell(each)} {name}" for name, each in entries.parameters(signature))
     static = "" if signature.owner else "static "

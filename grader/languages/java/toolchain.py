@@ -113,6 +113,7 @@ def _compile_failure(errors: Sequence[tuple[int, int, str]], sources: Sequence[S
             for index, line, said in errors
         ],
         REMEDIES,
+        sources,
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from grader.core.model import Failure, Frame, Source
 from grader.core.text import clip
-from grader.languages.compiled.diagnostics import Diagnostic
+from grader.languages.compiled.diagnostics import Diagnostic, Remedies
 from grader.languages.compiled.entries import first_mention
 
 OURS = "labgrader"  # in the name of every file and symbol that the grader adds
@@ -32,49 +32,62 @@ NO_MAIN = Failure(
     "Your program has no `main` function.",
     remedy="A program starts at `int main()`. Check its spelling.",
 )
-REMEDIES = (
-    (r"(?:forget to|fixable by adding) '(#include <[^>]+>)'|include '(<[^>]+>)' or provide",
-     r"Include the header that declares it at the top of the file: `\1\2`."),
+_UNKNOWN = r"was not declared|undeclared|implicit declaration|unknown type name|does not name a"
+_C90 = "This lab is compiled as C90, which"
+REMEDIES: Remedies = (
+    (r"loop initial declarations|declaration in for loop", f"{_C90} allows no declaration inside "
+     "`for (...)`. Declare the variable at the top of its block, then write `for (i = 0; ...)`."),
+    (r"C\+\+ style comments|// comments are not", f"{_C90} has no `//`. Write `/* ... */`."),
+    (r"mixed declarations and code|mixing declarations",
+     "Move this declaration to the top of its block, before the first statement, as C90 asks."),
+    (r"C90 forbids (?:variable length )?array", f"{_C90} needs a constant for an array's size."),
+    (rf"{_UNKNOWN}|has not been|is not a member|undefined type",
+     r"(?:forget to|fixable by adding) '#include (<[^>]+>)'|include '(<[^>]+>)' or provide",
+     r"Add `#include \1\2` at the top of the file."),
     (r"'(?:std::)?i?o?stringstream\b[^']*' has (?:initializer but )?incomplete"
      r"|undefined template 'std::basic_i?o?stringstream", "Add `#include <sstream>` at the top."),
     (r"'(?:std::)?[io]?fstream\b[^']*' has (?:initializer but )?incomplete",
      "Add `#include <fstream>` at the top."),
-    (r"did you mean '(std::\w+)'",
-     r"Write `\1`, or add `using namespace std;` after the includes."),
+    (r"'(\w+)'.*did you mean 'std::\1'",
+     r"Write `std::\1`, or add `using namespace std;` after the includes."),
     (r"'(vector|string|map|set)' (?:does not name a|has not been|was not|is not a member)",
+     r"line: .*\b(?:(?:vector|map|set) *<|string +&? *\w)",
      r"Add `#include <\1>` at the top, and write `std::\1` or add `using namespace std;`."),
     (r"'(sort|reverse|find|count|max_element|min_element|shuffle)' (?:was not|is not a member)",
-     "Add `#include <algorithm>` at the top."),
-    (r"(?i)\b(conio|windows|stdafx|pch)\.h", r"`\1.h` is only for Windows. Take that line out."),
+     r"line: .*\w\( *(?:\w+\.begin|begin)\(",
+     r"`std::\1` needs `#include <algorithm>` at the top."),
+    (r"(?i)\b(conio|windows|stdafx|pch)\.h'?(?:: No such| file not)",
+     r"`\1.h` comes with Windows tools only. Take that line out, and whatever needs it."),
     (r"No such file|Permission denied|file not found|cannot open",
      "Check the spelling. Only standard headers, and files that you hand in, can be included."),
-    (r"did you mean '(\w+)'", r"Check the spelling: there is a `\1`."),
-    (r"was not declared|undeclared|implicit declaration|unknown type name|does not name a type",
-     "Check the spelling, and that it is declared above this line or its header is included."),
-    (r"expected '?[,;]'|expected initializer before", "Look for a missing `;` here or on the line "
-     "before. A class or struct needs one after its closing brace."),
-    (r"at end of input|expected '}'|function-definition is not allowed",
-     "A `{` has no matching `}`. Check the braces above this line."),
-    (r"expected declaration before '}'|expected identifier or '\(' before|expected unqualified-id",
-     "Look for one `}` too many, or a stray `;`, above this line."),
-    (r"expected '[)\]]'", "A bracket is opened and never closed."),
-    (r"stray '|extended character|character <U\+|non-ASCII",
+    (rf"^'(\w+)' (?:{_UNKNOWN})|(?:unknown type name|of function|undeclared identifier) '(\w+)'",
+     r"`\1\2` is not known on this line. Check its spelling, and that it is declared above, in a "
+     "block that is still open."),
+    (r"expected ';' after (class|struct|union|enum)", r"A \1 needs a `;` after its closing brace."),
+    (r"stray '\\\d{3}|extended character|character <U\+|non-ASCII",
      "Retype this line: it holds a character such as a curly quote, "
      "which comes with text pasted from a document."),
-    (r"missing terminating", "A quote is opened and never closed."),
-    (r"'else' without", "Look for a `;` straight after `if (...)`, or for missing braces."),
-    (r"'::main' must return|'main' must return", "Write `int main()`."),
-    (r"redeclar|redefinition|conflicting", "The name is declared twice. Rename or remove one."),
+    (r"missing terminating", "A quote on this line has no partner."),
+    (r"'::main' must return|'main' must return|return type of 'main'", "Write `int main()`."),
+    (r"conflicting types for '(\w+)'", r"previous implicit declaration",
+     r"`\1` is called before it is declared. Put its prototype above the first call."),
+    (r"conflicting (?:types for|declaration)|ambiguating new declaration",
+     "The same name is declared elsewhere with other types. Make them agree, or rename one."),
+    (r"redeclar|redefinition", "The name is declared twice. Rename or remove one."),
     (r"is private|private member", "Move it under `public:`, or use it only inside its class."),
     (r"has no member|no member named", "Check the spelling, and the type before the dot."),
-    (r"lvalue required", "`=` assigns and `==` compares. Only a variable can be assigned to."),
-    (r"comparison between pointer and integer", "'A' is one character and \"A\" is a string. "
-     "Compare like with like."),
-    (r"too (?:few|many) arguments|no matching function",
-     "Compare the arguments with the function's parameters: their number and their types."),
-    (r"no match for 'operator|invalid operands|convert|conversion|incompatible type",
+    (r"lvalue required as left operand", "Only a variable can stand to the left of `=`. To "
+     "compare, write `==`."),
+    (r"comparison between pointer and integer", r'line: .*(?:[=!]= *".?"|".?" *[=!]=)',
+     "'A' is one character and \"A\" is a string. Compare like with like."),
+    (r"invalid operands", r'line: .*" *&\w', "A `,` is missing between the text and the `&`."),
+    (r"-Werror", "This lab counts warnings as errors, so mend what the warning says."),
+    (r"too (?:few|many) arguments to", "Give one argument for each of the function's parameters."),
+    (r"no matching (?:member )?function",
+     "The number or the types of the arguments don't fit any function of this name."),
+    (r"no match for 'operator|invalid operands|(?:cannot|could not) convert|invalid conversion"
+     r"|incompatible type|no viable conversion",
      "The types on this line do not fit together. Check the type of each value."),
-    (r"-Werror", "This lab counts warnings as errors, so mend the warning."),
 )  # fmt: skip
 
 
@@ -127,8 +140,10 @@ def link_failure(output: str, sources: Sequence[Source]) -> Failure | None:
             "build",
             f"`{clip(missing[0], 200)}` is used, but it is never defined.",
             frames=_first_mention(missing[0], sources),
-            remedy="Give it a body whose name and parameters match exactly, and hand in every "
-            "file of the program. Outside its class, a method needs `ClassName::` before its name.",
+            remedy="Check its spelling. If it is your own, it needs a definition that matches "
+            "exactly, in a file that you hand in."
+            + " Outside its class, write `ClassName::` before the name."
+            * ("::" in missing[0]),
         )
     if twice := sorted(map(tidy, _TWICE.findall(output))):
         return Failure(

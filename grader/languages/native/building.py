@@ -298,7 +298,7 @@ class Builder:
             raise SandboxError(f"The compiler failed: {trouble[0]}.")
         own = [error for error in errors if error.file]
         if own and job.exit.breach in ("", "output"):
-            return compile_failure(own, advice.REMEDIES)
+            return compile_failure(own, advice.REMEDIES, self._sources)
         exhausted = (breach for breach, sign in _EXHAUSTED if sign.search(output))
         if breach := job.exit.breach or next(exhausted, ""):
             return build_over_limit(breach, self._lab.settings.limits)
@@ -306,5 +306,5 @@ class Builder:
         if self._driver and not (failure and failure.frames):
             return driver_mismatch(output)
         if failure or errors:
-            return failure or compile_failure(errors, advice.REMEDIES)
+            return failure or compile_failure(errors, advice.REMEDIES, self._sources)
         return Failure("build", "Your code does not compile.", staff_detail=clip(output, 2000))

@@ -79,8 +79,7 @@ _CAUSES = (
      "Look for a function that calls itself without end, a very large local array, or an index "
      "past the end of a local array."),
     (r"\[labgrader crash\] null", "it used a null pointer (a segmentation fault)",
-     "Check each index on this line, and that each pointer points to something. `fopen` gives "
-     "NULL for a missing file, and `scanf` needs `&` before a number's name."),
+     "Check each index on this line, and where each pointer on it was given its value."),
     (r"AddressSanitizer", "it used memory that is not its own", _INDEXES),
 )  # fmt: skip
 _EXCEPTION_REMEDIES = (
@@ -90,6 +89,7 @@ _EXCEPTION_REMEDIES = (
     ("length_error|bad_array_new_length", f"A size is negative, or far too large. {_PAST_THE_END}"),
     ("null not valid|from null", f"A string was made from 0 or a null pointer. {_PAST_THE_END}"),
 )
+_SCANF_WITHOUT_ADDRESS = re.compile(r'scanf *\((?![^;]*%\d*[s\[])[^;]*"[^;"]*?, *[a-zA-Z]\w* *[,)]')
 Locate = Callable[[Sequence[int]], tuple[Frame, ...]]
 
 
@@ -124,6 +124,14 @@ def explain_crash(ending: Failure, last_line: str, report: str, locate: Locate) 
             message = f"Your program {verb}{place}: {found.expand(cause)}."
             return Failure("crash", message, frames=frames, log=log, remedy=remedy)
     return replace(ending, message=ending.message.replace(":", f"{place}:", 1), frames=frames)
+
+
+def with_cause_in(line: str, failure: Failure) -> Failure:
+    """The commonest cause of a beginner's crash can be seen on its line."""
+    if "segmentation" in failure.message and _SCANF_WITHOUT_ADDRESS.search(line[:500]):
+        remedy = "`scanf` needs the address of a number: `&n`, not `n`, unless `n` is a pointer."
+        return replace(failure, remedy=remedy)
+    return failure
 
 
 def exception_failure(name: str, text: str, frames: tuple[Frame, ...]) -> Failure:

@@ -168,9 +168,17 @@ class NativeProgram(Program):
         if crashes.is_out_of_memory(report):
             return over_limit("memory", self.lab.settings.limits, meter)
         last_line = output[-200:].rstrip().rpartition(b"\n")[2].decode(errors="replace")
-        return crashes.explain_crash(
+        failure = crashes.explain_crash(
             ending, last_line, report, lambda places: self.locate(places, sanitize)
         )
+        lines = [
+            line
+            for at in failure.frames[-1:]
+            for source in self.work.sources
+            if source.name == at.file
+            for line in source.text.split("\n")[at.line - 1 : at.line]
+        ]
+        return crashes.with_cause_in("".join(lines), failure)
 
     def locate(self, places: Sequence[int], sanitize: bool) -> tuple[Frame, ...]:
         """The student's own lines among the addresses of a stack, outermost first."""

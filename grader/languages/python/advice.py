@@ -28,38 +28,68 @@ REFUSAL_SIGNS = (
 # The first whose type and words match gives the remedy.
 _REMEDIES = (
     ("TabError", "", "Indent with spaces only."),
+    ("IndentationError", "expected an indented", "A line that ends in `:` needs an indented line "
+     "after it."),
     ("IndentationError", "", "Line this line up with the others in its block."),
     ("SyntaxError", "invalid character", "Type this line again: it has a character from a word "
      "processor or a web page, such as a curly quote."),
     ("SyntaxError", "non-printable", "Type this line again, its spaces too: it has an invisible "
      "character from a word processor or a web page."),
-    ("SyntaxError", "f-string", "Inside an f-string's braces, use the other kind of quote. "
-     f"Your code is run with Python {sys.version_info[0]}.{sys.version_info[1]}."),
-    ("SyntaxError", "", "Look here and on the line before for a missing bracket, quote or colon."),
-    ("UnboundLocalError", "", "Give the variable a value on every path that leads to this line."),
+    ("SyntaxError", "f-string: unmatched", "Inside an f-string's braces, use the other kind of "
+     f"quote. Your code is run with Python {sys.version_info[0]}.{sys.version_info[1]}."),
+    ("SyntaxError", "never closed|unmatched|does not match",
+     "Pair up the brackets of this statement."),
+    ("SyntaxError", "unterminated", "A quote has no partner."),
+    ("SyntaxError", "outside function|outside loop|not properly in loop",
+     "Its indentation decides which function or loop a line belongs to."),
+    ("SyntaxError", "", ""),
+    ("UnboundLocalError", "", "The function assigns to this name somewhere, so it is a local "
+     "variable, and it has no value yet on this line."),
     ("NameError", "", "Check the spelling, and that the name is defined before this line runs."),
-    ("IndexError", "", "Positions run from 0 to one less than the length. Is the list empty?"),
-    ("KeyError", "", "The dictionary has no such key. Check which keys you put into it."),
+    ("IndexError", "empty", "Deal with the case in which there is nothing left."),
+    ("IndexError", "out of range", "Positions run from 0 to one less than the length, and what is "
+     "empty has none. Print the position and the length just before this line."),
+    ("KeyError", "", "Check with `in` whether it is there before you ask for it."),
     ("ZeroDivisionError", "", "Deal with the case in which the divisor is zero."),
-    ("RecursionError", "", "A function calls itself without end. Check its base case."),
-    ("EOFError", "", "Your program asked for more input than it is given."),
-    ("ModuleNotFoundError", "", "Use only the standard library and files that you hand in."),
-    ("ImportError", "", "Check the name that is imported, and write `from file import name`."),
-    ("FileNotFoundError", "", "Give just the file's name, with no folder of your own computer."),
+    ("RecursionError", "", "Calls went too deep. If a function calls itself, check that it reaches "
+     "its base case."),
+    ("EOFError", "reading a line", "Your program asked for more input than it is given."),
+    ("ModuleNotFoundError", "", "Check the spelling. Only the standard library, the lab's packages "
+     "and files that you hand in can be imported."),
+    ("ImportError", "relative import", "Leave out the dot: write `from file import name`."),
+    ("ImportError", "circular", "Two files import each other, or one has a library's name."),
+    ("ImportError", "cannot import name", "Check the spelling of the name that is imported."),
+    ("FileNotFoundError", r"'(?:/|\w:)",
+     "Give the file's name without your own computer's folders."),
+    ("FileNotFoundError", "",
+     "Check the name. A file of your own must be handed in with the code."),
     ("SystemExit", "", "Give the result with `return`, and do not call `exit`."),
     ("Exception", "NoneType", "Something here is None. A function without `return` gives None, "
      "and so do methods such as `sort` and `append`."),
-    ("Exception", "function_or_method' object", "A function or method is used here without being "
-     "called. Call it with round brackets, as in `len(items)` or `items.sort()`."),
-    ("TypeError", "item assignment", "Tuples and strings can't be changed. Build a new one."),
-    ("TypeError", "not callable", "A name here is not a function. Is a variable hiding one?"),
-    ("ValueError", "empty", "Deal with the case in which there is nothing left."),
-    ("TypeError", "positional argument", "Check the parameters against the handout. The first "
-     "parameter of a method is `self`."),
+    ("Exception",
+     "(?:function|method)' (?:object|and)|and '(?:builtin_function_or_)?(?:function|method)'",
+     "A function or method is used here as if it were a value. A call needs round brackets, as in "
+     "`len(items)` or `items.sort()`."),
+    ("TypeError", "'(?:tuple|str)' object does(?: not|n't) support item",
+     "Tuples and strings can't be changed. Build a new one."),
+    ("TypeError", "'type' object is not|type 'type'", "The name of a type, such as `list`, stands "
+     "here where a value is needed."),
+    ("TypeError", "not callable",
+     "What stands before a `(` here is a value, not a function. To take "
+     "an item use `[ ]`, and don't give a variable the name of a function."),
+    ("ValueError", "empty", "Deal with the case in which there is nothing in it."),
+    ("ValueError", "not in list", "Check with `in` whether it is still there."),
+    ("ValueError", "to unpack", "The number of names must equal the number of values."),
+    ("TypeError", r"\.\w+\(\) takes \d+ positional",
+     "The call and the method disagree on the number "
+     "of arguments. The first parameter of a method is `self`, and it is counted."),
+    ("TypeError", "positional argument|takes (?:no|exactly)",
+     "The call and the function disagree on the arguments that it takes."),
     ("ValueError", "invalid literal", "`int` was given text that is not a whole number."),
-    ("AttributeError", "", "Check the spelling, and the type of the value before the dot."),
-    ("TypeError", "", "Check the types of the values on this line."),
-    ("Exception", "", "Print the values on this line to see which one is not as you expect."),
+    ("AttributeError", "has no attribute", "Check the spelling, and the type of the value before "
+     "the dot."),
+    ("TypeError", "object|operand|not supported|must be|can only|can't multiply",
+     "Check the types of the values on this line."),
 )  # fmt: skip
 _FRAME = re.compile(r'  File "(.+)", line (\d{1,9}), in (.+)')
 
@@ -74,7 +104,8 @@ def exception_failure(
         text = "maximum recursion depth exceeded"  # the rest depends on where the stack ran out
     text = clip(without_addresses(text), 400)
     kinds = {*lineage, "Exception"}
-    remedy = next((say for kind, words, say in _REMEDIES if kind in kinds and words in text), "")
+    fitting = (say for kind, words, say in _REMEDIES if kind in kinds and re.search(words, text))
+    remedy = next(fitting, "")
     # One that `eval` raises is about other text than the file's.
     if "SyntaxError" in lineage and frames and (not frames[-1].function or ".py, line" in text):
         message = f"Python can't read line {frames[-1].line} of {frames[-1].file}. {name}: {text}"

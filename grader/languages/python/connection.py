@@ -20,6 +20,7 @@ from grader.sandbox.job import Exit, Job, Meter
 
 _PLAIN = (str, int, float, bool, bytes, type(None))
 _DEFINITION = re.compile(rb"\s*(import|from|class|def)\b")
+_ASSIGNMENT = re.compile(rb"\s*\w+\s*=")
 Result = TypeVar("Result")
 
 
@@ -225,14 +226,20 @@ def _at_top_level(failure: Failure, files: Files) -> Failure:
         return failure
     place = f", at line {failure.frames[0].line}" if failure.frames else ""
     message = f"Your file stopped while it was being loaded{place}. {failure.message}"
-    advice = [failure.remedy, MAIN_REMEDY] if is_trial_run(failure, files) else [failure.remedy]
+    is_assignment = len(failure.frames) == 1 and _first_line_is(_ASSIGNMENT, failure, files)
+    tries_out = is_trial_run(failure, files) and not is_assignment
+    advice = [failure.remedy, MAIN_REMEDY] if tries_out else [failure.remedy]
     return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
 
 
 def is_trial_run(failure: Failure, files: Files) -> bool:
     """Whether loading stopped on a line that neither defines nor imports anything."""
-    return not any(
-        _DEFINITION.match(line)
+    return not _first_line_is(_DEFINITION, failure, files)
+
+
+def _first_line_is(kind: re.Pattern[bytes], failure: Failure, files: Files) -> bool:
+    return any(
+        kind.match(line)
         for at in failure.frames[:1]
         for line in files.get(at.file, b"").split(b"\n")[at.line - 1 : at.line]
     )
