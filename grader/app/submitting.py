@@ -80,7 +80,7 @@ def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:
     for language_id, settings in lab.languages.items():
         if name == posixpath.basename(settings.file):
             stub = lab.template.get(settings.file)
-            if stub is None or len(content) > MAX_SOURCE_BYTES:
+            if stub is None or len(content) > MAX_SOURCE_BYTES or settings.also:
                 return False
             return same_code(language(language_id).syntax, decode(content), decode(stub))
     in_template = [each for each in lab.template if f"/{path}".endswith(f"/{each}")]

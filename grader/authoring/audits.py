@@ -19,6 +19,7 @@ from grader.engine.cases.reading import lab_cases
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.scoring import score
+from grader.kit.suite_schema import is_named, lies_in
 from grader.kit.yaml_file import suggest
 
 _COMPARING = ("compare", "ignore_case", "tolerance", "absolute_tolerance", "relative_tolerance")
@@ -50,6 +51,14 @@ def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Diagnostic]:
             yield fault(f"rubric.yaml: give `{name}` its weight under `structure`, not `weights`.")
         elif name not in families and all(name != test.check.id for test in tests):
             yield fault(f"rubric.yaml: `weights` has no check `{name}`. {suggest(name, families)}")
+    for suite, settings in lab.settings.suites.items():
+        names = [
+            t.check.id.partition("::")[2] for t in tests if t.check.id.startswith(f"{suite}::")
+        ]
+        for pattern in settings.checks:
+            if not any(is_named(name, [pattern]) for name in names):
+                advice = suggest(pattern, [test.name for test in tests])
+                yield fault(f"rubric.yaml: the suite `{suite}` has no test `{pattern}`. {advice}")
 
 
 def audit_slips(lab: Lab) -> Iterator[Diagnostic]:
@@ -90,7 +99,8 @@ def _test_files(lab: Lab, *endings: str) -> dict[str, str]:
     files = {f"reference/{name}": data for name, data in lab.shared.items()}
     for place, folder in ((in_reference, lab.reference), (in_template, lab.template)):
         names = without_samples(folder).keys() - solutions - lab.support.keys()
-        files |= {place(lab, name): folder[name] for name in sorted(names)}
+        own = (name for name in sorted(names) if not lies_in(name, lab.suite_paths))
+        files |= {place(lab, name): folder[name] for name in own}
     return {path: decode(data) for path, data in files.items() if path.endswith(endings)}
 
 

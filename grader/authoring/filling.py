@@ -1,7 +1,11 @@
-"""Writing the reference's answers into the public cases that leave them out."""
+"""Writing the reference's answers into the public cases that leave them out.
+
+A public suite gets its list of checks in the same way.
+"""
 
 from __future__ import annotations
 
+import json
 from contextlib import nullcontext
 from dataclasses import replace
 from decimal import Decimal
@@ -24,18 +28,26 @@ _EXPECTATIONS = ("returns", "output", "stderr", "exit", "writes", "steps")
 
 def as_handed_out(work: OwnWork) -> OwnWork:
     """So that `grader check` in the staff's kit does just what it does in the handout."""
-    if work.kit.rubric.audience == "students" or not _unanswered(work.lab):
+    if work.kit.rubric.audience == "students" or not _needs_reference(work.lab):
         return work
     return replace(work, lab=with_answers(work.kit.lab(work.lab.id)).public())
 
 
 def with_answers(lab: Lab, pool: Pool | None = None) -> Lab:
     """The lab with a template that needs no reference. Starts a worker only if it must."""
-    if not lab.reference or not _unanswered(lab):
+    if not lab.reference or not _needs_reference(lab):
         return lab
     with nullcontext(pool) if pool else Pool(1) as workers:
         filled = workers.submit(_filled_files, lab).result()
     return replace(lab, template={**lab.template, **filled})
+
+
+def _needs_reference(lab: Lab) -> bool:
+    return bool(_unanswered(lab) or _public_suites(lab))
+
+
+def _public_suites(lab: Lab) -> list[str]:
+    return [name for name, each in lab.settings.suites.items() if each.public and each.tests]
 
 
 def _unanswered(lab: Lab) -> list[Entry]:
@@ -57,6 +69,12 @@ def _filled_files(lab: Lab) -> Files:
             files[path] = _rewritten(path, lab.template[path], answered)
         else:
             files[f"{path[: -len('.in')]}.out"] = (answered[0].output or "").encode()
+    if names := _public_suites(lab):
+        from grader.engine.suites import LISTS_FILE, StaffSuite
+
+        runner = pipeline.current().runner
+        lists = {name: StaffSuite(lab, name, runner).listed() for name in names}
+        files[LISTS_FILE] = json.dumps(lists).encode()
     return files
 
 

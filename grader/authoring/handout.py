@@ -22,6 +22,7 @@ from grader.core.errors import KitError, UsageError
 from grader.core.model import Files
 from grader.core.text import decode
 from grader.engine.pool import Pool
+from grader.engine.suites import LISTS_FILE
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.languages import language_of
@@ -74,6 +75,8 @@ def handout_files(lab: Lab) -> Files:
     files = dict(with_answers(lab).template)
     files.pop(readme_name(lab) or "", None)
     stubs = {f"{STUBS_FOLDER}/{name}": files[name] for name in files if _may_be_edited(lab, name)}
+    if LISTS_FILE in files:
+        stubs[f"{STUBS_FOLDER}/{LISTS_FILE}"] = files.pop(LISTS_FILE)
     context = {"course": lab.course, "title": lab.title, "body": Markup(handout_html(lab))}
     page = render("handout_page.html", context, _TEMPLATES)
     return files | stubs | {PAGE_NAME: page.encode(), RUBRIC_NAME: students_rubric(lab)}
@@ -100,7 +103,7 @@ def readme_name(lab: Lab) -> str | None:
 
 
 def _may_be_edited(lab: Lab, name: str) -> bool:
-    is_main = any(name == each.file for each in lab.languages.values())
+    is_main = any(name in each.files for each in lab.languages.values())
     is_test = posixpath.basename(name).startswith(("test_", "conftest."))
     return is_main or (bool(language_of(name, headers=True)) and not is_test)
 

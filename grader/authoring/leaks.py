@@ -25,7 +25,9 @@ from grader.authoring.solutions import (
 )
 from grader.core.text import decode
 from grader.engine.cases.reading import Entry, is_case_file, lab_cases
+from grader.engine.locate import stub_text
 from grader.kit.lab import Lab
+from grader.kit.suite_schema import lies_in
 from grader.languages import language, language_of
 from grader.languages.base import Work
 
@@ -151,7 +153,7 @@ def _copies(lab: Lab, work: Work, texts: dict[str, _Text]) -> Iterator[tuple[str
         solution = _code_alone(work.language, source.text)
         length = min(_RUN, len(solution.tokens)) or 1
         runs = solution.runs(length)
-        stub = _code_alone(work.language, decode(lab.template.get(source.name, b"")))
+        stub = _code_alone(work.language, stub_text(lab, work.language, source.name))
         given = set(stub.runs(length))
         all_given = all_given and given.issuperset(runs)
         secret = set(range(len(solution.tokens))) - _covered(runs, given)
@@ -169,6 +171,7 @@ def _tests(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
     solutions = {source.name for work in references(lab).values() for source in work.sources}
     for hidden, content in without_samples(lab.reference).items():
         is_code = hidden.endswith(".py") and not hidden.endswith("conftest.py")
+        is_code |= any(lies_in(hidden, each.tests) for each in lab.settings.suites.values())
         if hidden in solutions or hidden in lab.support or not (is_code or is_case_file(hidden)):
             continue
         whole = _Text(decode(content))

@@ -22,6 +22,7 @@ from grader.kit.scoring import score
 from grader.languages import language
 
 _STAFF_ONLY = {"seed", "portal"}
+_HIDDEN_OF_SUITES = ("checks", "leave_out", "must_fail", "hint")
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,9 @@ def students_rubric(lab: Lab) -> bytes:
         for name, weight in settings.get("weights", {}).items()
         if _is_public(lab, name)
     }
+    for suite in settings.get("suites", {}).values():
+        for key in _HIDDEN_OF_SUITES if suite.get("subject") or not suite.get("public") else ():
+            suite.pop(key, None)
     if lab.settings.style.earned_on_work:  # students have no reference to measure
         settings["style"]["enough_steps"] = enough_steps(lab)
     rubric: dict[str, Any] = {"format": FORMAT, "audience": "students", "course": lab.course}

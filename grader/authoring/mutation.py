@@ -11,9 +11,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from grader.analysis.mutants import Mutant, mutants_of, squeezed
 from grader.authoring import probing
 from grader.authoring.diagnostics import Diagnostic, fault, language_names
-from grader.authoring.mutants import Mutant, mutants_of, squeezed
 from grader.authoring.solutions import in_reference, references
 from grader.core.model import Source
 from grader.core.text import plural
@@ -21,6 +21,7 @@ from grader.engine.cases.document import TextDocument
 from grader.engine.pool import Pool
 from grader.kit.fields import Section
 from grader.kit.lab import Lab
+from grader.languages import language
 from grader.languages.base import Work
 
 MARKS_FILE = "equivalent.yaml"
@@ -109,7 +110,8 @@ def _try_each(
 
 
 def _mutants(work: Work) -> list[Mutant]:
-    return [each for source in work.sources for each in mutants_of(work.language, source)]
+    described = language(work.language).syntax
+    return [each for source in work.sources for each in mutants_of(described, source)]
 
 
 def _key(mutant: Mutant | _Mark) -> Key:

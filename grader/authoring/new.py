@@ -82,6 +82,15 @@ class Addition:
         return list(files)
 
 
+def start_empty_kit(folder: Path) -> None:
+    if folder.is_file() or (folder / RUBRIC_NAME).exists():
+        taken = folder if folder.is_file() else folder / RUBRIC_NAME
+        raise UsageError(f"{taken} is there already, and was left alone. Name a new folder.")
+    if not (folder / SCHEMA_PATH).exists():
+        write_whole(folder / SCHEMA_PATH, schema_text())
+    write_whole(folder / RUBRIC_NAME, _FIRST_RUBRIC)
+
+
 def insist_on_id(lab_id: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", lab_id):
         raise UsageError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,6 +32,7 @@ class Listed:
     place: str
     languages: tuple[str, ...]
     has_own_fixture: bool  # which may have consulted the student during an earlier test
+    in_suite: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,17 @@ class Trials:
 
 
 def list_tests(lab: Lab) -> list[Listed]:
-    return [
+    checks = pipeline.current().checks(lab)
+    found = [
         Listed(t.check, t.item.name.partition("[")[0], t.place, t.languages, t.shares_student)
-        for t in pipeline.current().checks(lab).tests
+        for t in checks.tests
     ]
+    for name in lab.languages:
+        for suite in checks.suites(name):
+            for check in suite.checks:
+                own = re.split(r"::|\.(?=\w+$)", check.id.partition("[")[0])[-1]
+                found.append(Listed(check, own, f"the suite `{suite.name}`", (name,), False, True))
+    return found
 
 
 def outside_reads(lab: Lab, work: Work) -> dict[str, str]:
@@ -67,7 +76,8 @@ def outside_reads(lab: Lab, work: Work) -> dict[str, str]:
         contextlib.suppress(Fault, KitError),
         contextlib.closing(LabChecks(lab, runner)) as checks,
     ):
-        found |= checks.drive(work.language, checks.build(work), try_all)
+        if checks.needs_program(work.language):
+            found |= checks.drive(work.language, checks.build(work), try_all)
     return {name: place for name, place in found.items() if place}
 
 
@@ -95,11 +105,19 @@ def first_failures(lab: Lab, work: Work, idle: Collection[str]) -> list[str] | N
                 failed[test.check.id] = failure.kind
         return list(failed)
 
+    failed: list[str] = []
     try:
-        with contextlib.closing(checks.build(work)) as program:
-            return checks.drive(work.language, program, try_until_failure)
+        if checks.needs_program(work.language):
+            with contextlib.closing(checks.build(work)) as program:
+                failed = checks.drive(work.language, program, try_until_failure)
     except Fault:
         return None
+    for suite in checks.suites(work.language) if not failed else ():
+        found = suite.run(work, until_failure=True)
+        if found.unbuilt and found.unbuilt.kind == "build":
+            return None
+        failed += [each.check.id for each in found.results if each.verdict == "failed"][:1]
+    return failed
 
 
 def _observe(checks: LabChecks, work: Work, garbled: Sequence[bool]) -> Trials:
@@ -114,12 +132,19 @@ def _observe(checks: LabChecks, work: Work, garbled: Sequence[bool]) -> Trials:
             trials[test.check.id] = Trial(failure, spy.take(), driver.consulted)
         return trials
 
+    rounds: list[dict[str, Trial]] = [{} for _ in garbled]
     try:
-        with contextlib.closing(checks.build(work)) as program:
-            spy.on_program(program)
-            rounds = [checks.drive(work.language, program, try_all) for spy.garbles in garbled]
+        if checks.needs_program(work.language):
+            with contextlib.closing(checks.build(work)) as program:
+                spy.on_program(program)
+                rounds = [checks.drive(work.language, program, try_all) for spy.garbles in garbled]
     except Fault as fault:
         return Trials(fault.failure)
+    for trials, garbles in zip(rounds, garbled, strict=True):
+        for suite in checks.suites(work.language) if not garbles else ():
+            results = suite.run(work, proved=False).results
+            # Partial credit may be the most that the suite gives anyone.
+            trials |= {r.check.id: Trial(None if r.share else r.failure, "", True) for r in results}
     return Trials(rounds=tuple(rounds))
 
 

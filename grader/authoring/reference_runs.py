@@ -97,7 +97,7 @@ class ReferenceRuns:
             yield fault(f"{path} does not load within half the limits. Raise them in the rubric.")
             return
         for result in self.outcome.checks:
-            name, passed = result.check.id, result.verdict == "passed"
+            name, passed = result.check.id, result.verdict == "passed" or bool(result.share)
             trials = self._trials.get(name)
             if result.verdict == "blocked" or not trials:
                 continue
@@ -125,7 +125,7 @@ class ReferenceRuns:
             yield fault(problem, str(error))
             return
         for result in outcome.checks:
-            if result.failure and result.check.public:
+            if result.failure and result.check.public and not result.share:
                 yield fault(problem, f"`{result.check.id}`: {described(result.failure)}")
                 return
 

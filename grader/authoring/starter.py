@@ -29,6 +29,9 @@ Fill in {files}, and run `grader check` to try your work.
 
 
 def starter_settings(lab_id: str, languages: Sequence[str], kind: str) -> dict[str, Any]:
+    for each in map(language, languages):
+        if each.self_test is None:
+            raise UsageError(f"{each.title} is graded by suites only. Use `--from DIR`.")
     files = {each: main_file(lab_id, each) for each in languages}
     functions = {"functions": ["fare(age: int) -> int"]} if kind == "function" else {}
     return {"title": title_of(lab_id), "points": 10, "languages": files, **functions}

@@ -113,7 +113,8 @@ class _Verification:
         yield from self._try_samples()
         trials = {name: future.result() for name, future in useless.items()}
         if self._stubs:
-            praise = f"The stub builds and scores 0 in {language_names(self._stubs)}."
+            builds = "" if lab.settings.suites else " builds and"
+            praise = f"The stub{builds} scores 0 in {language_names(self._stubs)}."
             yield from or_ok(self._stub_faults(trials), praise)
         else:
             self._failed_by_useless = {
@@ -125,7 +126,7 @@ class _Verification:
             }
         yield from or_ok(self._toothless(trials), "No check passes whatever the program does.")
         idle = self._tests.keys() - self._caught - self._failed_by_useless
-        if mutate:
+        if mutate and not any(each.subject for each in lab.settings.suites.values()):
             yield from hunt_mutants(lab, pool, self._references, idle)
         else:
             yield from stale_marks(lab)
@@ -171,9 +172,9 @@ class _Verification:
     def _toothless(self, trials: Mapping[str, Trials]) -> Iterator[Diagnostic]:
         built = [each.rounds for each in trials.values() if each.rounds]
         for name, test in self._tests.items():
-            tried = [(plain[name], garbled[name]) for plain, garbled in built if name in plain]
+            tried = [(plain[name], garbled[name]) for plain, garbled in built if name in garbled]
             applies = not test.languages or self._references.keys() & test.languages
-            if name in self._caught or not applies:
+            if name in self._caught or not applies or test.in_suite:
                 continue
             consults = name in self._consulting or test.has_own_fixture
             if not consults and not any(plain.failure for plain, _ in tried):

@@ -116,6 +116,7 @@ class Check:
     after: tuple[str, ...] = ()
     reveal: Reveal | None = None  # None: as the rubric says
     reaches: bool = True  # passing it is evidence that its part was attempted
+    visibility: str = ""  # as Gradescope words it; a `visible` verdict is shown before release
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class CheckResult:
     check: Check
     verdict: Verdict
     failure: Failure | None = None
+    share: Fraction = Fraction(0)  # of its points, which a test that failed may still give
 
     @classmethod
     def of(cls, check: Check, failure: Failure | None) -> CheckResult:

@@ -6,7 +6,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from grader.analysis.structure import check_rule
 from grader.core.errors import KitError
@@ -24,8 +24,13 @@ from grader.languages import language
 from grader.languages.base import Fault, Program, Work
 from grader.sandbox.job import Meter, Runner
 
+if TYPE_CHECKING:
+    from grader.engine.student_tests import StudentSuite
+    from grader.engine.suites import StaffSuite
+
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
 _RUNS_IF_UNSTEADY = 3
+_UNBUILT = Failure("blocked", "Not run, because the code does not build.")
 Result = TypeVar("Result")
 
 
@@ -35,6 +40,7 @@ class Checked:
     warnings: tuple[str, ...] = ()  # about the kit, for staff
     notes: tuple[str, ...] = ()  # for the student
     varies: bool = False  # another run gave other verdicts
+    review: str = ""  # why a suite's verdicts need a person
 
 
 class LabChecks:
@@ -44,6 +50,7 @@ class LabChecks:
         self.lab, self._runner = lab, runner
         self.session = Session(lab, runner)
         self._is_used = False
+        self._suites: dict[str, list[StaffSuite | StudentSuite]] = {}
         self._faulty: dict[str, str] | None = None  # the tests that the reference fails, and how
         self._idle: dict[str, str] = {}  # warnings on those that passed with no look at the work
 
@@ -56,6 +63,32 @@ class LabChecks:
 
     def checks(self, language_id: str) -> list[Check]:
         """The whole list, which is fixed before any student code runs."""
+        return [
+            *self._own_checks(language_id),
+            *(c for s in self.suites(language_id) for c in s.checks),
+        ]
+
+    def suites(self, language_id: str) -> list[StaffSuite | StudentSuite]:
+        """Each is run on the reference when it is first needed."""
+        if language_id not in self._suites and self.lab.settings.suites:
+            from grader.engine.student_tests import StudentSuite
+            from grader.engine.suite_files import language_of_suite
+            from grader.engine.suites import StaffSuite
+
+            self._suites[language_id] = [
+                (StudentSuite if each.subject else StaffSuite)(self.lab, name, self._runner)
+                for name, each in self.lab.settings.suites.items()
+                if language_of_suite(self.lab, name) == language_id
+                and (each.public or self.lab.reference)
+            ]
+        return self._suites.get(language_id, [])
+
+    def needs_program(self, language_id: str) -> bool:
+        """A suite builds the work in its own way, and such work need not be a program."""
+        lab = self.lab
+        return bool(self.tests_for(language_id) or lab.signatures or not lab.settings.suites)
+
+    def _own_checks(self, language_id: str) -> list[Check]:
         tests = (test.check for test in self.tests_for(language_id))
         return [build_check(self.lab), *structure_checks(self.lab, language_id), *tests]
 
@@ -67,7 +100,13 @@ class LabChecks:
         lab = self.lab
         by_hand = {c.part or lab.first_part for c in lab.settings.criteria.values() if c.by_hand}
         for language_id in lab.languages:
-            tested = by_hand | {check.part for check in self.checks(language_id)[1:]}
+            tested = by_hand | {check.part for check in self._own_checks(language_id)[1:]}
+            tested |= {
+                options.part or suite.part or lab.first_part
+                for suite in lab.settings.suites.values()
+                for options in (suite, *suite.checks.values())
+                if suite.language in (None, language_id)
+            }
             for name, part in lab.settings.parts.items():
                 if part.points and lab.settings.split.correctness and name not in tested:
                     raise KitError(
@@ -77,15 +116,43 @@ class LabChecks:
                     )
 
     def run(self, work: Work) -> Checked:
-        built, *others = self.checks(work.language)
+        suites, checked = self.suites(work.language), self._run_own(work)
+        built, *results = checked.results
+        if built.failure:
+            blocked = (CheckResult(c, "blocked", _UNBUILT) for each in suites for c in each.checks)
+            return replace(checked, results=(*checked.results, *blocked))
+        found = [each.run(work) for each in suites]
+        results += [result for each in found for result in each.results]
+        own = results[len(checked.results) - 1 :]
+        if found and self._may_vary(work, own):
+            runs = (
+                [r for s in suites for r in s.run(work).results]
+                for _ in range(1, _RUNS_IF_UNSTEADY)
+            )
+            varies = any(_verdicts(each) != _verdicts(own) for each in runs)
+            checked = replace(checked, varies=checked.varies or varies)
+        if found and all(each.unbuilt for each in found) and not self.tests_for(work.language):
+            built = CheckResult.of(built.check, found[0].unbuilt)
+            results = [CheckResult(each.check, "blocked", _UNBUILT) for each in results]
+        return replace(
+            checked,
+            results=(built, *results),
+            notes=(*checked.notes, *dict.fromkeys(note for each in found for note in each.notes)),
+            review=next((each.review for each in found if each.review), ""),
+        )
+
+    def _run_own(self, work: Work) -> Checked:
+        built, *others = self._own_checks(work.language)
         results = {built.id: CheckResult(built, "passed")}
         results |= {result.check.id: result for result in self._structure(work, others)}
+        if not self.needs_program(work.language):
+            results[built.id] = CheckResult.of(built, self._without_suites(work))
+            return Checked(tuple(results.values()))
         try:
             with contextlib.closing(self.build(work)) as program:
                 checked = self._run_until_sure(work, program, results)
         except Fault as fault:
-            blocked = Failure("blocked", "Not run, because the code does not build.")
-            rest = (CheckResult(check, "blocked", blocked) for check in others)
+            rest = (CheckResult(check, "blocked", _UNBUILT) for check in others)
             return Checked((CheckResult.of(built, bounded(fault.failure)), *rest))
         warnings = tuple(filter(None, map(self._warning_on, checked.warnings)))
         return replace(
@@ -103,19 +170,29 @@ class LabChecks:
             return checked, student.ran_freely
 
         first, ran_freely = self.drive(work.language, program, run)
-        signs = language(work.language).unsteady
-        is_slow = any(each.failure and each.failure.kind == "timeout" for each in first.results)
-        if (
-            signs
-            and ran_freely
-            and not is_slow
-            and any(re.search(signs, s.text) for s in work.sources)
-        ):
+        if ran_freely and self._may_vary(work, first.results):
             for _ in range(_RUNS_IF_UNSTEADY - 1):
                 again = self.drive(work.language, program, run)[0]
-                if [r.verdict for r in again.results] != [r.verdict for r in first.results]:
+                if _verdicts(again.results) != _verdicts(first.results):
                     return replace(first, varies=True)
         return first
+
+    def _may_vary(self, work: Work, results: Sequence[CheckResult]) -> bool:
+        signs = language(work.language).unsteady
+        is_slow = any(each.failure and each.failure.kind == "timeout" for each in results)
+        return bool(signs) and not is_slow and any(re.search(signs, s.text) for s in work.sources)
+
+    def _without_suites(self, work: Work) -> Failure | None:
+        """A student has no hidden suite, but can still be told of a line that does not compile."""
+        is_tests = any(each.subject for each in self.lab.settings.suites.values())
+        if self.suites(work.language) or is_tests or not language(work.language).self_test:
+            return None
+        try:
+            with contextlib.closing(self.build(work)) as program:
+                program.prove()
+        except Fault as fault:
+            return bounded(fault.failure) if fault.failure.frames else None
+        return None
 
     def build(self, work: Work) -> Program:
         return language(work.language).toolchain.build(work, self.lab, self._runner)
@@ -236,6 +313,10 @@ class LabChecks:
         fixtures = self.session.fixtures
         with fixtures.blaming_reference(language_id):
             return self.drive(language_id, fixtures.reference_program(language_id), use)
+
+
+def _verdicts(results: Sequence[CheckResult]) -> list[object]:
+    return [(each.verdict, each.share) for each in results]
 
 
 def in_turn(tests: Sequence[Test]) -> Iterator[tuple[Test, Test | None]]:

@@ -57,7 +57,8 @@ class Test:
 
 def not_tests(lab: Lab) -> list[str]:
     """Programs are never imported as tests, even under a name such as speed_test.py."""
-    return [*NOT_TESTS, *(each.file for each in lab.languages.values())]
+    programs = (name for each in lab.languages.values() for name in each.files)
+    return [*NOT_TESTS, *programs, *lab.suite_paths]
 
 
 def build_check(lab: Lab) -> Check:

@@ -7,18 +7,22 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 from grader.analysis.attempt import has_code, same_code
 from grader.analysis.style.prose import is_prose
 from grader.core.model import Files, Source
 from grader.core.text import decode, fold
 from grader.engine import nearby
+from grader.engine.suite_files import without_staff_files
 from grader.kit.lab import Lab
+from grader.kit.suite_schema import lies_in
 from grader.languages import language, language_of
 from grader.languages.base import Work
 
 MAX_SOURCE_BYTES = 256 * 1024
 MAX_PROGRAM_BYTES = 1024 * 1024
+MAX_PACKED_BYTES = 64 * 2**20  # a notebook holds its pictures too
 MAX_NEARBY_CODE = 400
 MAX_CANDIDATES = 50
 # From the surest sign that a file is the lab's main one to the weakest.
@@ -36,6 +40,7 @@ class Located:
     attempted: bool = False
     notes: tuple[str, ...] = ()
     review: str = ""  # why a person must choose
+    lacking: tuple[str, ...] = ()  # files of `also` for which the stub stands in
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,23 @@ class _Unreadable(Exception):
 
 def locate(lab: Lab, files: Files) -> Located:
     """Never guesses: where two files could be meant, or none can be read, it asks for review."""
+    files, ignored = without_staff_files(lab, files) if lab.settings.suites else (files, [])
+    found = _locate(lab, files)
+    if not (found.work and found.attempted):
+        return found
+    names = {posixpath.basename(path).casefold() for path in files}
+    also = lab.languages[found.work.language].also
+    lacking = tuple(
+        n for n in also if n in lab.template and posixpath.basename(n).casefold() not in names
+    )
+    notes = [f"There is no {name}, so the one that was handed out was used." for name in lacking]
+    notes += [
+        f"The course's own tests and settings count, so not: {', '.join(ignored[:6])}."
+    ] * bool(ignored)
+    return replace(found, notes=(*found.notes, *notes), lacking=lacking)
+
+
+def _locate(lab: Lab, files: Files) -> Located:
     try:
         candidates = sorted(_candidates(lab, files), key=lambda each: each.rank)
         attempts = [each for each in candidates if _is_attempt(lab, each)]
@@ -85,12 +107,26 @@ def reference_work(lab: Lab, language_id: str) -> Work | None:
     files = {
         name: content
         for name, content in lab.reference.items()
-        if ("/" not in name or name.endswith(".py") or name == settings.file)
+        if ("/" not in name or name.endswith(".py") or name in settings.files)
         and name not in drivers
+        and not lies_in(name, lab.suite_paths)
     }
-    files = {name: content for name, content in files.items() if not _TEST_FILE.search(name)}
-    text = decode(lab.reference[settings.file])
+    files = {
+        name: content
+        for name, content in files.items()
+        if name in settings.also or not _TEST_FILE.search(name)
+    }
+    text = language(language_id).code_in(settings.file, lab.reference[settings.file])
     return _gather(lab, files, _Candidate(_EXACT, settings.file, language_id, text))
+
+
+def stub_text(lab: Lab, language_id: str, name: str) -> str:
+    return _code_in(language_id, name, lab.template.get(name, b""))
+
+
+@lru_cache(maxsize=32)
+def _code_in(language_id: str, name: str, content: bytes) -> str:
+    return language(language_id).code_in(name, content)
 
 
 def _wanted(lab: Lab) -> str:
@@ -108,9 +144,11 @@ def _rank(lab: Lab, path: str, language_id: str) -> int | None:
     wanted, own_suffix = posixpath.splitext(expected)
     if not suffix and fold(stem) == fold(wanted):
         return _ENDLESS
-    if suffix not in language(language_id).endings:
+    if suffix not in (*language(language_id).endings, own_suffix or None):
         return None
-    if _TEST_FILE.search(path):
+    if any(fold(name) == fold(posixpath.basename(n)) for n in lab.languages[language_id].also):
+        return None
+    if _TEST_FILE.search(path) and not _TEST_FILE.search(expected):
         return _TEST_LIKE
     if posixpath.basename(path) in lab.support:
         return None
@@ -129,7 +167,7 @@ def _candidates(lab: Lab, files: Files) -> Iterator[_Candidate]:
     )
     for rank, _, path, language_id in ranked[:MAX_CANDIDATES]:
         try:
-            text = _source_text(path, files[path])
+            text = _source_text(path, files[path], language_id)
         except _Unreadable:
             if rank < _RELATED or rank == ranked[0][0] <= _OTHER:
                 raise
@@ -142,12 +180,15 @@ def _candidates(lab: Lab, files: Files) -> Iterator[_Candidate]:
             yield _Candidate(rank, path, language_id, text)
 
 
-def _source_text(path: str, content: bytes) -> str:
-    if len(content) > MAX_SOURCE_BYTES:
+def _source_text(path: str, content: bytes, language_id: str) -> str:
+    try:
+        text = language(language_id).code_in(path, content[:MAX_PACKED_BYTES]).rstrip("\0")
+    except ValueError as error:
+        raise _Unreadable(f"{path} {error}.") from None
+    if len(text.encode(errors="replace")) > MAX_SOURCE_BYTES:
         raise _Unreadable(
             f"{path} is larger than {MAX_SOURCE_BYTES // 1024} kB, too large to grade."
         )
-    text = decode(content).rstrip("\0")
     if "\0" in text or text.startswith(("{\\rtf", "%PDF-")):
         raise _Unreadable(f"{path} is not plain text. Save the code from a code editor.")
     return text
@@ -155,15 +196,19 @@ def _source_text(path: str, content: bytes) -> str:
 
 def _is_attempt(lab: Lab, candidate: _Candidate) -> bool:
     syntax = language(candidate.language).syntax
-    for name in (lab.languages[candidate.language].file, posixpath.basename(candidate.path)):
-        stub = lab.template.get(name)
-        if stub is not None and same_code(syntax, candidate.text, decode(stub)):
+    for name in (
+        lab.languages[candidate.language].file,
+        candidate.path,
+        posixpath.basename(candidate.path),
+    ):
+        stub = stub_text(lab, candidate.language, name)
+        if name in lab.template and same_code(syntax, candidate.text, stub):
             return False
     return has_code(syntax, candidate.text)
 
 
 def _is_prose(lab: Lab, candidate: _Candidate) -> bool:
-    stub = decode(lab.template.get(lab.languages[candidate.language].file, b""))
+    stub = stub_text(lab, candidate.language, lab.languages[candidate.language].file)
     return is_prose(language(candidate.language).syntax, candidate.text, stub)
 
 
@@ -238,6 +283,12 @@ def _may_hold_work(lab: Lab, path: str, content: bytes, stubs: Sequence[_Candida
 
 def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
     """The main file under its proper name, the code that it uses, and then the other files."""
+    placed = _placed_also(lab, files, main)
+    also = [
+        Source(name, _source_text(name, files[path] if path else lab.template[name], main.language))
+        for name, path in placed.items()
+    ]
+    files = {path: data for path, data in files.items() if path not in placed.values()}
     expected = lab.languages[main.language].file
     home = posixpath.dirname(main.path)
     if main.path == expected or main.path.endswith(f"/{expected}"):
@@ -257,7 +308,11 @@ def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
     named = nearby.by_near_name(own, home)
     first = Source(expected, main.text)
     texts = list(_nearby_code(lab, {name: own[path] for name, path in named.items()}, expected))
-    sources = (first, *language(main.language).toolchain.companions(first, texts))
+    toolchain, texts = language(main.language).toolchain, [t for t in texts if t.name not in placed]
+    used = (
+        each for start in (first, *also) for each in toolchain.companions(start, [*also, *texts])
+    )
+    sources = tuple(dict.fromkeys([first, *also, *used]))
     if sum(len(source.text) for source in sources) > MAX_PROGRAM_BYTES:
         raise _Unreadable(f"The program is larger than {MAX_PROGRAM_BYTES // 1024} kB in all.")
     folder = nearby.Folder([*(source.name for source in sources), *lab.support])
@@ -278,6 +333,22 @@ def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
     rest = ordered[len(wanted) :]
     left_out += [named[name] for name in rest if not folder.add(name, own[named[name]])]
     return Work(main.language, sources, folder.data | dict(lab.support), tuple(left_out))
+
+
+def _placed_also(lab: Lab, files: Files, main: _Candidate) -> dict[str, str]:
+    """Where each file of `also` was handed in, if anywhere. The stub stands in for the rest."""
+
+    def distance(name: str, path: str) -> tuple[bool, int, int]:
+        shared = posixpath.commonprefix([path, main.path]).count("/")
+        return not f"/{path}".endswith(f"/{name}"), -shared, path.count("/")
+
+    placed = {}
+    for name in lab.languages[main.language].also:
+        base = posixpath.basename(name).casefold()
+        paths = [p for p in files if posixpath.basename(p).casefold() == base and p != main.path]
+        if paths or name in lab.template:
+            placed[name] = min(paths, key=partial(distance, name), default="")
+    return placed
 
 
 def _nearby_code(lab: Lab, files: Files, main: str) -> Iterator[Source]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from grader.core.disk import digest
 from grader.core.errors import GraderError, KitError
 from grader.core.model import CheckResult, Failure, Files, Outcome
+from grader.engine.suite_files import runner_of
 from grader.kit.lab import Lab
 from grader.languages import HOST_LANGUAGE, language
 from grader.languages.base import REFUSED, ToolchainMissing
@@ -82,7 +83,8 @@ class Grader:
     def grade(self, lab: Lab, files: Files) -> Outcome:
         """Raises KitError if the tests are unusable; any other fault of ours is in the outcome."""
         try:
-            return self._grade(lab, files)
+            outcome = self._grade(lab, files)
+            return language(outcome.language).repack(outcome) if outcome.language else outcome
         except KitError:
             raise
         except ToolchainMissing as error:
@@ -115,7 +117,9 @@ class Grader:
         results = checked.results
         failures = [result.failure for result in results if result.failure]
         passed = [r for r in results[1:] if r.verdict == "passed" and r.check.reaches]
-        review = ""
+        review = checked.review
+        if any(frame.file in found.lacking for failure in failures for frame in failure.frames):
+            review = "A check failed in a file that was not handed in, so staff will look at it."
         if OUT_OF_TIME in failures and passed:
             review = "Time ran out before every check was run, and some of the rest might pass."
         if failures and work.left_out:
@@ -174,6 +178,8 @@ def run_key(lab: Lab, files: Files, toolchains: Mapping[str, str] | None = None)
     facts = [code_version(), lab.fingerprint, digest(files), *versions]
     with contextlib.suppress(ToolchainMissing):  # grading says so
         facts += [language(name).toolchain.libraries(lab) for name in used]
+        for name, settings in lab.settings.suites.items():
+            facts.append(runner_of(lab, name).libraries(lab, settings))
     return hashlib.sha256("\0".join(facts).encode()).hexdigest()
 
 

@@ -54,6 +54,10 @@ class Session:
         files = {f"reference/{name}": data for name, data in lab.shared.items()}
         files |= {f"reference/{lab.folder}/{name}": data for name, data in lab.reference.items()}
         files |= {f"student_template/{lab.folder}/{n}": data for n, data in lab.template.items()}
+        # A suite's conftest.py is for its own runner, in the sandbox.
+        for home in ("reference", "student_template"):
+            for path in (each for each in lab.suite_paths if each.endswith("conftest.py")):
+                files.pop(f"{home}/{lab.folder}/{path}", None)
         write_tree(self.root, files | {"pytest.ini": b"[pytest]\n"})
         hidden = self.root / "reference" / lab.folder
         template.mkdir(parents=True, exist_ok=True)  # given no folder, pytest takes the current one

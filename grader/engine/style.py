@@ -8,7 +8,7 @@ from grader.analysis.attempt import steps
 from grader.analysis.style import custom, find_faults
 from grader.core.errors import KitError
 from grader.core.model import Finding, Source
-from grader.core.text import decode
+from grader.engine.locate import stub_text
 from grader.kit.lab import Lab
 from grader.kit.structure_schema import split_field
 from grader.kit.style_scoring import WORK_DONE
@@ -21,7 +21,7 @@ _MOST_STEPS_NEEDED = 12
 def style_findings(lab: Lab, work: Work) -> tuple[Finding, ...]:
     syntax, rules = language(work.language).syntax, lab.settings.style
     names = [source.name for source in work.sources if source.name in lab.template]
-    stubs = [Source(name, decode(lab.template[name])) for name in names]
+    stubs = [Source(name, stub_text(lab, work.language, name)) for name in names]
     own_rules = list(_own_rules(lab, work.language))
     found = find_faults(syntax, work.sources, stubs, rules, set(_given_names(lab)), own_rules)
     if syntax is None or not rules.earned_on_work:
@@ -47,7 +47,9 @@ def enough_steps(lab: Lab) -> int:
     """Half of what the shortest reference does, so that a small lab asks for little."""
     halves = [
         steps(
-            syntax, [decode(lab.reference[each.file])], [decode(lab.template.get(each.file, b""))]
+            syntax,
+            [language(name).code_in(each.file, lab.reference[each.file])],
+            [stub_text(lab, name, each.file)],
         )
         // 2
         for name, each in lab.languages.items()

@@ -13,6 +13,7 @@ from grader.core.disk import digest
 from grader.core.model import Files
 from grader.kit.schema import BUILD_CRITERION, LabSettings, LanguageSettings
 from grader.kit.signature import Signature, parse_signature
+from grader.kit.suite_schema import lies_in
 
 # Settings that only scoring and reports read: changing one reruns no student code.
 _SCORING_ONLY = {"title", "split", "reveal", "portal", "deadline", "weights", "parts", "criteria"}
@@ -68,11 +69,18 @@ class Lab:
     @cached_property
     def support(self) -> Files:
         """The template's files that lie beside the student's own when the code runs."""
-        return {
-            name: content
-            for name, content in self.template.items()
-            if any(name == each or name.startswith(f"{each}/") for each in self.settings.support)
-        }
+        return {n: data for n, data in self.template.items() if lies_in(n, self.settings.support)}
+
+    @cached_property
+    def suite_paths(self) -> tuple[str, ...]:
+        """The files and folders that belong to suites, and so to no other test or program."""
+        programs = {name for each in self.languages.values() for name in each.files}
+        return tuple(
+            path
+            for each in self.settings.suites.values()
+            for path in (*each.tests, *each.files, *each.subject, *filter(None, [each.bugs]))
+            if path not in programs
+        )
 
     def public(self) -> Lab:
         """The lab as a student has it."""

@@ -139,6 +139,9 @@ def parse_rubric(name: str, content: bytes) -> Rubric:
     if isinstance(version, int) and version > FORMAT:
         file.complain(["format"], f"format {version} is newer than this grader. Upgrade it.")
         file.raise_mistakes()
+    if "labs" in _mapping(file.data) and not file.data["labs"]:
+        file.complain(["labs"], "the kit has no lab yet. Add one with `grader new ID`.")
+        file.raise_mistakes()
     rubric = file.parse(Rubric)
     # On the raw data, so that these mistakes are reported along with all the others.
     for where, message in _bad_references(_mapping(file.data)):
@@ -182,13 +185,16 @@ def _bad_references(rubric: dict[str, Any]) -> Iterator[tuple[list[str], str]]:
             "part": list(parts),
             "criterion": list(criteria or Defaults.model_construct().criteria),
         }
-        for section in ("structure", "criteria"):
-            for name, entry in _mapping(lab.get(section)).items():
+        sections = [([key], lab.get(key)) for key in ("structure", "criteria", "suites")]
+        for name, suite in _mapping(lab.get("suites")).items():
+            sections.append((["suites", name, "checks"], _mapping(suite).get("checks")))
+        for section, entries in sections:
+            for name, entry in _mapping(entries).items():
                 for key, choices in valid.items():
                     value = str(_mapping(entry).get(key) or "")
                     if value and value not in choices:
                         message = f"there is no {key} `{value}`. {suggest(value, choices)}"
-                        yield [*where, section, name, key], message
+                        yield [*where, *section, name, key], message
 
 
 def _overlay(base: Settings, over: BaseModel) -> Settings:

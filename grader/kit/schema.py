@@ -24,6 +24,7 @@ from grader.kit.fields import (
 from grader.kit.signature import parse_signature
 from grader.kit.structure_schema import StructureRule
 from grader.kit.style_schema import Style
+from grader.kit.suite_schema import Suite
 
 FORMAT = 1
 BUILD_CRITERION = "compiles"
@@ -92,6 +93,7 @@ class Part(Section):
 
 class LanguageSettings(Section):
     file: FileName = Field(description="The student's main file.")
+    also: FileNames = Field((), description="Other files that the student writes.")
     flags: Annotated[
         Words, BeforeValidator(lambda given: given.split() if isinstance(given, str) else given)
     ] = Field((), description="Compiler and linker flags.")
@@ -105,6 +107,10 @@ class LanguageSettings(Section):
     @classmethod
     def _file_alone(cls, given: Any) -> Any:
         return {"file": given} if isinstance(given, str) else given
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.file, *self.also)
 
 
 class Portal(Section):
@@ -149,6 +155,7 @@ class LabSettings(Defaults):
     ] = Field((), description="Entry points that the work must have.")
     support: FileNames = Field((), description="Files of student_template/ that the code may use.")
     parts: dict[Id, Part] = Field(min_length=1)
+    suites: dict[Id, Suite] = Field({}, description="Tests that their own runner runs.")
     weights: dict[str, Amount] = Field({}, description="Other weights for checks, by test name.")
     structure: dict[Id, StructureRule] = Field({}, description="What the code must hold, or not.")
     deadline: Deadline | None = None

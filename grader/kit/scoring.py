@@ -45,10 +45,11 @@ def score(
     With `public_only`, hidden checks are left out and their points are `undecided`.
     """
     settings = lab.settings
-    results = [each for each in outcome.checks if each.check.public or not public_only]
+    counted = [each.check for each in outcome.checks if each.check.public or not public_only]
     overrides = {mark.target: mark.passed for mark in marks if mark.kind == "override"}
-    worth, criterion_worth = _worth(lab, [each.check for each in results], public_only)
-    checks = [_score_check(each, worth[each.check.id], overrides) for each in results]
+    worth, criterion_worth = _worth(lab, counted, public_only)
+    results = [r for r in outcome.checks if r.check.id in worth or r.check.visibility == "visible"]
+    checks = [_score_check(each, worth.get(each.check.id, ZERO), overrides) for each in results]
     by_hand = {mark.target: mark.points for mark in marks if mark.kind == "criterion"}
     never_run = bool(outcome.review) and all(each.verdict == "blocked" for each in results)
     judged = outcome.attempted and bool(outcome.sources) and not (results and never_run)
@@ -192,7 +193,8 @@ def _score_check(result: CheckResult, worth: Fraction, overrides: dict[str, bool
     overridden = result.check.id in overrides
     if overridden:
         verdict = "passed" if overrides[result.check.id] else "failed"
-    return CheckScore(result, verdict, worth if verdict == "passed" else ZERO, worth, overridden)
+    share = 1 if verdict == "passed" else 0 if overridden else result.share
+    return CheckScore(result, verdict, worth * share if share else ZERO, worth, overridden)
 
 
 def _tally_criteria(

@@ -128,6 +128,19 @@ class Connection(ABC):
     def close(self) -> None: ...
 
 
+def with_refusal(
+    failure: Failure | None, refusals: set[str], signs: Sequence[tuple[str, str]]
+) -> Failure | None:
+    said = failure.message if failure else ""
+    told = [what for sign, what in signs if re.search(sign, said)]
+    refused = sorted(refusals) or told[:1]
+    refusals.clear()
+    if failure is None or not refused:
+        return failure
+    remedy = f"{REFUSED} {' or '.join(refused)}. That may be why a check failed."
+    return replace(failure, remedy=f"{remedy} Staff will look at it.")
+
+
 class Program(ABC):
     """Work that has been built. It starts no process until it is asked to."""
 
@@ -146,14 +159,7 @@ class Program(ABC):
 
     def with_refusal(self, failure: Failure | None) -> Failure | None:
         """Name what the sandbox has refused since the last check, as it may be the cause."""
-        said = failure.message if failure else ""
-        signs = [what for sign, what in self.refusal_signs if re.search(sign, said)]
-        refused = sorted(self.refusals) or signs[:1]
-        self.refusals.clear()
-        if failure is None or not refused:
-            return failure
-        remedy = f"{REFUSED} {' or '.join(refused)}. That may be why a check failed."
-        return replace(failure, remedy=f"{remedy} Staff will look at it.")
+        return with_refusal(failure, self.refusals, self.refusal_signs)
 
     def prove(self) -> None:  # noqa: B027
         """Raise Fault unless it loads and has the lab's entry points."""

@@ -8,10 +8,14 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import TYPE_CHECKING
 
+from grader.core.text import decode
+
 if TYPE_CHECKING:
     from grader.analysis.syntax import Syntax
+    from grader.core.model import Outcome
     from grader.kit.signature import ValueType
     from grader.languages.base import Toolchain
+    from grader.languages.suites.base import Suites
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Language:
     package: str  # holds toolchain.py, and starters/ for `grader new`
     endings: tuple[str, ...]  # of a main file, the usual one first
     # For `grader doctor`: a file name, and a program that reads a number and prints its double.
-    self_test: tuple[str, str]
+    self_test: tuple[str, str] | None = None
     syntax: Syntax | None = None  # without one, there are no style findings or structure rules
     highlighter: str = "text"  # the name of its Pygments lexer
     signs: str = ""  # a pattern that tells its code in a file whose name has lost its ending
@@ -45,6 +49,20 @@ class Language:
     optimising_flags: str = ""
     file_names_class: bool = False  # a program does not work under another file name
     file_stem: Callable[[str], str] = lambda lab_id: lab_id.replace("-", "_").lower()
+    suites: str = ""  # as `module:name`, its Suites
+    # The code in a file of this name and text, such as a notebook's. Raises ValueError.
+    unpack: Callable[[str, str], str] = lambda name, text: text
+    repack: Callable[[Outcome], Outcome] = lambda outcome: outcome  # with the file's own places
+
+    def code_in(self, name: str, content: bytes) -> str:
+        return self.unpack(name, decode(content))
+
+    @property
+    def suite_support(self) -> Suites:
+        from grader.languages.suites.base import Suites
+
+        module, _, name = self.suites.partition(":")
+        return getattr(importlib.import_module(module), name) if module else Suites({})
 
     @property
     def toolchain(self) -> Toolchain:
@@ -54,5 +72,5 @@ class Language:
     def starter(self, kind: str, file: str) -> str | None:
         """The text of a `function`, `program` or `empty` starter, to be saved as `file`."""
         path = resources.files(self.package) / "starters" / f"{kind}.txt"
-        stem = file.removesuffix(self.endings[0])
+        stem = file.rpartition(".")[0]
         return path.read_text("utf-8").replace("$Class", stem) if path.is_file() else None

@@ -141,7 +141,7 @@ def find_problems(
         ran = [index for index in members if views[index].verdict != "blocked"]
         lead = min(ran or members, key=lambda index: not views[index].public)
         others = [views[index] for index in members if index != lead]
-        lost = sum((scores[index].possible for index in members), Fraction(0))
+        lost = sum((scores[n].possible - scores[n].earned for n in members), Fraction(0))
         problem = Problem(
             views[lead],
             tuple(each for each in others if each.verdict != "blocked"),

@@ -22,7 +22,7 @@ from grader.kit.schema import Limits
 from grader.sandbox import landlock, seccomp
 from grader.sandbox.access import SYSTEM, Access, always_private
 from grader.sandbox.guest import confine
-from grader.sandbox.guest.launcher import END, FORK
+from grader.sandbox.guest.launcher import END, FORK, PRELOAD
 from grader.sandbox.guest.tidy import remove_tree
 from grader.sandbox.job import (
     FILES_RISK,
@@ -70,6 +70,7 @@ class LinuxRunner(Runner):
         self._access: dict[tuple[str, ...], Access] = {}
         # Emptied scratch folders with their rule sets, which take a millisecond to build.
         self._spare: dict[tuple[str, ...], list[tuple[Path, int]]] = {}
+        self._preloaded: dict[tuple[str, ...], socket.socket] = {}
         self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs, confine.launcher_layout():
             self._launcher = subprocess.Popen(
@@ -84,7 +85,7 @@ class LinuxRunner(Runner):
             )
         self._control.settimeout(_ANSWER_SECONDS)
         try:
-            in_namespaces = self._hear()
+            in_namespaces = _hear(self._control)
             self._guards = self._strongest_guards()
         except BaseException:
             self.close()
@@ -111,7 +112,8 @@ class LinuxRunner(Runner):
 
     def close(self) -> None:
         self._drop_spares()
-        self._control.close()
+        for control in (*self._preloaded.values(), self._control):
+            control.close()
         if self._launcher.wait():
             remove_tree(str(self.root))  # it was killed before it could
 
@@ -151,7 +153,19 @@ class LinuxRunner(Runner):
         self.risks = (FILES_RISK,) * (not files_kept) + (NETWORK_RISK,) * (not guards.filtered)
         self.risks += (PROGRAMS_RISK,) * (guards.filtered and not guards.listening)
 
+    def _launcher_with(self, preload: tuple[str, ...]) -> socket.socket:
+        if preload and preload not in self._preloaded:
+            ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            ours.settimeout(_ANSWER_SECONDS)
+            with theirs, contextlib.suppress(OSError):
+                ours.send(marshal.dumps(preload))
+                socket.send_fds(self._control, [PRELOAD], [theirs.fileno()])
+            self._preloaded[preload] = ours
+            _hear(ours)
+        return self._preloaded.get(preload, self._control)
+
     def _start(self, spec: Spec, guards: _Guards) -> Job:
+        control = self._launcher_with(spec.preload)
         with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as handed_over:
             folder, ruleset = self._scratch(spec, guards)
             release = functools.partial(self._release, spec, folder, ruleset)
@@ -168,10 +182,10 @@ class LinuxRunner(Runner):
             if spec.merge_stderr:
                 theirs[2] = theirs[1]
             orders = _orders(spec, guards, home)
-            pid, listener = self._fork(orders, theirs + [ruleset] * (ruleset >= 0))
+            pid, listener = _fork(control, orders, theirs + [ruleset] * (ruleset >= 0))
             on_failure.pop_all()
         brokered = self._access_for(spec) if guards.brokering else None
-        end = functools.partial(self._end, pid)
+        end = functools.partial(_end, control, pid)
         process = Process(pid, ours[0], ours[1], ours[2], listener, brokered, end, release, folder)
         return LinuxJob(spec, home, process)
 
@@ -204,33 +218,38 @@ class LinuxRunner(Runner):
         for path in (folder, *folder.rglob("*")):
             os.chown(path, user, user)
 
-    def _fork(self, orders: dict[str, Any], fds: list[int]) -> tuple[int, Listener | None]:
-        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        try:
-            with ours:
-                with theirs:
-                    socket.send_fds(ours, [marshal.dumps(orders)], fds)
-                    socket.send_fds(self._control, [FORK], [theirs.fileno()])
-                answer, listeners, _, _ = socket.recv_fds(ours, 4096, 1, socket.MSG_CMSG_CLOEXEC)
-            pid, trouble = marshal.loads(answer)  # sent before any student code has run
-        except (OSError, EOFError) as error:
-            raise SandboxError(f"The sandbox could not start a process ({error}).") from None
-        if trouble:
-            self._end(pid)
-            raise SandboxError(f"The sandbox could not be set up ({trouble}).")
-        return pid, Listener(listeners[0]) if listeners else None
 
-    def _end(self, pid: int) -> tuple[int, float]:
-        with contextlib.suppress(OSError):
-            self._control.send(b"%s%d" % (END, pid))
-        code, seconds = self._hear()
-        return code, seconds
+def _fork(
+    control: socket.socket, orders: dict[str, Any], fds: list[int]
+) -> tuple[int, Listener | None]:
+    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    try:
+        with ours:
+            with theirs:
+                socket.send_fds(ours, [marshal.dumps(orders)], fds)
+                socket.send_fds(control, [FORK], [theirs.fileno()])
+            answer, listeners, _, _ = socket.recv_fds(ours, 4096, 1, socket.MSG_CMSG_CLOEXEC)
+        pid, trouble = marshal.loads(answer)  # sent before any student code has run
+    except (OSError, EOFError) as error:
+        raise SandboxError(f"The sandbox could not start a process ({error}).") from None
+    if trouble:
+        _end(control, pid)
+        raise SandboxError(f"The sandbox could not be set up ({trouble}).")
+    return pid, Listener(listeners[0]) if listeners else None
 
-    def _hear(self) -> Any:
-        try:
-            return marshal.loads(self._control.recv(256))
-        except (OSError, EOFError):
-            raise SandboxError("The process that starts student code has ended.") from None
+
+def _end(control: socket.socket, pid: int) -> tuple[int, float]:
+    with contextlib.suppress(OSError):
+        control.send(b"%s%d" % (END, pid))
+    code, seconds = _hear(control)
+    return code, seconds
+
+
+def _hear(control: socket.socket) -> Any:
+    try:
+        return marshal.loads(control.recv(256))
+    except (OSError, EOFError):
+        raise SandboxError("The process that starts student code has ended.") from None
 
 
 def _orders(spec: Spec, guards: _Guards, folder: Path) -> dict[str, Any]:

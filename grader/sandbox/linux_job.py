@@ -62,7 +62,7 @@ class LinuxJob(Job):
         # With nobody to ask, a job may have done these at any time.
         self._forked = self.touched = self._listener is None
         self._tasks = 1  # at least as many as there are; counted afresh only near the limit
-        self._may_execute = bool(spec.argv)
+        self._may_execute = bool(spec.argv) or spec.executes
         self._descendants_cpu = self._served_cpu = 0.0
         self._followed, self._followed_cpu, self._earlier_cpu = 0, 0.0, 0.0
         self._final_cpu: float | None = None
@@ -187,7 +187,7 @@ class LinuxJob(Job):
         elif name in seccomp.STARTS:
             self._count_new_task(request)
         elif name in seccomp.EXECUTES:
-            allowed, self._may_execute = self._may_execute, self.spec.tools
+            allowed, self._may_execute = self._may_execute, self.spec.tools or self.spec.executes
             if not allowed and not broker.sets_up_screen(request):
                 self.spec.refusals.add(START_PROGRAM)
         elif name == "socket" or name in seccomp.LINKS:

@@ -43,10 +43,10 @@ _HARMLESS = """
 """.split()
 # Landlock does not cover these. Linkers and `shutil.copy` expect them to work, so they succeed
 # and do nothing. So do the calls that wait for the disk, which would use time but no CPU, and
-# locks, which could hold up other processes.
+# locks, which could hold up other processes. `make` resets its user before each command.
 _PRETENDED = """
     chmod fchmod fchmodat chown fchown fchownat lchown utime utimes utimensat fsync fdatasync
-    flock futimesat
+    flock futimesat setresuid setresgid
 """.split()
 _REFUSED = """
     connect bind ptrace process_vm_readv process_vm_writev setsid setpgid truncate unshare setns

@@ -1,7 +1,8 @@
 import pytest
+from grader.analysis.mutants import mutants_of
 
-from grader.authoring.mutants import mutants_of
 from grader.core.model import Source
+from grader.languages import all_languages
 
 BODY = """{
   // a < 3 in a comment
@@ -29,7 +30,7 @@ PYTHON = '''def f(a):
     ],
 )
 def test_the_same_faults_are_made_in_every_language(language, text):
-    mutants = mutants_of(language, Source("f", text))
+    mutants = mutants_of(all_languages()[language].syntax, Source("f", text))
     changed = "\n".join(each.after for each in mutants)
     for fault in ("a <= 3", "a > 3", "a < 2", "a < 4", "return 0", "total -= 2.5", "+= 3.5"):
         assert fault in changed
@@ -38,7 +39,7 @@ def test_the_same_faults_are_made_in_every_language(language, text):
 
 
 def test_identical_lines_are_told_apart():
-    mutants = mutants_of("python", Source("f", "step()\nstep()\n"))
+    mutants = mutants_of(all_languages()["python"].syntax, Source("f", "step()\nstep()\n"))
     assert [(each.nth, each.text) for each in mutants] == [
         (1, "pass\nstep()\n"),
         (2, "step()\npass\n"),

@@ -18,7 +18,7 @@ _MARKS = re.compile(r"""^\s*(?:[rub]{0,2}["']{3}|/\*+|//+|\#+|\*+)?\s*""", re.IG
 _WORD = re.compile(r"\w+")
 _QUOTED = re.compile(r""""[^"]*"|(?<!\w)'[^']*'""")
 _FOR_TOOLS = re.compile(
-    r"!\s*/|-\*-|(?:en|fileen)?coding[:=]|vim?:|noqa\b|nolint|clang-format |"
+    r"!\s*/|%%|-\*-|(?:en|fileen)?coding[:=]|vim?:|noqa\b|nolint|clang-format |"
     r"type: *ignore|pylint:|fmt:|pragma:|ruff:|flake8:|mypy:|(?-i:(?:BEGIN|END) SOLUTION\b|STUB:)",
     re.IGNORECASE,
 )

@@ -19,14 +19,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from grader.app.doctor.promises import try_promises
-    from grader.app.doctor.toolchains import try_fixed_addresses, try_language
-    from grader.core.registry import language_packages
+    from grader.app.doctor.toolchains import try_fixed_addresses, try_frameworks, try_languages
     from grader.sandbox import open_runner
 
     print(f"grader {__version__}\n\nLanguages")
     with open_runner(portable=args.portable) as runner:
-        _show(try_language(name, runner) for name in language_packages())
-        _show([try_fixed_addresses()])
+        _show([*try_languages(runner), try_fixed_addresses()])
+        print("\nFor a course's own suites")
+        _show(try_frameworks())
         print(f"\nStudent code, under {runner.guards}")
         broken = _show(try_promises(runner, portable=not runner.can_fork))
         if runner.risks:

@@ -1,6 +1,6 @@
-"""Add a small working lab to the kit, to turn into your own. In an empty folder, start a kit.
+"""Add a lab to the kit: from an assignment that you have, or a small one to turn into your own.
 
-The comments in rubric.yaml are kept, and no file is overwritten.
+In an empty folder, it starts a kit. Comments in rubric.yaml are kept, and no file is overwritten.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import os
 from pathlib import Path
 
 from grader.app.cli import options
+from grader.core.errors import UsageError
 from grader.core.text import printable
 from grader.kit.yaml_file import suggest
 from grader.languages import HOST_LANGUAGE, all_languages
@@ -33,6 +34,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="students write a function (the default), or a whole program",
     )
     source.add_argument("--kattis", type=Path, metavar="DIR", help="import this problem package")
+    source.add_argument(
+        "--from",
+        dest="folder",
+        type=Path,
+        metavar="DIR",
+        help="import this folder, which holds a working solution and its tests",
+    )
+    for name in ("solution", "stub"):
+        parser.add_argument(
+            f"--{name}", type=Path, metavar="PATH", help=f"with --from: where the {name} lies"
+        )
+    parser.add_argument("--public", action="store_true", help="with --from: hand the tests out")
     options.add_rubric(parser)
 
 
@@ -42,7 +55,14 @@ def run(args: argparse.Namespace) -> int:
 
     insist_on_id(args.id)
     languages = list(dict.fromkeys(args.language or ()))
-    if args.kattis:
+    if not args.folder and (args.solution or args.stub or args.public):
+        raise UsageError("--solution, --stub and --public go with --from DIR.")
+    if args.folder:
+        from grader.authoring.importing import Import
+
+        found = Import(args.folder, args.solution, args.stub, languages, args.public)
+        addition, draft = found.add(args.rubric, args.id)
+    elif args.kattis:
         package = kattis.Import(args.kattis, args.id, languages)
         addition, draft = Addition(args.rubric, args.id, package.settings()), package.draft()
     else:
@@ -54,7 +74,8 @@ def run(args: argparse.Namespace) -> int:
     shown = paths if len(paths) <= _MOST_LISTED else {path.parent: 0 for path in paths}
     lines = [f"Added `{args.id}` to {os.path.relpath(addition.path)}, with its files:", ""]
     lines += [f"  {os.path.relpath(path)}" for path in list(shown)[:_MOST_LISTED]]
-    lines += ["", *draft.notes, f"Make it your own, then run `grader verify --lab {args.id}`."]
+    step = "Next, run" if args.folder else "Make it your own, then run"
+    lines += ["", *draft.notes, f"{step} `grader verify --lab {args.id}`."]
     print(printable("\n".join(lines)))
     return 0
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from collections.abc import Iterator
 
 from grader.app.doctor import Diagnosis
 from grader.core.errors import GraderError
 from grader.core.model import Source
 from grader.kit.lab import Lab
 from grader.kit.schema import LabSettings
-from grader.languages import language
+from grader.languages import all_languages, language
 from grader.languages.base import Fault, Work
 from grader.sandbox.job import Meter, Runner
 
@@ -28,8 +29,25 @@ def try_fixed_addresses() -> Diagnosis:
     return Diagnosis("Programs get the same addresses on every run", holds, "" if holds else detail)
 
 
+def try_languages(runner: Runner) -> Iterator[Diagnosis]:
+    for name, described in all_languages().items():
+        if described.self_test:
+            yield try_language(name, runner)
+
+
+def try_frameworks() -> Iterator[Diagnosis]:
+    """What a course's own suites may need."""
+    known = (
+        each for name in all_languages().values() for each in name.suite_support.frameworks(None)
+    )
+    for each in {each.title: each for each in known}.values():
+        advice = f"not found. If a suite needs it, run `sudo apt install {each.package}`."
+        yield Diagnosis(each.title, each.is_installed(), "" if each.is_installed() else advice)
+
+
 def try_language(language_id: str, runner: Runner) -> Diagnosis:
     described = language(language_id)
+    assert described.self_test is not None
     file, text = described.self_test
     settings = LabSettings.model_validate({"languages": {language_id: file}, "points": 1})
     lab = Lab("doctor", "", settings, {}, {}, {})

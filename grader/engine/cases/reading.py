@@ -16,6 +16,7 @@ from grader.core.text import decode
 from grader.engine.cases.document import CaseDocument
 from grader.engine.cases.schema import OF_PROGRAMS, Case, CaseFile, Settings, given
 from grader.kit.lab import Lab
+from grader.kit.suite_schema import lies_in
 
 NOT_TESTS = ("wrong", "right")  # folders of reference/<lab>/ that hold submissions
 _YAML = re.compile(r"(?:^|/)cases[^/]*\.ya?ml$", re.IGNORECASE)
@@ -71,6 +72,7 @@ class _Reader:
             for name in sorted(self._files, key=natural_order)
             if name.partition("/")[0] not in NOT_TESTS
             and _GIVEN_FILES not in name
+            and not lies_in(name, lab.suite_paths)
             and not (public and name in lab.support)
         ]
         self._folder_settings: dict[str, tuple[str, dict[str, Any]]] = {}

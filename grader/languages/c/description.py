@@ -32,6 +32,7 @@ LANGUAGE = Language(
         has_classes=False,
     ),
     compiler="gcc",
+    suites=f"{_NATIVE}.suites:C_SUITES",
     self_test=("double.c", _DOUBLE),
     syntax=SYNTAX,
     highlighter="c",

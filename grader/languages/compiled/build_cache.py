@@ -84,7 +84,7 @@ class BuildCache:
         made = job.folder / name
         if not stat.S_ISREG(made.lstat().st_mode):
             raise SandboxError(f"The compiler left no ordinary file {name}.")
-        kept = made.replace((folder or self.runner.new_folder()) / name)
+        kept = made.replace((folder or self.runner.new_folder()) / made.name)
         kept.chmod(0o755)
         return kept
 

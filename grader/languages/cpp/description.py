@@ -25,6 +25,7 @@ LANGUAGE = Language(
     unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
     notation=Notation("nullptr"),
     compiler="g++",
+    suites=f"{_NATIVE}.suites:CPP_SUITES",
     self_test=("double.cpp", _DOUBLE),
     syntax=SYNTAX,
     highlighter="cpp",

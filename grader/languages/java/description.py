@@ -34,6 +34,7 @@ LANGUAGE = Language(
     r"|(?:Secure|Splittable)Random|(?:Set|Map)\.(?:of|copyOf)|identityHashCode",
     notation=Notation("null", "new ", lambda each: f"new {TYPES[each.scalar]}{'[]' * each.depth} "),
     compiler="javac",
+    suites=f"{__package__}.suites:SUITES",
     self_test=("Twice.java", _DOUBLE),
     syntax=SYNTAX,
     highlighter="java",

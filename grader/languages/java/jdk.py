@@ -103,21 +103,21 @@ def current_jdk() -> Jdk:
 class Javac:
     """Runs runtime/Compile.java. Only a new process's word is taken on a limit or a crash."""
 
-    def __init__(self, cache: BuildCache, jdk: Jdk, lab: Lab) -> None:
-        self._cache, self._jdk, self._lab = cache, jdk, lab
+    def __init__(self, cache: BuildCache, jdk: Jdk, lab: Lab, jars: Sequence[str]) -> None:
+        self._cache, self._jdk, self._lab, self._jars = cache, jdk, lab, jars
         self._limits = lab.settings.limits
         self._job: Job | None = None
 
     @classmethod
-    def of(cls, cache: BuildCache, jdk: Jdk, lab: Lab) -> Javac:
-        """A runner keeps one, for the settings that it met last."""
+    def of(cls, cache: BuildCache, jdk: Jdk, lab: Lab, jars: Sequence[str] = ()) -> Javac:
+        """A runner keeps one for each set of jars, with the settings that it met last."""
         settings = (jdk, lab.languages["java"].flags, lab.settings.limits)
-        known, javac = cache.kept.get("javac", (None, None))
+        known, javac = cache.kept.get(("javac", *jars), (None, None))
         if known != settings:
             if javac is not None:
                 javac.close()
-            javac = cls(cache, jdk, lab)
-            cache.kept["javac"] = (settings, javac)
+            javac = cls(cache, jdk, lab, jars)
+            cache.kept[("javac", *jars)] = (settings, javac)
             cache.cleanup.callback(javac.close)
         assert isinstance(javac, cls)
         return javac
@@ -152,12 +152,14 @@ class Javac:
 
     def _start(self) -> Job:
         limits, flags = build_limits(self._limits), self._lab.languages["java"].flags
-        argv = (self._jdk.java, *JVM_FLAGS, f"-Xmx{limits.memory_mb}m", "-Xmn48m", "Compile.java")
+        argv: tuple[str, ...]
+        argv = (self._jdk.java, *JVM_FLAGS, f"-Xmx{limits.memory_mb}m", "-Xmn48m")
+        argv = (*argv, f"-Dlabgrader.jars={os.pathsep.join(self._jars)}", "Compile.java")
         spec = Spec(
             limits.model_copy(update={"build_seconds": max(limits.build_seconds, 20)}),
             argv=(*argv, *flags, *_JAVAC_FLAGS),
             files={"Compile.java": (_RUNTIME / "Compile.java").read_bytes()},
-            readable=self._jdk.readable,
+            readable=(*self._jdk.readable, *self._jars),
             channel=True,
             tools=True,
             cap_address_space=False,
@@ -165,22 +167,27 @@ class Javac:
         )
         job = self._job = self._cache.runner.start(spec)
         try:
-            self._cache.once(("java harness", self._jdk), lambda: self._build_harness(job))
+            self._cache.once(("java harness", self._jdk), self._build_harness)
             self._insist_on_flags(job, flags)
         except BaseException:
             self.close()
             raise
         return job
 
-    def _build_harness(self, job: Job) -> Path:
+    def _build_harness(self) -> Path:
         sources = [Source(name, (_RUNTIME / name).read_text(encoding="utf-8")) for name in _HARNESS]
+        folder = self._cache.runner.new_folder()
+        write_tree(folder, self.compile_ours(sources))
+        return folder
+
+    def compile_ours(self, sources: Sequence[Source]) -> dict[str, bytes]:
+        """The class files, by their paths."""
+        job = self._job or self._start()
         compiled = self._ask(job, b"O", sources, staff_limits())
         if compiled is None or compiled.errors:
             said = compiled.errors[0][2] if compiled else f"{job.text(job.stderr)} {job.exit}"
             raise ToolchainMissing(f"The JDK in {self._jdk.home} does not work: {clip(said, 600)}")
-        folder = self._cache.runner.new_folder()
-        write_tree(folder, {f"{k.replace('.', '/')}.class": v for k, v in compiled.classes.items()})
-        return folder
+        return {f"{name.replace('.', '/')}.class": code for name, code in compiled.classes.items()}
 
     def _insist_on_flags(self, job: Job, flags: Sequence[str]) -> None:
         """This also keeps the start of the JVM off the student's clock."""

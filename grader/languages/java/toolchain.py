@@ -29,7 +29,7 @@ class Java(Toolchain):
         return f"JDK {current_jdk().version}"
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
-        return _needed([main], others)
+        return needed([main], others)
 
     def build(self, work: Work, lab: Lab, runner: Runner) -> Program:
         jdk, driver = current_jdk(), staff_driver(lab, work.language)
@@ -43,7 +43,7 @@ class Java(Toolchain):
             if len((again := javac.compile(moved)).errors) < len(compiled.errors):
                 sources, compiled = moved, again
         if compiled.errors:
-            raise Fault(_compile_failure(compiled.errors, sources))
+            raise Fault(failure_of(compiled.errors, sources))
         staff = [_in_package_of(work.main, driver)] if driver else []
         if driver:  # only now, so that the student's errors can't quote it
             compiled = javac.compile([*sources, *staff])
@@ -67,10 +67,10 @@ def _all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
         mains = [each for each in others if _has_main(each)]
         wanted = [name for each in mains for name in _declared(each)] if len(mains) == 1 else []
     asked = Source("", " ".join(wanted) + "\n" + (driver.text if driver else ""))
-    return [*work.sources, *_needed([*work.sources, asked], others)]
+    return [*work.sources, *needed([*work.sources, asked], others)]
 
 
-def _needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
+def needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
     """The files whose classes are named, however indirectly. Drafts of a class are left out."""
     found = list(start)
     unused = [each for each in others if each.name.lower().endswith(".java")]
@@ -106,15 +106,17 @@ def _in_package_of(main: Source, driver: Source) -> Source:
     return Source("labgrader_driver.java", placed.text)
 
 
-def _compile_failure(errors: Sequence[tuple[int, int, str]], sources: Sequence[Source]) -> Failure:
-    return compile_failure(
-        [
-            Diagnostic(sources[index].name if index >= 0 else "", max(line, 1), _tidy(said))
-            for index, line, said in errors
-        ],
-        REMEDIES,
-        sources,
-    )
+def failure_of(errors: Sequence[tuple[int, int, str]], sources: Sequence[Source]) -> Failure:
+    return compile_failure(diagnostics(errors, sources), REMEDIES, sources)
+
+
+def diagnostics(
+    errors: Sequence[tuple[int, int, str]], sources: Sequence[Source]
+) -> list[Diagnostic]:
+    return [
+        Diagnostic(sources[index].name if index >= 0 else "", max(line, 1), _tidy(said))
+        for index, line, said in errors
+    ]
 
 
 def _tidy(said: str) -> str:

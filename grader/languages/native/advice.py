@@ -130,9 +130,13 @@ def tidy(message: str) -> str:
     return message
 
 
+def undefined_symbols(output: str) -> list[str]:
+    return sorted(tidy(one or other) for one, other in _UNDEFINED.findall(output))
+
+
 def link_failure(output: str, sources: Sequence[Source]) -> Failure | None:
     """Linkers differ in order and wording, so only the symbol is taken from them."""
-    missing = sorted(tidy(one or other) for one, other in _UNDEFINED.findall(output))
+    missing = undefined_symbols(output)
     if "main" in missing or any("WinMain" in name for name in missing):
         return NO_MAIN
     if missing:

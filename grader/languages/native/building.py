@@ -64,12 +64,17 @@ class Binary:
 
 
 def compile_support(
-    cache: BuildCache, compiler: Compiler, source: Path, flags: Sequence[str] = ("-c", "-O0")
+    cache: BuildCache,
+    compiler: Compiler,
+    source: Path,
+    flags: Sequence[str] = ("-c", "-O0"),
+    beside: Sequence[Path] = (),
 ) -> Path:
     """Compile a file of ours, once per runner. It may include the headers beside it."""
 
     def make() -> Path:
-        files = {each.name: each.read_bytes() for each in (source, *source.parent.glob("*.h"))}
+        paths = (source, *source.parent.glob("*.h"), *beside)
+        files = {each.name: each.read_bytes() for each in paths}
         name = source.stem + (".o" if "-c" in flags else ".so")
         language = ["c"] if source.suffix == ".c" else ["c++", "-std=c++11"]
         argv = [compiler.path, "-pipe", "-O1", "-fPIC", "-x", *language, source.name, "-x", "none"]

@@ -35,6 +35,7 @@ from grader.languages.native.building import Binary, Builder, compile_support
 from grader.languages.native.compilers import Compiler, find_compiler, install_advice
 from grader.languages.native.connection import NativeConnection, SecondOpinion
 from grader.languages.native.harness import RUNTIME, Harness
+from grader.languages.native.line_table import look_up
 from grader.languages.native.sanitizers import JUNK_HEAP, program_spec
 from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
 
@@ -43,7 +44,6 @@ _STEADY = RUNTIME / "randomness" / "steady.c"
 _SEEDS = re.compile(r"\b(?:srand\w*|random_device|mt19937\w*|minstd_rand0?|\w+_engine|getrandom)\b")
 _VOID_MAIN = "`void main` is not standard C and gives no exit code. Write `int main(void)`."
 _LOADED = 1  # ELF's PT_LOAD
-_PLACE = re.compile(r"(.+):(\d{1,9})(?: \(discriminator \d+\))?")
 
 
 class NativeProgram(Program):
@@ -185,7 +185,8 @@ class NativeProgram(Program):
         binary = self.binary(sanitize)
         key = (binary.path, tuple(places))
         if key not in self._frames:
-            self._frames[key] = self._look_up(binary, places)
+            names, limits = self._builder.names, self.lab.settings.limits
+            self._frames[key] = look_up(self._cache, self.compiler, binary, places, names, limits)
         return self._frames[key]
 
     def close(self) -> None:
@@ -220,22 +221,6 @@ class NativeProgram(Program):
             connection.close()
             raise
         return connection
-
-    def _look_up(self, binary: Binary, places: Sequence[int]) -> tuple[Frame, ...]:
-        addr2line = self.compiler.parts.get("addr2line")
-        if addr2line is None or not places:
-            return ()
-        argv = [addr2line, "-f", "-C", "-i", "-e", str(binary.path), *map(hex, places)]
-        tool, limits = self.compiler.tool, self.lab.settings.limits
-        with self._cache.run(tool, argv, limits, {}, readable=[binary.path.parent]) as job:
-            lines = job.text(job.stdout).split("\n")
-        frames = []
-        for function, place in zip(lines[0::2], lines[1::2], strict=False):
-            if found := _PLACE.fullmatch(place):
-                name = os.path.relpath(binary.built_in / found[1], binary.built_in)
-                if name in self._builder.names and int(found[2]):
-                    frames.append(Frame(name, int(found[2]), _short_name(function)))
-        return tuple(reversed(frames))
 
 
 class NativeToolchain(Toolchain):
@@ -288,8 +273,3 @@ def _image_size(program: Path) -> int:
     except (struct.error, OverflowError):
         return 0
     return sum(length for kind, length in segments if kind == _LOADED)
-
-
-def _short_name(function: str) -> str:
-    found = re.match(r"[\w:~]{1,100}(?=[(\[]|$)", function)
-    return found[0] if found and not found[0].startswith("_") else ""

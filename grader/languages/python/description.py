@@ -5,6 +5,7 @@ import re
 import sys
 
 from grader.languages.description import Language
+from grader.languages.python import notebook
 from grader.languages.python.syntax import SYNTAX
 
 
@@ -23,6 +24,9 @@ LANGUAGE = Language(
     endings=(".py", ".pyw"),
     signs=r"(?m)^\s*(?:def|import|from|print)\b[^;{]*$",
     unsteady=r"\b(?:id|time|time_ns|now|getpid|fork|perf_counter|monotonic)\(|threading|concurrent",
+    suites=f"{__package__}.suites:SUITES",
+    unpack=notebook.unpack,
+    repack=notebook.by_cell,
     self_test=("double.py", "print(2 * int(input()))\n"),
     syntax=SYNTAX,
     highlighter="python",

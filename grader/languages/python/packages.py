@@ -21,6 +21,14 @@ class Packages:
     readable: tuple[str, ...] = ()
 
 
+def distributions_of(name: str) -> list[str]:
+    """A rubric may name what is installed, such as `scikit-learn`, or what is imported."""
+    from importlib import metadata
+
+    is_installed = any(metadata.distributions(name=name))
+    return [name] if is_installed else metadata.packages_distributions().get(name, [name])
+
+
 @functools.cache
 def installed(names: tuple[str, ...]) -> dict[str, Distribution]:
     """The named distributions and their dependencies. Raises ToolchainMissing."""
@@ -32,7 +40,7 @@ def installed(names: tuple[str, ...]) -> dict[str, Distribution]:
     from packaging.utils import canonicalize_name
 
     found: dict[str, Distribution] = {}
-    wanted = [name.partition("[")[0] for name in names]
+    wanted = [each for name in names for each in distributions_of(name.partition("[")[0])]
     for name in wanted:
         if (key := canonicalize_name(name)) in found:
             continue

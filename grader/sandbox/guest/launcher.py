@@ -20,9 +20,10 @@ import sys
 from . import confine, start
 from .tidy import remove_tree
 
-FORK, END = b"F", b"E"
+FORK, END, PRELOAD = b"F", b"E", b"P"
 # What beginners import most; loading these once saves milliseconds in every job.
 _WARM = ("collections", "itertools", "math", "random", "typing")
+_preloaded: list[int] = []  # the launchers forked from this one
 
 
 def main(control_fd: int, root: str) -> None:
@@ -46,6 +47,9 @@ def main(control_fd: int, root: str) -> None:
     finally:
         for pid in jobs:
             _end(pid)
+        for pid in _preloaded:
+            os.kill(pid, signal.SIGTERM)
+            os.waitpid(pid, 0)
         remove_tree(root)
         os._exit(0)
 
@@ -78,6 +82,12 @@ def _serve(control: socket.socket, jobs: set[int]) -> None:
             if pid > 0:
                 jobs.add(pid)
             os.close(fds[0])
+        elif order == PRELOAD:
+            if (pid := os.fork()) == 0:
+                control.close()
+                _serve_preloaded(socket.socket(fileno=fds[0]))
+            _preloaded.append(pid)
+            os.close(fds[0])
         elif order.startswith(END):
             pid = int(order[1:])
             # A fork of the grader may have ended it already.
@@ -85,6 +95,22 @@ def _serve(control: socket.socket, jobs: set[int]) -> None:
             jobs.discard(pid)
         else:
             return
+
+
+def _serve_preloaded(control: socket.socket) -> None:
+    """A second launcher, for jobs that all begin by importing the same installed packages."""
+    jobs: set[int] = set()
+    try:
+        start.preload(*marshal.loads(control.recv(confine.MAX_ORDERS)))
+        gc.collect()
+        gc.freeze()
+        control.send(marshal.dumps(True))
+        _serve(control, jobs)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for pid in jobs:
+            _end(pid)
+        os._exit(0)
 
 
 def _become_job(setup_fd: int, launcher: int) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import marshal
 import os
 import site
@@ -24,12 +26,37 @@ def _probe() -> int:
         return 0
 
 
+def preload(packages: str, *modules: str) -> None:
+    """A module that fails here fails again in the job, which can say so."""
+    os.environ.update(
+        OPENBLAS_NUM_THREADS="1",
+        OMP_NUM_THREADS="1",
+        MPLBACKEND="Agg",
+        MPLCONFIGDIR=os.path.join(packages, "matplotlib-settings"),
+    )
+    sys.dont_write_bytecode = True
+    if packages and packages not in sys.path:
+        sys.path.append(packages)
+    for name in modules:
+        with contextlib.suppress(Exception):
+            importlib.import_module(name, __package__)
+
+
+def _run_suite(runner: str, *preloaded: str) -> int:
+    folder = sys.path.pop(0)  # no file of the student's may stand in for the runner's
+    preload(*preloaded)
+    module = importlib.import_module(runner, __package__)
+    sys.path.insert(0, folder)
+    return int(module.main())
+
+
 GUESTS: dict[str, Callable[..., int]] = {
     "calls": calls.serve,
     "script": script.run,
     "play": plays.play_once,
     "plays": plays.serve,
     "probe": _probe,
+    "suite": _run_suite,
 }
 
 

@@ -13,7 +13,7 @@ import javax.tools.*;
  * with it, so one program can't be seen from the next.
  */
 public final class Compile {
-  private static final int MOST_ERRORS = 10;
+  private static final int MOST_ERRORS = 100;
   private static final long STACK_BYTES = 256L << 20;
 
   public static void main(String[] flags) {
@@ -27,6 +27,11 @@ public final class Compile {
       System.setOut(System.err);
       JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
       StandardJavaFileManager library = javac.getStandardFileManager(null, Locale.ROOT, null);
+      List<File> jars = new ArrayList<>();
+      for (String each : System.getProperty("labgrader.jars").split(File.pathSeparator)) {
+        if (!each.isEmpty()) jars.add(new File(each));
+      }
+      library.setLocation(StandardLocation.CLASS_PATH, jars);
       for (;;) {
         byte[] request = new byte[Integer.reverseBytes(in.readInt())];
         in.readFully(request);
@@ -64,7 +69,6 @@ public final class Compile {
   /** Replies with the errors as (source, line, message), and the classes as (name, bytes). */
   private static void compile(JavaCompiler javac, StandardJavaFileManager library,
       List<String> flags, List<JavaFileObject> sources, Reply reply) throws IOException {
-    library.setLocation(StandardLocation.CLASS_PATH, List.of());
     DiagnosticCollector<JavaFileObject> said = new DiagnosticCollector<>();
     StringWriter other = new StringWriter();
     Classes classes = new Classes(library);

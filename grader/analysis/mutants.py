@@ -11,7 +11,6 @@ from tree_sitter import Node
 
 from grader.analysis import syntax
 from grader.core.model import Source
-from grader.languages import language
 
 _SWAPS = {
     "<": ("<=", ">"),
@@ -59,17 +58,23 @@ class Mutant:
     after: str
     nth: int  # among the mutants of this file that read the same, from 1
     text: str  # of the whole file
+    kind: str  # in words that do not give it away
 
 
-def mutants_of(language_id: str, source: Source) -> list[Mutant]:
-    described = language(language_id).syntax
+def mutants_of(described: syntax.Syntax | None, source: Source) -> list[Mutant]:
     if described is None:
         return []
     code = syntax.read(described, source.text)
-    edits = [*_operators(code), *_constants(code), *_dropped_statements(code)]
+    kinds = {
+        "a wrong operator": _operators,
+        "a wrong value": _constants,
+        "a missing step": _dropped_statements,
+    }
+    edits = [(node, new, kind) for kind, find in kinds.items() for node, new in find(code)]
+    functions = code.find(*described.functions)
     seen: Counter[tuple[str, str]] = Counter()
     found = []
-    for node, new in sorted(edits, key=lambda edit: (edit[0].start_byte, edit[1])):
+    for node, new, kind in sorted(edits, key=lambda edit: (edit[0].start_byte, edit[1])):
         data, start, end = code.data, node.start_byte, node.end_byte
         mutated = data[:start] + new.encode() + data[end:]
         first = data.rfind(b"\n", 0, start) + 1
@@ -80,7 +85,9 @@ def mutants_of(language_id: str, source: Source) -> list[Mutant]:
         )
         seen[before, after] += 1
         line, text = syntax.first_row(node) + 1, mutated.decode(errors="replace")
-        found.append(Mutant(source.name, line, before, after, seen[before, after], text))
+        around = [each for each in functions if each.start_byte <= start < each.end_byte]
+        kind += "".join(f" in `{code.function_name(each)}`" for each in around[:1])
+        found.append(Mutant(source.name, line, before, after, seen[before, after], text, kind))
     return found
 
 

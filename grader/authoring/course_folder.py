@@ -1,0 +1,176 @@
+"""Reading an assignment as a course keeps it: which files are the solution, and which the stub."""
+
+from __future__ import annotations
+
+import json
+import os
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.core.errors import UsageError
+from grader.core.text import decode
+from grader.kit.load import MAX_LAB_BYTES, MAX_LAB_FILES
+from grader.languages import language_of
+
+_NOT_SOURCE = re.compile(
+    r"(?:^|/)(?:__pycache__|node_modules|target|build|out|gradle|grades|cmake-build[^/]*|[^/]*\.egg-info)/"
+    r"|\.(?:pyc|class|o|exe)$|~$|(?:^|/)(?:gradlew|mvnw)[^/]*$"
+)
+_SOLUTION = re.compile(r"(?i)(?:sample[_-]?)?solutions?|soln?|reference|answers?|example")
+_STUB = re.compile(
+    r"(?i)(?:starter|skeleton|stub|template|framework|handout)(?:[_-]?(?:code|files))?s?"
+)
+_EXERCISM = ".meta/config.json"
+
+
+@dataclass
+class CourseFolder:
+    files: dict[str, bytes]  # with the solution in the place where the tests look for it
+    programs: list[str] = field(default_factory=list)  # the solution's, where the layout tells
+    stub: dict[str, bytes] = field(default_factory=dict)
+    readme: bytes = b""
+    notes: list[str] = field(default_factory=list)
+
+
+def read_course_folder(folder: Path, solution: Path | None, stub: Path | None) -> CourseFolder:
+    if not folder.is_dir():
+        raise UsageError(f"There is no folder {folder}. Name one with a solution and its tests.")
+    found = CourseFolder(_read(folder))
+    readme = next((name for name in found.files if name.lower() == "readme.md"), "")
+    found.readme = found.files.pop(readme, b"")
+    if (folder / _EXERCISM).is_file() and not solution:
+        _take_exercism(folder, found)
+    given = _take(folder, found, stub, _STUB)
+    if solved := _take(folder, found, solution, _SOLUTION):
+        _put_in_place(found, solved)
+        _leave_out_other_solutions(found)
+    found.stub |= given
+    return found
+
+
+def _read(path: Path) -> dict[str, bytes]:
+    if path.is_file():
+        return {path.name: path.read_bytes()}
+    files: dict[str, bytes] = {}
+    size = 0
+    for parent, folders, names in os.walk(path):
+        folders[:] = sorted(
+            n for n in folders if n[0] != "." and not Path(parent, n, "pyvenv.cfg").exists()
+        )
+        for file in (Path(parent, name) for name in sorted(names) if name[0] != "."):
+            name = file.relative_to(path).as_posix()
+            if file.is_file() and not _NOT_SOURCE.search(name):
+                size += file.stat().st_size
+                if len(files) >= MAX_LAB_FILES or size > MAX_LAB_BYTES:
+                    raise UsageError(
+                        f"{path} holds more than {MAX_LAB_FILES:,} files or "
+                        f"{MAX_LAB_BYTES // 2**20} "
+                        "MB. Name the folder of one assignment."
+                    )
+                files[name] = file.read_bytes()
+    return {name: data for name, data in files.items() if not data.startswith(b"\x7fELF")}
+
+
+def _take(
+    folder: Path, found: CourseFolder, given: Path | None, usual: re.Pattern[str]
+) -> dict[str, bytes]:
+    """The files of the solution or the stub, which are taken out of the rest."""
+    if given is None:
+        tops = {name.partition("/")[0] for name in found.files if language_of(name, headers=True)}
+        named = [
+            t
+            for t in sorted(tops)
+            if usual.fullmatch(t if usual is _SOLUTION else t.partition(".")[0])
+        ]
+        code = b" ".join(data for name, data in found.files.items() if language_of(name))
+        # A module that the tests import under this very name is no folder of solutions.
+        named = [
+            t
+            for t in named
+            if not re.search(rb"(?:import|from) %s\b" % t.partition(".")[0].encode(), code)
+        ]
+        if not named:
+            return {}
+        given = folder / named[0]
+    if not given.exists():
+        raise UsageError(f"There is no {given}.")
+    if given.resolve().is_relative_to(folder.resolve()):
+        inside = given.resolve().relative_to(folder.resolve()).as_posix()
+        found.files = {
+            n: data for n, data in found.files.items() if not f"{n}/".startswith(f"{inside}/")
+        }
+    found.notes.append(f"Took {given} for the {'solution' if usual is _SOLUTION else 'stub'}.")
+    return _read(given)
+
+
+def _put_in_place(found: CourseFolder, solution: dict[str, bytes]) -> None:
+    """A file of the same name that lies where the tests look is the course's stub."""
+    for name, data in solution.items():
+        twins = [
+            n
+            for n in found.files
+            if n == name or re.fullmatch(rf"src/(?:.*/)?{re.escape(name)}", n)
+        ]
+        place = twins[0] if twins else name
+        if twins and found.files[place] != data:
+            found.stub[place] = found.files[place]
+        if (
+            language_of(name, headers=True)
+            and found.files.get(place) != data
+            and "test" not in name.lower()
+        ):
+            found.programs.append(place)
+        found.files[place] = data
+
+
+def _leave_out_other_solutions(found: CourseFolder) -> None:
+    others = {
+        name.removesuffix(program)
+        for name in found.files
+        for program in found.programs
+        if name.endswith(f"/{program}") and name not in found.programs
+    }
+    if others:
+        found.files = {
+            n: data for n, data in found.files.items() if not n.startswith(tuple(others))
+        }
+        found.notes.append(
+            f"Left out, as other versions of the solution: {', '.join(sorted(others))}."
+        )
+
+
+def _take_exercism(folder: Path, found: CourseFolder) -> None:
+    """An Exercism track keeps the stub in place, and names its example in .meta/config.json."""
+    try:
+        named = json.loads(decode((folder / _EXERCISM).read_bytes()))["files"]
+        stubs, examples = list(named["solution"]), list(named.get("example") or named["exemplar"])
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise UsageError(
+            f"{folder / _EXERCISM} does not list `files`. Mend it, or add --solution."
+        ) from None
+    home = posixpath.dirname(stubs[0]) if stubs else ""
+    beside = {
+        p
+        for each in examples
+        for p in (folder / each).parent.glob(f"*{Path(each).suffix}")
+        if "reference" in each
+    }
+    solution = {}
+    for path in sorted({*(folder / each for each in examples), *beside}):
+        fitting = [n for n in stubs if posixpath.basename(n) == path.name]
+        if path.stem in ("example", "exemplar"):
+            fitting = [n for n in stubs if n.endswith(path.suffix)]
+        if path.is_file():
+            solution[fitting[0] if fitting else posixpath.join(home, path.name)] = path.read_bytes()
+    _put_in_place(found, solution)
+    found.programs = list(dict.fromkeys([*(n for n in stubs if n in found.files), *found.programs]))
+    if solution:
+        found.stub |= {n: found.files[n] for n in found.programs if n not in solution}
+        found.notes.append(f"Took the solution and the stub that {_EXERCISM} names.")
+    texts = [
+        folder / ".docs" / f"{name}.md"
+        for name in ("introduction", "instructions", "instructions.append")
+    ]
+    found.readme = found.readme or b"\n".join(each.read_bytes() for each in texts if each.is_file())

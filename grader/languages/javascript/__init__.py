@@ -1,0 +1,1 @@
+"""JavaScript, under Node.js."""

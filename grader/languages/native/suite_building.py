@@ -1,0 +1,300 @@
+"""Building a C or C++ suite with a program: by the course's own command, or from plain sources."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.core.disk import digest, write_tree
+from grader.core.errors import KitError
+from grader.core.model import Failure, Files, Source
+from grader.core.text import clip, decode
+from grader.languages import language_of
+from grader.languages.base import Fault, ToolchainMissing
+from grader.languages.compiled.build_cache import Tool, build_cache, build_over_limit, staff_limits
+from grader.languages.compiled.diagnostics import compile_failure
+from grader.languages.native import advice, units
+from grader.languages.native.building import Binary, compile_support
+from grader.languages.native.compilers import Compiler, install_advice
+from grader.languages.native.harness import RUNTIME
+from grader.languages.native.inputs import student_files
+from grader.languages.native.sanitizers import SANITIZE_FLAGS
+from grader.languages.native.suite_sources import (
+    CATCH_MAIN,
+    SUITE_RUNTIME,
+    UNCOMPILED,
+    instrumented,
+    with_weak_main,
+)
+from grader.languages.suites.base import SuiteTask
+from grader.languages.suites.command import SYSTEM_PATH, SYSTEM_PROGRAMS
+from grader.languages.suites.uncompiled import CompilingTests
+from grader.sandbox.job import Exit, Job, Runner
+
+_COMMANDS = {"c": ("cc", "gcc", "clang"), "c++": ("c++", "g++", "clang++")}
+_LINK_ONLY = ("-l", "-L", "-Wl,")
+_FRAMEWORK_LINE = {
+    "catch2": re.compile(r"(?i)include\s*[<\"].*catch[^/]*\.hpp"),
+    "googletest": re.compile(r"include\s*[<\"].*g(?:test|mock)\.h"),
+}
+_DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(if|else|elif|endif|include)[^\n]*")
+_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)')
+
+
+class _Failed(Exception):
+    """A step of the build failed, and said this."""
+
+
+class SuiteBuilder:
+    def __init__(
+        self, task: SuiteTask, runner: Runner, compiler: Compiler, framework: str, folder: Path
+    ) -> None:
+        self._task, self._compiler, self._framework = task, compiler, framework
+        self._cache, self._folder = build_cache(runner), folder
+        self._language, self._limits = task.work.language, task.lab.settings.limits
+        self._sanitized = task.settings.sanitize or task.settings.no_leaks
+        self._ours = [*compiler.flags, "-fmax-errors=0", "-pthread"]
+        self._ours += [*SANITIZE_FLAGS, "-fno-omit-frame-pointer"] * self._sanitized
+        flags = task.lab.languages[self._language].flags
+        self._flags = [flag for flag in flags if not flag.startswith(("-static", *_LINK_ONLY))]
+        self._link_flags = [flag for flag in flags if flag.startswith(_LINK_ONLY)]
+        self._staff = [Source(n, decode(data)) for n, data in task.files.items() if _is_code(n)]
+        tests = [Source(name, decode(data)) for name, data in task.tests.items() if _is_code(name)]
+        self._syntax = units.read(self._language, task.work.main).syntax
+        self.tests = CompilingTests(self._syntax, tests, UNCOMPILED)
+        data = [Source(n, decode(data)) for n, data in task.work.data.items() if _is_code(n)]
+        support = [s for s in data if s.name in task.lab.support and not self._has_main(s)]
+        self.own = [*task.work.sources, *support]
+        others = [each for each in data if each not in support]
+        self.own += units.companions(self._language, self.own, others)
+        self.names = [each.name for each in (*self.own, *tests)]
+
+    def build(self) -> Binary:
+        """Raises Fault if the student's code does not compile."""
+        students = self.tests.sources if self._task.by_student else self.own
+        while True:
+            try:
+                return self._make() if self._task.settings.build else self._compile()
+            except _Failed as failed:
+                said = str(failed)
+            errors = advice.read_errors(said, self.names)
+            if own := [e for e in errors if any(e.file == each.name for each in students)]:
+                raise Fault(compile_failure(own, advice.REMEDIES, students))
+            undefined = advice.undefined_symbols(said)
+            if errors:
+                self.tests.leave_out(errors)
+            elif undefined and not self._task.by_student and not self._needs(said, undefined):
+                self.tests.leave_out_users(undefined)
+            else:
+                unknown = Failure("build", "Your code does not build.", staff_detail=said[-2000:])
+                raise Fault(advice.link_failure(said, students) or unknown)
+
+    def _needs(self, said: str, undefined: Sequence[str]) -> bool:
+        """Whether the student's own code calls something that is never defined."""
+        names = "|".join(re.escape(posixpath.basename(each.name)) for each in self.own)
+        return "main" in undefined or bool(re.search(rf"\b(?:{names}):\S+ undefined ref", said))
+
+    def _has_main(self, source: Source) -> bool:
+        return "main" in source.text and units.has_main(self._language, source)
+
+    def _files(self) -> dict[str, bytes]:
+        own = self.own
+        if any(map(self._has_main, own)):
+            own = [Source(s.name, with_weak_main(units.read(self._language, s))) for s in own]
+        files = {**student_files(self._task.work, own), **self._task.files, **self._task.tests}
+        texts = {
+            each.name: each.text for each in self._staff if "CATCH_CONFIG_" in each.text[:2000]
+        }
+        for each in self.tests.sources:
+            code, has_gaps = units.read(self._language, each), bool(self.tests.failures)
+            texts[each.name] = instrumented(self._framework, each.name, code, has_gaps=has_gaps)
+        # Catch2's `main` takes longer to compile than all the rest, so it is ours, made once.
+        return files | {name: CATCH_MAIN.sub("", text).encode() for name, text in texts.items()}
+
+    def _compile(self) -> Binary:
+        files = self._files()
+        sources = [*self.tests.sources, *self._staff, *self.own]
+        included = {
+            posixpath.basename(path.decode(errors="replace"))
+            for each in sources
+            for path in _INCLUDE.findall(files[each.name])
+        }
+        inputs = []
+        for source in sources:
+            if _is_unit(source.name) and posixpath.basename(source.name) not in included:
+                is_staffs = (source in self.own) == self._task.by_student or source in self._staff
+                inputs.append(str(self._object(source.name, files)) if is_staffs else source.name)
+        inputs = [f"./{name}" if name.startswith(("-", "@")) else name for name in inputs]
+        objects = self._runtime(files)
+        argv = [*self._command(files), *inputs, *map(str, objects), "-o", advice.OURS]
+        argv += [*self._link_flags, *self._libraries(), *self._compiler.link_flags]
+        readable = [each.parent for each in (*map(Path, inputs), *objects) if each.is_absolute()]
+        tool = self._compiler.tool
+        with self._cache.run(tool, argv, self._limits, files, readable=readable) as job:
+            return self._take(job, advice.OURS)
+
+    def _command(self, files: Files) -> list[str]:
+        folders = sorted({posixpath.dirname(name) or "." for name in files if _is_code(name)})
+        # After the system's, so that no file of the student's stands in for one of those.
+        paths = [
+            word for each in folders for word in ("-iquote", f"./{each}", "-idirafter", f"./{each}")
+        ]
+        paths += ["-idirafter", "./include"]
+        return [self._compiler.path, *self._ours, *self._flags, *paths]
+
+    def _object(self, name: str, files: Files, *, is_ours: bool = False) -> Path:
+        """Compiled beside only the files that it may include, which therefore are its whole key."""
+        needed = {name: files[name]}
+        waiting = [name]
+        for each in waiting:
+            words = {
+                path.decode(errors="replace").lower() for path in _INCLUDE.findall(files[each])
+            }
+            names = {posixpath.basename(word.replace("\\", "/")) for word in words}
+            found = {n: files[n] for n in files if posixpath.basename(n).lower() in names}
+            waiting += found.keys() - needed.keys()
+            needed |= found
+        argv = [*self._command(needed), *["-w"] * is_ours, "-c", f"./{name}", "-o", "unit.o"]
+        key = ("suite object", tuple(argv), digest(needed))
+        if key in self._cache.kept:
+            return Path(self._cache.kept[key])
+        limits = staff_limits() if is_ours else self._limits
+        with self._cache.run(self._compiler.tool, argv, limits, needed) as job:
+            self._insist_on_success(job)
+            lab = self._task.lab
+            is_common = self._cache.shortcuts and all(
+                each.text in (decode(f.get(each.name, b"")) for f in (lab.reference, lab.template))
+                for each in self.own
+                if each.name in needed
+            )
+            folder = None if is_common else Path(tempfile.mkdtemp(dir=self._folder))
+            path = self._cache.take(job, "unit.o", folder)
+        if is_common:
+            self._cache.kept[key] = path
+        return path
+
+    def _runtime(self, files: Files) -> list[Path]:
+        beside = [RUNTIME / "system.h"]
+        objects = [
+            compile_support(self._cache, self._compiler, RUNTIME / "start.c"),
+            compile_support(self._cache, self._compiler, SUITE_RUNTIME / "suite.c", beside=beside),
+        ]
+        if self._framework not in _FRAMEWORK_LINE:
+            return objects
+        sources = [*self.tests.sources, *self._staff]
+        first = next((s for s in sources if _FRAMEWORK_LINE[self._framework].search(s.text)), None)
+        if first is None:
+            raise KitError(f"No file of the suite includes {self._framework}. Check its `runner`.")
+        has_main = any(self._has_main(each) for each in sources if _is_unit(each.name))
+        lines = [
+            found[0]
+            for found in _DIRECTIVE.finditer(first.text)
+            if found[1] != "include" or _FRAMEWORK_LINE[self._framework].search(found[0])
+        ]
+        defined = "CATCH_CONFIG_EXTERNAL_INTERFACES" if has_main else "CATCH_CONFIG_MAIN"
+        names = [defined, "CATCH_CONFIG_NO_POSIX_SIGNALS", *["LABGRADER_MAIN"] * (not has_main)]
+        own = (
+            (SUITE_RUNTIME / n).read_text("utf-8") for n in ("suite.h", f"{self._framework}.cpp")
+        )
+        text = "\n".join([*(f"#define {each}" for each in names), *lines, *own])
+        name = posixpath.join(posixpath.dirname(first.name), f"{advice.OURS}_listener.cpp")
+        try:
+            return [
+                *objects,
+                self._object(name, {**self._task.files, name: text.encode()}, is_ours=True),
+            ]
+        except _Failed as failed:
+            package = {"catch2": "catch2", "googletest": "libgtest-dev"}[self._framework]
+            raise ToolchainMissing(
+                f"The tests need {self._framework}. Install it with `sudo apt install {package}`, "
+                "or "
+                f"list it under the suite's `files`. The compiler said: {clip(str(failed), 600)}"
+            ) from None
+
+    def _libraries(self) -> list[str]:
+        code = " ".join(each.text for each in self.tests.sources)
+        if self._framework == "googletest" and not any("gtest" in s.name for s in self._staff):
+            return [*["-lgmock"] * ("gmock" in code), "-lgtest"]
+        return ["-lCatch2Main", "-lCatch2"] * ("catch2/catch_" in code)
+
+    def _make(self) -> Binary:
+        settings, files = self._task.settings, self._files()
+        assert settings.program is not None
+        command = shutil.which(settings.build[0], path=SYSTEM_PATH) or shutil.which(
+            settings.build[0]
+        )
+        if command is None:
+            name = settings.build[0]
+            how = install_advice(
+                apt=name, dnf=name, mac="xcode-select --install", windows="wsl --install"
+            )
+            raise ToolchainMissing(f"The suite is built with {name}, which is not on PATH. {how}")
+        objects = self._runtime(files)
+        shims = self._cache.once(
+            ("shims", *self._ours, *objects, settings.program), lambda: self._shims(objects)
+        )
+        tool = self._compiler.tool
+        path = ":".join([str(shims), tool.env.get("PATH", ""), SYSTEM_PATH])
+        tool = Tool((*tool.readable, *SYSTEM_PROGRAMS, command), {**tool.env, "PATH": path})
+        # What a student built at home would be newer than its sources, and never be built again.
+        files = {
+            n: data for n, data in files.items() if n in self._task.files or not _is_built(n, data)
+        }
+        readable = [shims, *(each.parent for each in objects)]
+        argv = [command, *settings.build[1:]]
+        with self._cache.run(tool, argv, self._limits, files, readable=readable) as job:
+            return self._take(job, settings.program)
+
+    def _shims(self, objects: Sequence[Path]) -> Path:
+        """Compilers that add line tables, and our runtime when they link the test program."""
+        folder, program = self._cache.runner.new_folder(), self._task.settings.program or ""
+        linked = shlex.join([*map(str, objects), *self._compiler.link_flags])
+        made = (
+            f'*" -o "*{shlex.quote(posixpath.basename(program))}" "*' if program != "a.out" else "*"
+        )
+        for names in _COMMANDS.values():
+            real = shutil.which(names[1]) if not self._compiler.is_clang else shutil.which(names[2])
+            run = f'exec {shlex.quote(real or self._compiler.path)} "$@" {shlex.join(self._ours)}'
+            script = (
+                f'#!/bin/sh\ncase " $* " in\n*" -c "*|*" -E "*|*" -M "*|*" -MM "*) ;;\n'
+                f"{made}) {run} {linked};;\nesac\n{run}\n"
+            )
+            write_tree(folder, dict.fromkeys(names, script.encode()))
+        for shim in folder.iterdir():
+            shim.chmod(0o755)
+        return folder
+
+    def _insist_on_success(self, job: Job) -> None:
+        assert job.exit is not None
+        if job.exit.breach not in ("", "output"):
+            raise Fault(build_over_limit(job.exit.breach, self._limits))
+        if job.exit != Exit(0):
+            raise _Failed(job.text(job.stdout))
+
+    def _take(self, job: Job, name: str) -> Binary:
+        self._insist_on_success(job)
+        if (
+            not (job.folder / name).resolve().is_relative_to(job.folder)
+            or not (job.folder / name).exists()
+        ):
+            raise _Failed(f"The build made no {name}. {job.text(job.stdout)}")
+        path = self._cache.take(job, name, self._folder)
+        return Binary(path, self._sanitized or b"__asan_init" in path.read_bytes(), job.folder)
+
+
+def _is_code(name: str) -> bool:
+    found = language_of(name, headers=True)
+    return bool(found and found.has_sanitizers)
+
+
+def _is_unit(name: str) -> bool:
+    return _is_code(name) and language_of(name) is not None
+
+
+def _is_built(name: str, content: bytes) -> bool:
+    return name.endswith((".o", ".a", ".d")) or content.startswith(b"\x7fELF")

@@ -1,0 +1,1 @@
+"""Any language for which a suite names its own command."""

@@ -1,0 +1,1 @@
+"""What the runners of courses' own suites share, whatever their language."""
