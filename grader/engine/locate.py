@@ -283,12 +283,12 @@ def _may_hold_work(lab: Lab, path: str, content: bytes, stubs: Sequence[_Candida
 
 def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
     """The main file under its proper name, the code that it uses, and then the other files."""
-    placed = _placed_also(lab, files, main)
+    paths = _placed_also(lab, files, main)
     also = [
         Source(name, _source_text(name, files[path] if path else lab.template[name], main.language))
-        for name, path in placed.items()
+        for name, path in paths.items()
     ]
-    files = {path: data for path, data in files.items() if path not in placed.values()}
+    files = {path: data for path, data in files.items() if path not in paths.values()}
     expected = lab.languages[main.language].file
     home = posixpath.dirname(main.path)
     if main.path == expected or main.path.endswith(f"/{expected}"):
@@ -308,7 +308,7 @@ def _gather(lab: Lab, files: Files, main: _Candidate) -> Work:
     named = nearby.by_near_name(own, home)
     first = Source(expected, main.text)
     texts = list(_nearby_code(lab, {name: own[path] for name, path in named.items()}, expected))
-    toolchain, texts = language(main.language).toolchain, [t for t in texts if t.name not in placed]
+    toolchain, texts = language(main.language).toolchain, [t for t in texts if t.name not in paths]
     used = (
         each for start in (first, *also) for each in toolchain.companions(start, [*also, *texts])
     )

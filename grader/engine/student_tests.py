@@ -51,7 +51,7 @@ class StudentSuite:
         self._files = staff_files(lab, name, self.settings.files)
         subject = staff_files(lab, name, self.settings.subject)
         self._right = tuple(Source(file, decode(data)) for file, data in subject.items())
-        self._bugs = [*self._filed_bugs(), *self._mutants()] if lab.reference else []
+        self._bugs = self._proved_bugs() if lab.reference else []
         gate = check_of(lab, name, _GATE, _GATE.title, Fraction(0))
         self.checks = [replace(gate, reveal="example", weight=Fraction(0), reaches=False)]
         counts, numbers = Counter(bug.kind for bug in self._bugs), Counter[str]()
@@ -65,11 +65,8 @@ class StudentSuite:
 
     def run(self, work: Work, *, until_failure: bool = False, proved: bool = True) -> SuiteResults:
         gate, *others = self.checks
-        try:
-            right = self._try(work, self._right)
-        except Fault as fault:
-            right = SuiteRun(broken={"": fault.failure})
-        if failure := _first_failure(right) or (None if _passed(right) else _NO_TESTS):
+        right, failure = self._on_right_program(work)
+        if failure:
             failure = for_student(failure, work, self._task(work, self._right).secrets)
             blocked = Failure("blocked", f"Not run, because “{gate.title}” must pass first.")
             results = [CheckResult.of(gate, failure), *(CheckResult.of(c, blocked) for c in others)]
@@ -87,6 +84,25 @@ class StudentSuite:
         if others and _first_failure(self._try(work, self._reworded(), right)):
             found.review = "Your tests fail on another right program, so staff will look at them."
         return found
+
+    def _on_right_program(self, tests: Work) -> tuple[SuiteRun, Failure | None]:
+        try:
+            run = self._try(tests, self._right)
+        except Fault as fault:
+            return SuiteRun(), fault.failure
+        has_passed = any(not each.skipped for each in run.reports.values())
+        return run, _first_failure(run) or (None if has_passed else _NO_TESTS)
+
+    def _proved_bugs(self) -> list[_Bug]:
+        """No student is blamed until the staff's own tests have been seen to work."""
+        solution = staff_solution(self._lab, self.name)
+        right, failure = self._on_right_program(solution)
+        if failure:
+            raise KitError(
+                f"reference/{self._lab.folder}/{solution.main.name} does not pass on the `subject` "
+                f"of the suite `{self.name}`. {failure.message} Mend it; nobody was graded."
+            )
+        return [*self._filed_bugs(), *self._mutants(solution, right)]
 
     def _task(self, tests: Work, program: tuple[Source, ...]) -> SuiteTask:
         texts = {each.name: each.text.encode(errors="replace") for each in tests.sources}
@@ -134,19 +150,18 @@ class StudentSuite:
                 )
             yield _Bug(name, re.sub(r"[_-]+", " ", name).strip(), sources)
 
-    def _mutants(self) -> Iterator[_Bug]:
+    def _mutants(self, solution: Work, right: SuiteRun) -> Iterator[_Bug]:
         """Only those that the staff's own tests catch, and not by the clock."""
         wanted, described = self.settings.mutants, language(self._language).syntax
         if not wanted:
             return
-        solution = staff_solution(self._lab, self.name)
         mutants = [each for source in self._right for each in mutants_of(described, source)]
         mutants.sort(
             key=lambda each: hashlib.sha256(
                 f"{each.before} {each.after} {each.nth}".encode()
             ).digest()
         )
-        right, count = self._try(solution, self._right), 0
+        count = 0
         for mutant in mutants[: wanted * _TRIES_EACH]:
             sources = tuple(
                 Source(s.name, mutant.text if s.name == mutant.file else s.text)
@@ -183,10 +198,6 @@ def _padded(code: syntax.Code) -> str:
                 )
                 data = data[: last.start_byte] + line + data[last.start_byte :]
     return f"{described.comment_sign} Another right version.\n{data.decode(errors='replace')}"
-
-
-def _passed(run: SuiteRun) -> bool:
-    return any(not each.skipped for each in run.reports.values())
 
 
 def _first_failure(run: SuiteRun) -> Failure | None:

@@ -24,7 +24,7 @@ from grader.languages.base import (
     ToolchainMissing,
     Work,
 )
-from grader.languages.compiled.build_cache import build_cache
+from grader.languages.compiled.build_cache import BuildCache, build_cache
 from grader.languages.compiled.connection import undeclared
 from grader.languages.compiled.drivers import NO_DRIVER
 from grader.languages.description import Language
@@ -56,7 +56,7 @@ class NativeProgram(Program):
         self._binaries: dict[bool, Binary] = {}
         self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
         code = "\n".join(each.text for each in work.sources)
-        self._is_seeded = bool(_SEEDS.search(code)) and "thread" not in code
+        self._code = code
         if self._builder.has_void_main:
             self.notes.append(_VOID_MAIN)
 
@@ -104,8 +104,9 @@ class NativeProgram(Program):
         """`env` and `readable` add to what the program needs; other options are those of Spec."""
         binary = self.binary(sanitize)
         env = options.pop("env", {})
-        if self._is_seeded and "LD_PRELOAD" not in env and platform.libc_ver()[0] == "glibc":
-            library = self.support(_STEADY, ("-shared", "-O1", "-ldl"))
+        if "LD_PRELOAD" not in env and (
+            library := fixed_seeds(self._cache, self.compiler, self._code)
+        ):
             env, readable = {**env, "LD_PRELOAD": str(library)}, (*readable, str(library.parent))
         return program_spec(
             binary.path,
@@ -259,6 +260,13 @@ class NativeToolchain(Toolchain):
             program.close()
             raise
         return program
+
+
+def fixed_seeds(cache: BuildCache, compiler: Compiler, code: str) -> Path | None:
+    """A library to preload, if the code seeds a generator from the clock or the system."""
+    if not _SEEDS.search(code) or "thread" in code or platform.libc_ver()[0] != "glibc":
+        return None
+    return compile_support(cache, compiler, _STEADY, ("-shared", "-O1", "-ldl"))
 
 
 def _image_size(program: Path) -> int:

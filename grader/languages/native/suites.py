@@ -22,7 +22,7 @@ from grader.languages.compiled.build_cache import build_cache
 from grader.languages.exit_reasons import over_limit, unanswered
 from grader.languages.native import crashes, importing, units
 from grader.languages.native.line_table import look_up
-from grader.languages.native.program import NativeToolchain
+from grader.languages.native.program import NativeToolchain, fixed_seeds
 from grader.languages.native.sanitizers import program_spec
 from grader.languages.native.suite_building import SuiteBuilder
 from grader.languages.native.suite_sources import interference
@@ -83,12 +83,15 @@ class _Run(Supervisor):
 
     def start(self, key: str) -> Job:
         task, binary = self.task, self._binary
+        code = "\n".join(each.text for each in (*self._builder.own, *self._builder.tests.sources))
+        seeds = fixed_seeds(build_cache(self._runner), self._compiler, code)
         spec = program_spec(
             binary.path,
             binary.sanitized,
             job_limits(self.limits),
-            self._compiler.libraries,
+            (*self._compiler.libraries, *([str(seeds.parent)] if seeds else ())),
             task.settings.args,
+            env={"LD_PRELOAD": str(seeds)} if seeds else {},
             files={
                 n: d
                 for n, d in {**task.work.data, **task.files}.items()

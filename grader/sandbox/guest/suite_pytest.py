@@ -15,7 +15,7 @@ from .suite import Suite, shown
 _OPTIONS = """--assert=plain --capture=no --continue-on-collection-errors --rootdir=.
     -o addopts= -o tmp_path_retention_policy=none -o required_plugins=""".split()
 _UNUSED_PLUGINS = """cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan
-    stepwise terminal terminalprogress threadexception unraisableexception helpconfig""".split()
+    stepwise terminal terminalprogress threadexception unraisableexception""".split()
 
 
 class _Plugin:

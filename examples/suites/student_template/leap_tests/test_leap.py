@@ -1,0 +1,7 @@
+"""Tests of is_leap."""
+
+from leap import is_leap
+
+
+def test_an_example():
+  pass

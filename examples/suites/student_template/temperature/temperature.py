@@ -1,0 +1,6 @@
+"""Converting temperatures."""
+
+
+def to_fahrenheit(celsius):
+  """Raise ValueError below absolute zero."""
+  raise NotImplementedError
