@@ -87,7 +87,7 @@ def _stub(name: str, text: str, used: Set[str]) -> str:
 
 
 def _frameworks(lab: Lab | None) -> list[Framework]:
-    return [Framework("Node.js", "nodejs", lambda: bool(shutil.which("node")))]
+    return [Framework("Node.js", "nodejs", lambda: bool(shutil.which("node")))] * (lab is None)
 
 
 SUITES = Suites({"node": NodeRunner("tap")}, _recognise, _stub, _frameworks)

@@ -100,7 +100,7 @@ class _Run(Supervisor):
                 "programs": [*programs, *notebooks],
                 "test_files": [] if is_doctest else test_files,
                 "notebooks": notebooks,
-                "python": str(python / "bin" / "python3") if python else "",
+                "interpreter": str(python / "bin" / "python3") if python else "",
             }
         )
         module = f".suite_{kind.name}"

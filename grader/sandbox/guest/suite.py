@@ -76,7 +76,7 @@ class Suite:
         steady.fix_entropy()
         if os.path.isdir("src"):
             sys.path.insert(1, os.path.abspath("src"))  # as if the project were installed
-        sys.executable = orders["python"] or sys.executable
+        sys.executable = orders["interpreter"] or sys.executable
         frames.on_timeout(self._out_of_time, self.folder)
         self._take_over_loading(orders["notebooks"])
         self._take_over_asserts()

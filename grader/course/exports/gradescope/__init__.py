@@ -13,13 +13,13 @@ from grader.course.exports.gradescope.results import placeholder
 from grader.course.exports.wheel import build_wheel, dependencies
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit
+from grader.languages import language
 
 HOW_TO_UPLOAD = (
     "In Gradescope: a Programming Assignment, Configure Autograder, upload this zip; then try it "
     "with Test Autograder. It holds the solutions and hidden tests, so keep it from students."
 )
 _SCRIPTS = ("setup.sh", "run_autograder")
-_COMPILERS = {"c": "gcc", "cpp": "g++", "java": "javac"}
 
 
 def autograder(
@@ -35,13 +35,16 @@ def autograder(
     wheel_name, wheel = build_wheel()
     settings = {"lab": lab.id, "hidden": hidden, "accept_risk": accept_risk}
     packages = _packages(lab, notices)
-    compilers = [_COMPILERS[language] for language in lab.languages if language in _COMPILERS]
+    languages = [language(name) for name in lab.languages]
+    compilers = [each.compiler for each in languages if each.compiler]
+    frameworks = {f.package for each in languages for f in each.suite_support.frameworks(lab)}
     files = {
         **{name: _script(name) for name in _SCRIPTS},
         wheel_name: wheel,
         "settings.json": json.dumps(settings, indent=2).encode(),
         "placeholder.json": json.dumps(placeholder(), indent=2).encode(),
         "compilers.txt": _lines(compilers),
+        "frameworks.txt": _lines(sorted(frameworks)),
         "requirements.txt": _lines(packages),
         "constraints.txt": _lines(_pinned([*dependencies(), *packages])),
         f"kit/{RUBRIC_NAME}": kit.path.read_bytes(),
@@ -72,6 +75,9 @@ def _packages(lab: Lab, notices: list[str]) -> list[str]:
     """What provides each module that students may import. A name is never guessed."""
     modules = [module for each in lab.languages.values() for module in each.packages]
     providers = metadata.packages_distributions() if modules else {}
+    providers = {name: [name] for name in modules if any(metadata.distributions(name=name))} | {
+        **providers
+    }
     for module in modules:
         if module not in providers:
             notices.append(
@@ -88,5 +94,8 @@ def _notices(lab: Lab) -> Iterator[str]:
                 f"“{criterion.title or name}” is marked by hand, so the autograder gives nothing "
                 "for it. Add it as a manually graded question."
             )
+    for name, suite in lab.settings.suites.items():
+        if suite.command:
+            yield f"The suite `{name}` runs `{suite.command[0]}`. See that setup.sh installs it."
     if lab.settings.deadline is not None:
         yield "Lateness goes by the rubric's deadline. Set the same due date on Gradescope."

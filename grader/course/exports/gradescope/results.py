@@ -63,7 +63,8 @@ def _document(status: str, points: Fraction, output: str, tests: list[Json]) -> 
 def _checks(lab: Lab, grade: Grade, hidden: str) -> Iterator[Json]:
     for check, scored in zip(student_view(lab, grade).checks, grade.score.checks, strict=False):
         is_open = check.public or scored.result.check.id == BUILD_CHECK
-        yield _test(check.title, _check_output(check), "visible" if is_open else hidden) | {
+        visibility = "visible" if is_open else scored.result.check.visibility or hidden
+        yield _test(check.title, _check_output(check), visibility) | {
             "score": _number(scored.earned),
             "max_score": _number(scored.possible),
             "status": "passed" if check.verdict == "passed" else "failed",

@@ -32,9 +32,14 @@ for compiler in $(<"$source/compilers.txt"); do
   case "$compiler" in
     gcc) install "gcc libc6-dev" "gcc libasan libubsan" ;;
     g++) install g++ "gcc-c++ libasan libubsan" ;;
+    node) install nodejs nodejs ;;
     javac) install openjdk-17-jdk-headless java-17-openjdk-devel ||
       install default-jdk-headless java-devel ;;
   esac
+done
+
+for package in $(<"$source/frameworks.txt"); do
+  dpkg -s "$package" >/dev/null 2>&1 || install "$package" "$package"
 done
 
 find_python >/dev/null || install python3-venv python3.12
