@@ -1,6 +1,6 @@
 import pytest
-from grader.analysis.mutants import mutants_of
 
+from grader.analysis.mutants import mutants_of
 from grader.core.model import Source
 from grader.languages import all_languages
 
