@@ -75,6 +75,8 @@ class Enrolment:
             students.enrol(lab_id, submission)
             if self._replace:
                 students.count_attempt(lab_id, student_id, None)
+            if students.counted_attempt(lab_id, student_id) is None:
+                students.set_team(lab_id, student_id, submission.group)
             return
         self._handed_in.add(student_id)
         if submission.identity.get("platform") != _PLAIN or "roster_id" in submission.identity:

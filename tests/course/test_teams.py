@@ -41,3 +41,10 @@ def test_a_sheet_never_counts_twice_for_a_team(teams):
     first = teams.sql("SELECT min(id) FROM marks WHERE undone_at IS NULL")[0][0]
     teams.run("mark", "--undo", first)
     assert scores(teams) == [100, 100, 99]
+
+
+def test_a_team_without_work_shares_an_extension_until_the_roster_parts_it(teams):
+    for team, marked in (("lime", True), ("", False)):
+        teams.write({"roster.csv": f"id,team\nada,\ncy,\ndi,{team}\neve,{team}\n"})
+        teams.run("grade", "class", "--roster", "roster.csv", "-j1")
+        assert ("for eve" in teams.run("mark", "di", "--extend", "2d")) == marked

@@ -144,7 +144,7 @@ def test_each_member_of_a_group_gets_its_work(tmp_path, entry):
     assert {key: (each.group, each.files) for key, each in rows.items()} == {
         "4711": ("Team 3", {"a.py": b"x"}),
         "4712": ("Team 3", {"a.py": b"x"}),
-        "88": ("", {}),
+        "88": ("Team 4", {}),
     }
     assert not notices
 

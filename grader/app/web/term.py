@@ -32,7 +32,11 @@ def staff_csv(visit: Visit) -> Response:
 def student_page(visit: Visit) -> Response:
     book, labs = visit.portal.book, visit.portal.labs
     score = own_term(book, labs.kit, visit.person)
-    return visit.page("student_term.html", score=score, settings=labs.kit.rubric.term)
+    # A lab that the portal does not serve may not have been announced yet.
+    cells = [
+        e for e in score.cells if labs.get(e.result.lab.id) or e.result.state != "not-released"
+    ]
+    return visit.page("student_term.html", score=score, cells=cells, settings=labs.kit.rubric.term)
 
 
 def _term(visit: Visit) -> Term:

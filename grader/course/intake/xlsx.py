@@ -20,10 +20,6 @@ MAX_MERGED_ROWS = 1_000
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
 
 
-class Merged(str):
-    """The text of a merged cell, in a row below its first."""
-
-
 class Unsaved(str):
     """A formula whose value the workbook does not hold. The text is the cell's address."""
 
@@ -88,7 +84,7 @@ def _sheet(values: Any, formulas: Any) -> Worksheet:
             raise ValueError("too large")
         for row in (rows.setdefault(line, []) for line in below):
             row += [""] * (at + 1 - len(row))
-            row[at] = Merged(top[at])
+            row[at] = top[at]
     return Worksheet(values.title, values.sheet_state != "visible", dict(sorted(rows.items())))
 
 
