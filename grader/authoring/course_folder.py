@@ -22,6 +22,7 @@ _SOLUTION = re.compile(r"(?i)(?:sample[_-]?)?solutions?|soln?|reference|answers?
 _STUB = re.compile(
     r"(?i)(?:starter|skeleton|stub|template|framework|handout)(?:[_-]?(?:code|files))?s?"
 )
+_TEST_NAME = re.compile(r"(?:^|[/_])(?:conf)?[Tt]ests?(?:[/_.]|(?=[A-Z]))|[a-z]Tests?\.")
 _EXERCISM = ".meta/config.json"
 
 
@@ -107,6 +108,7 @@ def _take(
 
 def _put_in_place(found: CourseFolder, solution: dict[str, bytes]) -> None:
     """A file of the same name that lies where the tests look is the course's stub."""
+    in_place: dict[str, bytes] = {}
     for name, data in solution.items():
         twins = [
             n
@@ -114,15 +116,12 @@ def _put_in_place(found: CourseFolder, solution: dict[str, bytes]) -> None:
             if n == name or re.fullmatch(rf"src/(?:.*/)?{re.escape(name)}", n)
         ]
         place = twins[0] if twins else name
-        if twins and found.files[place] != data:
-            found.stub[place] = found.files[place]
-        if (
-            language_of(name, headers=True)
-            and found.files.get(place) != data
-            and "test" not in name.lower()
-        ):
+        if language_of(name, headers=True) and not _TEST_NAME.search(name):
             found.programs.append(place)
+            in_place |= {place: found.files[place]} if twins else {}
         found.files[place] = data
+    if any(data != found.files[name] for name, data in in_place.items()):
+        found.stub |= in_place
 
 
 def _leave_out_other_solutions(found: CourseFolder) -> None:

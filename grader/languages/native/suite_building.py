@@ -44,6 +44,7 @@ _FRAMEWORK_LINE = {
 }
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(if|else|elif|endif|include)[^\n]*")
 _INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)')
+_UNKNOWN = "Your code does not build with the tests. The cause is not plain, so staff will look."
 
 
 class _Failed(Exception):
@@ -91,7 +92,7 @@ class SuiteBuilder:
             elif undefined and not self._task.by_student and not self._needs(said, undefined):
                 self.tests.leave_out_users(undefined)
             else:
-                unknown = Failure("build", "Your code does not build.", staff_detail=said[-2000:])
+                unknown = Failure("unclear", _UNKNOWN, staff_detail=said[-2000:])
                 raise Fault(advice.link_failure(said, students) or unknown)
 
     def _needs(self, said: str, undefined: Sequence[str]) -> bool:

@@ -144,12 +144,16 @@ class _TestLine:
     def _statement(self, row: int) -> Node | None:
         node, found = self._code.root, None
         while True:
-            around = (n for n in node.named_children if n.start_point[0] <= row <= n.end_point[0])
+            around = (
+                n for n in node.named_children[::-1] if n.start_point[0] <= row <= n.end_point[0]
+            )
             inner = next((n for n in around if n.type not in syntax.COMMENTS), None)
-            if inner is None:
+            # A statement may hold a lambda with statements of its own.
+            if inner is None or (found and found.type == "expression_statement"):
                 return found
             node = inner
-            found = node if node.type.endswith(("statement", "declaration")) else found
+            if node.type.endswith(("statement", "declaration")) and "compound" not in node.type:
+                found = node
 
     def _earlier(self, statement: Node) -> Iterator[Node]:
         block = self._code.parent(statement)

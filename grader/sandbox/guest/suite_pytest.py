@@ -76,6 +76,7 @@ class _Plugin:
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             except (KeyboardInterrupt, pytest.exit.Exception) as error:
                 self._status, self._facts = "failed", suite.describe(error)
+                session._setupstate.teardown_exact(following)
             suite.end(self._status or "failed", **self._facts)
         suite.send("done")
         os._exit(0)
