@@ -23,17 +23,23 @@ def text_remedy(expected: str, actual: str) -> str:
             f"Only the spacing differs: {_first_place(expected, actual)} (· is a space, "
             f"↵ a line's end)."
         )
+    unseen = next((c for c in found if not c.isprintable() and c not in wanted), "")
+    if unseen:
+        return f"The output holds a character that can't be seen, with the code {ord(unseen)}."
     if wanted.casefold() == found.casefold():
         return f"Capital letters count: {_first_place(expected, actual)}."
     numbers = _NUMBER.findall(expected), _NUMBER.findall(actual)
     words = [_NUMBER.sub("0", text).split() for text in (expected, actual)]
     if words[0] == words[1] and all(map(_is_same_number, *numbers)):
         a, b = next(pair for pair in zip(*numbers, strict=True) if pair[0] != pair[1])
-        return f"Write numbers in the expected form, with as many decimals: `{a}`, not `{b}`."
+        if a.lstrip("-") == b.lstrip("-"):
+            return f"`{a}` is expected, not `{b}`: a zero or a tiny number keeps its sign in print."
+        return f"Write numbers in the expected form, digit for digit: `{a}`, not `{b}`."
     letters = [re.findall(r"[^\W\d]+", text.casefold()) for text in (expected, actual)]
     if numbers[0] == numbers[1] and letters[0] == letters[1] and letters[0]:
         return (
-            f"The words and numbers are right, but not the signs: {_first_place(expected, actual)}."
+            f"The words and numbers are right, but not the punctuation: "
+            f"{_first_place(expected, actual)}."
         )
     if numbers[0] == numbers[1] and numbers[0]:
         return f"The numbers are right, but not the text: {_first_place(expected, actual)}."

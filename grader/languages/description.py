@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import resources
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,7 @@ class Notation:
     array: Callable[[ValueType], str] = lambda declared: ""  # before a list that is an argument
     passes_length: bool = False  # after it
     has_classes: bool = True
+    exceptions: Mapping[str, str] = field(default_factory=dict, hash=False)  # by Python's names
 
 
 @dataclass(frozen=True)

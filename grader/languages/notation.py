@@ -31,6 +31,10 @@ def in_language(failure: Failure, language_id: str, signatures: Sequence[Signatu
     failure = replace(
         failure, call=call, expected=value(failure.expected), actual=value(failure.actual)
     )
+    if wanted := re.fullmatch(r"raises (\w+)", failure.expected or ""):
+        name = notation.exceptions.get(wanted[1], wanted[1])
+        message = failure.message.replace(f"raise {wanted[1]}", f"throw {name}")
+        return replace(failure, message=message, expected=f"throws {name}")
     if "(None)" in failure.message:
         message = failure.message.replace("None", notation.null)
         return replace(failure, message=message, remedy="")

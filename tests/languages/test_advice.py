@@ -119,7 +119,9 @@ def test_every_compiler_pattern_has_its_real_error_above(remedies, languages):
         ("a, b\n", "a,b\n", "`a,·b` is expected, and yours has `a,b`"),
         ("Yes", "YES", "Capital letters"),
         ("Area 0.50", "Area 0.500000", "`0.50`, not `0.500000`"),
-        ("It is 5.", "It is 5", "not the signs"),
+        ("It is 5.", "It is 5", "not the punctuation"),
+        ("a", "a\0", "can't be seen"),
+        ("0.0", "-0.0", "keeps its sign"),
         ("Sum 5", "Total 5", "not the text"),
         ("2.5", "2", ""),
         ("-5", "5", ""),
@@ -181,3 +183,12 @@ def test_a_windows_crash_is_a_crash(code, words):
     job = SimpleNamespace(exit=Exit(code), stderr=b"", stdout=b"", text=bytes.decode)
     failure = unanswered(job, None)
     assert (words in failure.message, "exit" in failure.remedy) == (True, False)
+
+
+def test_an_exception_is_asked_for_by_the_languages_own_name():
+    wanted = Failure(
+        "wrong", "Your code should raise ValueError here.", "f()", expected="raises ValueError"
+    )
+    shown = in_language(wanted, "java", [parse_signature("f() -> int")])
+    assert shown.message == "Your code should throw IllegalArgumentException here."
+    assert shown.expected == "throws IllegalArgumentException"

@@ -191,6 +191,15 @@ def test_unseeded_generators_and_addresses_act_alike_every_time(outcome_of, work
     assert first.actual == second.actual
 
 
+@pytest.mark.parametrize("pick", ["random.Random().choice(xs)", "[*{B(x) for x in xs}][0].v"])
+def test_a_guess_gets_one_mark_every_time_and_not_all_of_it(outcome_of, pick):
+    code = f"import random\nclass B:\n  def __init__(s, v): s.v = v\ndef f(xs): return {pick}"
+    cases = "".join(f"- {{call: 'f([{n}, 99])', returns: {n}}}\n" for n in range(12))
+    first, second = (outcome_of({"a.py": code}, cases) for _ in range(2))
+    assert first.checks == second.checks
+    assert 0 < len(failures(first)) < 12
+
+
 def test_work_whose_verdicts_still_vary_goes_to_review(outcome_of):
     work = {"a.py": "import time; print(time.time_ns() // 1000 % 2)"}
     cases = "".join(f"- {{input: {n}, output: 1}}\n" for n in range(16))

@@ -23,6 +23,7 @@ _FOR_TOOLS = re.compile(
     re.IGNORECASE,
 )
 _NEVER_PROSE = re.compile(r"[={}]|\w[(\[](?!s\))|^#")
+_SENTENCE = re.compile(r"(?=\b((?:[^\W\d_]+ ){3}[^\W\d_]+\b))")  # four bare words in a row
 _PROSE_SHARE = 0.8
 _REMINDERS = frozenset({"todo", "fixme", "xxx"})
 
@@ -95,10 +96,13 @@ def is_prose(syntax: Syntax | None, text: str, stub: str) -> bool:
     wordy = [
         line
         for line in own
-        if _has_word(line)
-        and not _NEVER_PROSE.search(line)
-        and not prose.is_code(line)
-        and line.rstrip(";:") not in guide.keywords
+        if any(guide.keywords.isdisjoint(run.split()) for run in _SENTENCE.findall(line))
+        or (
+            _has_word(line)
+            and not _NEVER_PROSE.search(line)
+            and not prose.is_code(line)
+            and line.rstrip(";:") not in guide.keywords
+        )
     ]
     could_run = not code.root.has_error and any(map(_NEVER_PROSE.search, own))
     return not could_run and sum(map(len, wordy)) > _PROSE_SHARE * sum(map(len, own))

@@ -23,7 +23,15 @@ LANGUAGE = Language(
     signs=r"#\s*include\s*<\w+>",
     header_endings=(".h", ".hh", ".hpp", ".hxx"),
     unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
-    notation=Notation("nullptr"),
+    notation=Notation(
+        "nullptr",
+        exceptions={
+            "ValueError": "std::invalid_argument",
+            "IndexError": "std::out_of_range",
+            "ArithmeticError": "std::overflow_error",
+            "RuntimeError": "std::runtime_error",
+        },
+    ),
     compiler="g++",
     suites=f"{_NATIVE}.suites:CPP_SUITES",
     self_test=("double.cpp", _DOUBLE),

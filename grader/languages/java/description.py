@@ -32,7 +32,18 @@ LANGUAGE = Language(
     signs=r"\bString\s*\[|\bSystem\.out\b",
     unsteady=r"Thread|Executor|[pP]arallel|nanoTime|currentTimeMillis|\.now\(|UUID"
     r"|(?:Secure|Splittable)Random|(?:Set|Map)\.(?:of|copyOf)|identityHashCode",
-    notation=Notation("null", "new ", lambda each: f"new {TYPES[each.scalar]}{'[]' * each.depth} "),
+    notation=Notation(
+        "null",
+        "new ",
+        lambda each: f"new {TYPES[each.scalar]}{'[]' * each.depth} ",
+        exceptions={
+            "ValueError": "IllegalArgumentException",
+            "IndexError": "IndexOutOfBoundsException",
+            "ArithmeticError": "ArithmeticException",
+            "ZeroDivisionError": "ArithmeticException",
+            "RuntimeError": "IllegalStateException",
+        },
+    ),
     compiler="javac",
     suites=f"{__package__}.suites:SUITES",
     self_test=("Twice.java", _DOUBLE),

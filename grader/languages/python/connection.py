@@ -195,7 +195,9 @@ class PythonConnection(Connection):
         failure = exception_failure(lineage, text, frames, self._job.spec.limits, meter)
         unknown = re.search(r"name '(\w{1,80})'", text)
         if unknown and (guess := nearest(unknown[1], replies.names(data.get("names", [])), 0.75)):
-            failure = replace(failure, remedy=f"Did you mean `{guess}`?")
+            failure = replace(
+                failure, remedy=f"{failure.remedy} The nearest known name is `{guess}`.".strip()
+            )
         return Raised(lineage, text, failure)
 
     def _stop(self, data: dict[str, Any], meter: Meter) -> Failure:

@@ -81,7 +81,7 @@ class Server:
         self._codes: list[CodeType] = []
         self._skipped = skipped
         self._after_skip: list[CodeType] = []
-        self._seconds = 0.0
+        self._seconds, self._turn = 0.0, 0
         # Move the channel off the standard streams before any student code can write to them.
         self._requests = os.dup(0)
         self._replies = open(os.dup(1), "wb")  # noqa: SIM115
@@ -108,6 +108,7 @@ class Server:
 
         gc.freeze()
         while pid := os.fork():
+            self._turn += 1
             signal.signal(signal.SIGPROF, pass_on)
             self._send({"ended": os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])})
         signal.signal(signal.SIGPROF, on_timeout)
@@ -163,7 +164,7 @@ class Server:
         if not self._codes:
             self.compile()
         pid = os.getpid()
-        steady.fix_entropy()  # a fork seeds `random` anew
+        steady.fix_entropy(self._turn)  # a fork seeds `random` anew
         module = script.new_module(self._name, self.file)
         self._objects = Objects(module)
         for code in self._codes:

@@ -14,12 +14,16 @@ from typing import Any
 _real_seed = random.Random.seed
 _modified = ctypes.pythonapi.PyType_Modified
 _NEAR_SECONDS = 86_400
-_SPREAD = 0x9E37_79B9_7F4A_7C15
+_serials = itertools.count(1)
 
 
-def fix_entropy() -> None:
-    """Generators stay the real ones. Only seeds from the system or the clock are replaced."""
-    source = random.Random(1)
+def fix_entropy(turn: int = 0) -> None:
+    """Generators stay the real ones. Only seeds from the system or the clock are replaced.
+
+    Each `turn` has luck of its own, so that one lucky guess does not pass every check.
+    """
+    global _serials
+    source, _serials = random.Random(1 + turn), itertools.count(1 + (turn << 32))
 
     def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
         if a is None or _is_the_time(a):
@@ -44,7 +48,6 @@ def fix_hashes() -> None:
     Classes made from now on find this in `object`, so inheritance and dataclasses work as ever.
     """
     hashes: dict[int, tuple[int, object]] = {}
-    serials = itertools.count(1)
 
     def __hash__(self: object) -> int:
         key = id(self)
@@ -53,7 +56,7 @@ def fix_hashes() -> None:
                 held: object = weakref.ref(self, lambda _: hashes.pop(key, None))
             except TypeError:
                 held = self  # it has slots. Kept, its address can't come again
-            hashes[key] = (next(serials) * _SPREAD >> 32 & 0x3FFF_FFFF, held)
+            hashes[key] = (hash(b"%d" % next(_serials)), held)
         return hashes[key][0]
 
     gc.get_referents(vars(object))[0]["__hash__"] = __hash__
