@@ -231,7 +231,7 @@ def test_an_exception_comes_with_what_was_expected_and_the_nearest_name(run_lab)
         "test_it"
     ]
     assert (failure.call, failure.expected) == ("f(2)", "[4, -1]")
-    assert failure.remedy == "Did you mean `count`?"
+    assert failure.remedy.endswith("The nearest known name is `count`.")
 
 
 def test_hypothesis_draws_alike_for_everyone_and_shrinks(run_lab):

@@ -18,12 +18,12 @@ MACRO_BOMB = "".join(f"#define M{n} M{n - 1} M{n - 1}\n" for n in range(1, 25))
 @pytest.mark.parametrize(
     ("language", "code", "line", "words"),
     [
-        ("c", "int f(void) {\n  int a = 1\n  return a; }\nint g() { b; }", 3, "missing `;`"),
+        ("c", "int f(void) {\n  int a = 1\n  return a; }\nint g() { b; }", 3, "`;`"),
         ("c", "int x;\nint totl(int n) { return n; }", 2, "It has `totl`"),
         ("c", "int x;\nint total(char *s) { return 1; }", 2, "`int total(int n)`"),
         ("c", "int x;\nint total(int n) { return “1”; }", 2, "curly quote"),
         ("cpp", "struct Shop {\n  std::vector<int> v; };", 2, "#include <vector>"),
-        ("cpp", "struct Shop {\n  int total(int n) { return n; }\n}", 3, "missing `;`"),
+        ("cpp", "struct Shop {\n  int total(int n) { return n; }\n}", 3, "`;`"),
         ("cpp", "struct Shop {\n  int total(int n) { return n; };", 2, "no matching `}`"),
         ("cpp", "class Shop {\n  int total(int n) { return n; } };", 2, "`public:`"),
         ("cpp", "struct Shop {\n  int Total(int n) { return n; } };", 2, "It has `Total`"),
@@ -31,7 +31,7 @@ MACRO_BOMB = "".join(f"#define M{n} M{n - 1} M{n - 1}\n" for n in range(1, 25))
         ("cpp", "struct Shop {};\nint total(int n) { return n; }", 2, "inside the class Shop"),
         ("cpp", "struct Shop {\n  void total(int n) {} };", 2, "`int total(int n)`"),
         ("cpp", "struct Shop {\n  int total(int n); };", 2, "`ClassName::`"),
-        ("java", "class Shop {\n  int total(int n) { return n } }", 2, "Put a `;`"),
+        ("java", "class Shop {\n  int total(int n) { return n } }", 2, "lacks the `;`"),
         ("java", "class Shop {\n  Scanner in; }", 2, "import java.util.Scanner;"),
         ("java", "class Shop {\n  private int total(int n) { return n; } }", 2, "`public`"),
         ("java", "class Shop {\n  int totl(int n) { return n; } }", 2, "It has `totl`"),

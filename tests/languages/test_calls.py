@@ -219,7 +219,7 @@ def test_objects_and_exceptions(make_lab, grade, language):
     failure = failures["test_uncaught"]
     assert failure.message == "Your code threw Short: c is short"
     assert [frame.line for frame in failure.frames] == [7]
-    assert failure.call == "Bank('c', 0).take(1)"
+    assert failure.call == "new " * (language == "java") + 'Bank("c", 0).take(1)'
 
 
 @pytest.mark.parametrize(

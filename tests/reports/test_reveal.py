@@ -52,9 +52,9 @@ def test_a_hidden_check_reveals_just_its_level(make, outputs, level, set_by):
     assert found_in(staff_page(lab, grade)) == {*SHOWN["example"], "detail"}
 
 
-def test_a_public_check_shows_everything_at_any_level(make, outputs):
+def test_a_public_check_shows_everything_whatever_the_rubrics_level(make, outputs):
     lab = make.lab(reveal="nothing")
-    grade = make.grade(lab, make.result("a", FAILURE, public=True, reveal="nothing", **NAMED))
+    grade = make.grade(lab, make.result("a", FAILURE, public=True, **NAMED))
     assert [found_in(text) for text in outputs(lab, grade)] == [SHOWN["example"]] * 4
 
 

@@ -82,11 +82,12 @@ def small(tmp_path, marked):
         ("thirty_one.py", NOTE),
         ("thirty_one.cpp", NOTE),
         ("ThirtyOne.java", "Ich war krank und reiche die Aufgabe am Montag nach."),
+        ("thirty_one.cpp", "Sorry; my fever = 39 and so I could not work on it."),
         ("thirty_one.py", "老师您好我生病了"),
         ("thirty_one.py", "homework is late and grandma is sick"),
         ("thirty_one.py", support.STUB + "Sorry, I could not do this one.\n"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_prose_goes_to_review_under_any_rubric(marked, rubric, file, text):
     grade = marked(text, file, rubric)

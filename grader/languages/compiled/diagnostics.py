@@ -90,6 +90,8 @@ def _unended(error: Diagnostic, code: str) -> str:
     if not re.search(r"';'|expected initializer", error.message):
         return ""
     lines = [" ".join(line.split()) for line in code.split("\n")]
+    if re.search(r"\breturn\b[^;{}]*\}", "".join(lines[error.line - 1 : error.line])):
+        return f"Line {error.line} lacks the `;` that ends a statement."
     filled = [(number, line) for number, line in enumerate(lines, 1) if line] + [(0, "}")]
     for (number, line), (following, after) in pairwise(filled):
         is_here = error.line in (number, following) and re.match(r"[\w}]", after)
