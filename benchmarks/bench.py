@@ -23,6 +23,7 @@ class Bench:
     scale: float
     repeats: int | None
     seed: int
+    release: Path | None = None  # the `grader` command of an earlier version
 
     def folder(self, purpose: str) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self.work))

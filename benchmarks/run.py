@@ -33,8 +33,10 @@ def main() -> int:
     with contextlib.ExitStack() as stack:
         work = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         work.mkdir(parents=True, exist_ok=True)
-        cache = args.cache.resolve()
-        bench = Bench(work.resolve(), cache, args.jobs, args.scale, args.repeats, args.seed)
+        cache, release = args.cache.resolve(), args.release and args.release.absolute()
+        bench = Bench(
+            work.resolve(), cache, args.jobs, args.scale, args.repeats, args.seed, release
+        )
         for name in args.rows or ROWS:
             began = time.monotonic()
             try:
@@ -63,6 +65,7 @@ def _arguments() -> argparse.Namespace:
     add("--repeats", type=int, metavar="N", help="rounds of each row (default: 1 to 5)")
     add("--jobs", type=int, default=2, metavar="N", help="cores for every tool (default: 2)")
     add("--seed", type=int, default=0, metavar="N", help="draws the submissions")
+    add("--release", type=Path, metavar="PROGRAM", help="an earlier `grader`, for the row marks")
     add("--keep", type=Path, metavar="DIR", help="leave kits, classes and results here")
     add(
         "--cache",

@@ -278,6 +278,7 @@ class ScoreChange:
     marks: str = ""  # who gave or undid what
     id: int = 0
     made_at: datetime | None = None
+    name: str = ""  # the student's
 
     @property
     def move(self) -> str:

@@ -61,7 +61,7 @@ class Names:
             mask = self.mask_for(students.get(each.student, Submission(each.student)))
             causes, marks = tuple(map(mask, each.causes)), mask(each.marks)
             masked.append(
-                replace(each, student=self.shown(each.student), causes=causes, marks=marks)
+                replace(each, student=self.shown(each.student), name="", causes=causes, marks=marks)
             )
         return masked
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -58,6 +59,7 @@ _YES = ("yes", "y", "true", "1", "x", "✓", "pass", "passed")
 _NO = ("no", "n", "false", "0", "fail", "failed")
 _CRITERION = "criterion:"
 _MOST_MISTAKES = 100
+_MOST_GRADES_HELD = 500  # a student may have many rows
 _VERSION = re.compile(r"copy of|copy|kopie|final|fixed|corrected|updated|revised|new|v?\d|[\W_]")
 
 
@@ -132,6 +134,7 @@ def _read(
     """The sheet's marks, and the students whom it has a row for."""
     students = class_list(book, lab)
     wanted: list[Filed] = []
+    graded = functools.lru_cache(_MOST_GRADES_HELD)(functools.partial(grade_of, book, lab))
     named, alone, mistakes = set(), set[int](), []
     for row in table.rows:
         label = row["student"] or row["name"] or next(filter(None, map(tidy, row.cells)), "")
@@ -144,7 +147,7 @@ def _read(
             student_id = _student(students, row)
             named.add(student_id)
             if decisions:
-                grade = grade_of(book, lab, student_id)
+                grade = graded(student_id)
                 marks = (mark for each in decisions for mark in marks_for(lab, grade, each))
                 start = len(wanted)
                 wanted += [Filed(student_id, mark) for mark in marks]

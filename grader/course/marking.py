@@ -22,6 +22,7 @@ from grader.course.wording import quoted
 from grader.kit.lab import Lab
 from grader.reports.groups import group_id
 
+_FEWEST_FOR_WORKERS = 400  # fewer students are drawn sooner than new workers start
 WORK_CHANGED = "The work changed while you read it. Look at it again as it is now."
 
 
@@ -186,7 +187,13 @@ def essence(filed: Filed) -> tuple[str, Mark]:
 
 def republish(book: Gradebook, lab: Lab, receipt: Receipt) -> Receipt:
     try:
-        publish(book, lab)
+        if len(receipt.students) < _FEWEST_FOR_WORKERS:
+            publish(book, lab)
+        else:
+            from grader.engine.pool import Pool
+
+            with Pool() as pool:
+                publish(book, lab, pool)
     except (OSError, GraderError) as error:
         raise GraderError(
             f"The marks are saved, so do not give them again. But the reports could not be "

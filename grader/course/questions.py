@@ -82,6 +82,7 @@ def _subjects(lab: Lab, grade: Grade) -> Iterator[tuple[str, str]]:
             yield f"mark {mark.id}", f"The score of {figure(mark.points)} that staff set"
         elif mark.kind in ("points", "comment"):
             points = f" ({points_text(signed(mark.points))})" if mark.points and view.total else ""
+            points = points.replace("-", "−")
             yield f"mark {mark.id}", f"From staff{points}: {mark.comment or 'an adjustment'}"
     checks = list(enumerate(zip(grade.score.checks, view.checks, strict=False), 1))
     for number, (scored, shown) in sorted(checks, key=lambda each: each[1][1].verdict == "passed"):

@@ -41,7 +41,7 @@ def preview(book: Gradebook, lab: Lab) -> Preview:
         found.unready += run is not None and run.tests != lab.fingerprint
         after = ScoreSnapshot.of(work_out(lab, entry, run), entry, run, weights)
         if change := comparer.change(student_id, after):
-            found.changes.append(change)
+            found.changes.append(replace(change, name=entry.submission.name))
     return found
 
 

@@ -56,10 +56,16 @@ def circle(ids: Collection[str], start: str, *, backwards: bool = False) -> list
     return others[::-1] if backwards else others
 
 
+def holders(book: Gradebook, lab: Lab) -> dict[str, str]:
+    """Who has each student's work open. A team's work is one."""
+    claims = book.staff.claims(lab.id).items()
+    return {mate: staff for each, staff in claims for mate in book.students.team_of(lab.id, each)}
+
+
 def claim_first(book: Gradebook, lab: Lab, staff: str, students: Sequence[str]) -> str | None:
     """Claim the first of these whom no other member of staff has open."""
     with book.transaction():
-        claims = book.staff.claims(lab.id)
+        claims = holders(book, lab)
         free = next((each for each in students if claims.get(each, staff) == staff), None)
         if free is None:
             book.staff.drop_claim(lab.id, staff)

@@ -51,15 +51,20 @@ def find(book: Gradebook, lab: Lab, shown: str) -> SharedComment:
     raise UsageError("Someone has changed or removed that comment. Look at the list as it is now.")
 
 
+def new_item(book: Gradebook, lab: Lab, text: str, points: str) -> SharedComment | None:
+    """What `add` would put on the list. None if it is there already."""
+    item, listed = _read(0, text, points), book.staff.comments(lab.id)
+    if any((each.text, each.points) == (item.text, item.points) for each in listed):
+        return None
+    if len(listed) >= MAX_ITEMS:
+        raise UsageError(f"The list holds its limit of {MAX_ITEMS} comments. Remove one first.")
+    return item
+
+
 def add(book: Gradebook, lab: Lab, text: str, points: str) -> None:
-    item = _read(0, text, points)
     with book.transaction():
-        listed = book.staff.comments(lab.id)
-        if any((each.text, each.points) == (item.text, item.points) for each in listed):
-            return
-        if len(listed) >= MAX_ITEMS:
-            raise UsageError(f"The list holds its limit of {MAX_ITEMS} comments. Remove one first.")
-        book.staff.put_comment(lab.id, item)
+        if item := new_item(book, lab, text, points):
+            book.staff.put_comment(lab.id, item)
 
 
 def edit(book: Gradebook, lab: Lab, shown: str, text: str, points: str, author: str) -> int:

@@ -51,6 +51,14 @@ def test_secretive(student):
   """Doubles a secretive number."""
   assert student.double(-7654321) == -15308642
 '''
+HANDOUT = """# Doubling
+
+Return *twice* the number.
+
+| Language | File | Function |
+|---|---|---|
+| Python | `double_the_number.py` | `double(number_to_double)` |
+"""
 STUB = "def double(n):\n  pass\n"
 RIGHT = "def double(n):\n  return 2 * n\n"
 HALF_RIGHT = "def double(n):\n  print('saw', n)\n  return 2 * abs(n)\n"
@@ -58,15 +66,15 @@ WRONG = "def double(n):\n  return n\n"
 STUDENTS = [f"s{number:02}" for number in range(70)]
 
 
-def write_kit(folder, labs):
+def write_kit(folder, labs, students=STUDENTS):
     files = {"rubric.yaml": RUBRIC + "".join(LAB.format(*each) for each in labs.items())}
     for lab in labs:
         files[f"reference/{lab}/{lab}.py"] = RIGHT
         files[f"reference/{lab}/test_hidden.py"] = HIDDEN
         files[f"student_template/{lab}/{lab}.py"] = STUB
         files[f"student_template/{lab}/test_public.py"] = PUBLIC
-        files[f"student_template/{lab}/README.md"] = "# Doubling\n\nReturn *twice* the number.\n"
-    files["roster.csv"] = "id,name\n" + "".join(f"{each},Name of {each}\n" for each in STUDENTS)
+        files[f"student_template/{lab}/README.md"] = HANDOUT
+    files["roster.csv"] = "id,name\n" + "".join(f"{each},Name of {each}\n" for each in students)
     return support.write(folder, files)
 
 
@@ -290,9 +298,9 @@ def visit(browser):
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
     """For the tests of one file, which may kill it. Each takes a lab of its own."""
-    labs = {f"lab{number}": "" for number in range(10)}
-    labs |= {"due": DEADLINE, "pause": "portal: {pause_minutes: 0.05}"}
-    running = Server(write_kit(tmp_path_factory.mktemp("together"), labs))
+    labs = {f"lab{number}": "" for number in range(9)}
+    labs |= {"due": DEADLINE, "pause": LABS["paused"]}
+    running = Server(write_kit(tmp_path_factory.mktemp("together"), labs, STUDENTS[:20]))
     try:
         yield running.start("--staff", "ben")
     finally:

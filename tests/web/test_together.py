@@ -90,7 +90,10 @@ def test_a_slip_costs_no_attempt_and_a_pause_ends_by_itself(server, visit):
     page.click("text=Back to the lab")
     hand_in(page, {"pause.py": server.right})
     assert "Attempt 1" in page.inner_text("#receipt")
+    page.clock.install()
     page.goto(f"{ada.link}/labs/pause")
+    assert "Try again in" in page.inner_text("#hand-in")
+    page.clock.fast_forward("31:00")
     page.wait_for_selector("text=The pause is over")
     server.wait_for_score("pause", ada, "100")
 
@@ -109,10 +112,10 @@ def test_a_regrade_shows_who_moves_and_asks_after_release(server, visit, markers
     server.edit(tests, "-", "+")
     ana.click("Regrade")
     ana.page.wait_for_selector("#moved h2:text-is('1 score changed')")
-    moved = ana.text("#moved li")
+    moved = ana.text("#moved li > span")
     assert moved.startswith(f"{ada.id}: 40 → 100") and "now passes “Doubles a secretive" in moved
     ben.open()
-    assert ben.text("#changes li") == moved
+    assert ben.text("#changes li > span") == moved
     assert moved in server.grader("grade", "--lab", "lab1", "-j", 1).stdout
 
     ben.release()
@@ -172,7 +175,7 @@ def test_two_tas_are_told_of_each_others_marks(server, markers):
     ben.send("excuse", "Excuse")
     assert "Excused" in ben.text(".hero") and not re.search("provisional|/ 100", ben.text(".hero"))
     ben.page.goto(f"{server.origin}/staff")
-    assert re.search(r"1 of 69 students handed in · 1 excused", ben.text("a[href$='/lab2']"))
+    assert re.search(r"1 of 19 students handed in · 1 excused", ben.text("a[href$='/lab2']"))
 
 
 def test_a_mark_on_earlier_work_is_confirmed_and_drafts_survive(server, markers):
@@ -326,11 +329,10 @@ def test_focus_stays_and_no_page_needs_a_terminal(server, markers):
     assert f"Participant 7,Name of {ada.id},101" in saved.value.path().read_text("utf-8-sig")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_every_page_fits_a_phone_and_tab_reaches_every_control(server, visit, markers, scheme):
-    lab = {"light": "lab8", "dark": "lab9"}[scheme]
+def test_every_page_fits_a_phone_and_every_control_takes_the_focus(server, markers):
+    lab = "lab8"
     ada, _ = class_of(server, lab, server.half_right, server.half_right)
-    phone = {"viewport": {"width": 340, "height": 700}, "color_scheme": scheme}
+    phone = {"viewport": {"width": 340, "height": 700}, "color_scheme": "dark"}
     ana, _ = markers(server, lab, **phone)
     ana.open_student(ada)
     ana.page.check("[name=share]")
@@ -338,12 +340,16 @@ def test_every_page_fits_a_phone_and_tab_reaches_every_control(server, visit, ma
     ana.release()
     staff = ["", "/upload", "/comments", "/questions", "/history", "/regrade"]
     staff += ["/exports?format=checks", f"/student?id={ada.id}", f"/student/report?id={ada.id}"]
-    own = ["", *(f"/labs/{lab}{each}" for each in ("", "/handout", "/grade"))]
+    own = ["", "/term", *(f"/labs/{lab}{each}" for each in ("", "/handout", "/grade"))]
     page = ana.page
-    for url in [*(ana.lab_url + e for e in staff), *(ada.link + e for e in own)]:
+    whole = [f"{server.origin}/staff{each}" for each in ("", "/term")]
+    for url in [*whole, *(ana.lab_url + e for e in staff), *(ada.link + e for e in own)]:
         page.goto(url)
         assert page.evaluate(TOO_WIDE) == [], url
         assert page.evaluate(UNREACHABLE) == [], url
+        page.emulate_media(media="print")
+        assert page.locator("h1").is_visible() and not page.locator("form:visible").count(), url
+        page.emulate_media(media="screen")
 
 
 TOO_WIDE = """[...document.querySelectorAll("main *")]

@@ -198,11 +198,12 @@ def next_student(visit: Visit) -> Response:
 
 def questions_page(visit: Visit) -> Response:
     book, lab, names = visit.portal.book, visit.lab, names_of(visit)
-    claims = book.staff.claims(lab.id)
+    claims = reviewing.holders(book, lab)
     listed = [
         (names.question(each), claims.get(each.student, "")) for each in book.questions.of(lab.id)
     ]
-    return draw(visit, "staff_questions.html", None, questions=listed)
+    named = {row["id"]: row["name"] for row in shown_rows(visit)}
+    return draw(visit, "staff_questions.html", None, questions=listed, student_names=named)
 
 
 def comments_page(visit: Visit, mistake: UsageError | None = None) -> Response:

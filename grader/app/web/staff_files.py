@@ -33,7 +33,7 @@ def upload_page(
         *(visit, "staff_upload.html", mistake),
         live=live,
         uploads=visit.portal.book.staff.uploads(visit.lab.id)[:_UPLOADS_SHOWN],
-        advice=for_a_page,
+        worded=lambda notices: [for_a_page(each) for each in notices],
         rows=rows,
         to_review=len(reviewing.to_review(rows)),
         has_preview=visit.portal.book.runs.any_preview(visit.lab.id),

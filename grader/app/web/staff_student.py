@@ -114,10 +114,13 @@ def mark(visit: Visit) -> Response:
         book, lab, decision = visit.portal.book, visit.lab, _decision(visit)
         if decision == Decision(alone=decision.alone):
             raise UsageError("Write a comment, or give points.")
-        if visit.given("share"):
-            shared_comments.add(book, lab, decision.comment, decision.points)
+        # Only checked for now, so that a refusal of either leaves both undone.
+        shared = decision.comment, decision.points
+        is_new = visit.given("share") and shared_comments.new_item(book, lab, *shared)
         student_id = state.entry.submission.id
         marking.mark_student(book, lab, student_id, decision, visit.person.id, seen_by(visit))
+        if is_new:
+            shared_comments.add(book, lab, *shared)
 
     return _act(visit, give)
 
@@ -231,7 +234,8 @@ def _lab_state(visit: Visit) -> LabState:
 
 def _live_state(visit: Visit, state: LabState) -> dict[str, str]:
     entry = state.entry
-    holder = visit.portal.book.staff.claims(visit.lab.id).get(entry.submission.id, visit.person.id)
+    holders = reviewing.holders(visit.portal.book, visit.lab)
+    holder = holders.get(entry.submission.id, visit.person.id)
     return {
         "status": "" if holder == visit.person.id else f"{holder} has this work open.",
         "version": short_digest((entry.attempt, entry.marks)),

@@ -10,7 +10,8 @@ from grader.core.model import ScoreChange
 from grader.course.store.database import Database
 from grader.course.store.records import now, storable, time_of
 
-_SELECT = "SELECT student, before, after, causes, marks, id, made_at FROM score_changes"
+_SELECT = """SELECT student, before, after, causes, marks, id, made_at,
+    (SELECT name FROM students s WHERE s.lab = c.lab AND s.id = c.student) FROM score_changes c"""
 
 
 class History:
@@ -51,7 +52,14 @@ class History:
 
 
 def _change(row: Any) -> ScoreChange:
-    student, before, after, causes, marks, number, made_at = row
+    student, before, after, causes, marks, number, made_at, name = row
     return ScoreChange(
-        student, before, after, tuple(json.loads(causes)), marks, number, time_of(made_at)
+        student,
+        before,
+        after,
+        tuple(json.loads(causes)),
+        marks,
+        number,
+        time_of(made_at),
+        name or "",
     )

@@ -102,6 +102,7 @@ function keepLive(bar) {
   for (const kind of ["input", "click", "keydown", "focusin"]) {
     document.addEventListener(kind, () => { inUse = true; });
   }
+  addEventListener("beforeunload", () => { inUse = true; }); // a reload would cancel their leaving
   async function look() {
     const status = document.getElementById("status");
     const keep = !document.hidden && ++looks % LOOKS_PER_CLAIM === 0 ? "&keep=1" : "";
