@@ -78,7 +78,7 @@ class ClassUploads:
             if is_list(path):  # cloning would lend a browser the server's own disk and keys
                 raise UsageError(
                     f"{path.name} is a sheet or a list. The download must be a zip of the "
-                    "submissions or of the cloned repositories; a class list goes under “The roster”."
+                    "submissions or of the clones. A class list goes under “The roster”."
                 )
             roster_name = self._save(lab, "roster", roster).name if roster else ""
             self._book.staff.add_upload(lab.id, path.name, roster_name, replace, author)

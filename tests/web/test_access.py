@@ -109,6 +109,21 @@ def test_forms_from_elsewhere_change_nothing(server, student, staff):
     assert not server.sql("SELECT * FROM releases WHERE lab = 'double'")
 
 
+@pytest.mark.parametrize("path", ["upload", "marks", "exports"])
+def test_forms_with_files_are_guarded_like_the_rest(server, student, staff, path):
+    files = dict.fromkeys(("marks", "download"), ("sent.csv", "id,points\ns00,1\n"))
+    own, theirs = (server.token_in(each) for each in (staff.get(), student.get()))
+    for token, site in (("", "same-origin"), (theirs, "same-origin"), (own, "cross-site")):
+        response = staff.http.post(
+            f"/labs/double/{path}",
+            data={"token": token},
+            files=files,
+            headers={"Sec-Fetch-Site": site},
+        )
+        assert response.status_code == 403
+    assert not (server.folder / "grades/.uploads").exists()
+
+
 def test_the_host_header_is_never_used(server, student, staff):
     headers = {"Host": "elsewhere.invalid", "X-Forwarded-Host": "elsewhere.invalid"}
     for url in (f"{student.link}/labs/double/", f"{student.link}/labs/double/grade", staff.link):

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from grader.app.web import limits
 from grader.app.web import server as web_server
 from grader.app.web.bodies import MAX_BODY_BYTES, parse_form
+from grader.course.class_uploads import MAX_BYTES
 from grader.course.grading_queue import FairQueue, GradingJob
 from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from grader.course.lab_state import Refusal, TooSoon
@@ -34,6 +35,17 @@ def test_too_large_a_body_is_refused_before_its_end(server, student):
     with begin_upload(server, student, "Transfer-Encoding: chunked") as connection:
         for _ in range(MAX_BODY_BYTES // 2**20 + 1):
             connection.sendall(b"100000\r\n" + bytes(2**20) + b"\r\n")
+        assert b" 413 " in connection.recv(100)
+
+
+def test_a_download_that_says_it_is_too_large_is_refused_unread(server, staff):
+    cookie = "=".join(next(iter(staff.http.cookies.items())))
+    head = (
+        f"POST /staff/labs/double/upload HTTP/1.1\r\nHost: here\r\nCookie: {cookie}\r\n"
+        f"Content-Type: {MULTIPART}\r\nContent-Length: {MAX_BYTES + 1}\r\n\r\n"
+    )
+    with socket.create_connection(("127.0.0.1", server.port), timeout=120) as connection:
+        connection.sendall(head.encode())
         assert b" 413 " in connection.recv(100)
 
 

@@ -22,6 +22,9 @@ def test_whatever_was_acknowledged_is_graded_once_after_a_kill_or_a_stop(own_ser
         server.stop(how)
         assert server.sql("SELECT 1 FROM attempts WHERE run IS NULL")
     assert server.process.returncode == 0 and "Stopped." in server.said
+    rows = support.grades(server.folder / "grades/double").values()
+    assert "error" not in {row["status"] for row in rows}
+    assert any("waits to be graded" in row["note"] and not row["score"] for row in rows)
     before = server.links()
 
     server.start()
