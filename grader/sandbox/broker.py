@@ -48,9 +48,12 @@ def pretend(listener: Listener, request: Request) -> None:
     """Do nothing, but fail if the file is missing. `stat` would tell the job as much."""
     try:
         os.lstat(_Call(request, Access((), ()), "").path())
-        listener.answer(request, 0)
-    except (OSError, OverflowError, ValueError):
+    except FileNotFoundError:
         listener.refuse(request, errno.ENOENT)
+        return
+    except (OSError, OverflowError, ValueError):
+        pass  # the kernel may not let us read the name
+    listener.answer(request, 0)
 
 
 def path_outside(request: Request, scratch: str) -> str:
@@ -101,7 +104,8 @@ class _Call:
             return os.open(f"{self._proc}/{own[1]}", os.O_RDONLY), flags
         path = os.path.realpath(given)
         if not (self._in_scratch(path) or path == self._scratch or path == os.devnull):
-            os.lstat(path if not flags & os.O_CREAT else "/")  # a missing file is said to be so
+            # A missing file or folder is said to be so.
+            os.lstat(os.path.dirname(path) if flags & os.O_CREAT else path)
             if flags & WRITING or not self._access.allows(path):
                 raise OSError(errno.EACCES, "")
         return os.open(path, flags & _PASSED_FLAGS | os.O_NOFOLLOW | os.O_NOCTTY, 0o644), flags

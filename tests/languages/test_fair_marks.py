@@ -173,7 +173,7 @@ def test_stack_mb_allows_deep_recursion(outcome_of, work):
         {
             "a.cpp": "#include <random>\n#include <ctime>\n#include <cstdio>\n#include <unistd.h>\n"
             "int main() { srand(time(0) ^ getpid()); std::random_device d;\n"
-            'printf("%d %u %lu", rand(), d(), (unsigned long) new int); }'
+            'printf("%d %u %ld", rand(), d(), (long) time(0)); }'
         },
         {
             "A.java": JAVA_MAIN
@@ -189,6 +189,16 @@ def test_unseeded_generators_and_addresses_act_alike_every_time(outcome_of, work
     first, second = (failures(outcome_of(work))[0] for _ in range(2))
     assert len(first.actual) > 20
     assert first.actual == second.actual
+
+
+def test_a_compiled_programs_addresses_are_fixed(outcome_of):
+    if subprocess.run([support.need("setarch"), "-R", "true"], capture_output=True).returncode:
+        pytest.skip("this machine does not let addresses be fixed")
+    work = {
+        "a.c": '#include <stdio.h>\nint main() { int n; printf("%ld", (long) &n + (long) main); }'
+    }
+    first, second = (failures(outcome_of(work))[0] for _ in range(2))
+    assert int(first.actual) == int(second.actual)
 
 
 @pytest.mark.parametrize("pick", ["random.Random().choice(xs)", "[*{B(x) for x in xs}][0].v"])
