@@ -236,6 +236,20 @@ def test_functions_are_graded_around_lines_that_need_a_user(outcome_of, trial):
         assert '__name__ == "__main__"' in outcome.notes[0]
 
 
+def test_a_helper_module_may_need_a_user_too(outcome_of):
+    work = {"a.py": "from b import f\nexit()", "b.py": "def f(n): return n + 1\nf(int(input()))"}
+    outcome = outcome_of(work, "- {call: f(1), returns: 2}\n- {call: f(2), returns: 3}")
+    assert is_right(outcome)
+    assert outcome.notes[0].startswith("Line 2 of b.py")
+
+
+def test_threads_still_fit_beside_a_large_stack(outcome_of):
+    code = """#include <pthread.h>\n#include <stdio.h>\nvoid *t(void *a) { return a; }
+    int main() { pthread_t p; int n = 0; while (n < 4 && !pthread_create(&p, 0, t, 0)) n++;
+    printf("%d", n); }"""
+    assert is_right(outcome_of({"a.c": code}, limits={"stack_mb": 128}))
+
+
 @pytest.mark.parametrize(
     "code, builds",
     [

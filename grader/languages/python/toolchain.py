@@ -51,7 +51,7 @@ class PythonProgram(Program):
         self.packages = linked.folder
         self.readable = (*runtime(), *linked.readable)
         self._loaded: PythonConnection | None = None
-        self._skipped: list[int] = []  # lines at the top level that keep the file from loading
+        self._skipped: list[Frame] = []  # lines at the top level that keep a file from loading
 
     def spec(self, *guest: Any, files: Files | None = None, **options: Any) -> Spec:
         return Spec(
@@ -132,22 +132,26 @@ class PythonProgram(Program):
                 self._loaded.load(meter)
                 return self._loaded
             except Fault as fault:
-                if len(self._skipped) >= _MOST_SKIPPED or not self._needs_a_user(fault.failure):
+                place = self._needing_a_user(fault.failure)
+                if place is None or len(self._skipped) >= _MOST_SKIPPED:
                     raise
-                self._skipped.append(fault.failure.frames[0].line)
-                self.notes[:] = [
-                    f"Line {self._skipped[0]} of {self.work.main.name} needs a user or ends the "
-                    "program as soon as the file is loaded, so your functions were tested without "
-                    f"it. {MAIN_REMEDY}"
-                ]
+                self._skipped.append(place)
+                if len(self._skipped) == 1:
+                    self.notes.append(
+                        f"Line {place.line} of {place.file} needs a user or ends the program as "
+                        "soon as the file is loaded, so your functions were tested without it. "
+                        + MAIN_REMEDY
+                    )
 
-    def _needs_a_user(self, failure: Failure) -> bool:
-        if not failure.frames or not is_trial_run(failure, self.files):
-            return False
-        first, last = failure.frames[0], failure.frames[-1]
+    def _needing_a_user(self, failure: Failure) -> Frame | None:
+        """The line at the top level, of the main file or of one that it imports."""
+        tops = tuple(each for each in failure.frames if each.function == "<module>")[-1:]
+        if not tops or not is_trial_run(replace(failure, frames=tops), self.files):
+            return None
+        last = failure.frames[-1]
         code = b"".join(self.files.get(last.file, b"").split(b"\n")[last.line - 1 : last.line])
-        is_new = first.file == self.work.main.name and first.line not in self._skipped
-        return is_new and bool(_NEEDS_A_USER.search(failure.message) or b"argv" in code)
+        needs = _NEEDS_A_USER.search(failure.message) or b"argv" in code
+        return tops[0] if needs and tops[0] not in self._skipped else None
 
     def _open(self, files: Files | None = None) -> PythonConnection:
         self.unload()
@@ -160,7 +164,7 @@ class PythonProgram(Program):
             most,
             self.packages,
             prelude,
-            self._skipped,
+            {a.file: [b.line for b in self._skipped if b.file == a.file] for a in self._skipped},
             self.runner.can_fork,
             files=files,
             channel=True,

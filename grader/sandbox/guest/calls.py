@@ -15,7 +15,8 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
@@ -27,6 +28,7 @@ _PIPE_BYTES = 4096  # what a pipe holds on any system
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 Reply = dict[str, Any]
+Skipped = dict[str, list[int]]  # by file, the lines at its top level that keep it from loading
 
 
 class _Output(io.RawIOBase):
@@ -71,7 +73,7 @@ class _Input(io.RawIOBase):
 
 
 class Server:
-    def __init__(self, file: str, output_limit: int, prelude: str, skipped: list[int]) -> None:
+    def __init__(self, file: str, output_limit: int, prelude: str, skipped: Skipped) -> None:
         self.file, self.output_limit, self.folder = file, output_limit, os.getcwd()
         self.written, self.printed, self.muted = 0, bytearray(), False
         self.typed: io.BytesIO | None = None
@@ -80,7 +82,6 @@ class Server:
         self._name, self._prelude = os.path.splitext(os.path.basename(file))[0], prelude
         self._codes: list[CodeType] = []
         self._skipped = skipped
-        self._after_skip: list[CodeType] = []
         self._seconds, self._turn = 0.0, 0
         # Move the channel off the standard streams before any student code can write to them.
         self._requests = os.dup(0)
@@ -154,10 +155,7 @@ class Server:
     def compile(self) -> Reply:
         if not self._codes:
             given = compile(self._prelude, "<given code>", "exec", dont_inherit=True)
-            own = script.compile_file(self.file)
-            if self._skipped:
-                own, *self._after_skip = _without_trial_run(self.file, self._skipped)
-            self._codes = [given, own]
+            self._codes = [given, script.compile_file(self.file)]
         return {}
 
     def load(self) -> Reply:
@@ -167,11 +165,14 @@ class Server:
         steady.fix_entropy(self._turn)  # a fork seeds `random` anew
         module = script.new_module(self._name, self.file)
         self._objects = Objects(module)
-        for code in self._codes:
-            exec(code, vars(module))
-        for code in self._after_skip:
-            with contextlib.suppress(Exception):  # it may need what a skipped line would have read
-                exec(code, vars(module))
+        given, own = self._codes
+        exec(given, vars(module))
+        if self._skipped:
+            _pass_over_on_import(self._skipped, self.folder)
+        if self.file in self._skipped:
+            _run_without(self._skipped[self.file], self.file, module)
+        else:
+            exec(own, vars(module))
         return {"value": self._objects.describe(module), "pid": pid}
 
     def feed(self, text: str) -> Reply:
@@ -274,7 +275,20 @@ class Server:
         self._replies.flush()
 
 
-def _without_trial_run(file: str, skipped: list[int]) -> Iterator[CodeType]:
+def _pass_over_on_import(skipped: Skipped, folder: str) -> None:
+    usual = SourceFileLoader.exec_module
+
+    def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+        name = loader.path.removeprefix(folder + os.sep).replace(os.sep, "/")
+        if name in skipped:
+            _run_without(skipped[name], name, module)
+        else:
+            usual(loader, module)
+
+    SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign,assignment]
+
+
+def _run_without(skipped: list[int], file: str, module: ModuleType) -> None:
     """All that comes before the first skipped line, then each later definition or assignment."""
     with open(file, "rb") as stream:
         body = ast.parse(stream.read().decode(), file).body
@@ -285,12 +299,15 @@ def _without_trial_run(file: str, skipped: list[int]) -> Iterator[CodeType]:
     kept = (*_DEFINITIONS, ast.Assign, ast.AnnAssign)
     later = [[each] for each in body[cut:] if isinstance(each, kept) and each not in hit]
     futures = [each for each in body if getattr(each, "module", "") == "__future__"]
-    for statements in (body[:cut], *(futures + each for each in later)):
-        yield compile(ast.Module(statements, []), file, "exec", dont_inherit=True)
+    exec(compile(ast.Module(body[:cut], []), file, "exec", dont_inherit=True), vars(module))
+    for each in later:
+        with contextlib.suppress(Exception):  # it may need what a skipped line would have read
+            code = compile(ast.Module(futures + each, []), file, "exec", dont_inherit=True)
+            exec(code, vars(module))
 
 
 def serve(
-    file: str, output_limit: int, packages: str, prelude: str, skipped: list[int], forks: bool
+    file: str, output_limit: int, packages: str, prelude: str, skipped: Skipped, forks: bool
 ) -> int:
     script.prepare(packages)
     server = Server(file, output_limit, prelude, skipped)

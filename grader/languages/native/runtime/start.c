@@ -4,6 +4,7 @@
 
 #ifdef __linux__
 #include <link.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unwind.h>
 
@@ -78,6 +79,18 @@ static void watch_for_crashes(void) {
   sigaltstack(&stack, NULL);
   for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++)
     sigaction(crashes[i], &action, NULL);
+}
+
+/* Each thread would otherwise reserve all of a large `stack_mb`. */
+#pragma weak pthread_attr_setstacksize
+int set_thread_defaults(const pthread_attr_t *) __asm__("pthread_setattr_default_np")
+    __attribute__((weak));
+
+__attribute__((constructor(101))) static void usual_thread_stacks(void) {
+  pthread_attr_t usual;
+  if (!set_thread_defaults || pthread_attr_init(&usual)) return;
+  pthread_attr_setstacksize(&usual, 8 << 20);
+  set_thread_defaults(&usual);
 }
 
 /* The library's own insists on /tmp, which is closed to the program. */
