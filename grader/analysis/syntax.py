@@ -1,7 +1,7 @@
 """Syntax trees of students' code, at a bounded cost whatever the input.
 
-Nothing here or in its users recurses on a tree, or asks a node for its parent or sibling:
-tree-sitter finds those by a search from the root.
+Nothing here or in its users recurses on a tree without a limit, or asks a node for its parent or
+sibling: tree-sitter finds those by a search from the root.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from tree_sitter import Node
 
 from grader.analysis import bounded_parse
+from grader.analysis.shapes import Shapes
 
 COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
 _BLANKS = b" " * 10 + b"\n" + b" " * 245  # for `translate`: every byte but a line feed
@@ -46,6 +47,7 @@ class Syntax:
     # As `module:name`, loaded when first needed: a StyleGuide, and a structure Reader.
     style: str = ""
     outline: str = ""
+    shapes: Shapes | None = None  # without them, programs are compared as plain tokens
 
 
 class Code:

@@ -8,7 +8,7 @@ from pathlib import Path
 from grader.core.disk import write_whole
 from grader.core.model import Grade, ScoreChange
 from grader.kit.lab import Lab
-from grader.reports.names import file_stem
+from grader.reports.names import SIMILARITY_FOLDER, file_stem
 from grader.reports.pages import class_page, staff_page, student_page
 from grader.reports.results import results_json
 from grader.reports.rows import ClassRow
@@ -31,4 +31,7 @@ def write_class_files(
 ) -> None:
     ordered = sorted(rows, key=lambda row: row["id"])
     write_whole(lab_dir / "grades.csv", grades_csv(ordered))
-    write_whole(lab_dir / "index.html", class_page(lab, ordered, notices, changes=changes))
+    url = f"{SIMILARITY_FOLDER}/index.html"
+    url = url if (lab_dir / url).exists() else ""
+    page = class_page(lab, ordered, notices, changes=changes, similarity_url=url)
+    write_whole(lab_dir / "index.html", page)

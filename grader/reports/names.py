@@ -7,6 +7,7 @@ import re
 import unicodedata
 from urllib.parse import quote
 
+SIMILARITY_FOLDER = "similarity"
 _MOST_BYTES = 200
 _READABLE_CHARACTERS = 40
 _FORBIDDEN = frozenset('<>:"/\\|?*')

@@ -38,8 +38,10 @@ def class_page(
     notices: Sequence[str] = (),
     link: Link = file_link,
     changes: Sequence[ScoreChange] = (),
+    similarity_url: str = "",
 ) -> str:
-    return render("class.html", class_context(lab, rows, notices, link, changes))
+    context = class_context(lab, rows, notices, link, changes)
+    return render("class.html", context | {"similarity_url": similarity_url})
 
 
 def student_context(lab: Lab, grade: Grade) -> Context:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import shlex
 import sys
 from functools import cache
 from pathlib import Path
@@ -53,6 +54,7 @@ def environment(*folders: Path) -> jinja2.Environment:
         bytecode_cache=_bytecode_cache(),
     )
     made.filters.update(plural=plural, figure=figure, points=points_text, prose=prose)
+    made.filters.update(shell=shlex.quote)
     made.globals.update(stylesheet=Markup(stylesheet()))
     return made
 

@@ -24,6 +24,7 @@ COMMANDS = {
         "grade": "grade a class: a folder, or a platform's download",
         "mark": "adjust points, comment, or grant an extension",
         "export": "write gradebook files, feedback archives or a Gradescope autograder",
+        "similar": "show which programs are unusually alike, side by side",
         "term": "add up every student's labs, with drops and slip days",
         "serve": "start the portal where students submit and staff review",
     },

@@ -15,7 +15,6 @@ examples:
 from __future__ import annotations
 
 import argparse
-import getpass
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -103,7 +102,7 @@ def _act(book: Gradebook, lab: Lab, args: argparse.Namespace) -> Receipt | None:
     from grader.course.mark_sheet import import_marks
 
     decision = Decision(**{each.name: getattr(args, each.name) for each in fields(Decision)})
-    author = args.by or _login()
+    author = args.by or options.login()
     if (args.list or args.undo or args.confirm or args.csv) and decision != Decision(
         alone=bool(args.alone and args.undo)
     ):
@@ -154,13 +153,6 @@ def _listed(filed: Filed) -> str:
     state = " [undone]" if filed.undone else " [work changed since]" if mark.stale else ""
     when = f"{mark.made_at.astimezone():%Y-%m-%d %H:%M}" if mark.made_at else ""
     return f"{mark.id:>4}  {filed.student}: {describe(mark)} ({mark.author}, {when}){state}"
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "staff"
 
 
 def _numbers(text: str) -> set[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import getpass
 from pathlib import Path
 
 RISK_FLAG = "--accept-risk"
@@ -38,6 +39,13 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="go on although this machine can't keep student code from files or the network",
     )
+
+
+def login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "staff"
 
 
 def _job_count(text: str) -> int:

@@ -17,6 +17,7 @@ from grader.course.store.published import Publications
 from grader.course.store.questions import Questions
 from grader.course.store.records import storable
 from grader.course.store.runs import Runs
+from grader.course.store.similarity import SimilarityRecords
 from grader.course.store.staff import StaffRecords
 from grader.course.store.students import Students
 
@@ -49,6 +50,7 @@ class Gradebook:
         self.portal = PortalRecords(self._db)
         self.staff = StaffRecords(self._db)
         self.questions = Questions(self._db)
+        self.similarity = SimilarityRecords(self._db)
 
     @staticmethod
     def exists(out_dir: Path) -> bool:

@@ -163,5 +163,18 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             state TEXT NOT NULL DEFAULT 'reading',
             notices TEXT NOT NULL DEFAULT '[]'
         )""",
+        # The last result of `grader similar`, as compressed JSON, and what staff made of its pairs.
+        "CREATE TABLE comparisons (lab TEXT PRIMARY KEY, content BLOB NOT NULL)",
+        """CREATE TABLE pair_decisions (
+            id INTEGER PRIMARY KEY,
+            lab TEXT NOT NULL,
+            a TEXT NOT NULL,
+            b TEXT NOT NULL,
+            works TEXT NOT NULL,  -- what the two had handed in at the time
+            verdict TEXT NOT NULL,
+            note TEXT NOT NULL,
+            author TEXT NOT NULL,
+            made_at TEXT NOT NULL
+        )""",
     ),
 )

@@ -65,6 +65,12 @@ class Students:
             WHERE s.lab = ? AND s.active AND a.origin = ? AND a.id != s.attempt ORDER BY s.id"""
         return [student_id for (student_id,) in self._db.rows(sql, lab_id, origin)]
 
+    def stored_since(self, lab_id: str, moment: str) -> int:
+        """How many students' counted work came after `moment`, which is as `now` gives it."""
+        sql = """SELECT count(*) FROM students s JOIN attempts a ON a.id = s.attempt
+            WHERE s.lab = ? AND s.active AND a.work != '' AND a.stored_at > ?"""
+        return int(self._db.value(sql, lab_id, moment))
+
     def files(self, work: str) -> dict[str, bytes]:
         if not work:
             return {}

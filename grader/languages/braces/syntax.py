@@ -8,6 +8,7 @@ from itertools import islice
 from tree_sitter import Node
 
 from grader.analysis.syntax import Syntax, parts
+from grader.languages.braces.shapes import SHAPES
 
 # Each `<` may or may not open a template, and the parser's memory grows with the square of them.
 _ANGLE_BRACKETS = 2000
@@ -42,6 +43,7 @@ def brace_syntax(grammar: str, style: str, outline: str) -> Syntax:
         safe_length=_safe_length,
         style=style,
         outline=outline,
+        shapes=SHAPES,
     )
 
 

@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from grader.analysis.syntax import Code, Syntax, parts, read
 from grader.core.model import Source
+from grader.languages.python.shapes import SHAPES
 
 _MOST_MARGINS = 300  # the grammar overruns a buffer at about 380 open blocks
 _MARGIN = re.compile(rb"^(?:[ \t\f]|\\\n)+", re.MULTILINE)
@@ -94,4 +95,5 @@ SYNTAX = Syntax(
     safe_length=_safe_length,
     style=f"{__package__}.style:GUIDE",
     outline=f"{__package__}.outline:PythonReader",
+    shapes=SHAPES,
 )

@@ -1,0 +1,1 @@
+"""Comparing a lab's stored work. It is evidence for staff, and no score depends on it."""

@@ -1,0 +1,149 @@
+"""The programs to compare: the class's, the reference, and those from elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from grader.core.disk import digest
+from grader.core.model import Files, Outcome, Source, Submission
+from grader.course.intake import read_class, read_work
+from grader.course.results import run_of
+from grader.course.store import Gradebook, StudentRecord
+from grader.course.store.records import storable
+from grader.engine.locate import MAX_PROGRAM_BYTES, locate, reference_work
+from grader.kit.lab import Lab
+from grader.kit.suite_schema import lies_in
+from grader.languages import language, language_of
+from grader.reports.comparison import Party
+
+REFERENCE = "reference"
+_LONGEST_ANSWER = 2000
+
+
+@dataclass(frozen=True)
+class Program:
+    party: Party
+    owner: str  # the same for teammates, and for a student's work from another term
+    language: str = ""
+    sources: tuple[Source, ...] = ()
+    answers: Mapping[str, str] = field(default_factory=dict)  # the wrong ones, by check
+    problem: str = ""  # why it cannot be compared
+
+
+def of_class(book: Gradebook, lab: Lab) -> Iterator[Program]:
+    """The work that counts. A team's is one program."""
+    holders: dict[tuple[str, str], list[StudentRecord]] = {}
+    for entry in book.students.entries(lab.id):
+        who = entry.submission
+        owner = f"team {who.group}" if who.group else f"student {who.id}"
+        holders.setdefault((owner, entry.work), []).append(entry)
+    for (owner, work), entries in holders.items():
+        first, ids = entries[0].submission, tuple(each.submission.id for each in entries)
+        program = Program(Party(ids, first.group if ids[1:] else first.name, work), owner)
+        run = run_of(book, entries[0])
+        outcome = run.outcome() if run else Outcome()
+        if not work:
+            yield replace(program, problem=first.problem or "Nothing was handed in.")
+        elif outcome.sources and outcome.attempted and outcome.language in lab.languages:
+            yield Program(program.party, owner, outcome.language, outcome.sources, _wrong(outcome))
+        else:
+            yield _with_code(program, lab, book.students.files(work))
+
+
+def of_reference(lab: Lab, taken: Mapping[str, str]) -> Iterator[Program]:
+    """`taken` has the class's ids."""
+    for language_id in lab.languages:
+        if work := reference_work(lab, language_id):
+            name = f"{REFERENCE}/solution" if REFERENCE in taken else REFERENCE
+            party = Party((name,), "The reference solution", outside=True)
+            yield Program(party, REFERENCE, language_id, _as_shown(language_id, work.sources))
+
+
+def of_source(lab: Lab, path: Path, label: str, owners: Mapping[str, str]) -> Iterator[Program]:
+    """Each id starts with `label`. `owners` has the owner of each of the class's ids."""
+    for each in _submissions(lab, path):
+        name = storable(f"{label}/{each.id}")
+        party = Party((name,), storable(each.name), digest(each.files), outside=True)
+        program = Program(party, owners.get(each.id, name))
+        if each.files:
+            yield _with_code(program, lab, each.files)
+        elif not each.missing:
+            yield replace(program, problem=each.problem or "It holds no files.")
+
+
+def handed_out(lab: Lab, language_id: str) -> tuple[Source, ...]:
+    """The stubs, and the support files that hold code."""
+    stubs = {n: lab.template[n] for n in lab.languages[language_id].files if n in lab.template}
+    return _code(language_id, stubs | _in_language(lab, language_id, lab.support))
+
+
+def _submissions(lab: Lab, path: Path) -> Iterator[Submission]:
+    main_files = [each.file for each in lab.languages.values()]
+    if path.is_dir() and Gradebook.exists(path):
+        with Gradebook(path) as earlier:
+            for entry in earlier.students.entries(lab.id):
+                yield replace(entry.submission, files=earlier.students.files(entry.work))
+    elif path.is_file() and any(
+        _in_language(lab, each, {path.name: b""}) for each in lab.languages
+    ):
+        yield read_work(path)
+    else:
+        yield from read_class(path, main_files=main_files, lab_id=lab.id)
+
+
+def _with_code(program: Program, lab: Lab, files: Files) -> Program:
+    found = locate(lab, files)
+    if found.work and found.attempted:
+        language_id = found.work.language
+        return replace(
+            program, language=language_id, sources=_as_shown(language_id, found.work.sources)
+        )
+    if not found.review:
+        return replace(program, problem="It is empty, or the stub with no change to its code.")
+    # Grading must not guess which file is meant, but any of them may be a copy.
+    given = [*lab.support, *lab.suite_paths]
+    own = {name: data for name, data in files.items() if not lies_in(name, given)}
+    choices = {each: _code(each, _in_language(lab, each, own)) for each in lab.languages}
+    sizes = {each: sum(len(source.text) for source in choices[each]) for each in choices}
+    best = max(sizes, key=sizes.__getitem__)
+    if not 0 < sizes[best] <= MAX_PROGRAM_BYTES:
+        return replace(program, problem=storable(found.review))
+    return replace(program, language=best, sources=choices[best])
+
+
+def _in_language(lab: Lab, language_id: str, files: Files) -> dict[str, bytes]:
+    described, own = language(language_id), Path(lab.languages[language_id].file).suffix
+    return {
+        name: data
+        for name, data in files.items()
+        if language_of(name, headers=True) is described or Path(name).suffix == own
+    }
+
+
+def _code(language_id: str, files: Files) -> tuple[Source, ...]:
+    sources = []
+    for name, content in sorted(files.items()):
+        try:
+            text = language(language_id).code_in(name, content)
+        except ValueError:
+            continue
+        if "\0" not in text:
+            sources.append(Source(name, text))
+    return _as_shown(language_id, sources)
+
+
+def _as_shown(language_id: str, sources: Sequence[Source]) -> tuple[Source, ...]:
+    """As a stored outcome has them: a notebook by cell."""
+    plain = tuple(Source(storable(each.name), storable(each.text)) for each in sources)
+    return language(language_id).repack(Outcome(sources=plain)).sources
+
+
+def _wrong(outcome: Outcome) -> dict[str, str]:
+    failures = ((each.check.id, each.failure) for each in outcome.checks)
+    return {
+        check: failure.actual[:_LONGEST_ANSWER]
+        for check, failure in failures
+        if failure and failure.kind == "wrong" and failure.actual
+    }

@@ -1,0 +1,106 @@
+"""Running a comparison, deciding on its pairs, and keeping its files up to date."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+
+from grader.core.errors import UsageError
+from grader.core.text import fold, nearest, plural
+from grader.course.publishing import publish
+from grader.course.store import Gradebook
+from grader.course.wording import quoted, some_of
+from grader.kit.lab import Lab
+from grader.reports.comparison import Comparison, Party, decided_pairs, join, key_of, works_of
+from grader.reports.names import SIMILARITY_FOLDER
+from grader.reports.similarity import write_files
+
+MOST_SHOWN = 100  # flagged pairs that get a page, unless more are asked for
+LONGEST_NOTE = 5000
+_MOST_AT_ONCE = 100  # students in one decision
+_GROUPS_TOLD = 10
+
+
+def run(
+    book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int = MOST_SHOWN
+) -> Comparison:
+    from grader.course.similarity.comparing import compare  # NumPy is slow to load
+
+    comparison = compare(book, lab, also, most_shown)
+    is_first = not (book.lab_dir(lab.id) / SIMILARITY_FOLDER / "index.html").exists()
+    with book.publishing(lab.id):
+        book.similarity.keep(lab.id, comparison)
+        write_files(lab, comparison, book.similarity.decisions(lab.id), book.lab_dir(lab.id))
+    if is_first:
+        publish(book, lab)  # the class page gains its link
+    return comparison
+
+
+def decide(
+    book: Gradebook, lab: Lab, ids: Sequence[str], verdict: str, note: str, author: str
+) -> int:
+    """On each pair among `ids` that the last comparison has. Gives their number."""
+    if len(note) > LONGEST_NOTE:
+        raise UsageError(f"A note may have {LONGEST_NOTE:,} characters. Shorten it.")
+    if not 2 <= len(ids) <= _MOST_AT_ONCE:
+        raise UsageError(f"Name the two ids of a pair, or up to {_MOST_AT_ONCE} of a group.")
+    with book.publishing(lab.id):
+        comparison = book.similarity.last(lab.id)
+        if comparison is None:
+            raise UsageError(f"Nothing has been compared yet. Run `grader similar --lab {lab.id}`.")
+        parties = comparison.parties
+        named = {place for each in ids for place in _places(parties, each)}
+        compared = {pair[:2] for pair in comparison.pairs}
+        pairs = [
+            (parties[a], parties[b])
+            for a, b in combinations(sorted(named), 2)
+            if (a, b) in compared
+        ]
+        if not pairs:
+            raise UsageError(f"pairs.csv has no pair of {some_of(ids)}. Check the ids there.")
+        with book.transaction():
+            for a, b in pairs:
+                book.similarity.decide(
+                    lab.id, (a.id, b.id), works_of(a, b), verdict, note.strip(), author
+                )
+        changed = {key_of(*pair) for pair in pairs}
+        decisions = book.similarity.decisions(lab.id)
+        write_files(lab, comparison, decisions, book.lab_dir(lab.id), changed)
+    return len(pairs)
+
+
+def summary(book: Gradebook, lab: Lab, comparison: Comparison) -> Iterator[str]:
+    pairs = decided_pairs(comparison, book.similarity.decisions(lab.id))
+    parties, groups = comparison.parties, join(pairs)[0]
+    own, flagged = sum(not each.outside for each in parties), sum(each[3] for each in pairs)
+    yield f"{lab.title}: {plural(own, 'program')}, {plural(flagged, 'pair')} flagged"
+    for group in groups[:_GROUPS_TOLD]:
+        yield f"  {some_of([each for place in group for each in parties[place].ids])}"
+    if groups[_GROUPS_TOLD:]:
+        yield f"  and {plural(len(groups) - _GROUPS_TOLD, 'more group')}"
+    if flagged:
+        yield "A flag is a reason to read two programs. It does not show that anyone copied."
+    short_labs = [each.language for each in comparison.spreads if each.too_short]
+    for each in short_labs:
+        yield f"In {each} this lab is too short to tell, so nobody is flagged."
+    if comparison.too_short and len(short_labs) < len(comparison.spreads):
+        yield f"Too little of their own to tell by: {some_of(comparison.too_short)}"
+    if comparison.unparsed:
+        yield f"Compared, though they do not parse: {some_of(comparison.unparsed)}"
+    if comparison.left_out:
+        yield f"Not compared (the page says why): {some_of([e for e, _ in comparison.left_out])}"
+    yield from comparison.notices
+
+
+def _places(parties: Sequence[Party], given: str) -> list[int]:
+    """The reference has a place in each language."""
+    places = [place for place, party in enumerate(parties) if given in party.ids]
+    loosely = {each for party in parties for each in party.ids if fold(each) == fold(given)}
+    if not places and len(loosely) == 1:
+        return _places(parties, loosely.pop())
+    if not places:
+        guess = nearest(given, [each for party in parties for each in party.ids])
+        remedy = f"Did you mean `{guess}`?" if guess else "pairs.csv has the ids."
+        raise UsageError(f"No program of {quoted(given)} was compared. {remedy}")
+    return places

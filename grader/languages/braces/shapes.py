@@ -1,0 +1,60 @@
+"""The statements of C, C++ and Java, for comparing programs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tree_sitter import Node
+
+from grader.analysis.shapes import Loop, Shapes, Tokens
+
+
+def _with_condition(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
+    return Loop(tokens(loop.child_by_field_name("condition")) or ["true"])
+
+
+def _over_elements(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
+    field = loop.child_by_field_name
+    element = tokens(field("name") or field("declarator"))[-1:]
+    whole, index = tokens(field("value") or field("right")), f"$ {loop.start_byte}"
+    return Loop(
+        [index, "<", *whole, ".", "$length"],
+        before=[[index, "=", "0"]],
+        first=[[*element, "=", *whole, "[", index, "]"]],
+        last=[[index, "+=", "1"]],
+    )
+
+
+SHAPES = Shapes(
+    names=frozenset(
+        "identifier field_identifier type_identifier namespace_identifier "
+        "statement_identifier".split()
+    ),
+    blocks=frozenset(
+        "translation_unit compound_statement declaration_list field_declaration_list program block "
+        "class_body interface_body constructor_body enum_body enum_body_declarations switch_block "
+        "switch_block_statement_group".split()
+    ),
+    compounds=frozenset(
+        "function_definition method_declaration constructor_declaration class_declaration "
+        "compact_constructor_declaration interface_declaration enum_declaration record_declaration "
+        "class_specifier struct_specifier namespace_definition template_declaration if_statement "
+        "else_clause switch_statement switch_expression case_statement switch_rule try_statement "
+        "try_with_resources_statement catch_clause finally_clause labeled_statement "
+        "static_initializer synchronized_statement preproc_if preproc_ifdef preproc_else".split()
+    ),
+    statement_endings=("_statement", "declaration", "_definition"),
+    ignored=frozenset(
+        "preproc_include using_declaration import_declaration package_declaration "
+        "access_specifier".split()
+    ),
+    declarations=frozenset({"declaration", "field_declaration", "local_variable_declaration"}),
+    brackets=frozenset({"parenthesized_expression", "condition_clause"}),
+    binaries=frozenset({"binary_expression"}),
+    sequences=frozenset({"comma_expression", "expression_statement"}),
+    spellings={"nullptr": "NULL", "and": "&&", "or": "||", "not": "!"},
+    loops={
+        **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _with_condition),
+        **dict.fromkeys(("enhanced_for_statement", "for_range_loop"), _over_elements),
+    },
+)
