@@ -13,6 +13,7 @@ import ours
 from bench import Bench, insist_on_agreement, sample
 from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
+from similarity import similar
 from table import Line, Target, ratios, speed_up, times
 from term import LABS, write_term
 
@@ -185,7 +186,7 @@ def term(bench: Bench) -> Iterator[Line]:
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     row.__name__: row
-    for row in (cases, lab, cpp, java, check, again, scale, marks, isolation, term)
+    for row in (cases, lab, cpp, java, check, again, scale, marks, isolation, term, similar)
 }
 _LANGUAGES = {"python": "Python", "cpp": "C++", "java": "Java"}
 

@@ -57,6 +57,7 @@ class Comparison:
     unparsed: tuple[str, ...]
     notices: tuple[str, ...]
     also: tuple[str, ...]  # paths
+    most_shown: int
 
 
 @dataclass(frozen=True)

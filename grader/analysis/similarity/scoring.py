@@ -50,13 +50,14 @@ class Packed:
     def __init__(self, profile: Profile) -> None:
         self.size = profile.size
         self.features = [np.sort(np.array(each, dtype=np.int64)) for each in profile.features]
+        self.text = hash(tuple(each.tobytes() for each in self.features[: Kind.ANSWERS]))
 
     def origin(self) -> int:
         """The same for programs that must have come from one."""
         if self.size < _ONE_TEXT_TOKENS:
             return id(self)
-        kinds = self.features[: 1 if self.size >= _ONE_LOGIC_TOKENS else Kind.ANSWERS]
-        return hash(tuple(each.tobytes() for each in kinds))
+        is_long = self.size >= _ONE_LOGIC_TOKENS
+        return hash(self.features[Kind.LOGIC].tobytes()) if is_long else self.text
 
 
 class _Index:
@@ -102,6 +103,7 @@ class Scorer:
     def __init__(self, programs: Sequence[Packed]) -> None:
         self.count = len(programs)
         self.sizes = np.array([each.size for each in programs])
+        self._texts = np.array([each.text for each in programs])
         # A solution that was passed around has one vote, or it would look like common knowledge.
         origins = [each.origin() for each in programs]
         copies = Counter(origins)
@@ -120,6 +122,8 @@ class Scorer:
         gap = np.ones(self.count)
         for index in self._indexes.values():
             gap *= 1 - index.scores(program)
+        if self.long_enough[program]:
+            gap[self._texts == self._texts[program]] = 0
         return np.round(1 - gap, 4)
 
     def holders(self, kind: Kind, feature: object) -> int:

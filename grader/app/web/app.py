@@ -17,7 +17,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from grader.app.web import api, staff_class, staff_files, staff_student, student, term
+from grader.app.web import api, similarity, staff_class, staff_files, staff_student, student, term
 from grader.app.web.auth import Auth
 from grader.app.web.site import NOT_FOUND, Site, content_policy
 from grader.core.errors import GraderError
@@ -64,6 +64,11 @@ def routes(site: Site) -> list[Route]:
         ("POST", "/labs/{lab}/names", staff_class.hide_names),
         ("GET", "/labs/{lab}/next", staff_class.next_student),
         ("GET", "/labs/{lab}/history", staff_class.history),
+        ("GET", "/labs/{lab}/similarity", similarity.page),
+        ("POST", "/labs/{lab}/similarity", similarity.compare),
+        ("GET", "/labs/{lab}/similarity/pair", similarity.pair_page),
+        ("POST", "/labs/{lab}/similarity/pair", similarity.decide),
+        ("GET", "/labs/{lab}/pairs.csv", similarity.csv_file),
         ("GET", "/labs/{lab}/questions", staff_class.questions_page),
         ("GET", "/labs/{lab}/comments", staff_class.comments_page),
         ("POST", "/labs/{lab}/comments", staff_class.change_comment),

@@ -57,6 +57,7 @@ def compare(book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int) ->
         unparsed=tuple(each for pool in pools for each in pool.unparsed),
         notices=tuple(notices),
         also=tuple(storable(str(path.resolve())) for path in also),
+        most_shown=most_shown,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -12,7 +13,17 @@ from grader.course.publishing import publish
 from grader.course.store import Gradebook
 from grader.course.wording import quoted, some_of
 from grader.kit.lab import Lab
-from grader.reports.comparison import Comparison, Party, decided_pairs, join, key_of, works_of
+from grader.reports.comparison import (
+    DISMISSED,
+    KEPT,
+    REOPENED,
+    Comparison,
+    Party,
+    decided_pairs,
+    join,
+    key_of,
+    works_of,
+)
 from grader.reports.names import SIMILARITY_FOLDER
 from grader.reports.similarity import write_files
 
@@ -20,6 +31,7 @@ MOST_SHOWN = 100  # flagged pairs that get a page, unless more are asked for
 LONGEST_NOTE = 5000
 _MOST_AT_ONCE = 100  # students in one decision
 _GROUPS_TOLD = 10
+_running = threading.Lock()
 
 
 def run(
@@ -37,10 +49,35 @@ def run(
     return comparison
 
 
+def run_again(book: Gradebook, lab: Lab) -> None:
+    """With the sources of the last run, and as many pages."""
+    if not _running.acquire(blocking=False):
+        raise UsageError("A comparison is under way. Open this page again in a moment.")
+    try:
+        last = book.similarity.last(lab.id)
+        also = [Path(each) for each in last.also] if last else []
+        if gone := [each.name for each in also if not each.exists()]:
+            raise UsageError(
+                f"The last comparison took in {some_of(gone)}, which is no longer there. Put it "
+                "back, or have the server's owner compare without it on the command line."
+            )
+        run(book, lab, also, last.most_shown if last else MOST_SHOWN)
+    finally:
+        _running.release()
+
+
 def decide(
-    book: Gradebook, lab: Lab, ids: Sequence[str], verdict: str, note: str, author: str
+    book: Gradebook,
+    lab: Lab,
+    ids: Sequence[str],
+    verdict: str,
+    note: str,
+    author: str,
+    seen: str | None = None,
 ) -> int:
-    """On each pair among `ids` that the last comparison has. Gives their number."""
+    """On each pair among `ids`, and gives their number. `seen` is the work that a page showed."""
+    if verdict not in (DISMISSED, KEPT, REOPENED):
+        raise UsageError("Choose whether to keep the pair or to dismiss it.")
     if len(note) > LONGEST_NOTE:
         raise UsageError(f"A note may have {LONGEST_NOTE:,} characters. Shorten it.")
     if not 2 <= len(ids) <= _MOST_AT_ONCE:
@@ -59,6 +96,8 @@ def decide(
         ]
         if not pairs:
             raise UsageError(f"pairs.csv has no pair of {some_of(ids)}. Check the ids there.")
+        if seen is not None and seen != works_of(*pairs[0]):
+            raise UsageError("The work has changed since this page was drawn. Read it again.")
         with book.transaction():
             for a, b in pairs:
                 book.similarity.decide(

@@ -1,0 +1,123 @@
+"""`grader similar` beside Dolos, compare50 and copydetect, on programs of 100 lines."""
+
+from __future__ import annotations
+
+import csv
+import random
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import ours
+from bench import Bench
+from environments import programs
+from measure import BenchmarkError, Command, Cost, measure, watching_memory
+from students import FILE_NAMES, students
+from table import Line, Target, ratios, speed_up, times
+
+LINES = 100
+_COPY_EVERY = 50
+_DOLOS = "@dodona/dolos-lib@3.5.1"
+# The library behind Dolos's command, with its defaults. It draws no pages.
+_DOLOS_SCRIPT = """\
+import {Dolos} from "@dodona/dolos-lib";
+const report = await new Dolos({language: "python"}).analyzePaths(process.argv.slice(2));
+console.log(report.allPairs().filter(pair => pair.similarity > 0.75).length);
+"""
+_VALUES = (
+    *("$ + $", "$ - #", "$ * # + $", "($ + #) // #", "$ % #", "len(str($))", "abs($ - $)"),
+    *("max($, #)", "min($, $ + #)", "sum(range($))", "int($ / #)", "$ if $ > # else $", "#"),
+)
+_HEADERS = ("if ~ > $:", "if $ == ~:", "for $ in range(~):", "while $ < ~:", "if $ and $ != #:")
+_NAMES = "count total size left right step index best first last low high width depth rest".split()
+
+
+def similar(bench: Bench) -> Iterator[Line]:
+    """Comparing 1,000 programs of 100 lines, against three peers; then 10,000."""
+    few, kit = bench.scaled(1000), bench.kit()
+    small, large = (_graded(bench, kit, count) for count in (few, 10 * few))
+    own = [_ours(kit, small) for _ in bench.rounds(3)]
+    work, cpu, wall = f"similar, {few:,} Python", [e.cpu for e in own], [e.wall for e in own]
+    yield Line(work, "", "", cpu, wall, Target(10, at_most=True), " s")
+    for name, command in _peers(bench, small / "class"):
+        yield speed_up(work, [_ours(kit, small)], name, [measure([command])], Target(1))
+    with watching_memory() as samples:
+        cost = [_ours(kit, large)]
+    after = [_ours(kit, small)]
+    against, target = f"{few:,}: {times(after)}", Target(15, at_most=True)
+    yield Line(f"similar, {10 * few:,} Python", times(cost), against, *ratios(cost, after), target)
+    yield Line("… peak memory", "", "", [max(samples) / 1e6], (), Target(1000, at_most=True), " MB")
+
+
+def write_class(folder: Path, count: int, seed: int) -> None:
+    """The usual class, made longer with random functions. One in fifty is a renamed copy."""
+    draw, previous = random.Random(seed), ""
+    for number, student in enumerate(students("python", count, seed)):
+        if number % _COPY_EVERY == 1:
+            code = re.sub(rf"\b(?:{'|'.join(_NAMES)})\b", r"my_\g<0>", previous)
+        else:
+            code = student.code + _functions(draw, LINES - student.code.count("\n"))
+        (folder / student.id).mkdir(parents=True)
+        (folder / student.id / FILE_NAMES["python"]).write_text(code, encoding="utf-8")
+        previous = code
+
+
+def _functions(draw: random.Random, length: int) -> str:
+    lines: list[str] = []
+    while len(lines) < length:
+        names, depth = draw.sample(_NAMES, 4), 1
+        lines += ["", f"def {names[0]}_of_{len(lines)}({', '.join(names)}):"]
+        for _ in range(draw.randint(4, 9)):
+            if depth < 3 and draw.random() < 0.35:
+                lines.append("  " * depth + _filled(draw, draw.choice(_HEADERS), names))
+                depth += 1
+            lines.append("  " * depth + _filled(draw, draw.choice(["$ = ~", "$ += ~"]), names))
+            depth = draw.randint(1, depth)
+        lines.append(_filled(draw, "  return ~", names))
+    return "\n".join(lines) + "\n"
+
+
+def _filled(draw: random.Random, pattern: str, names: list[str]) -> str:
+    pattern = pattern.replace("~", f"({draw.choice(_VALUES)})")
+    choices = {"$": names, "#": list("1223345")}
+    return re.sub(r"[$#]", lambda found: draw.choice(choices[found[0]]), pattern)
+
+
+def _graded(bench: Bench, kit: Path, count: int) -> Path:
+    """Not timed: the work is in the gradebook by the time that anyone compares it."""
+    folder = bench.folder(f"similar-{count}")
+    write_class(folder / "class", count, bench.seed)
+    measure([ours.grade(kit, folder / "class", folder / "grades", bench.jobs)])
+    return folder
+
+
+def _ours(kit: Path, folder: Path) -> Cost:
+    cost = measure([Command([ours.PROGRAM, "similar", "--out", folder / "grades"], kit)])
+    with (folder / "grades" / ours.LAB / "similarity/pairs.csv").open(newline="") as stream:
+        flagged = {(row[0], row[1]) for row in csv.reader(stream) if row[3] == "yes"}
+    ids = sorted(each.name for each in (folder / "class").iterdir())
+    if missed := set(zip(ids[::_COPY_EVERY], ids[1::_COPY_EVERY], strict=False)) - flagged:
+        raise BenchmarkError(f"grader similar did not flag the copies {sorted(missed)}.")
+    return cost
+
+
+def _peers(bench: Bench, folder: Path) -> Iterator[tuple[str, Command]]:
+    files, out = sorted(folder.glob("*/*.py")), bench.folder("peers")
+    yield "Dolos", Command(["node", _dolos(bench.cache), *files], out)
+    python = programs(bench.cache, "compare50") / "python"
+    yield "compare50", Command([python, "-m", "compare50", *files, "-o", out / "compare50"], out)
+    program = programs(bench.cache, "copydetect") / "copydetect"
+    yield "copydetect", Command([program, "-t", folder, "-e", "py", "-d", "0.75", "-a"], out)
+
+
+def _dolos(cache: Path) -> Path:
+    script = cache / _DOLOS.rpartition("/")[2] / "compare.mjs"
+    if not script.exists():
+        script.parent.mkdir(parents=True, exist_ok=True)
+        command = ["npm", "install", "--prefix", str(script.parent), _DOLOS]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise BenchmarkError(f"{_DOLOS} could not be installed:\n{done.stderr[-2000:]}")
+    script.write_text(_DOLOS_SCRIPT)
+    return script
