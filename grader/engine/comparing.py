@@ -58,6 +58,7 @@ class _Known:
     answers: list[Any]
     kinds: list[type]
     scalar: bool
+    sizes: list[tuple[int, float]]
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class _Comparison:
         got = self._ask_student(known.cases)
         wrong = self._wrong(known, got)
         if wrong:
-            index = min(wrong, key=lambda each: shrink.size(known.cases.arguments[each]))
+            index = min(wrong, key=known.sizes.__getitem__)
             self._report(known, index, got.values[index])
         elif got.fault:
             self._report_fault(known, got, got.fault)
@@ -103,7 +104,8 @@ class _Comparison:
         kinds = list(map(type, got.values))
         if Remote in kinds:
             raise TypeError("compare() needs a function that returns plain values")
-        return _Known(cases, got.values, kinds, {*kinds} <= {int, str, bool, float})
+        sizes = list(map(shrink.size, cases.arguments))
+        return _Known(cases, got.values, kinds, {*kinds} <= {int, str, bool, float}, sizes)
 
     def _insist_on_function(self) -> None:
         """A missing name is best reported as a single call would report it."""

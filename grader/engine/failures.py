@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import linecache
+import os
 import re
 import traceback
 import unittest
@@ -99,10 +101,10 @@ def unusable(failure: Failure, student: Driver) -> Failure:
 
 def place_in_kit(error: BaseException, root: Path) -> str:
     """The innermost line of the kit's own code that the error passed through."""
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if Path(frame.filename).is_relative_to(root):
-            name = Path(frame.filename).relative_to(root).as_posix()
-            return f"{name}:{frame.lineno}: {frame.line}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if (file := frame.f_code.co_filename).startswith(f"{root}{os.sep}"):
+            name = Path(file).relative_to(root).as_posix()
+            return f"{name}:{line}: {linecache.getline(file, line).strip()}"
     return ""
 
 

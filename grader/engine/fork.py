@@ -6,6 +6,7 @@ import contextlib
 import gc
 import os
 import pickle
+import re
 import signal
 import traceback
 import warnings
@@ -22,6 +23,8 @@ Cache = dict[Any, Any]
 
 def in_fork(runner: Runner, function: Callable[[], Result], caches: Sequence[Cache]) -> Result:
     """Only the result comes back, and what was added to `caches`. The fork is trusted."""
+    caches = (*caches, vars(re)["_cache"])  # or each fork would compile the same patterns
+    runner.before_lending()
     reading, writing = os.pipe()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # other threads only wait on pipes

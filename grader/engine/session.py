@@ -166,6 +166,8 @@ class Session:
         session.perform_collect()
         if self._problems:
             raise KitError("\n".join(self._problems))
+        for item in session.items:  # pytest's own account of a failure is slow, and never shown
+            vars(item).update(repr_failure=_no_account, _repr_failure_py=_no_account)
         return list(session.items)
 
     def _describe(self, error: BaseException) -> str:
@@ -185,6 +187,10 @@ class Session:
             self._problems.append(
                 str(error) if isinstance(error, KitError) else self._describe(error)
             )
+
+
+def _no_account(*_: object, **__: object) -> str:
+    return ""
 
 
 @contextlib.contextmanager

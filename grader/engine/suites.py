@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
+from functools import lru_cache
 
 from grader.core.errors import KitError
 from grader.core.model import Check, CheckResult, Failure, Files, Reveal
@@ -226,15 +227,11 @@ def for_student(failure: Failure, work: Work, secrets: Files) -> Failure:
     failure = replace(failure, frames=tuple(each for each in failure.frames if each.file in own))
     if secrets:
         details.append(failure.printed and f"It printed:\n{failure.printed}")
-        lines = {line.strip() for data in secrets.values() for line in decode(data).split("\n")}
         given = f"{failure.expected}\n{failure.call}\n" + "\n".join(s.text for s in work.sources)
 
         def safe(text: str) -> str:
-            quoted = (
-                [n for n in lines if len(n) > 15 and n in text and n not in given]
-                if len(text) > 40
-                else []
-            )
+            lines = (line for data in secrets.values() for line in _long_lines(data))
+            quoted = {line for line in lines if line in text and line not in given}
             return _WITHHELD if len(quoted) > _QUOTED_LINES else text
 
         actual = failure.actual and safe(failure.actual)
@@ -242,3 +239,8 @@ def for_student(failure: Failure, work: Work, secrets: Files) -> Failure:
             failure, printed="", message=safe(failure.message), log=safe(failure.log), actual=actual
         )
     return bounded(replace(failure, staff_detail="\n".join(filter(None, details))))
+
+
+@lru_cache(maxsize=64)
+def _long_lines(content: bytes) -> frozenset[str]:
+    return frozenset(line for line in map(str.strip, decode(content).split("\n")) if len(line) > 15)

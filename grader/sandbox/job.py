@@ -263,6 +263,9 @@ class Runner(ABC):
         """What has been built for this runner, by key. It outlives a fork that adds to it."""
         return {}
 
+    def before_lending(self) -> None:  # noqa: B027
+        """Make once what each fork would make anew."""
+
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[None]:
         """For use in a fork, while the process that owns the runner waits."""

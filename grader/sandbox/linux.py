@@ -67,7 +67,6 @@ class LinuxRunner(Runner):
         _sweep(temporary)
         self.root = temporary / f"{_ROOT_PREFIX}{os.urandom(8).hex()}"
         self._private = [*private, *always_private(), self.root]
-        self._access: dict[tuple[str, ...], Access] = {}
         # Emptied scratch folders with their rule sets, which take a millisecond to build.
         self._spare: dict[tuple[str, ...], list[tuple[Path, int]]] = {}
         self._preloaded: dict[tuple[str, ...], socket.socket] = {}
@@ -95,18 +94,23 @@ class LinuxRunner(Runner):
     def remove(self, folder: Path) -> None:
         remove_tree(str(folder))
 
+    def before_lending(self) -> None:
+        for readable in self.cache.get("wants spare", ()):
+            if not self._spare.get(readable):
+                self._spare[readable] = [self._new_scratch(readable)]
+
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[None]:
         confine.die_with_parent()
-        self._spare = {}
+        lent = [each for spares in self._spare.values() for each in spares]
         try:
             yield
         finally:
-            self._drop_spares()
+            self._drop_spares(kept=lent)
 
-    def _drop_spares(self) -> None:
+    def _drop_spares(self, kept: Sequence[tuple[Path, int]] = ()) -> None:
         while self._spare:
-            for folder, ruleset in self._spare.popitem()[1]:
+            for folder, ruleset in set(self._spare.popitem()[1]).difference(kept):
                 os.close(ruleset)
                 self.remove(folder)
 
@@ -184,18 +188,28 @@ class LinuxRunner(Runner):
             orders = _orders(spec, guards, home)
             pid, listener = _fork(control, orders, theirs + [ruleset] * (ruleset >= 0))
             on_failure.pop_all()
-        brokered = self._access_for(spec) if guards.brokering else None
+        brokered = self._access_for(spec.readable) if guards.brokering else None
         end = functools.partial(_end, control, pid)
         process = Process(pid, ours[0], ours[1], ours[2], listener, brokered, end, release, folder)
         return LinuxJob(spec, home, process)
 
     def _scratch(self, spec: Spec, guards: _Guards) -> tuple[Path, int]:
-        if spec.guest and guards.landlock and self._spare.get(spec.readable):
-            return self._spare[spec.readable].pop()
-        folder = self.new_folder()
         if not guards.landlock:
-            return folder, -1
-        return folder, landlock.ruleset(guards.landlock, self._access_for(spec).paths, str(folder))
+            return self.new_folder(), -1
+        while spec.guest and self._spare.get(spec.readable):
+            folder, ruleset = self._spare[spec.readable].pop()
+            if folder.exists() and not os.listdir(folder):  # a fork may not have emptied it
+                return folder, ruleset
+            os.close(ruleset)
+        if spec.guest and spec.readable:
+            self.cache["wants spare"] = {*self.cache.get("wants spare", ()), spec.readable}
+        return self._new_scratch(spec.readable, guards)
+
+    def _new_scratch(
+        self, readable: tuple[str, ...], guards: _Guards | None = None
+    ) -> tuple[Path, int]:
+        folder, abi = self.new_folder(), (guards or self._guards).landlock
+        return folder, landlock.ruleset(abi, self._access_for(readable).paths, str(folder))
 
     def _release(self, spec: Spec, folder: Path, ruleset: int) -> None:
         # A program's rule set has gained its own /proc, so only a guest's can serve again.
@@ -206,12 +220,13 @@ class LinuxRunner(Runner):
         elif ruleset >= 0:
             os.close(ruleset)
 
-    def _access_for(self, spec: Spec) -> Access:
-        own = [path for path in spec.readable if path.startswith(f"{self.root}/")]
-        runtime = tuple(path for path in spec.readable if path not in own)
-        if runtime not in self._access:
-            self._access[runtime] = Access((*SYSTEM, *runtime), self._private)
-        return self._access[runtime].including(own) if own else self._access[runtime]
+    def _access_for(self, readable: tuple[str, ...]) -> Access:
+        own = [path for path in readable if path.startswith(f"{self.root}/")]
+        runtime = tuple(path for path in readable if path not in own)
+        if ("access", runtime) not in self.cache:
+            self.cache["access", runtime] = Access((*SYSTEM, *runtime), self._private)
+        access: Access = self.cache["access", runtime]
+        return access.including(own) if own else access
 
     def _give_away(self, folder: Path, user: int) -> None:
         self.root.chmod(0o711)

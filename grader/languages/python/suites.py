@@ -91,10 +91,13 @@ class _Run(Supervisor):
             compiled = {}  # another interpreter needs the source
         files |= dict.fromkeys(compiled, b"")
         python = _interpreter(runner) if self._starts and runner.can_fork else None
+        # It opens a file, after which the job's use of the disk must be measured at each step.
+        needs_logging = any(b"log" in data for data in (*task.tests.values(), *staff.values()))
+        unused = ["-pno:logging"] * (kind.name == "pytest" and not needs_logging)
         self._orders = marshal.dumps(
             {
                 "tests": [n for n in task.tests if is_doctest or _holds_tests(n, task)],
-                "args": [*_plugins(names, kind.name), *task.settings.args],
+                "args": [*_plugins(names, kind.name), *task.settings.args, *unused],
                 "examples": list(_examples(task.tests)) if is_doctest else [],
                 "compiled": compiled,
                 "programs": [*programs, *notebooks],

@@ -5,6 +5,7 @@ The first process compiles the code and never runs it. Each check gets a fork of
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import ast
 import contextlib
 import gc
@@ -27,6 +28,12 @@ PROGRESS_SECONDS = 0.03
 _PIPE_BYTES = 4096  # what a pipe holds on any system
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_REHEARSALS = 12
+_REHEARSAL = """
+class Thing:
+    def act(self, texts):
+        return max(int(each.split()[1]) for each in texts)
+"""
 Reply = dict[str, Any]
 Skipped = dict[str, list[int]]  # by file, the lines at its top level that keep it from loading
 
@@ -83,12 +90,14 @@ class Server:
         self._codes: list[CodeType] = []
         self._skipped = skipped
         self._seconds, self._turn = 0.0, 0
-        # Move the channel off the standard streams before any student code can write to them.
+
+    def take_streams(self) -> None:
+        """Move the channel off the standard streams before any student code can write to them."""
         self._requests = os.dup(0)
         self._replies = open(os.dup(1), "wb")  # noqa: SIM115
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        sys.argv = [file]
+        sys.argv = [self.file]
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_Input(self)), encoding="utf-8")
         sys.stdout = script.unbuffered(_Output(self, keep=True))
         sys.stderr = script.unbuffered(_Output(self, keep=False))
@@ -105,14 +114,19 @@ class Server:
 
         def pass_on(number: int, _: object) -> None:
             with contextlib.suppress(OSError):
-                os.kill(pid, number)
+                if pid:
+                    os.kill(pid, number)
 
+        steady.fix_entropy()
         gc.freeze()
+        # Each page that either side touches after a fork is copied, so both do little.
+        set_handler, number = _signal.signal, int(signal.SIGPROF)
+        set_handler(number, pass_on)
         while pid := os.fork():
             self._turn += 1
-            signal.signal(signal.SIGPROF, pass_on)
-            self._send({"ended": os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])})
-        signal.signal(signal.SIGPROF, on_timeout)
+            body = b'{"ended":%d}' % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            os.write(self._replies.fileno(), wire.frame(body))
+        set_handler(number, on_timeout)
 
     def serve(self) -> None:
         pid = os.getpid()
@@ -163,6 +177,9 @@ class Server:
             self.compile()
         pid = os.getpid()
         steady.fix_entropy(self._turn)  # a fork seeds `random` anew
+        return {"value": self.run_module(), "pid": pid}
+
+    def run_module(self) -> Reply:
         module = script.new_module(self._name, self.file)
         self._objects = Objects(module)
         given, own = self._codes
@@ -173,7 +190,7 @@ class Server:
             _run_without(self._skipped[self.file], self.file, module)
         else:
             exec(own, vars(module))
-        return {"value": self._objects.describe(module), "pid": pid}
+        return self._objects.describe(module)
 
     def feed(self, text: str) -> Reply:
         self.typed = io.BytesIO(text.encode())
@@ -306,11 +323,24 @@ def _run_without(skipped: list[int], file: str, module: ModuleType) -> None:
             exec(code, vars(module))
 
 
+def rehearse() -> None:
+    """Serve code of our own, so that what Python prepares on first use is there in every fork."""
+    server = Server("_rehearsal.py", 1, "", {})
+    server._codes = [compile(text, "<rehearsal>", "exec") for text in ("", _REHEARSAL)]
+    for _ in range(_REHEARSALS):
+        _dumps(server.run_module())
+        for target, name, args in ((0, "Thing", ()), (1, "act", (["a 1"],))):
+            _dumps(server.call(target, name, wire.Encoder(id).encode((args, ())), False))
+        _dumps(server.many("Thing", "act", marshal.dumps([(["a 1"],)] * 4), False))
+    del sys.modules["_rehearsal"]
+
+
 def serve(
     file: str, output_limit: int, packages: str, prelude: str, skipped: Skipped, forks: bool
 ) -> int:
     script.prepare(packages)
     server = Server(file, output_limit, prelude, skipped)
+    server.take_streams()
     if forks:
         server.fork_for_each_check()
     server.serve()

@@ -17,7 +17,7 @@ import signal
 import socket
 import sys
 
-from . import confine, start
+from . import calls, confine, start, steady
 from .tidy import remove_tree
 
 FORK, END, PRELOAD = b"F", b"E", b"P"
@@ -63,7 +63,8 @@ def _warm_up() -> None:
     for finder in sys.path_importer_cache.values():
         if isinstance(finder, importlib.machinery.FileFinder):
             vars(finder)["_fill_cache"] = lambda: None
-    compile("def warm(): pass", "<warm>", "exec")
+    steady.fix_hashes()
+    calls.rehearse()
     gc.collect()
     gc.freeze()  # so that a child's collections touch no shared pages
 
@@ -101,7 +102,8 @@ def _serve_preloaded(control: socket.socket) -> None:
     """A second launcher, for jobs that all begin by importing the same installed packages."""
     jobs: set[int] = set()
     try:
-        start.preload(*marshal.loads(control.recv(confine.MAX_ORDERS)))
+        with steady.usual_hashes():
+            start.preload(*marshal.loads(control.recv(confine.MAX_ORDERS)))
         gc.collect()
         gc.freeze()
         control.send(marshal.dumps(True))

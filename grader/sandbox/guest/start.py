@@ -66,7 +66,6 @@ def run_guest(stack_mb: int, name: str, *arguments: Any) -> int:
     site.sethelper()
     sys.path.insert(0, os.getcwd())
     _yield_to_own_modules()
-    steady.fix_hashes()
     sys.setrecursionlimit(stack_mb * _FRAMES_PER_MB if stack_mb > 8 else 1000 + _OWN_FRAMES)
     return GUESTS[name](*arguments)
 
@@ -85,4 +84,5 @@ def _yield_to_own_modules() -> None:
 
 def main(orders: str) -> None:
     """The way in for the portable runner, which starts an interpreter for each job."""
+    steady.fix_hashes()
     os._exit(run_guest(*marshal.loads(bytes.fromhex(orders))))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import gc
 import itertools
@@ -9,9 +10,12 @@ import os
 import random
 import time
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 _real_seed = random.Random.seed
+_real_hash = vars(object)["__hash__"]
+_source = random.Random(1)
 _modified = ctypes.pythonapi.PyType_Modified
 _NEAR_SECONDS = 86_400
 _serials = itertools.count(1)
@@ -23,17 +27,17 @@ def fix_entropy(turn: int = 0) -> None:
     Each `turn` has luck of its own, so that one lucky guess does not pass every check.
     """
     global _serials
-    source, _serials = random.Random(1 + turn), itertools.count(1 + (turn << 32))
+    _serials = itertools.count(1 + (turn << 32))
+    if random.Random.seed is not _seed:
+        random.Random.seed = _seed  # type: ignore[method-assign]
+        vars(random).update(seed=vars(random)["_inst"].seed, _urandom=_source.randbytes)
+        vars(os).update(urandom=_source.randbytes)
+    _real_seed(_source, 1 + turn)
+    _real_seed(vars(random)["_inst"], 0)
 
-    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
-        if a is None or _is_the_time(a):
-            a = source.getrandbits(64)
-        _real_seed(self, a, version)
 
-    random.seed(0)
-    random.Random.seed = seed  # type: ignore[method-assign]
-    vars(random).update(seed=vars(random)["_inst"].seed, _urandom=source.randbytes)
-    vars(os).update(urandom=source.randbytes)
+def _seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+    _real_seed(self, _source.getrandbits(64) if a is None or _is_the_time(a) else a, version)
 
 
 def _is_the_time(seed: object) -> bool:
@@ -59,5 +63,20 @@ def fix_hashes() -> None:
             hashes[key] = (hash(b"%d" % next(_serials)), held)
         return hashes[key][0]
 
-    gc.get_referents(vars(object))[0]["__hash__"] = __hash__
+    _set_hash(__hash__)
+
+
+@contextlib.contextmanager
+def usual_hashes() -> Iterator[None]:
+    """For importing libraries, whose classes are quicker with Python's own."""
+    fixed = vars(object)["__hash__"]
+    _set_hash(_real_hash)
+    try:
+        yield
+    finally:
+        _set_hash(fixed)
+
+
+def _set_hash(function: object) -> None:
+    gc.get_referents(vars(object))[0]["__hash__"] = function
     _modified(ctypes.py_object(object))

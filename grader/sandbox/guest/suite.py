@@ -11,6 +11,7 @@ import functools
 import io
 import json
 import marshal
+import operator
 import os
 import sys
 import unittest
@@ -38,6 +39,7 @@ _COMPARING = {
     "Greater": ">",
     "GreaterEqual": ">=",
 }
+_ASSERTING = ("assert", "fail", "_baseAssert")
 _MISSING = object()
 _AssertionError = AssertionError  # student code may rebind the name
 
@@ -109,6 +111,8 @@ class Suite:
 
     def end(self, status: str, **facts: Any) -> None:
         for owner, members in self._watched:
+            if all(map(operator.is_, map(vars(owner).get, members), members.values())):
+                continue
             for name, member in members.items():
                 if vars(owner).get(name, _MISSING) is not member:
                     self.send("doubt", text=f"It changes `{name}`, which the tests rely on.")
@@ -125,9 +129,9 @@ class Suite:
     def inspect_case(self, case: object) -> None:
         """Student code can reach a running test's object through the stack."""
         for owner in (case, *type(case).__mro__[:-2]):
-            for name, member in vars(owner).items():
-                file = getattr(getattr(member, "__code__", None), "co_filename", "")
-                if name.startswith(("assert", "fail")) and self.relative(file) in self._programs:
+            for name in [each for each in vars(owner) if each.startswith(_ASSERTING)]:
+                file = getattr(getattr(vars(owner)[name], "__code__", None), "co_filename", "")
+                if self.relative(file) in self._programs:
                     self.send("doubt", text=f"It changes `{name}`, which the tests rely on.")
 
     def relative(self, file: str) -> str:

@@ -5,17 +5,24 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.config import get_config
 
 from .suite import Suite, shown
 
 # The course's settings are read, but not `addopts`: -x or --cov would cost every test.
 _OPTIONS = """--assert=plain --capture=no --continue-on-collection-errors --rootdir=.
     -o addopts= -o tmp_path_retention_policy=none -o required_plugins=""".split()
-_UNUSED_PLUGINS = """cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan
-    stepwise terminal terminalprogress threadexception unraisableexception""".split()
+_UNUSED_PLUGINS = """cacheprovider debugging doctest faulthandler junitxml pastebin setuponly
+    setupplan stepwise terminal terminalprogress threadexception unraisableexception""".split()
+_ACCOUNTS = ("repr_failure", "_repr_failure_py")
+_BLOCKED = [f"-pno:{name}" for name in _UNUSED_PLUGINS]
+# Made before the fork. It knows no folder, file or setting until it has parsed its arguments.
+_CONFIG = get_config(_BLOCKED)
 
 
 class _Plugin:
@@ -28,6 +35,7 @@ class _Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         vars(config.option).update(verbose=0, tbstyle="value", fulltrace=False, showlocals=False)
+        config.option.usepdb = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> pytest.CollectReport | None:
@@ -69,6 +77,8 @@ class _Plugin:
             if not suite.start(item.nodeid if following else suite.planted, **facts):
                 session._setupstate.teardown_exact(following)
                 continue
+            # pytest's own account of a failure is slow, and never shown.
+            vars(item).update(dict.fromkeys(_ACCOUNTS, lambda *_, **__: ""))
             given = getattr(getattr(item, "callspec", None), "params", {})
             self._parameters = {name: shown(value) for name, value in given.items()}
             self._status, self._facts = "", {}
@@ -115,11 +125,13 @@ def main() -> int:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     plugin = _Plugin(suite)
     arguments = [*_OPTIONS, f"--basetemp={suite.folder}/.tmp", f"--confcutdir={suite.folder}"]
-    arguments += [*(f"-pno:{name}" for name in _UNUSED_PLUGINS), *suite.args, *suite.tests]
+    arguments += [*_BLOCKED, *suite.args, *suite.tests]
     sys.argv = ["pytest"]
     suite.load("conftest.py")
     try:
-        config = pytest.Config.fromdictargs({}, arguments)
+        config = _CONFIG
+        config.invocation_params = replace(config.invocation_params, dir=Path(suite.folder))
+        config.parse(arguments, addopts=False)
         config.pluginmanager.register(plugin)
         config.hook.pytest_cmdline_main(config=config)
     except BaseException as error:
