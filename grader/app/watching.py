@@ -13,7 +13,8 @@ from pathlib import Path
 from grader.core.errors import GraderError
 from grader.core.text import printable
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.02
+_IDLE_SHARE = 20  # times as long as a look takes, so that a large folder costs little CPU
 _MOST_FILES = 5000  # the nearest are watched
 _NOT_WORK = ("__pycache__", "node_modules", "venv")
 _LITTER = ("~", ".swp", ".swx", ".tmp", ".pyc", ".class", ".o")
@@ -51,10 +52,11 @@ def _run_once(run: Callable[[], object]) -> None:
 
 def _wait_for_save(look: Callable[[], Snapshot], seen: Snapshot) -> None:
     """An editor may save in several steps, so the files must also have come to rest."""
-    before = seen
+    before, took = seen, 0.0
     while True:
-        time.sleep(_POLL_SECONDS)
-        now = look()
+        time.sleep(max(_POLL_SECONDS, _IDLE_SHARE * took))
+        began = time.monotonic()
+        now, took = look(), time.monotonic() - began
         if now != seen and now == before:
             return
         before = now

@@ -11,7 +11,6 @@ from grader.kit.suite_schema import lies_in
 from grader.kit.yaml_file import suggest
 from grader.languages import language, language_of
 from grader.languages.suites.base import SuiteRunner, files_of_suite
-from grader.languages.suites.command import CommandRunner
 
 
 def language_of_suite(lab: Lab, name: str) -> str:
@@ -25,6 +24,8 @@ def language_of_suite(lab: Lab, name: str) -> str:
 
 
 def runner_of(lab: Lab, name: str) -> SuiteRunner:
+    from grader.languages.suites.command import CommandRunner
+
     runners = {
         **language(language_of_suite(lab, name)).suite_support.runners,
         **{form: CommandRunner(form) for form in ("tap", "junit-xml")},

@@ -6,7 +6,10 @@ Exits with 1 if there is something to fix.
 from __future__ import annotations
 
 import argparse
+import gc
+import importlib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,9 +33,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if not args.watch:
+        gc.disable()  # one check is over before a collection would pay
     from grader.engine.pipeline import Grader
 
-    with Grader(portable=args.portable) as grader:
+    with Grader(portable=args.portable) as grader, ThreadPoolExecutor(1) as beside:
+        sandbox = beside.submit(lambda: grader.runner)
+        importlib.import_module("grader.engine.checks")  # while the sandbox starts
+        sandbox.result()
         if not args.watch:
             return check_once(grader, args)
         from grader.app.watching import watch

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import stat
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from grader.core.disk import digest
 from grader.core.model import Failure, Files
+from grader.core.text import clip
 from grader.kit.schema import Limits
+from grader.languages.compiled import disk_cache
 from grader.languages.exit_reasons import WALL_MESSAGE
 from grader.sandbox.guest.start import NOT_STARTED
-from grader.sandbox.job import Breach, Job, Meter, Runner, SandboxError, Spec
+from grader.sandbox.job import Breach, Exit, Job, Meter, Runner, SandboxError, Spec
 
 _BUILD_DISK_MB = 400  # a precompiled header of the whole C++ library takes a third of this
 _BUILD_OUTPUT_KB = 1024
+_RULE = "labgrader.d"
 Thing = TypeVar("Thing")
 
 
@@ -26,6 +31,10 @@ class Tool:
 
     readable: tuple[str, ...]
     env: Mapping[str, str]
+
+
+class Uncompilable(Exception):
+    """A file of ours does not compile. This is what the compiler said."""
 
 
 class BuildCache:
@@ -39,10 +48,10 @@ class BuildCache:
         return self.runner.shortcuts
 
     def count(self, key: Hashable) -> int:
-        """How often this has been asked, now included."""
+        """How often this has been asked, by any worker or run, now included."""
         times: int = self.kept.get(("count", key), 0) + 1
         self.kept["count", key] = times
-        return times
+        return max(times, disk_cache.count(disk_cache.key_of(key)))
 
     def once(self, key: Hashable, make: Callable[[], Thing]) -> Thing:
         if key not in self.kept:
@@ -78,6 +87,26 @@ class BuildCache:
             if job.stdout.startswith(NOT_STARTED.encode()):
                 raise SandboxError(f"{argv[0]}: {job.text(job.stdout[:300])}")
             yield job
+
+    def compile_ours(
+        self, tool: Tool, argv: Sequence[str], files: Files, outputs: Sequence[str]
+    ) -> Path:
+        """The folder with `outputs`, from a C or C++ compiler. Raises Uncompilable."""
+
+        def make() -> tuple[Path, list[str]]:
+            with self.run(tool, [*argv, "-MD", "-MF", _RULE], staff_limits(), files) as job:
+                if job.exit != Exit(0):
+                    raise Uncompilable(clip(job.text(job.stdout), 600))
+                folder = self.runner.new_folder()
+                for name in outputs:
+                    self.take(job, name, folder)
+                headers = disk_cache.dependencies((job.folder / _RULE).read_bytes())
+            return folder, [*filter(os.path.isfile, (argv[0], *tool.readable)), *headers]
+
+        if not self.shortcuts:
+            return make()[0]
+        key = disk_cache.key_of(tool, argv, digest(files), outputs)
+        return disk_cache.kept(key, self.runner.new_folder, make)
 
     def take(self, job: Job, name: str, folder: Path | None = None) -> Path:
         """Move a file that an ended job made to where programs can be run. Never a link."""

@@ -20,6 +20,7 @@ from grader.kit.signature import parse_signature
 from grader.languages.base import Fault, ToolchainMissing, Work
 from grader.languages.compiled.build_cache import (
     BuildCache,
+    Uncompilable,
     build_over_limit,
     staff_limits,
 )
@@ -78,13 +79,15 @@ def compile_support(
         name = source.stem + (".o" if "-c" in flags else ".so")
         language = ["c"] if source.suffix == ".c" else ["c++", "-std=c++11"]
         argv = [compiler.path, "-pipe", "-O1", "-fPIC", "-x", *language, source.name, "-x", "none"]
-        with cache.run(compiler.tool, [*argv, *flags, "-o", name], staff_limits(), files) as job:
-            if job.exit != Exit(0):
-                raise ToolchainMissing(
-                    f"{compiler.path} can't compile the grader's own {source.name}. Check that it "
-                    f"is installed whole. It said: {clip(job.text(job.stdout), 600)}"
-                )
-            return cache.take(job, name)
+        try:
+            return (
+                cache.compile_ours(compiler.tool, [*argv, *flags, "-o", name], files, [name]) / name
+            )
+        except Uncompilable as said:
+            raise ToolchainMissing(
+                f"{compiler.path} can't compile the grader's own {source.name}. Check that it "
+                f"is installed whole. It said: {said}"
+            ) from None
 
     return cache.once(("support", compiler, source, tuple(flags)), make)
 

@@ -6,16 +6,16 @@ One is used only for a file that itself begins by including every header in it, 
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from grader.analysis.syntax import Code
-from grader.languages.compiled.build_cache import BuildCache, staff_limits
+from grader.languages.compiled.build_cache import BuildCache, Uncompilable
 from grader.languages.native.compilers import Compiler
 from grader.languages.native.harness import RUNTIME
-from grader.sandbox.job import Exit
 
 _MOST_KEPT = 12
 _USES_BEFORE_COMMON_TYPES = 4
@@ -90,8 +90,9 @@ def _common_types(cache: BuildCache, compiler: Compiler, flags: Sequence[str]) -
     def make() -> Path | None:
         files = {"common.cpp": (RUNTIME / "common_types.cpp").read_bytes()}
         argv = [compiler.path, *flags, "-g0", "-c", "common.cpp"]
-        with cache.run(compiler.tool, argv, staff_limits(), files) as job:
-            return cache.take(job, "common.o") if job.exit == Exit(0) else None
+        with contextlib.suppress(Uncompilable):
+            return cache.compile_ours(compiler.tool, argv, files, ["common.o"]) / "common.o"
+        return None
 
     return cache.once(key, make)
 
@@ -104,7 +105,7 @@ def _header(
     made: dict[frozenset[str], Path | None] = cache.once(key, dict)
     usable = [names for names, path in made.items() if path and names <= wanted]
     # Where part of the work is saved already, it takes longer for another header to pay.
-    worthwhile = cache.count((key, wanted)) >= (4 if usable else 2)
+    worthwhile = cache.count((key, *sorted(wanted))) >= (4 if usable else 2)
     if worthwhile and wanted not in made and len(made) < _MOST_KEPT:
         made = cache.kept[key] = made | {wanted: _precompile(cache, compiler, flags, wanted)}
     if wanted in made:
@@ -117,7 +118,7 @@ def _precompile(
 ) -> Path | None:
     text = "".join(f"#include <{name}>\n" for name in sorted(names)).encode()
     argv = [compiler.path, *flags, "-x", "c++-header", _NAME, "-o", f"{_NAME}.gch"]
-    with cache.run(compiler.tool, argv, staff_limits(), {_NAME: text}) as job:
-        if job.exit != Exit(0):
-            return None
-        return cache.take(job, _NAME, cache.take(job, f"{_NAME}.gch").parent)
+    with contextlib.suppress(Uncompilable):
+        outputs = [_NAME, f"{_NAME}.gch"]
+        return cache.compile_ours(compiler.tool, argv, {_NAME: text}, outputs) / _NAME
+    return None

@@ -13,10 +13,15 @@ from pathlib import Path
 from grader.core.disk import digest, write_tree
 from grader.core.errors import KitError
 from grader.core.model import Failure, Files, Source
-from grader.core.text import clip, decode
+from grader.core.text import decode
 from grader.languages import language_of
 from grader.languages.base import Fault, ToolchainMissing
-from grader.languages.compiled.build_cache import Tool, build_cache, build_over_limit, staff_limits
+from grader.languages.compiled.build_cache import (
+    Tool,
+    Uncompilable,
+    build_cache,
+    build_over_limit,
+)
 from grader.languages.compiled.diagnostics import compile_failure
 from grader.languages.native import advice, units
 from grader.languages.native.building import Binary, compile_support
@@ -131,7 +136,7 @@ class SuiteBuilder:
                 is_staffs = (source in self.own) == self._task.by_student or source in self._staff
                 inputs.append(str(self._object(source.name, files)) if is_staffs else source.name)
         inputs = [f"./{name}" if name.startswith(("-", "@")) else name for name in inputs]
-        objects = self._runtime(files)
+        objects = self._runtime()
         argv = [*self._command(files), *inputs, *map(str, objects), "-o", advice.OURS]
         argv += [*self._link_flags, *self._libraries(), *self._compiler.link_flags]
         readable = [each.parent for each in (*map(Path, inputs), *objects) if each.is_absolute()]
@@ -148,7 +153,7 @@ class SuiteBuilder:
         paths += ["-idirafter", "./include"]
         return [self._compiler.path, *self._ours, *self._flags, *paths]
 
-    def _object(self, name: str, files: Files, *, is_ours: bool = False) -> Path:
+    def _object(self, name: str, files: Files) -> Path:
         """Compiled beside only the files that it may include, which therefore are its whole key."""
         needed = {name: files[name]}
         waiting = [name]
@@ -160,12 +165,11 @@ class SuiteBuilder:
             found = {n: files[n] for n in files if posixpath.basename(n).lower() in names}
             waiting += found.keys() - needed.keys()
             needed |= found
-        argv = [*self._command(needed), *["-w"] * is_ours, "-c", f"./{name}", "-o", "unit.o"]
+        argv = [*self._command(needed), "-c", f"./{name}", "-o", "unit.o"]
         key = ("suite object", tuple(argv), digest(needed))
         if key in self._cache.kept:
             return Path(self._cache.kept[key])
-        limits = staff_limits() if is_ours else self._limits
-        with self._cache.run(self._compiler.tool, argv, limits, needed) as job:
+        with self._cache.run(self._compiler.tool, argv, self._limits, needed) as job:
             self._insist_on_success(job)
             lab = self._task.lab
             is_common = self._cache.shortcuts and all(
@@ -179,7 +183,7 @@ class SuiteBuilder:
             self._cache.kept[key] = path
         return path
 
-    def _runtime(self, files: Files) -> list[Path]:
+    def _runtime(self) -> list[Path]:
         beside = [RUNTIME / "system.h"]
         objects = [
             compile_support(self._cache, self._compiler, RUNTIME / "start.c"),
@@ -204,17 +208,22 @@ class SuiteBuilder:
         )
         text = "\n".join([*(f"#define {each}" for each in names), *lines, *own])
         name = posixpath.join(posixpath.dirname(first.name), f"{advice.OURS}_listener.cpp")
+        files = {n: data for n, data in self._task.files.items() if _is_code(n)} | {
+            name: text.encode()
+        }
+        argv = [*self._command(files), "-w", "-c", f"./{name}", "-o", "listener.o"]
         try:
-            return [
-                *objects,
-                self._object(name, {**self._task.files, name: text.encode()}, is_ours=True),
-            ]
-        except _Failed as failed:
+            folder = self._cache.once(
+                ("listener", *argv, digest(files)),
+                lambda: self._cache.compile_ours(self._compiler.tool, argv, files, ["listener.o"]),
+            )
+            return [*objects, folder / "listener.o"]
+        except Uncompilable as failed:
             package = {"catch2": "catch2", "googletest": "libgtest-dev"}[self._framework]
             raise ToolchainMissing(
                 f"The tests need {self._framework}. Install it with `sudo apt install {package}`, "
                 "or "
-                f"list it under the suite's `files`. The compiler said: {clip(str(failed), 600)}"
+                f"list it under the suite's `files`. The compiler said: {failed}"
             ) from None
 
     def _libraries(self) -> list[str]:
@@ -235,7 +244,7 @@ class SuiteBuilder:
                 apt=name, dnf=name, mac="xcode-select --install", windows="wsl --install"
             )
             raise ToolchainMissing(f"The suite is built with {name}, which is not on PATH. {how}")
-        objects = self._runtime(files)
+        objects = self._runtime()
         shims = self._cache.once(
             ("shims", *self._ours, *objects, settings.program), lambda: self._shims(objects)
         )
