@@ -78,7 +78,7 @@ def sets_up_screen(request: Request) -> bool:
 
 
 def _read(request: Request, address: int, size: int) -> bytes:
-    memory = os.open(f"/proc/{request.task}/mem", os.O_RDONLY)
+    memory = request.open_memory(request.task)
     try:
         return os.pread(memory, size, address)
     finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import functools
 import marshal
@@ -22,7 +23,7 @@ from grader.kit.schema import Limits
 from grader.sandbox import landlock, seccomp
 from grader.sandbox.access import SYSTEM, Access, always_private
 from grader.sandbox.guest import confine
-from grader.sandbox.guest.launcher import END, FORK, PRELOAD
+from grader.sandbox.guest.launcher import END, FORK, MEMORY, PRELOAD
 from grader.sandbox.guest.tidy import remove_tree
 from grader.sandbox.job import (
     FILES_RISK,
@@ -250,7 +251,17 @@ def _fork(
     if trouble:
         _end(control, pid)
         raise SandboxError(f"The sandbox could not be set up ({trouble}).")
-    return pid, Listener(listeners[0]) if listeners else None
+    open_memory = functools.partial(_open_memory, control)
+    return pid, Listener(listeners[0], open_memory) if listeners else None
+
+
+def _open_memory(control: socket.socket, task: int) -> int:
+    """Under Yama only an ancestor may, which the launcher is and a fork of the grader is not."""
+    control.send(b"%s%d" % (MEMORY, task))
+    _, fds, _, _ = socket.recv_fds(control, 1, 1, socket.MSG_CMSG_CLOEXEC)
+    if not fds:
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    return fds[0]
 
 
 def _end(control: socket.socket, pid: int) -> tuple[int, float]:

@@ -8,6 +8,7 @@ import fcntl
 import functools
 import os
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from grader.sandbox import seccomp
@@ -23,6 +24,7 @@ class Request:
     task: int
     name: str
     arguments: tuple[int, ...]
+    open_memory: Callable[[int], int]  # of a task
 
     def integer(self, index: int) -> int:
         """An argument of C type `int`."""
@@ -35,8 +37,8 @@ def _names() -> dict[int, str]:
 
 
 class Listener:
-    def __init__(self, fd: int) -> None:
-        self.fd = fd
+    def __init__(self, fd: int, open_memory: Callable[[int], int]) -> None:
+        self.fd, self._open_memory = fd, open_memory
 
     def receive(self) -> Request | None:
         """The waiting call, or None if its process has died or been interrupted."""
@@ -48,7 +50,7 @@ class Listener:
                 return None
             raise
         request_id, task, _, number, _, _, *arguments = _REQUEST.unpack(buffer)
-        return Request(request_id, task, _names()[number], tuple(arguments))
+        return Request(request_id, task, _names()[number], tuple(arguments), self._open_memory)
 
     def allow(self, request: Request) -> None:
         """Only for a decision made on registers: memory could be changed after it was read."""

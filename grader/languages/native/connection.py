@@ -117,13 +117,18 @@ class SecondOpinion(Connection):
             return request(self._inner)
         if not self._journal:
             self._spent = dict(vars(meter))
+
+        def doubts(failure: Failure) -> bool:
+            """No build sleeps longer than another."""
+            return self._doubts(failure) and meter.slept <= meter.sleep_seconds
+
         try:
             result = request(self._inner)
-            if not (isinstance(result, Answers) and result.fault and self._doubts(result.fault)):
+            if not (isinstance(result, Answers) and result.fault and doubts(result.fault)):
                 self._journal.append(request)
                 return result
         except Fault as fault:
-            if not self._doubts(fault.failure):
+            if not doubts(fault.failure):
                 raise
         self._inner.close()
         vars(meter).update(self._spent)
