@@ -28,7 +28,7 @@ from grader.languages.suites.base import Assignment, SuiteRun
 
 _ROOM = 5  # a student's code may take this many times what the solution does
 _TRIAL_LIMITS = {"cpu_seconds": 60, "check_seconds": 120, "sleep_seconds": 60, "build_seconds": 300}
-_ROOMY = {"memory_mb": 2048, "output_kb": 16384, "disk_mb": 256, "files": 5000, "processes": 256}
+_ROOMY = {"memory_mb": 2048, "output_kb": 16384, "disk_mb": 256, "files": 5000, "processes": 1024}
 _ROOMY["build_memory_mb"] = 4096
 _OF_OTHER_TOOLS = re.compile(
     r"(?i)(?:^|/)(?:CMakeLists\.txt|(?:build|settings)\.gradle.*|pom\.xml|makefile|requirements.*\.txt|Pipfile.*"
@@ -93,7 +93,7 @@ class Import:
                     problem = "\n".join(_failures(tried))
                 except KitError as error:
                     problem = str(error)
-                if not problem or not re.search(r"so it was stopped|at once", problem):
+                if not problem:
                     break
         if problem:
             raise UsageError(

@@ -65,6 +65,7 @@ class SuiteBuilder:
         self._language, self._limits = task.work.language, task.lab.settings.limits
         self._sanitized = task.settings.sanitize or task.settings.no_leaks
         self._ours = [*compiler.flags, "-fmax-errors=0", "-pthread"]
+        self._ours += ["-DCATCH_CONFIG_NO_POSIX_SIGNALS"] * (framework == "catch2")
         self._ours += [*SANITIZE_FLAGS, "-fno-omit-frame-pointer"] * self._sanitized
         flags = task.lab.languages[self._language].flags
         self._flags = [flag for flag in flags if not flag.startswith(("-static", *_LINK_ONLY))]
@@ -169,6 +170,12 @@ class SuiteBuilder:
         key = ("suite object", tuple(argv), digest(needed))
         if key in self._cache.kept:
             return Path(self._cache.kept[key])
+        if needed.keys() <= self._task.files.keys():  # a framework, which no student can change
+            try:
+                folder = self._cache.compile_ours(self._compiler.tool, argv, needed, ["unit.o"])
+            except Uncompilable as failed:
+                raise _Failed(str(failed)) from None
+            return Path(self._cache.kept.setdefault(key, folder / "unit.o"))
         with self._cache.run(self._compiler.tool, argv, self._limits, needed) as job:
             self._insist_on_success(job)
             lab = self._task.lab
@@ -202,7 +209,7 @@ class SuiteBuilder:
             if found[1] != "include" or _FRAMEWORK_LINE[self._framework].search(found[0])
         ]
         defined = "CATCH_CONFIG_EXTERNAL_INTERFACES" if has_main else "CATCH_CONFIG_MAIN"
-        names = [defined, "CATCH_CONFIG_NO_POSIX_SIGNALS", *["LABGRADER_MAIN"] * (not has_main)]
+        names = [defined, *["LABGRADER_MAIN"] * (not has_main)]
         own = (
             (SUITE_RUNTIME / n).read_text("utf-8") for n in ("suite.h", f"{self._framework}.cpp")
         )

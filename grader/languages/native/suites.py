@@ -99,6 +99,8 @@ class _Run(Supervisor):
             },
             channel=True,
         )
+        if "thread" in code:  # each reserves a stack that it hardly uses
+            spec = replace(spec, cap_address_space=False)
         if task.settings.no_leaks:
             options = f"{spec.env['ASAN_OPTIONS']}:malloc_context_size=12"
             spec = replace(spec, env={**spec.env, "ASAN_OPTIONS": options, "LABGRADER_LEAKS": "1"})

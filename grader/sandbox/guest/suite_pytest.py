@@ -35,7 +35,7 @@ class _Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         vars(config.option).update(verbose=0, tbstyle="value", fulltrace=False, showlocals=False)
-        config.option.usepdb = False
+        vars(config.option).update(usepdb=False, trace=False)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> pytest.CollectReport | None:

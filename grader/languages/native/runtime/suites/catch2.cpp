@@ -1,6 +1,8 @@
 // Follows the suite's own lines that include Catch2, version 2 or 3.
 #if CATCH_VERSION_MAJOR > 2
+#ifndef CATCH_AMALGAMATED_HPP_INCLUDED
 #include <catch2/catch_all.hpp>
+#endif
 using LabgraderBase = Catch::EventListenerBase;
 using LabgraderHeard = void;
 #else
