@@ -101,7 +101,7 @@ def is_prose(syntax: Syntax | None, text: str, stub: str) -> bool:
             _has_word(line)
             and not _NEVER_PROSE.search(line)
             and not prose.is_code(line)
-            and line.rstrip(";:") not in guide.keywords
+            and not guide.keywords.issuperset(_WORD.findall(line))
         )
     ]
     could_run = not code.root.has_error and any(map(_NEVER_PROSE.search, own))

@@ -172,10 +172,10 @@ class SuiteBuilder:
             return Path(self._cache.kept[key])
         if needed.keys() <= self._task.files.keys():  # a framework, which no student can change
             try:
-                folder = self._cache.compile_ours(self._compiler.tool, argv, needed, ["unit.o"])
+                made = self._cache.compile_ours(self._compiler.tool, argv, needed, ["unit.o"])
             except Uncompilable as failed:
                 raise _Failed(str(failed)) from None
-            return Path(self._cache.kept.setdefault(key, folder / "unit.o"))
+            return Path(self._cache.kept.setdefault(key, made / "unit.o"))
         with self._cache.run(self._compiler.tool, argv, self._limits, needed) as job:
             self._insist_on_success(job)
             lab = self._task.lab
