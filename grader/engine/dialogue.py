@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from grader.core.model import Failure, Files, Turn
 from grader.engine.driver import Driver, Step
@@ -12,10 +13,11 @@ from grader.engine.randomness.plays import SEEDS, Chance, as_line
 
 
 class Dialogue:
-    """A test's side of the talk. A crash or a limit fails the check."""
+    """A test's side of the talk. A crash or a limit fails the check, unless it `may_fail`."""
 
-    def __init__(self, driver: Driver, exchange: Exchange, step: Step) -> None:
+    def __init__(self, driver: Driver, exchange: Exchange, step: Step, may_fail: bool) -> None:
         self._driver, self._exchange, self._step = driver, exchange, step
+        self._may_fail = may_fail
         self.said = self._listen()  # since the last answer
 
     @property
@@ -24,7 +26,12 @@ class Dialogue:
 
     @property
     def ended(self) -> bool:
-        return self._exchange.job.exit is not None
+        return self._exchange.ended
+
+    @property
+    def failure(self) -> str:
+        """The kind of failure that ended it, such as "crash" or "timeout"; else blank."""
+        return self._exchange.failure.kind if self._exchange.failure else ""
 
     @property
     def code(self) -> int | None:
@@ -45,16 +52,21 @@ class Dialogue:
 
     def end_input(self) -> Output:
         """As Ctrl-D does. Gives all that the program says from here on."""
-        self._exchange.job.end_input()
+        self._exchange.end_input()
         self.said = self._listen()
         return self.said
+
+    def close(self) -> None:
+        """Stop the program now, rather than when the check ends."""
+        self._exchange.job.close()
 
     def _listen(self) -> Output:
         self._step.result = said = Output(self._exchange.listen())
         self._driver.printed = said
         self._show()
-        if self._exchange.failure:
-            self._driver.fail(self._exchange.failure)
+        failure = self._exchange.failure
+        if failure and (not self._may_fail or failure.kind == "unclear"):
+            self._driver.fail(failure)
         return said
 
     def _show(self) -> None:
@@ -64,14 +76,20 @@ class Dialogue:
         self._driver.steps.append(self._step)
 
 
-def start_dialogue(driver: Driver, args: Sequence[str], files: Files, seed: int) -> Dialogue:
+def start_dialogue(
+    driver: Driver, args: Sequence[str], files: Files, seed: int, may_fail: bool
+) -> Dialogue:
     from grader.languages.control import control_of
 
     step = program_step(driver, args, files)
-    program, meter = driver.built(), driver.meter
+    # What a trial loses to a limit must not be missed by the rest of the check.
+    program, meter = driver.built(), replace(driver.meter) if may_fail else driver.meter
+    stalls = None
     if control := control_of(driver.language, program, args, files):
-        job = control.start_play(Chance(seed % SEEDS), meter, driver.sanitize)
+        chance = Chance(seed % SEEDS)
+        job = control.start_play(chance, meter, driver.sanitize)
+        stalls = control.stalls(chance, driver.sanitize)
     else:
         job = program.start(args, files, meter, sanitize=driver.sanitize, dialogue=True)
     driver.per_check.enter_context(job)
-    return Dialogue(driver, Exchange(program, job, meter), step)
+    return Dialogue(driver, Exchange(program, job, meter, stalls), step, may_fail)

@@ -65,12 +65,18 @@ class ProgramProxy:
         return run_program(self.__driver__, input, [str(arg) for arg in args], as_files(files))
 
     def start_dialogue(
-        self, args: Sequence[object] = (), files: GivenFiles | None = None, seed: int = 0
+        self,
+        args: Sequence[object] = (),
+        files: GivenFiles | None = None,
+        seed: int = 0,
+        *,
+        may_fail: bool = False,
     ) -> Dialogue:
         """Start the whole program, and wait until it wants input or has ended."""
         from grader.engine.dialogue import start_dialogue
 
-        return start_dialogue(self.__driver__, [str(arg) for arg in args], as_files(files), seed)
+        words = [str(arg) for arg in args]
+        return start_dialogue(self.__driver__, words, as_files(files), seed, may_fail)
 
     def explore_chance(
         self,

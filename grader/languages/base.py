@@ -10,12 +10,14 @@ from functools import cached_property
 from typing import Any
 
 from grader.core.errors import GraderError
-from grader.core.model import Failure, Files, Source
+from grader.core.model import Failure, Files, Source, Turn
 from grader.kit.lab import Lab
 from grader.sandbox.job import Job, Meter, Runner
 
 MODULE = 0  # the number of the handle that stands for the program's top level
 REFUSED = "The grader's sandbox does not let code"
+# By the turns so far and the limits on CPU time and sleep: a run's last words, and its timeout.
+Stalls = dict[tuple[tuple[Turn, ...], float, float], tuple[str, Failure]]
 
 
 class ToolchainMissing(GraderError):
@@ -156,6 +158,11 @@ class Program(ABC):
     def notes(self) -> list[str]:
         """For the student, on how the work was built or run."""
         return []
+
+    @cached_property
+    def stalls(self) -> dict[object, Stalls]:
+        """For each play whose randomness is under control."""
+        return {}
 
     def with_refusal(self, failure: Failure | None) -> Failure | None:
         """Name what the sandbox has refused since the last check, as it may be the cause."""

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from grader.core.model import Files
 from grader.languages import language
-from grader.languages.base import Program
+from grader.languages.base import Program, Stalls
 from grader.sandbox.job import Job, Meter
 
 
@@ -34,6 +34,11 @@ class Control(ABC):
     @abstractmethod
     def start_server(self) -> Job:
         """A process that makes many plays, as engine/randomness/server.py asks for them."""
+
+    def stalls(self, chance: Chance, sanitize: bool) -> Stalls:
+        """Where this play has been stopped for time, in any check."""
+        play = (chance, sanitize, tuple(self.args), tuple(sorted(self.files.items())))
+        return self.program.stalls.setdefault(play, {})
 
     def printed(self, job: Job, output: bytes) -> str:
         """What one of the server's plays said."""

@@ -141,6 +141,9 @@ def find_problems(
         ran = [index for index in members if views[index].verdict != "blocked"]
         lead = min(ran or members, key=lambda index: not views[index].public)
         others = [views[index] for index in members if index != lead]
+        if (found := views[lead].evidence) and found.transcript:
+            # One run with one fault: the hints of its consequences would point elsewhere.
+            others = [replace(each, hint="") for each in others]
         lost = sum((scores[n].possible - scores[n].earned for n in members), Fraction(0))
         problem = Problem(
             views[lead],

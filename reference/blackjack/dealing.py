@@ -3,8 +3,8 @@
 from collections import Counter
 
 import rules
+from checks.spellings import RANK_NAMES, SUIT_NAMES
 from rules import ACE
-from spellings import RANK_NAMES, SUIT_NAMES
 
 FIRST_LOOK = 48
 # A fair deal leaves a given card out of this many hands once in 10 billion.
@@ -12,6 +12,8 @@ PROOF = 13 * FIRST_LOOK
 # A program that sorts its hand shows some ranks on one side only in a pair.
 PROOF_FOR_ONE_SIDE = 4 * PROOF
 ACES_TO_TELL_ORDER = 30
+REPEATS_FOR_A_TIE = 20
+PLACES = ("first", "second", "third")
 KINDS = [("rank", rank, f"any {RANK_NAMES[rank]}") for rank in rules.RANKS]
 KINDS += [("suit", suit, f"any {SUIT_NAMES[suit]}") for suit in rules.SUITS]
 
@@ -19,6 +21,22 @@ KINDS += [("suit", suit, f"any {SUIT_NAMES[suit]}") for suit in rules.SUITS]
 def some_of(words):
   """A short list."""
   return " or ".join(words[:3]) + ", among others" * (len(words) > 3)
+
+
+def tied(deals, place):
+  """Words for a rank or suit at this place that another one always decides."""
+  columns = {(PLACES[at], kind): [getattr(cards[at], kind) for cards in deals]
+             for at in range(place + 1) for kind in ("rank", "suit")}
+  for (name, kind), values in list(columns.items())[-2:]:
+    for (other, its), causes in columns.items():
+      pairs = set(zip(causes, values, strict=True))
+      # Each repeat of a cause is a chance for the tie to break.
+      if (other != name and len(set(values)) > 1
+          and len(pairs) == len(set(causes)) <= len(deals) - REPEATS_FOR_A_TIE):
+        verb = "is always" if causes == values else "always follows from"
+        return (f"The {kind} of your {name} card {verb} the {its} of the "
+                f"{other}.")
+  return None
 
 
 class Dealing:
@@ -53,7 +71,7 @@ class Dealing:
     if any(wanted.get(f"{kind}1") != wanted.get(f"{kind}2")
            for kind in self._twins):
       return self.flaws.get("varies") or self.flaws["independent"]
-    return self.flaws.get("varies")
+    return self.flaws.get("varies") or self._tie
 
   def might_show(self, wanted):
     """Whether a search for these facts could succeed."""
@@ -82,6 +100,7 @@ class Dealing:
                   if (first.rank == ACE) != (second.rank == ACE)]
     self._twins = [kind for kind in ("rank", "suit") if all(
       getattr(one, kind) == getattr(other, kind) for one, other in hands)]
+    self._tie = None if self._twins else tied(hands, 1)
     if len(counts) == 1:
       self._suspected["varies"] = (
         "Your program deals the same hand on every run: {} {}.".format(
@@ -90,11 +109,14 @@ class Dealing:
       # With hardly a hand that came only once, there are no more to come.
       self._suspected["varies"] = (f"In {len(hands)} runs your program dealt "
                                    f"only {len(counts)} different hands.")
-    if self._twins:
+    if len(self._twins) == 2:
+      self._suspected.setdefault(
+        "varies", "Your program always deals the same card twice.")
+    elif self._twins:
       self._suspected["independent"] = (
-        "Your program always deals the same card twice."
-        if len(self._twins) == 2
-        else f"Your two cards always have the same {self._twins[0]}.")
+        f"Your two cards always have the same {self._twins[0]}.")
+    elif self._tie:
+      self._suspected["independent"] = self._tie
     if missing := self._missing(hands):
       self._suspected["every card"] = (f"In {len(hands)} runs your program "
                                        f"never dealt {some_of(missing)}.")

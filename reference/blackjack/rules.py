@@ -2,7 +2,7 @@
 
 from itertools import permutations
 
-from spellings import SUIT_NAMES, Card
+from checks.spellings import SUIT_NAMES, Card
 
 ACE, JACK, QUEEN, KING = 1, 11, 12, 13
 LIMIT = 21
@@ -46,13 +46,14 @@ def ranks(*wanted):
 def near_misses(hand):
   """Hands that a careless condition takes for this one."""
   ace, other = hand
-  wrong = {"s": "c", "c": "s", "h": "d", "d": "h"}
-  misses = [(Card(ACE, wrong[ace.suit]), other),
-            (ace, Card(other.rank, wrong[other.suit])),
+  misses = [(ace, ace), (other, other),
             (Card(2, ace.suit), other),
             (ace, Card(10, other.suit)),
             (Card(ACE, other.suit), Card(other.rank, ace.suit))]
   misses += [(ace, Card(rank, other.suit)) for rank in (JACK, QUEEN, KING)]
+  for suit in SUITS:
+    misses += [(Card(ACE, suit), other), (ace, Card(other.rank, suit)),
+               (Card(ACE, suit), Card(other.rank, suit))]
   return [order for miss in misses for order in permutations(miss)
           if not reward(order)]
 
@@ -73,3 +74,6 @@ WANTED_HITS = [ranks(*each) for each in [
   (5, ACE, ACE), (ACE, 9, ACE), (KING, QUEEN, ACE), (KING, QUEEN, JACK),
   *((2, 3, rank) for rank in (10, JACK, QUEEN, KING)),
 ]]
+# A third card earns no reward.
+WANTED_HITS += [facts((ace, Card(5, "c"), other))
+                for ace, other in REWARD_HANDS.values()]

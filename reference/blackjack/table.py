@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import rules
+from checks.playing import find_player
+from checks.reading import Game, Reader
 from dealing import FIRST_LOOK, Dealing
-from reading import Game, Reader, answer
+from scores import Scores
 
 # A blind search misses a given hand in this many plays once in 10,000 times.
 LONG_SEARCH = 25_000
@@ -41,11 +43,13 @@ class Table:
 
   def __init__(self, student):
     """Deal at random, then look for the hands that the checks need."""
-    self.explorer = student.explore_chance(answer)
+    self.player = find_player(student)
+    self.explorer = student.explore_chance(self.player.answer)
     self.sanitizers = student.language != "python"
     first = self.explorer.sample(FIRST_LOOK)
     whole = [play for play in first if not play.crashed]
-    self.reader = Reader([play.transcript for play in whole or first])
+    self.reader = Reader(self.player,
+                         [play.transcript for play in whole or first])
     self._deals = {}
     # Where most runs make no sense, the rest were probably misread.
     hands = sum(bool(self.read(play).hand) for play in first)
@@ -56,6 +60,7 @@ class Table:
     self.everything = list(dict.fromkeys(map(self.read, self.explorer.plays)))
     self.deals = [deal for deal in self.everything if deal.hand and legible]
     self.hits = [deal for deal in self.deals if len(deal.cards) == 3]
+    self.scores = Scores(self.deals, 0), Scores(self.hits, 1)
     self.unread = [deal for deal in self.everything
                    if not deal.hand and not deal.play.crashed]
 
@@ -81,7 +86,7 @@ class Table:
     """Later parts are searched only if the program shows signs of them."""
     games = [deal.game for deal in self.sample(FIRST_LOOK)]
     hits = any(len(game.drawn) == 1 for game in games)
-    scores = any(game.deal.numbers or game.deal.mentioned for game in games)
+    scores = any(line.numbers for game in games for line in game.deal)
     wanted = rules.NEEDED + rules.WANTED * scores + rules.WANTED_HITS * hits
     if self.dealing.doubts:
       self._seek(wanted, GLANCE)  # a person has to look anyway

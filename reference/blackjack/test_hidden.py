@@ -8,13 +8,13 @@ is about.
 import pytest
 
 import rules
-from dealing import FIRST_LOOK, PROOF, some_of
-from judging import (announces, claims, hits_of, insist_on, looks_hit,
-                     never_third, new_scores, no_false_claim, no_flaw,
-                     only_here, ranks, real, rewards, scores_of, survives)
-from reading import stand
+from checks.playing import REWARDS
+from checks.reading import cards_of
+from dealing import FIRST_LOOK, PROOF, some_of, tied
+from judging import (announces, hits_of, insist_on, judge_scores, looks_hit,
+                     never_third, no_flaw, ranks, real, rewards, scores_of,
+                     survives, talk_of, talk_of_busts)
 from rules import ACE, JACK, KING, LIMIT, score
-from sentences import REWARDS
 from table import Table
 
 check = pytest.mark.check
@@ -62,10 +62,11 @@ def test_hand_is_drawn(table):
 
 
 @check(part="deal", criterion="works", weight=2, after=DEALS,
-       hint="Seed the generator from the clock, as in srand(time(0)). Python "
-       "seeds itself, so leave out random.seed.")
+       hint="Draw each card anew, and seed the generator just once, from the "
+       "clock: srand(time(0)) at the start of main. Seeding again within the "
+       "same second repeats its numbers. Python needs no random.seed.")
 def test_deal_varies(table):
-  """Each run deals a new hand."""
+  """Each run deals two new cards."""
   no_flaw(table, "varies")
 
 
@@ -91,9 +92,8 @@ def test_every_card_comes(table):
   no_flaw(table, "every card")
 
 
-@check(part="deal", criterion="bugs", after=VARIES, hint="Seed the generator "
-       "once, at the start of main. Seeding it again within the same second "
-       "repeats its numbers. Draw a new rank and suit for each card.")
+@check(part="deal", criterion="bugs", after=VARIES, hint="Draw a new rank "
+       "and a new suit for each card.")
 def test_cards_are_independent(table):
   """The second card does not copy the first."""
   no_flaw(table, "independent")
@@ -105,7 +105,7 @@ def test_runs_cleanly(table):
   """No deal makes the program crash, hang or misuse memory."""
   survives(table, [deal for deal in table.everything
                    if not (deal.play.crashed and deal.game.offered)]
-           or table.everything, stand)
+           or table.everything, table.player.stand)
 
 
 # Part II: the score and the rewards.
@@ -164,18 +164,21 @@ def test_rewards_in_either_order(table):
 def test_no_false_rewards(table):
   """No other hand earns a reward."""
   for word in REWARDS:
-    said = claims(table, word)
-    no_false_claim(
-      table, word, [deal for deal in said if rules.reward(deal.hand) != word],
-      [deal for deal in said if rules.reward(deal.hand) == word],
-      lambda deal, word=word: f"{deal}, your program announced “{word}”, "
-      "which this hand does not earn.")
+    for deal, text in talk_of(table, word).false():
+      table.explorer.fail(
+        deal.play, f"{deal}, your program announced “{word}”, which this hand "
+        f"does not earn. It printed: {text[:200]}")
   prizes = [deal for deal in table.deals if rules.reward(deal.hand)]
   insist_on(table, prizes, rules.NEEDED[0], "a hand with a reward")
   if not any(announces(table, deal, rules.reward(deal.hand))
              for deal in prizes):
     table.explorer.fail(prizes[0].play, "Your program announces no reward "
                         "for its own hand, so this check can't pass yet.")
+  for word in REWARDS:
+    for deal, text in talk_of(table, word).doubtful():
+      table.explorer.needs_review(
+        deal.play, f"{deal}, the grader can't tell whether your program "
+        f"announced “{word}”. It printed: {text[:200]}")
 
 
 # Part III: the hit.
@@ -193,6 +196,9 @@ def test_third_card(table):
   for deal in deals:
     if not deal.game.offered:
       table.explorer.fail(deal.play, f"{deal}, your program offered no hit.")
+    if set(cards_of(deal.game.rest)) == {deal.hand[0]} == {deal.hand[1]} and (
+        table.hits):
+      continue  # one card three times may look like the hand shown again
     if len(deal.game.drawn) > 1 or (not deal.game.drawn and looks_hit(deal)):
       table.explorer.needs_review(
         deal.play, f"{deal} and after the answer y, the grader could not "
@@ -207,7 +213,7 @@ def test_third_card(table):
 def test_no_card_on_no(table):
   """On n, no card is dealt."""
   for deal in table.hits[:2]:
-    stood = table.replay(deal, stand)
+    stood = table.replay(deal, table.player.stand)
     assert not stood.game.drawn, (
       f"{stood}, your program dealt {stood.game.drawn[0]} after the answer n.")
 
@@ -216,49 +222,46 @@ def test_no_card_on_no(table):
        "card, print the score of all three, even if it is above 21.")
 def test_new_score(table):
   """The new score counts all three cards."""
-  new_scores(table, hits_of(table, lambda cards: ACE not in ranks(cards),
-                            rules.ranks(KING, 5, 6), "three cards and no ace"))
+  hits = hits_of(table, lambda cards: ACE not in ranks(cards),
+                 rules.ranks(KING, 5, 6), "three cards and no ace")
+  judge_scores(table, hits, 1)
 
 
 @check(part="hit", criterion="works", after=HITS, hint="Print `bust` or "
        "`broke` when the new score is above 21.")
 def test_going_broke(table):
   """A player above 21 is teased for going broke."""
-  safe = [deal for deal in table.hits if score(deal.cards) <= LIMIT]
+  talk = talk_of_busts(table)
   for deal in hits_of(table, lambda cards: score(cards) > LIMIT,
                       rules.ranks(KING, 5, 7), "three cards above 21"):
-    rest = deal.game.rest
-    said = "bust" in rest.mentioned or only_here("bust", rest.denials, safe)
-    if not said:
-      always = table.reader.always_says("bust")
+    if not talk.made_to(deal):
+      total = score(deal.cards)
       table.explorer.fail(
-        deal.play, f"{deal.after_hit()}, which makes {score(deal.cards)}, "
-        + ("your program said the same about going broke as for every hand."
-           if always else "your program said neither “bust” nor “broke”."))
+        deal.play, f"{deal.after_hit()}, which makes {total}, your program "
+        + ("said only what it also says at 21 or below."
+           if talk.is_mentioned(deal) else "said neither “bust” nor “broke”.")
+        + f" A score of {total} must bust.")
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="Count every ace as 1. "
        "Then add 10 if there is an ace and the score stays at 21 or below.")
 def test_aces_after_hit(table):
   """After a hit, each ace counts 1 or 11, whichever is best."""
-  new_scores(table, hits_of(table, lambda cards: ACE in ranks(cards),
-                            rules.ranks(ACE, 5, KING), "an ace and a hit"))
+  hits = hits_of(table, lambda cards: ACE in ranks(cards),
+                 rules.ranks(ACE, 5, KING), "an ace and a hit")
+  judge_scores(table, hits, 1)
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="21 itself is safe: "
        "compare with > rather than >=.")
 def test_not_broke_at_21(table):
   """A player at 21 or below is not broke."""
-  safe = hits_of(table, lambda cards: score(cards) <= LIMIT,
-                 rules.ranks(KING, 5, 6), "three cards within 21")
-  # A wrong score is a slip of its own, which another check names.
-  teased = [deal for deal in safe if "bust" in deal.game.rest.claimed
-            and score(deal.cards) in deal.game.rest.numbers]
-  no_false_claim(
-    table, "bust", teased,
-    [deal for deal in table.hits if score(deal.cards) > LIMIT],
-    lambda deal: f"{deal.after_hit()}, which makes {score(deal.cards)}, your "
-    "program said that the player went broke.")
+  hits_of(table, lambda cards: score(cards) <= LIMIT, rules.ranks(KING, 5, 6),
+          "three cards within 21")
+  for deal, text in talk_of_busts(table).false():
+    table.explorer.fail(
+      deal.play, f"{deal.after_hit()}, which makes {score(deal.cards)}, your "
+      f"program said that the player went broke. It printed: {text[:200]}")
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="Deal the third card "
@@ -272,7 +275,8 @@ def test_third_card_is_random(table):
   if table.dealing.flaws:
     return  # Part I has named it
   copies = all(deal.cards[2] in deal.hand for deal in table.hits)
-  if copies or never_third(table.hits):
+  fair = [deal.cards for deal in table.sample(FIRST_LOOK) if deal.cards[2:]]
+  if copies or never_third(table.hits) or tied(fair, 2):
     hits = [deal for deal in table.sample(PROOF) if len(deal.cards) == 3]
     if len(hits) < PROOF / 2:
       table.explorer.needs_review(
@@ -283,6 +287,8 @@ def test_third_card_is_random(table):
     if missing := never_third(hits + table.hits):
       table.explorer.fail(hits[0].play, f"In {len(hits)} hits your program "
                           f"never drew {some_of(missing)}.")
+    if tie := tied([deal.cards for deal in hits], 2):
+      table.explorer.fail(hits[0].play, tie)
 
 
 @check(part="hit", criterion="bugs", after=HITS, hint="An array for the hand "

@@ -56,9 +56,9 @@ def reading():
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(support.ROOT / "student_template/blackjack")
         patch.setattr(sys, "dont_write_bytecode", True)
-        module = importlib.import_module("reading")
-    del sys.modules["reading"], sys.modules["sentences"], sys.modules["spellings"]
-    return module
+        importlib.import_module("checks.reading")
+    modules = {name: sys.modules.pop(name) for name in [*sys.modules] if name.startswith("checks")}
+    return modules["checks"]
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ from fractions import Fraction
 import pytest
 import support
 
-from grader.core.model import figure
+from grader.core.model import Grade, Submission, figure
+from grader.kit.scoring import score
+from grader.reports.view import student_view
 
 REFERENCE = support.ROOT / "reference/blackjack"
 SAMPLES = support.DATA / "blackjack"
@@ -37,7 +39,7 @@ def test_running_totals(mark, path, total):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("test_rewards_in_either_order/ace_first_only.c", "Dealt K♦ A♥, your program announced no"),
+        ("test_rewards_in_either_order/ace_first_only.c", "Dealt K♦ A♥, your program should an"),
         ("test_no_false_rewards/suits_swapped_too.py", "announced “free meal”, which this hand"),
         ("test_two_aces/twenty_two.c", "gave the score as 22. It should be 12."),
         ("test_aces_after_hit/no_soft_21.py", "gave the score as 11. It should be 21."),
@@ -50,6 +52,130 @@ def test_a_slip_costs_one_check_which_names_it(mark, name, message):
     assert (score.status, list(failures)) == ("graded", [check])
     assert message in failures[check].message
     assert any(turn.typed for turn in failures[check].transcript)
+
+
+PLAIN = SAMPLES / "plain.cpp"
+WELCOME = 'cout << "======= WELCOME TO BLACKJACK =======" << endl;'
+JACKPOT = """if (has(h, 1, 's') && has(h, 11, 's')) cout << "Jackpot!" << endl;"""
+BROKE = '> 21) cout << "You went broke!" << endl;'
+MENU = """"Thanks for playing" << endl;
+}
+int main() {
+  srand(time(0));
+  int m = 0;
+  do {
+    cout << "1. Play\\n2. Quit\\n";
+    cin >> m;
+    if (m == 1) play();
+  } while (m == 1);"""
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [(WELCOME, """char go; cout << "New game? (y/n) "; cin >> go; if (go != 'y') return 0;""")],
+        [
+            ("int main() {\n  srand(time(0));", "void play() {"),
+            ('"Thanks for playing" << endl;', MENU),
+        ],
+    ],
+    ids=["new-game-prompt", "returning-menu"],
+)
+def test_a_prompt_before_the_deal_costs_nothing(mark, changes):
+    score, failures = mark(PLAIN, *changes)
+    assert (failures, score.correctness) == ({}, ALL_CORRECTNESS)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        'if input("Leave now? (y/n) ") != "n": return',
+        'if input("1) Quit\\n2) Deal\\n> ") != "2": return',
+        'while input("[R] Rules\\n[P] Play\\n") != "P": print("A♠ J♠ is the jackpot. Hit? y")',
+        'if int(input("Chips: ")) < 18: return',
+        'input("Say y to hit. AH 5C scores 16. Name: "), input("Hit return")',
+    ],
+)
+def test_the_way_to_a_deal_is_found_by_trying(mark, opening):
+    assert mark(PYTHON, ("  hand = Blackjack(", f"  {opening}\n  hand = Blackjack("))[1] == {}
+
+
+@pytest.mark.parametrize(
+    ("change", "check", "message"),
+    [
+        (
+            (JACKPOT, 'if (addUp(all, 2) == 21) cout << "You will get the jackpot" << endl;'),
+            "test_no_false_rewards",
+            "It printed: You will get the jackpot",
+        ),
+        (
+            (BROKE, '>= 21) cout << "Ha! How does it feel to be broke?" << endl;'),
+            "test_not_broke_at_21",
+            "which makes 21, your program said that the player went broke",
+        ),
+        (
+            ("all[2] = draw();", "all[2] = draw(); all[2].suit = h.second.suit;"),
+            "test_third_card_is_random",
+            "The suit of your third card is always the suit of the second.",
+        ),
+        (
+            (BROKE, '> 22) cout << "You went broke!"; else cout << "Phew, you dodged a bust.";'),
+            "test_going_broke",
+            "A score of 22 must bust.",
+        ),
+    ],
+    ids=["jackpot-on-every-21", "broke-at-21", "third-suit-copied", "no-bust-at-22"],
+)
+def test_no_wording_hides_a_slip(mark, change, check, message):
+    score, failures = mark(PLAIN, change)
+    assert (score.status, list(failures)) == ("graded", [check])
+    assert message in failures[check].message
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        'print("Jackpot?" if held == {"As", "Js"} else "You win no jackpot.")',
+        'if "As" in held: print("The Jack of Spades would make a jackpot.")',
+        'if score(cards) == 21 and held != {"As", "Js"}: print("Close to a jackpot")',
+        'print(random.choice(["Jackpot ahead!", "Free meal, anyone?", "Hello."]))',
+        'if score(cards) < 9: print("Bad luck with those, but you cannot bust.")',
+    ],
+)
+def test_a_remark_is_no_announcement(mark, remark):
+    assert mark(PYTHON, ("  if input(", f"  {remark}\n  if input("))[1] == {}
+
+
+def test_playing_again_is_no_hit(mark):
+    again = 'print("Try to hit 21!"), main()\nwhile input("Again? (y/n) ") == "y":\n  main()'
+    score, _ = mark(PYTHON, ('input("Hit? (y/n) ") == "y"', "False"), ("\nmain()", f"\n{again}"))
+    assert (score.status, score.correctness) == ("graded", 7)
+
+
+def test_seeding_for_each_card_is_named_once_and_costs_a_full_mark(blackjack, shared_grader):
+    support.need("gcc")
+    code = (REFERENCE / "wrong/test_deal_varies/seeds_for_each_card.c").read_bytes()
+    outcome = shared_grader.grade(blackjack, {"blackjack.c": code})
+    marked = score(blackjack, Submission("student"), outcome)
+    [problem] = student_view(blackjack, Grade(Submission("student"), outcome, marked)).problems
+    assert problem.check.evidence.message == "Your program always deals the same card twice."
+    assert "just once" in problem.check.hint
+    assert not any(each.hint for each in problem.alike)
+    assert marked.total < 10
+
+
+def test_the_goal_is_not_taken_for_the_score(mark):
+    wrong = '"Score:", min(score(cards), 20), "(get close to 21)"'
+    _, failures = mark(PYTHON, ('"Score:", score(cards)', wrong))
+    assert "gave the score as 20. It should be 21." in failures["test_one_ace"].message
+
+
+def test_a_right_score_that_is_then_contradicted_goes_to_review(mark):
+    both = """aces = hand.first.rank == hand.second.rank == 1
+  if aces: print("Two aces are worth 12")
+  print("Score:", 22 if aces else score(cards))"""
+    _, failures = mark(PYTHON, ('print("Score:", score(cards))', both))
+    assert {name: each.kind for name, each in failures.items()} == {"test_two_aces": "unclear"}
 
 
 def test_grading_twice_gives_the_same_results(mark):

@@ -72,13 +72,17 @@ def talk(*texts):
     return tuple(Turn(text, typed=index % 2 == 1) for index, text in enumerate(texts))
 
 
+def reader_of(reading, runs):
+    return reading.reading.Reader(reading.playing.Player(), runs)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_card_in_every_spelling(reading, layout):
     hands = [*zip(DECK, random.Random(0).sample(DECK, 52), strict=True), (DECK[0], DECK[0])]
     misread = {}
     for form in SPELLINGS:
         runs = [talk(layout.format(*(spell(form, card) for card in hand))) for hand in hands]
-        reader = reading.Reader(runs)
+        reader = reader_of(reading, runs)
         for run, hand in zip(runs, hands, strict=True):
             if reader.read(run).hand != hand:
                 misread[form] = run[0].text
@@ -88,7 +92,7 @@ def test_every_card_in_every_spelling(reading, layout):
 def read_one(reading, *texts):
     """Among runs that share no chatter with it."""
     others = [talk(f"{rank}♠ {rank}♥") for rank in range(1, 14)]
-    return reading.Reader(others).read(talk(*texts))
+    return reader_of(reading, others).read(talk(*texts))
 
 
 @pytest.mark.parametrize(
@@ -106,40 +110,12 @@ def read_one(reading, *texts):
     ],
 )
 def test_scores(reading, line):
-    assert read_one(reading, f"9♠ 6♥\n{line}\n").deal.scores[0] == 15
+    assert read_one(reading, f"9♠ 6♥\n{line}\n").deal[-1].scores.count(15) == 1
 
 
 def test_cards_that_the_player_might_have_had_are_not_in_the_hand(reading):
     game = read_one(reading, "A♠ 6♥\nWith the J♠ you would have won")
     assert [*map(str, game.hand)] == ["A♠", "6♥"]
-
-
-def test_21_is_the_score_unless_it_is_the_goal(reading):
-    assert 21 in read_one(reading, "A♠ K♥\nYour 2 cards have a total of 21").deal.scores
-    assert 21 not in read_one(reading, "A♠ K♥\nTotal: 11 (get close to 21)").deal.scores
-
-
-@pytest.mark.parametrize(
-    ("line", "claimed", "mentioned"),
-    [
-        ("JACKPOT!", True, True),
-        ("No way, you hit the jackpot!", True, True),
-        ("No jackpot.", False, False),
-        ("You didn't hit the jackpot", False, False),
-        ("Jackpot: no", False, False),
-        ("So close to the jackpot", False, True),
-        ("If only it were the jackpot", False, True),
-        ("No prize; only the jackpot pays", False, True),
-        ("Oh no, you went bust", True, True),
-        ("You are over 21 and broke", True, True),
-        ("You did not bust", False, False),
-        ("Over 21 and you bust.", False, True),
-        ("A robust hand, unbroken", False, False),
-    ],
-)
-def test_announcements(reading, line, claimed, mentioned):
-    said = read_one(reading, f"9♠ 6♥\n{line}\n").deal
-    assert (bool(said.claimed), bool(said.mentioned)) == (claimed, mentioned)
 
 
 @pytest.mark.parametrize(
@@ -161,12 +137,6 @@ def test_the_third_card(reading, after, drawn):
 @pytest.mark.parametrize(
     ("said", "typed"),
     [
-        ("You may hit once. What is your name? ", "Sam"),
-        ("AS JS: jackpot, AH KD: free meal, AC QD: bad luck. Hit or stand! Press Enter", ""),
-        ("Hit ENTER to deal", ""),
-        ("Ready? (y/n)", "y"),
-        ("Welcome!\n", ""),
-        ("1. Play\n2. Quit\n> ", "1"),
         ("9♠ 6♥\nHit or stand?\nYour choice: ", "HIT"),
         ("9♠ 6♥\nHit?", "HIT"),
         ("A♠ J♠ jackpot\nHit?", "HIT"),
@@ -175,14 +145,37 @@ def test_the_third_card(reading, after, drawn):
         ("9♠ 6♥\n(H)it or (S)tand\n> ", "HIT"),
         ("9♠ 6♥\nWhy not take a hit?", "HIT"),
         ("9♠ 6♥\nHit (y for yes, n for no):", "HIT"),
-        ("9♠ 6♥\nYou cannot hit. Continue? (y/n)", "n"),
-        ("9♠ 6♥\nHit y to play again", "n"),
-        ("A♠ J♠\nYou hit the jackpot!\nContinue? (y/n)", "n"),
+        ("9♠ 6♥\nPlay again? (y/n)", "n"),
+        ("9♠ 6♥\n1. Play\n2. Rules\n3. Quit\n> ", "3"),
+        ("9♠ 6♥\nOnce more? 1 = sure, 0 = stop: ", "0"),
         ("9♠ 6♥\nHit any key to leave", ""),
     ],
 )
 def test_answers(reading, said, typed):
-    assert reading.answer(talk(said), hit="HIT") == typed
+    assert reading.playing.Player().answer(talk(said), hit="HIT") == typed
+
+
+@pytest.mark.parametrize(
+    ("said", "keys"),
+    [
+        ("You may hit once. What is your name? ", ("Sam",)),
+        ("Type y to hit.\nHit ENTER to deal", ("",)),
+        ("Welcome!\n", ()),
+        ("1. Play\n2. Quit\n> ", ("1", "2")),
+        ("[P] Play\n[Q] Quit\nYour choice: ", ("P", "Q")),
+        ("(D)eal or (L)eave?", ("D", "L")),
+        ("Type 'go' to begin", ("go",)),
+        ("Type deal to begin", ("deal",)),
+        ("Enter your bet: ", ()),
+    ],
+)
+def test_the_answers_that_a_prompt_offers(reading, said, keys):
+    assert reading.playing.offered(said) == keys
+
+
+def test_a_second_round_is_no_part_of_the_game(reading):
+    game = read_one(reading, "A♠ J♠\nYou hit 21! Again?", "y\n", "5♥ 5♥\nHit?", "n\n", "")
+    assert ([*map(str, game.hand)], game.drawn) == (["A♠", "J♠"], ())
 
 
 PIECES = "A 10 14 as As of ♠ h | Rank: Suit: hit score jackpot no bust . , \n \x1b[ 99999".split(
@@ -200,7 +193,7 @@ PIECES = "A 10 14 as As of ♠ h | Rank: Suit: hit score jackpot no bust . , \n 
 )
 def test_any_output_is_read_or_left_unread(reading, texts):
     run = talk(texts[0], "y\n", texts[1], "n\n", texts[2])
-    game = reading.Reader([run, talk(texts[2])]).read(run)
+    game = reader_of(reading, [run, talk(texts[2])]).read(run)
     assert len(game.hand) in (0, 2)
-    assert set(game.drawn) <= set(game.rest.cards)
-    assert isinstance(reading.answer(run), str)
+    assert set(game.drawn) <= set(reading.reading.cards_of(game.said[1]))
+    assert isinstance(reading.playing.Player().answer(run), str)

@@ -55,10 +55,10 @@ class Player:
         while waiting and not self.spent:
             if fruitless > 2 * MOST_ANSWERS:
                 self.close()  # it does not take the same course twice
-            if self._server:
+            chance = next(iter(waiting))
+            if self._server and not self._control.stalls(chance, sanitize=False):
                 done = self._serve(self._server, waiting)
             else:
-                chance = next(iter(waiting))
                 done = {chance: self._alone(chance)}
             for chance, record in done.items():
                 del waiting[chance]
@@ -75,8 +75,9 @@ class Player:
         """One message. A play that took the wrong lines stays in `waiting`, with better ones."""
         orders = list(waiting.items())
         left = self._limits.check_seconds - self._cpu
-        meter = Meter(left, left, self._limits.sleep_seconds, self._limits.wall_seconds)
-        records = server.play(orders, self._meter().call_seconds, meter)
+        one = self._meter()
+        meter = Meter(left, left, one.sleep_seconds, one.wall_seconds)
+        records = server.play(orders, one.call_seconds, meter)
         self._cpu += meter.cpu
         if not records:
             self.close()
@@ -153,12 +154,12 @@ def play_alone(
 ) -> tuple[Record, Failure | None]:
     """A job of its own, under all the limits, with a real dialogue."""
     with control.start_play(chance, meter, sanitize) as job:
-        exchange = Exchange(control.program, job, meter)
+        exchange = Exchange(control.program, job, meter, control.stalls(chance, sanitize))
         exchange.listen()
-        while job.exit is None and (line := next_line(answer, tuple(exchange.turns))):
+        while not exchange.ended and (line := next_line(answer, tuple(exchange.turns))):
             exchange.type(line)
             exchange.listen()
-        ending = WAITING if job.exit is None else FINISHED
+        ending = FINISHED if exchange.ended else WAITING
     if failure := exchange.failure:
         ending = _ENDINGS.get(failure.kind, CRASHED)
     return Record(ending, tuple(exchange.turns)), failure

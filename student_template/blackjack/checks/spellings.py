@@ -1,11 +1,6 @@
-"""The ways of writing a card that the tests understand.
+"""The ways of writing a card that the tests understand."""
 
-You do not need to read or change this file.
-"""
-
-import functools
 import re
-from collections import Counter, defaultdict
 from typing import NamedTuple
 
 SYMBOLS = dict(zip("schd", "♠♣♥♦", strict=True))
@@ -21,7 +16,7 @@ RANKS |= {f"{rank:{width}}": rank for rank in range(15)
           for width in ("d", "02d")}
 SUITS = {spelling: suit for suit, name in SUIT_NAMES.items()
          for spelling in (suit, SYMBOLS[suit], name, name + "s")}
-CARD = "\ue000"  # stands where a card has been taken out of a sentence
+CARD = "\ue000"  # stands where a card has been taken out of a line
 
 
 class Card(NamedTuple):
@@ -38,9 +33,9 @@ class Habits(NamedTuple):
   """What must be known of a program to read its cards."""
 
   suit_first: bool = False  # ♥A
-  lower_case: bool = False  # kd, and so `as` may be a card
-  card_slots: frozenset = frozenset()  # where it has put cards
-  word_slots: frozenset = frozenset()  # where it has put only the word `as`
+  # In a new place, `as` or `ah` is a card never (0), by its case, or always.
+  eager: int = 1
+  slots: frozenset = frozenset()  # where it has put cards that are no words
 
 
 def _any_of(words):
@@ -79,12 +74,8 @@ _CARD_NUMBER = re.compile(r"\bcard ?#?[123](?= ?[:=.)]| ?-+[ >]| is\b| \w+:)",
 _BAR = re.compile("[|│║┃]")
 _PICTURE_WORD = re.compile(r"[^\W_]+|[♠♣♥♦]")
 
-_ENGLISH = {"as", "ah", "ad", "th"}
-_TIMES_FOR_A_WORD = 3
+_ALSO_A_WORD = re.compile(r"a[shd]|th|(a|one) (spade|club|heart|diamond)", re.I)
 _TOKEN = re.compile(rf"[^\W\d_]+|\d|{CARD}")
-_NEXT_WORD = re.compile(r"[,:]? *([^\W_]+)")
-_AFTER_A_CARD = {"and", "is", "was", "worth", "for", "with", "plus", "which",
-                 "score", "total", "value", "card", "second", "so"}
 
 
 def plain(text, habits):
@@ -144,68 +135,53 @@ def _read_boxes(rows, habits):
   return ["".join(cards)] if len(rows) > 1 and cards else rows
 
 
-def with_slots(habits, sentences):
+def with_slots(habits, lines):
   """Learn where a program puts its cards, to tell A♠ from the word `as`."""
   pattern = _SUIT_FIRST if habits.suit_first else _RANK_FIRST
-  seen = defaultdict(Counter)
-  for sentence in sentences:
-    for found in pattern.finditer(_CARD_NUMBER.sub("card", sentence)):
-      seen[_slot(found)][found[0].lower()] += 1
-  return habits._replace(
-    card_slots=frozenset(slot for slot, texts in seen.items()
-                         if texts.keys() - _ENGLISH),
-    word_slots=frozenset(slot for slot, texts in seen.items()
-                         if len(texts) == 1 and texts.keys() <= _ENGLISH
-                         and texts.total() >= _TIMES_FOR_A_WORD))
+  return habits._replace(slots=frozenset(
+    _slot(found) for line in lines
+    for found in pattern.finditer(_CARD_NUMBER.sub("card", line))
+    if not _ALSO_A_WORD.fullmatch(found[0])))
 
 
 def _slot(found):
-  """The words on either side of a would-be card, and the case of its suit."""
+  """A would-be card's spelling, with the word before it and the word after."""
   sides = found.string[:found.start()], found.string[found.end():]
   before, after = (
     _TOKEN.findall(re.sub(r"\d", "0", found.re.sub(CARD, side)))
     for side in sides)
-  return (*before[-1:], found["suit"].islower(), *after[:1])
+  spelling = found["suit"].islower(), len(found["suit"]) > 1, found["gap"]
+  return (spelling, *before[-1:], CARD, *after[:1])
 
 
-@functools.lru_cache(maxsize=20_000)
-def take_cards(sentence, habits):
-  """The cards in a sentence, and the sentence with CARD in their places."""
-  pattern = _SUIT_FIRST if habits.suit_first else _RANK_FIRST
-  sentence = _CARD_NUMBER.sub("card", sentence)
+def _card(found):
+  """The card that a pattern has matched."""
+  return Card(RANKS[found["rank"].lower()], SUITS[found["suit"].lower()])
+
+
+def take_cards(line, habits):
+  """The cards in a line, and the line with CARD in their places."""
   cards = []
 
   def take(found):
-    """Note a card, unless it is a word."""
-    if _is_prose(found, pattern, habits):
-      return found[0]
-    cards.append(Card(RANKS[found["rank"].lower()],
-                      SUITS[found["suit"].lower()]))
+    """Note a card, unless it is a word in a place where no card has been."""
+    if _ALSO_A_WORD.fullmatch(found[0]) and _slot(found) not in habits.slots:
+      # No sentence has `AS` among small letters, nor `Ah` after a word.
+      shouts = found[0].isupper() and not line.isupper()
+      named = found[0].istitle() and re.search(r"\w\W*$(?<![.!?] )",
+                                               found.string[:found.start()])
+      if len(found[0]) > 2 or habits.eager + bool(shouts or named) < 2:
+        return found[0]
+    cards.append(_card(found))
     return f" {CARD} "
 
-  rest = pattern.sub(take, sentence)
+  pattern = _SUIT_FIRST if habits.suit_first else _RANK_FIRST
+  rest = pattern.sub(take, _CARD_NUMBER.sub("card", line))
   return tuple(cards), rest
 
 
-def _is_prose(found, pattern, habits):
-  """Whether this is English, as in `counts as 11`, `Ah, well` or `a heart`."""
-  word, sentence = found[0], found.string
-  if re.fullmatch("(a|one) (spade|club|heart|diamond)", word, re.I):
-    return True
-  if word.lower() not in _ENGLISH:
-    return False
-  if (slot := _slot(found)) in habits.card_slots | habits.word_slots:
-    return slot in habits.word_slots
-  if word.islower() and not habits.lower_case:
-    return True
-  opens = not re.search(r"[\w♠♣♥♦]", sentence[:found.start()])
-  if word.isupper() and not sentence.isupper():
-    return False
-  if not opens and (word.istitle() or word.lower() in ("ah", "ad")):
-    return False
-  following = _NEXT_WORD.match(sentence, found.end())
-  if following is None:
-    return opens and sentence.endswith(("!", "..")) and word.lower() == "ah"
-  if following[1].lower() in _AFTER_A_CARD:
-    return False
-  return not pattern.match(sentence, following.start(1))
+def cards_in(text):
+  """All that might be a card, before anything is known of the program."""
+  ways = ((_RANK_FIRST, Habits()), (_SUIT_FIRST, Habits(suit_first=True)))
+  return max(([_card(found) for found in pattern.finditer(plain(text, habits))
+               if found[0] != "as"] for pattern, habits in ways), key=len)

@@ -7,20 +7,28 @@ rewards on chosen hands.
 import time
 
 import pytest
-from reading import Reader, answer
 
+from checks.playing import find_player
+from checks.reading import Reader
 from grader import needs_review
 
 check = pytest.mark.check
-RUNS = 4
+RUNS = 8  # at most
 
 
 def play(student, seed, hit):
   """Run the program once. With no answer to `hit`, stop at the offer."""
+  answer = find_player(student).answer
   talk = student.start_dialogue(seed=seed)
   while not talk.ended and (line := answer(talk.transcript, hit)) is not None:
     talk.answer(line)
   return talk.transcript
+
+
+def read(student, transcripts):
+  """The game in each."""
+  reader = Reader(find_player(student), transcripts)
+  return [reader.read(each) for each in transcripts]
 
 
 def runs(student, hit=None):
@@ -30,28 +38,23 @@ def runs(student, hit=None):
     transcripts.append(play(student, seed, hit))
     if not any(turn.text.strip() for turn in transcripts[-1][::2]):
       pytest.fail("Your program printed nothing.")
-    yield read(transcripts)
+    yield read(student, transcripts)
 
 
-def read(transcripts):
-  """The game in each."""
-  return list(map(Reader(transcripts).read, transcripts))
-
-
-def differ(transcripts):
-  """Whether these runs show more than one hand."""
-  return len({game.hand for game in read(transcripts)}) > 1
-
-
-def insist_on_chance(student):
+def insist_on_chance(student, games):
   """A hand that is typed into the program is no sign of a later part."""
+  def differ(transcripts):
+    return len({game.hand for game in read(student, transcripts)}) > 1
+
+  if len({game.hand for game in games} - {()}) > 1:
+    return
   first = [play(student, seed, None) for seed in range(2)]
   if differ(first):
     return
   time.sleep(1)  # where the grader can't set the clock, let it move on
   if differ([*first, play(student, RUNS, None)]):
     return
-  explorer = student.explore_chance(answer)
+  explorer = student.explore_chance(find_player(student).answer)
   redrawn = [each.transcript for each in explorer.redraw(RUNS)]
   if not (explorer.has_engine or differ(redrawn)):
     pytest.fail("Your program shows the same hand on every run. Deal random "
@@ -77,16 +80,18 @@ def has_score(game):
     nearly.discard(11)  # which may be just the value of the ace
   if ranks == [1, 1]:
     nearly.add(12)
-  return bool(ranks) and not nearly.isdisjoint(game.deal.scores)
+  return bool(ranks) and any(nearly & {*line.scores} for line in game.deal)
 
 
 @check(part="score", criterion="works", after="test_shows_two_cards",
        hint="Print the score of the whole hand on a line such as `Score: 15`.")
 def test_shows_a_score(student):
   """The program shows a score."""
-  if not any(sum(map(has_score, games)) >= 2 for games in runs(student)):
-    pytest.fail("Your program printed no score that fits its two cards.")
-  insist_on_chance(student)
+  for games in runs(student):
+    if sum(map(has_score, games)) >= 2:
+      insist_on_chance(student, games)
+      return
+  pytest.fail("Your program printed no score that fits its two cards.")
 
 
 @check(part="hit", criterion="works", after="test_shows_two_cards",
@@ -96,7 +101,7 @@ def test_shows_a_third_card(student):
   """The program offers a hit, and shows a third card."""
   for games in runs(student, hit="y"):
     if any(game.drawn for game in games):
-      insist_on_chance(student)
+      insist_on_chance(student, games)
       return
   if any(game.offered for game in games):
     pytest.fail("After the answer y, your program showed no third card.")

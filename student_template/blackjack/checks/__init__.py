@@ -1,0 +1,1 @@
+"""What `grader check` runs. You need not read or change this folder."""
