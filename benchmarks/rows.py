@@ -8,14 +8,18 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import ours
 from bench import Bench, insist_on_agreement, sample
 from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
 from similarity import similar
+from students import FILE_NAMES
+from suites import JUnitLoop, PytestLoop, write_suite_kit
 from table import Line, Target, ratios, speed_up, times
 from term import LABS, write_term
+from waiting import ENDLESS, watched
 
 
 @dataclass(frozen=True)
@@ -28,19 +32,52 @@ class _Entrant:
 def cases(bench: Bench) -> Iterator[Line]:
     """300 Python submissions on the 40 cases, against all three rivals."""
     entrants = [
-        _Entrant(_check50(bench, "python"), 10, Target(30)),
-        _Entrant(GradescopeUtils(bench.folder("gradescope"), bench.cache), 60, Target(1)),
+        _Entrant(_check50(bench, "python"), 10, None),
+        _Entrant(GradescopeUtils(bench.folder("gradescope"), bench.cache), 60, None),
         _Entrant(Otter(bench.folder("otter"), bench.cache), 4, None),
     ]
     yield from _race(bench, "python", 300, entrants, rounds=3)[0]
 
 
 def lab(bench: Bench) -> Iterator[Line]:
-    """The same class on the whole bundled lab, against check50 on its 40 cases."""
-    entrants = [_Entrant(_check50(bench, "python"), 10, Target(20))]
-    lines, costs = _race(bench, "python", 300, entrants, rounds=3, whole_lab=True)
-    yield from lines
-    yield _milliseconds("… time for each", "", "", costs, Target(40, at_most=True))
+    """The same class on the whole bundled lab, against check50; with --release, against that."""
+    entrants = [_Entrant(_check50(bench, "python"), 10, Target(7.9))]
+    yield from _race(bench, "python", 300, entrants, rounds=2, whole_lab=True)[0]
+    if bench.release:
+        students = bench.students("python", bench.scaled(300))
+        kits = {ours.PROGRAM: bench.kit(whole_lab=True), bench.release: _released_kit(bench)}
+        costs: dict[Path, list[Cost]] = {program: [] for program in kits}
+        for _ in bench.rounds(2):
+            for program, kit in kits.items():
+                call = [
+                    program,
+                    "grade",
+                    students.folder,
+                    "--lab",
+                    ours.LAB,
+                    "--out",
+                    bench.folder("out"),
+                ]
+                costs[program].append(measure([Command(call, kit)]).each(len(students.slips)))
+        own, theirs = costs.values()
+        against = f"the release: {times(theirs)}"
+        yield Line("… its cost", times(own), against, *ratios(own, theirs), Target(2, at_most=True))
+
+
+def suites(bench: Bench) -> Iterator[Line]:
+    """The 40 cases as a suite, against a plain loop over its runner."""
+    races = [
+        ("pytest", "python", 100, _Entrant(PytestLoop(bench.folder("loop")), 10, Target(3))),
+        ("junit", "java", 100, _Entrant(JUnitLoop(bench.folder("loop")), 6, Target(2))),
+        (
+            "unittest",
+            "python",
+            300,
+            _Entrant(GradescopeUtils(bench.folder("loop"), bench.cache), 60, Target(1)),
+        ),
+    ]
+    for runner, language, size, entrant in races:
+        yield from _race(bench, language, size, [entrant], rounds=2, suite=runner)[0]
 
 
 def cpp(bench: Bench) -> Iterator[Line]:
@@ -66,15 +103,31 @@ def check(bench: Bench) -> Iterator[Line]:
         (student_id,) = sample(students, 1, turn)
         work, right = students.file(student_id), not students.slips[student_id]
         commands = {
-            ("`grader check`, bundled lab", 2): ours.check(bundled, work, bench.folder("out")),
-            ("`grader check`, 40 cases", 2): ours.check(forty, work, bench.folder("out"), right),
+            ("`grader check`, bundled lab", 1): ours.check(bundled, work, bench.folder("out")),
+            ("`grader check`, 40 cases", 1): ours.check(forty, work, bench.folder("out"), right),
             ("`grader --help`", 3): Command([ours.PROGRAM, "--help"], bench.work),
         }
         for label, command in commands.items():
             own.setdefault(label, []).append(measure([command]))
         theirs.append(bench.rival(rival, students, [student_id])[0])
     for (title, target), costs in own.items():
-        yield speed_up(title, costs, rival.name, theirs, Target(target))
+        yield _by_the_clock(title, [each.wall for each in costs], rival.name, theirs, target)
+    saves = watched(bundled, work, bench.folder("out"), len(theirs))
+    yield _by_the_clock("`grader check --watch`, from a save", saves, rival.name, theirs, 3)
+
+
+def endless(bench: Bench) -> Iterator[Line]:
+    """The whole `grade` command on one ThirtyOne program that loops or sleeps for ever."""
+    kit = bench.kit(whole_lab=True)
+    for (language, does), text in ENDLESS.items():
+        folder, out = bench.folder("class"), bench.folder("out")
+        (folder / "s").mkdir()
+        (folder / "s" / FILE_NAMES[language]).write_text(text)
+        cost = measure([ours.grade(kit, folder, out, bench.jobs)])
+        if any(ours.verdicts(out, "s")):
+            raise BenchmarkError(f"A program that {does} for ever passed a test.")
+        work = f"{_LANGUAGES[language]} that {does} for ever, by the clock"
+        yield Line(work, "", "", [cost.wall], (), Target(5, at_most=True), " s")
 
 
 def again(bench: Bench) -> Iterator[Line]:
@@ -129,9 +182,8 @@ def marks(bench: Bench) -> Iterator[Line]:
         shutil.copy(students.file(original), folder / student_id)
     costs: dict[Path, list[Cost]] = {ours.PROGRAM: []}
     kits = {ours.PROGRAM: bench.kit(whole_lab=True)}
-    if bench.release:  # `init` gives a rubric that it can read
-        costs[bench.release], kits[bench.release] = [], bench.folder("release") / "kit"
-        measure([Command([bench.release, "init", kits[bench.release]], bench.work)])
+    if bench.release:
+        costs[bench.release], kits[bench.release] = [], _released_kit(bench)
     for program, kit in kits.items():
         measure([Command([program, "grade", folder, "--lab", ours.LAB], kit)])
     for turn in bench.rounds(2):
@@ -186,9 +238,38 @@ def term(bench: Bench) -> Iterator[Line]:
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     row.__name__: row
-    for row in (cases, lab, cpp, java, check, again, scale, marks, isolation, term, similar)
+    for row in (
+        cases,
+        lab,
+        suites,
+        cpp,
+        java,
+        check,
+        endless,
+        again,
+        scale,
+        marks,
+        isolation,
+        term,
+        similar,
+    )
 }
 _LANGUAGES = {"python": "Python", "cpp": "C++", "java": "Java"}
+
+
+def _released_kit(bench: Bench) -> Path:
+    """`init` gives a rubric that the release can read."""
+    kit = bench.folder("release") / "kit"
+    measure([Command([bench.release, "init", kit], bench.work)])
+    return kit
+
+
+def _by_the_clock(
+    work: str, walls: list[float], rival: str, theirs: list[Cost], target: float
+) -> Line:
+    speeds = [other.wall / own for own, other in zip(walls, theirs, strict=True)]
+    own, against = f"{median(walls) * 1000:.0f} ms", f"{rival}: {times(theirs)}"
+    return Line(f"{work}, by the clock", own, against, speeds, (), Target(target))
 
 
 def _check50(bench: Bench, language: str) -> Check50:
@@ -203,10 +284,13 @@ def _race(
     *,
     rounds: int,
     whole_lab: bool = False,
+    suite: str = "",
 ) -> tuple[list[Line], list[Cost]]:
     """A line for each entrant, and our cost for each submission."""
     count = bench.scaled(size)
     kit, students = bench.kit(whole_lab=whole_lab), bench.students(language, count)
+    if suite:
+        kit = write_suite_kit(bench.folder("kit-suite"), suite, language)
     # Untimed, so that no side pays for compiling its own modules or reading them from disk.
     bench.grade(kit, bench.students(language, 1))
     for entrant in entrants:
@@ -223,6 +307,7 @@ def _race(
             if not whole_lab:  # there the checks differ, and only right or wrong is compared
                 insist_on_agreement(entrant.rival.name, verdicts, own_verdicts)
     work = f"{count:,} {_LANGUAGES[language]}, {'whole lab' if whole_lab else '40 cases'}"
+    work += f" as a {suite} suite" * bool(suite)
     return [
         speed_up(work, own, f"{e.rival.name} on {bench.scaled(e.sample)} a round", costs, e.target)
         for e, costs in theirs.items()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shutil
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -65,7 +64,7 @@ def tests_for(runner: str) -> tuple[str, str]:
     )
 
 
-def write_kit(folder: Path, runner: str, language: str) -> Path:
+def write_suite_kit(folder: Path, runner: str, language: str) -> Path:
     """The bundled lab's solution, stub and style rules, with the suite for its only tests."""
     ours.write_kit(folder, whole_lab=False)
     name, text = tests_for(runner)
@@ -122,6 +121,4 @@ class JUnitLoop(_Loop):
         jars = system_jars({}, [FIVE])
         jars += [p for name in _CONSOLE.split() for p in jars[0].parent.glob(f"{name}.jar")]
         arguments = [out, self.tests, ":".join(map(str, jars))]
-        return Command(
-            [shutil.which("sh") or "sh", "-c", _JUNIT_STEPS, "sh", *arguments], work.parent, (0, 1)
-        )
+        return Command(["sh", "-c", _JUNIT_STEPS, "sh", *arguments], work.parent, (0, 1))
