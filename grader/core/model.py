@@ -223,6 +223,11 @@ class PartScore:
     style: Fraction
     criteria: tuple[Tally, ...]
 
+    @property
+    def on_offer(self) -> bool:
+        """Extra credit that has not been reached, so that its failed checks lose nothing."""
+        return self.extra_credit and not self.reached and not self.correctness
+
 
 @dataclass(frozen=True)
 class FindingScore:

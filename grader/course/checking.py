@@ -81,5 +81,6 @@ def write_report(lab: Lab, grade: Grade, out: Path) -> Path:
 
 def is_clean(grade: Grade) -> bool:
     result = grade.score
-    all_pass = all(each.verdict == "passed" for each in result.checks)
+    offered = {part.id for part in result.parts if part.on_offer}
+    all_pass = all(c.verdict == "passed" or c.result.check.part in offered for c in result.checks)
     return result.status == "graded" and all_pass and not any(f.lost for f in result.findings)

@@ -26,7 +26,7 @@ class SumLine:
 def add_up(score: Score) -> tuple[SumLine, ...]:
     lines = [_part(score, part) for part in score.parts]
     if score.style_criteria and score.style_possible:
-        unreached = len(score.parts) > 1 and not all(part.reached for part in score.parts)
+        unreached = len(score.parts) > 1 and not all(p.reached or p.on_offer for p in score.parts)
         note = "counts for the parts reached" if unreached else ""
         details = tuple(map(_tally, score.style_criteria))
         style, possible = figure(score.style), figure(score.style_possible)
@@ -47,6 +47,8 @@ def rounding_shows(score: Score, lines: tuple[SumLine, ...]) -> bool:
 
 
 def _part(score: Score, part: PartScore) -> SumLine:
+    if part.on_offer:
+        return SumLine(part.title, "0", "0", f"extra credit, up to {figure(part.points)}")
     possible = [_decided(score, part, tally) for tally in part.criteria]
     details = []
     for tally, decided in zip(part.criteria, possible, strict=True):

@@ -10,6 +10,7 @@ from grader.kit.lab import Lab
 from grader.reports.breakdown import SumLine, points_text
 from grader.reports.diff import Diff
 from grader.reports.evidence import Evidence
+from grader.reports.extra_credit import Offer
 from grader.reports.problems import Problem
 from grader.reports.view import Comment, StyleFault, View, student_view
 
@@ -28,6 +29,7 @@ def student_text(lab: Lab, grade: Grade) -> str:
             [problem_heading(problem), *indented(problem_lines(problem))]
             for problem in view.problems
         ),
+        _headed("Extra credit", [line for offer in view.offers for line in offer_lines(offer)]),
         _headed("Style", [line for fault in view.style_faults for line in style_lines(fault)]),
         _headed("Notes", view.notes),
     ]
@@ -60,6 +62,14 @@ def problem_lines(problem: Problem, most_lines: int = 40) -> Iterator[str]:
         yield f"{plural(len(problem.alike), 'other check')} failed in the same way."
     if problem.blocked:
         yield f"{plural(len(problem.blocked), 'other check')} could not run because of this."
+
+
+def offer_lines(offer: Offer) -> Iterator[str]:
+    yield offer.text
+    if step := offer.first_step:
+        found = step.check.evidence
+        yield from _field("So far", found.message if found else "", 3)
+        yield from _field("Hint", step.check.hint, 3)
 
 
 def evidence_lines(found: Evidence, most_lines: int = 40) -> Iterator[str]:

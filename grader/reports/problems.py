@@ -32,6 +32,7 @@ class CheckView:
     evidence: Evidence | None
     id: str = ""  # this and the next are filled in for staff only
     detail: str = ""
+    on_offer: bool = False  # in extra credit that was not reached, so that nothing is lost
 
     @property
     def instead_of_evidence(self) -> str:
@@ -100,7 +101,7 @@ def reveal_level(lab: Lab, check: Check) -> Reveal:
 
 
 def view_check(
-    lab: Lab, scored: CheckScore, sources: SourceLines, *, staff: bool, figures: bool
+    lab: Lab, scored: CheckScore, sources: SourceLines, *, staff: bool, figures: bool, offered: bool
 ) -> CheckView:
     check, failure = scored.result.check, scored.result.failure
     level = "example" if staff else reveal_level(lab, check)
@@ -119,6 +120,7 @@ def view_check(
         overridden=scored.overridden,
         hint=check.hint if level != "nothing" and scored.verdict == "failed" else "",
         evidence=evidence_of(failure, sources) if failure and shown else None,
+        on_offer=offered and scored.verdict in ("failed", "blocked"),
     )
     if staff:
         return replace(view, id=check.id, detail=failure.staff_detail if failure else "")
@@ -139,12 +141,13 @@ def find_problems(
     problems = []
     for members in causes.values():
         ran = [index for index in members if views[index].verdict != "blocked"]
-        lead = min(ran or members, key=lambda index: not views[index].public)
+        lead = min(ran or members, key=lambda n: (views[n].on_offer, not views[n].public))
         others = [views[index] for index in members if index != lead]
         if (found := views[lead].evidence) and found.transcript:
             # One run with one fault: the hints of its consequences would point elsewhere.
             others = [replace(each, hint="") for each in others]
-        lost = sum((scores[n].possible - scores[n].earned for n in members), Fraction(0))
+        owed = [scores[index] for index in members if not views[index].on_offer]
+        lost = sum((each.possible - each.earned for each in owed), Fraction(0))
         problem = Problem(
             views[lead],
             tuple(each for each in others if each.verdict != "blocked"),

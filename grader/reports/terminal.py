@@ -29,6 +29,7 @@ def print_check(lab: Lab, grade: Grade, report_path: Path | None) -> None:
         list(_first_problem(view)),
         list(_other_problems(view)),
         list(_style(view)),
+        list(_offers(view)),
         [(_PLAIN, f"Note: {note}") for note in view.notes],
         list(_closing(view, report_path)),
     ]
@@ -51,7 +52,7 @@ def _paint(line: Line, colour: bool) -> str:
 
 def _opening(view: View) -> Iterator[Line]:
     if view.checks:
-        checks = plural(len(view.checks), "public check" if view.public_only else "check")
+        checks = plural(view.counted, "public check" if view.public_only else "check")
         style = _BOLD if view.problems else _GREEN
         yield style, f"{view.lab_title}: {view.passed} of {checks} passed"
     else:
@@ -91,6 +92,13 @@ def _style(view: View) -> Iterator[Line]:
             yield _PLAIN, clip(line, _MOST_COLUMNS)
     if faults[_MOST_STYLE_FAULTS:]:
         yield _PLAIN, f"  … and {len(faults) - _MOST_STYLE_FAULTS} more, in the report"
+
+
+def _offers(view: View) -> Iterator[Line]:
+    for offer in view.offers:
+        yield _BOLD, "Extra credit"
+        for line in plain.indented(plain.offer_lines(offer)):
+            yield _PLAIN, clip(line, _MOST_COLUMNS)
 
 
 def _closing(view: View, report_path: Path | None) -> Iterator[Line]:

@@ -10,7 +10,8 @@ from grader.core.model import FindingScore, Grade, Mark, Score, Source, Status, 
 from grader.core.registry import language_packages
 from grader.kit.lab import Lab
 from grader.languages import language
-from grader.reports.breakdown import SumLine, add_up, points_text, rounding_shows, signed
+from grader.reports.breakdown import SumLine, add_up, rounding_shows, signed
+from grader.reports.extra_credit import Offer, decided_so_far, offers_of, undecided_text
 from grader.reports.mended import beside
 from grader.reports.problems import CheckView, Problem, find_problems, view_check
 
@@ -93,6 +94,7 @@ class View:
     rounded: bool
     checks: tuple[CheckView, ...]
     problems: tuple[Problem, ...]  # the first is the one to fix first
+    offers: tuple[Offer, ...]
     style_faults: tuple[StyleFault, ...]  # costliest first
     comments: tuple[Comment, ...]
     notes: tuple[str, ...]
@@ -101,6 +103,11 @@ class View:
     @property
     def label(self) -> str:
         return STATUSES[self.category]
+
+    @property
+    def counted(self) -> int:
+        """How many checks there are to pass, leaving out extra credit that is only on offer."""
+        return sum(not check.on_offer for check in self.checks)
 
     @property
     def passed(self) -> int:
@@ -155,9 +162,15 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
     figures = score.total is not None or (staff and has_provisional(grade))
     sources = {source.name: source.text.split("\n") for source in outcome.sources}
     scores = score.checks if outcome.attempted else ()
-    checks = tuple(view_check(lab, each, sources, staff=staff, figures=figures) for each in scores)
+    offered = {part.id for part in score.parts if part.on_offer}
+    checks = tuple(
+        view_check(
+            lab, c, sources, staff=staff, figures=figures, offered=c.result.check.part in offered
+        )
+        for c in scores
+    )
+    problems = find_problems(lab, scores, checks, figures=figures)
     sum_lines = add_up(score) if figures and (scores or score.provisional) else ()
-    decided = score.correctness_possible - score.undecided + score.style_possible
     category = category_of(score)
     review = outcome.review if category == "needs-review" else ""
     return View(
@@ -170,14 +183,15 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         category=category,
         explanation=f"{_EXPLANATIONS[category]} {review}".strip(),
         total=figure(score.provisional) if figures else "",
-        out_of=figure(decided if score.public_only and scores else score.out_of),
+        out_of=figure(decided_so_far(score) if score.public_only and scores else score.out_of),
         public_only=score.public_only,
         undecided=figure(score.undecided) if score.undecided and scores else "",
-        undecided_text=_undecided_text(score) if score.undecided and scores else "",
+        undecided_text=undecided_text(score) if score.undecided and scores else "",
         sum_lines=sum_lines,
         rounded=rounding_shows(score, sum_lines),
         checks=checks,
-        problems=find_problems(lab, scores, checks, figures=figures),
+        problems=tuple(each for each in problems if not each.check.on_offer),
+        offers=offers_of(score, problems) if scores else (),
         style_faults=_style_faults(score, outcome.sources, figures) if outcome.attempted else (),
         comments=() if score.public_only else tuple(_comments(grade)),
         notes=_notes(grade, figures),
@@ -188,17 +202,6 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
 def _language_title(language_id: str) -> str:
     """A stored run may be in no language, or in one that is no longer registered."""
     return language(language_id).title if language_id in language_packages() else language_id
-
-
-def _undecided_text(score: Score) -> str:
-    by_hand = any(tally.by_hand for part in score.parts for tally in part.criteria)
-    deciders = "Hidden tests and staff" if by_hand else "Hidden tests"
-    text = f"{deciders} decide another {points_text(figure(score.undecided))}."
-    whole = sum(part.points for part in score.parts)
-    style_to_come = whole - score.correctness_possible - score.style_possible
-    if style_to_come and len(score.parts) > 1:
-        text += f" Reaching the other parts adds up to {figure(style_to_come)} more for style."
-    return text
 
 
 def _style_faults(score: Score, sources: Sequence[Source], figures: bool) -> tuple[StyleFault, ...]:

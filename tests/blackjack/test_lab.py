@@ -164,6 +164,27 @@ def test_seeding_for_each_card_is_named_once_and_costs_a_full_mark(blackjack, sh
     assert marked.total < 10
 
 
+def test_part_three_is_offered_and_the_points_add_up(blackjack, shared_grader, tmp_path):
+    code = (SAMPLES / "partial/parts_one_and_two.py").read_bytes()
+    outcome, who = shared_grader.grade(blackjack, {"blackjack.py": code}), Submission("student")
+    final, early = (
+        student_view(blackjack, Grade(who, outcome, score(blackjack, who, outcome, public_only=p)))
+        for p in (False, True)
+    )
+    assert (final.total, final.out_of, final.problems) == ("10", "10", ())
+    assert [each.text for each in final.offers] == [
+        "“Part III: the hit” is optional, and can add up to 2 points."
+    ]
+    hidden = Fraction(early.undecided_text.split()[4])
+    assert Fraction(early.out_of) + hidden == 10
+    assert early.undecided_text.endswith("That makes 10, plus 2 of extra credit.")
+    (tmp_path / "blackjack.py").write_bytes(code)
+    done = support.grader("check", "--rubric", support.RUBRIC, cwd=tmp_path)
+    assert done.returncode == 0
+    assert "Extra credit" in done.stdout
+    assert "Fix this first" not in done.stdout
+
+
 def test_the_goal_is_not_taken_for_the_score(mark):
     wrong = '"Score:", min(score(cards), 20), "(get close to 21)"'
     _, failures = mark(PYTHON, ('"Score:", score(cards)', wrong))

@@ -47,7 +47,7 @@ def test_parts_say_whether_they_are_extra_credit_and_were_reached(make):
     lab = make.lab(parts=TWO_PARTS)
     grade = make.grade(lab, make.result("a"), make.result("b", Failure("wrong", "No."), part="hit"))
     text = words(student_page(lab, grade))
-    assert "Hit correctness, extra credit, not reached 0 / 1.4" in text
+    assert "Hit extra credit, up to 2" in text
     assert "Total 8 / 8" in text
 
 
@@ -55,7 +55,7 @@ def test_a_public_only_score_accounts_for_every_point_of_every_part(make):
     lab = make.lab(parts=TWO_PARTS)
     view = student_view(lab, make.grade(lab, make.result("a", public=True), public_only=True))
     assert (view.out_of, view.undecided) == ("3.52", "5.88")
-    assert "up to 0.6 more for style" in view.undecided_text
+    assert view.undecided_text.endswith("4.48 points. That makes 8, plus 2 of extra credit.")
 
 
 def test_a_score_set_by_staff_or_stopped_at_zero_still_adds_up(make, lab):
