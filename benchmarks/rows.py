@@ -12,6 +12,7 @@ from statistics import median
 
 import ours
 from bench import Bench, insist_on_agreement, sample
+from blackjack import blackjack
 from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
 from similarity import similar
@@ -244,6 +245,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         suites,
         cpp,
         java,
+        blackjack,
         check,
         endless,
         again,

@@ -125,12 +125,13 @@ def talk_of_busts(table):
 
 
 def announces(table, deal, word):
-  """A reward may also come only to one who stands."""
+  """A reward that waits for the end must reach a player who stands."""
   talk = talk_of(table, word)
-  if talk.made_to(deal):
-    return True
-  return deal.game.offered and talk.made_to(
-    table.replay(deal, table.player.stand))
+  before_the_offer = deal._replace(game=deal.game._replace(
+    said=(deal.game.said[0], ())))
+  if talk.made_to(before_the_offer) or not deal.game.offered:
+    return talk.made_to(deal)
+  return talk.made_to(table.replay(deal, table.player.stand))
 
 
 def rewards(table, word, hand):

@@ -8,7 +8,7 @@ is about.
 import pytest
 
 import rules
-from checks.playing import REWARDS
+from checks.playing import REWARDS, is_offer
 from checks.reading import cards_of
 from dealing import FIRST_LOOK, PROOF, some_of, tied
 from judging import (announces, hits_of, insist_on, judge_scores, looks_hit,
@@ -22,6 +22,7 @@ DEALS = "test_deals_two_cards"
 VARIES = "test_deal_varies"
 DRAWS = "test_hand_is_drawn"
 HITS = "test_third_card"
+REFUSALS = 4  # a program may ask "Are you sure?", but not this often
 
 
 @pytest.fixture(scope="module")
@@ -209,13 +210,23 @@ def test_third_card(table):
 
 
 @check(part="hit", criterion="works", after=HITS, hint="Compare the answer "
-       "with ==, and deal only if it is y.")
+       "with ==. Deal only if it is y, and let the game end if it is n.")
 def test_no_card_on_no(table):
   """On n, no card is dealt."""
-  for deal in table.hits[:2]:
+  hits = sorted(table.hits[:FIRST_LOOK], key=lambda deal: score(deal.hand))
+  for deal in dict.fromkeys([table.hits[0], hits[0], hits[-1]]):
     stood = table.replay(deal, table.player.stand)
     assert not stood.game.drawn, (
       f"{stood}, your program dealt {stood.game.drawn[0]} after the answer n.")
+    turns = stood.play.transcript[2 * len(table.player.opening):]
+    if len(turns) > 2 * REFUSALS and all(
+        is_offer(turn.text) for turn in turns[-2 * REFUSALS - 1::2]):
+      pytest.fail(f"{stood}, your program kept offering a hit after the "
+                  "answer n.")
+    right, last = score(deal.hand), table.scores[1].last_word(stood)
+    if stood.hand and last != right and right in table.scores[0].given(deal):
+      pytest.fail(f"{stood}, your program gave the score as {last} after the "
+                  f"answer n. It should stay {right}.")
 
 
 @check(part="hit", criterion="works", after=HITS, hint="After the third "

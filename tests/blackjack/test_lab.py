@@ -185,6 +185,25 @@ def test_part_three_is_offered_and_the_points_add_up(blackjack, shared_grader, t
     assert "Fix this first" not in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            ('if input("Hit? (y/n) ") == "y"', 'if any(input("Hit? ") == "y" for _ in range(99))'),
+            "kept offering",
+        ),
+        (
+            ('you!")', 'you!")\n  else:\n    print("Score:", score([*cards, deal()]))'),
+            "It should stay",
+        ),
+    ],
+)
+def test_no_means_no(mark, change, message):
+    _, failures = mark(PYTHON, change)
+    assert list(failures) == ["test_no_card_on_no"]
+    assert message in failures["test_no_card_on_no"].message
+
+
 def test_the_goal_is_not_taken_for_the_score(mark):
     wrong = '"Score:", min(score(cards), 20), "(get close to 21)"'
     _, failures = mark(PYTHON, ('"Score:", score(cards)', wrong))

@@ -41,6 +41,13 @@ def runs(student, hit=None):
     yield read(student, transcripts)
 
 
+def insist_on_hands(games):
+  """Nothing can be said of a program whose cards mostly can't be read."""
+  unread = [game for game in games if not game.hand]
+  if len(unread) > len(games) / 2:
+    needs_review(f"The grader {unread[-1].cards_found()}.")
+
+
 def insist_on_chance(student, games):
   """A hand that is typed into the program is no sign of a later part."""
   def differ(transcripts):
@@ -68,7 +75,7 @@ def test_shows_two_cards(student):
   for games in runs(student):
     if any(game.hand for game in games):
       return
-  needs_review(f"The grader {games[-1].cards_found()}.")
+  insist_on_hands(games)
 
 
 def has_score(game):
@@ -91,6 +98,7 @@ def test_shows_a_score(student):
     if sum(map(has_score, games)) >= 2:
       insist_on_chance(student, games)
       return
+  insist_on_hands(games)
   pytest.fail("Your program printed no score that fits its two cards.")
 
 
@@ -100,9 +108,10 @@ def test_shows_a_score(student):
 def test_shows_a_third_card(student):
   """The program offers a hit, and shows a third card."""
   for games in runs(student, hit="y"):
-    if any(game.drawn for game in games):
+    if any(game.hand and game.drawn for game in games):
       insist_on_chance(student, games)
       return
+  insist_on_hands(games)
   if any(game.offered for game in games):
     pytest.fail("After the answer y, your program showed no third card.")
   pytest.fail("Your program did not offer a hit.")
