@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from grader.authoring.diagnostics import Diagnostic, fault
 from grader.authoring.handout import readme_name
-from grader.authoring.lint import python_slips, yaml_slips
+from grader.authoring.lint import lint_python, lint_yaml
 from grader.authoring.probing import Listed
 from grader.authoring.regions import stale_stubs
 from grader.authoring.solutions import in_reference, in_template, references, without_samples
@@ -61,12 +61,12 @@ def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Diagnostic]:
                 yield fault(f"rubric.yaml: the suite `{suite}` has no test `{pattern}`. {advice}")
 
 
-def audit_slips(lab: Lab) -> Iterator[Diagnostic]:
+def lint_tests(lab: Lab) -> Iterator[Diagnostic]:
     texts = _test_files(lab, ".py")
     for path, tree in _trees(texts):
-        yield from python_slips(path, tree, texts)
+        yield from lint_python(path, tree, texts)
     for path, text in _test_files(lab, ".yaml", ".yml").items():
-        yield from yaml_slips(path, text)
+        yield from lint_yaml(path, text)
 
 
 def audit_comparing(lab: Lab) -> Iterator[Diagnostic]:

@@ -30,9 +30,9 @@ def fault(text: str, detail: str = "") -> Diagnostic:
     return Diagnostic("FAULT", text, detail)
 
 
-def or_ok(remarks: Iterable[Diagnostic], praise: str) -> Iterator[Diagnostic]:
-    """The first few remarks, and `praise` if none of them is a fault."""
-    found = list(dict.fromkeys(remarks))
+def or_ok(diagnostics: Iterable[Diagnostic], praise: str) -> Iterator[Diagnostic]:
+    """The first few diagnostics, and `praise` if none of them is a fault."""
+    found = list(dict.fromkeys(diagnostics))
     faults = [each for each in found if each.level == "FAULT"]
     if not faults:
         yield Diagnostic("ok", praise)

@@ -1,4 +1,4 @@
-"""Slips in a lab's tests that no run shows, because the test never runs or always holds."""
+"""Mistakes in a lab's tests that no run shows, because the test never runs or always holds."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _KEY_OF_A_CASE = re.compile(r"^[ {-]{1,40}(?:call|steps|input|returns):", re.MUL
 _Definition = ast.FunctionDef | ast.ClassDef
 
 
-def python_slips(path: str, tree: ast.Module, texts: Mapping[str, str]) -> Iterator[Diagnostic]:
+def lint_python(path: str, tree: ast.Module, texts: Mapping[str, str]) -> Iterator[Diagnostic]:
     """`texts` are all of the lab's files of tests, any of which may import this one."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
@@ -33,7 +33,7 @@ def python_slips(path: str, tree: ast.Module, texts: Mapping[str, str]) -> Itera
         yield fault(f"{path}: its tests are never run. Name the file test_*.py.")
 
 
-def yaml_slips(path: str, text: str) -> Iterator[Diagnostic]:
+def lint_yaml(path: str, text: str) -> Iterator[Diagnostic]:
     if not is_case_file(path) and _KEY_OF_A_CASE.search(text):
         yield Diagnostic(
             "note", f"{path} is not read as cases. If it should be, name it cases*.yaml."

@@ -58,7 +58,7 @@ class ReferenceRuns:
         return {name for name, trials in self._trials.items() if any(t.consulted for t in trials)}
 
     def failures(self, tests: dict[str, Listed]) -> Iterator[Diagnostic]:
-        """The checks that it fails every time. Those with one cause share a remark."""
+        """The checks that it fails every time. Those with one cause share a diagnostic."""
         outcome, path = self.outcome, self._path
         if outcome.error or outcome.review:
             yield fault(f"{path} could not be graded. {outcome.error or outcome.review}")

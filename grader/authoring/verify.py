@@ -39,11 +39,11 @@ def labs_to_verify(kit: Kit, given: str | None, language: str | None) -> list[st
 
 
 def verify(lab: Lab, workers: Workers, language: str | None, mutate: bool) -> Iterator[Diagnostic]:
-    """Remarks as they are found. With a `language`, programs in the others are not tried."""
+    """Diagnostics as they are found. With a `language`, programs in the others are not tried."""
     languages = [language] if language else list(lab.languages)
     try:
         yield from audits.audit_files(lab)
-        yield from audits.audit_slips(lab)
+        yield from audits.lint_tests(lab)
         yield from audit_style(lab)
         yield from or_ok(map(fault, find_leaks(lab)), "Nothing hidden lies in the template.")
         yield from _Verification(lab, workers, languages).run(mutate)

@@ -43,12 +43,13 @@ TESTS = """
     from pathlib import Path
 
     FOLDER = Path({folder!r})
+    DASK_WORKER = os.getppid()  # now, as each submission runs in a fork
 
 
     def note(event, name):
       if name:  # the reference has none
         with open(FOLDER / "log", "a") as log:
-          log.write(f"{{event}} {{name}} {{os.getppid()}}\\n")
+          log.write(f"{{event}} {{name}} {{DASK_WORKER}}\\n")
 
 
     def test_double(student):
@@ -56,7 +57,7 @@ TESTS = """
       note("began", name)
       try:
         if (FOLDER / f"kill-on-{{name}}").exists():
-          os.kill(os.getppid(), signal.SIGKILL)
+          os.kill(DASK_WORKER, signal.SIGKILL)
           time.sleep(30)
         for _ in range(1200):
           if (FOLDER / f"hold-{{name}}").exists():

@@ -48,8 +48,8 @@ def run(args: argparse.Namespace) -> int:
                 print(printable(f"Wrote {path}."))
             lab = kit.lab(lab_id)
             print(lab_id, flush=True)
-            for remark in verify(lab, Workers(main, other), args.language, args.mutate):
-                print(remark, flush=True)
-                faults += remark.level == "FAULT"
+            for diagnostic in verify(lab, Workers(main, other), args.language, args.mutate):
+                print(diagnostic, flush=True)
+                faults += diagnostic.level == "FAULT"
     print(f"\n{plural(faults, 'fault')} to mend." if faults else "\nNo faults.")
     return 1 if faults else 0
