@@ -7,6 +7,8 @@ import random
 import re
 import subprocess
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import ours
@@ -16,8 +18,13 @@ from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from students import FILE_NAMES, students
 from table import Line, Target, ratios, speed_up, times
 
+from grader.core.disk import digest
+from grader.core.model import Source, Submission
+from grader.course.store import Gradebook, NewRun
+
 LINES = 100
 _COPY_EVERY = 50
+_GRADED = 20
 _DOLOS = "@dodona/dolos-lib@3.5.1"
 # The library behind Dolos's command, with its defaults. It draws no pages.
 _DOLOS_SCRIPT = """\
@@ -85,10 +92,22 @@ def _filled(draw: random.Random, pattern: str, names: list[str]) -> str:
 
 
 def _graded(bench: Bench, kit: Path, count: int) -> Path:
-    """Not timed: the work is in the gradebook by the time that anyone compares it."""
+    """Grading is not what is timed, so a few are graded and the rest borrow their outcomes."""
     folder = bench.folder(f"similar-{count}")
     write_class(folder / "class", count, bench.seed)
-    measure([ours.grade(kit, folder / "class", folder / "grades", bench.jobs)])
+    write_class(folder / "few", min(count, _GRADED), bench.seed)
+    measure([ours.grade(kit, folder / "few", folder / "grades", bench.jobs)])
+    measure([Command([ours.PROGRAM, "similar", "--out", folder / "grades"], kit)])
+    with Gradebook(folder / "grades") as book, book.transaction():
+        runs = [book.runs.get(each.run) for each in book.students.entries(ours.LAB) if each.run]
+        for path, run in zip(sorted(folder.glob("class/*/*"))[len(runs) :], cycle(runs)):
+            files = {path.name: path.read_bytes()}
+            outcome = replace(run.outcome(), sources=(Source(path.name, path.read_text()),))
+            attempt = book.students.add_attempt(
+                ours.LAB, Submission(path.parent.name, files=files), "benchmark"
+            )
+            new = NewRun(digest(files), digest(files), run.tests, outcome)
+            book.runs.attach([attempt], book.runs.add(ours.LAB, new))
     return folder
 
 

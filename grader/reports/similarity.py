@@ -159,9 +159,7 @@ def _listings(
             source.name,
             [
                 (Markup(line), numbers.get((file, row), 0), starts.get((file, row), []))
-                for row, line in enumerate(
-                    highlight(source.name.partition(", ")[0], source.text.removesuffix("\n"))
-                )
+                for row, line in enumerate(highlight(source.name, source.text.removesuffix("\n")))
             ],
         )
         for file, source in enumerate(sources)

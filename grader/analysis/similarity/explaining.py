@@ -67,7 +67,7 @@ class Explainer:
             if x != y and count > 1 and " " not in x + y  # a space marks a name that we made up
         ]
         if renamed:
-            yield f"Names differ in step: {_listed(renamed)}."
+            yield f"The matching code has other names: {_listed(renamed)}."
         order = [passage[0][1] for passage in passages]
         if order != sorted(order):
             yield "The matching passages come in another order."

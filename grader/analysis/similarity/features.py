@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import filterfalse
+from typing import NamedTuple
 
 from grader.analysis.shapes import NAME, STRING, Tokens
 from grader.analysis.similarity.dead_code import alive, target
@@ -15,6 +17,8 @@ from grader.analysis.syntax import Syntax
 from grader.core.model import Source
 
 WORD = re.compile(r"[^\W\d_]{2,}")
+_DEFINING = frozenset("class def fn fun func function sub".split())  # keywords before a new name
+_MASKED = NAME + STRING
 _MOST_REPEATS = 4  # of one feature that count
 _RUN = 5  # tokens
 _PHRASE = 3  # words
@@ -33,8 +37,7 @@ class Kind(IntEnum):
     ANSWERS = 7  # wrong ones
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """A statement of the student's own."""
 
     file: int
@@ -102,11 +105,11 @@ def profile(
     for kind in Kind:
         known = set(given.features[kind]) if given else set()
         most = _MOST_REPEATS if kind in (Kind.LOGIC, Kind.ORDER) else 1
-        counts = Counter(found.features[kind])
-        found.features[kind] = [each for each in counts if each not in known] + [
+        counts = Counter(filterfalse(known.__contains__, found.features[kind]))
+        found.features[kind] = list(counts) + [
             hash((each, repeat))
             for each, count in counts.items()
-            if count > 1 and each not in known
+            if count > 1
             for repeat in range(1, min(count, most))
         ]
     return found
@@ -123,7 +126,7 @@ def string_parts(token: str) -> list[object]:
 
 
 def _runs(tokens: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:
-    return zip(*(tokens[start:] for start in range(length)), strict=False)
+    return zip(*[tokens[start:] for start in range(length)], strict=False)
 
 
 def _library_names(readings: Sequence[Reading]) -> set[str]:
@@ -132,15 +135,15 @@ def _library_names(readings: Sequence[Reading]) -> set[str]:
     for reading in readings:
         others |= reading.functions
         for before, token, after in _runs(["", *(each[2] for each in reading.written), ""], 3):
-            if after == "(" and before != "class":
+            if after == "(" and before not in _DEFINING:
                 called.add(token)
-            elif after == "=" or before == "class":
+            elif after == "=" or before in _DEFINING:
                 others.add(token)
     return {each for each in called - others if each[:1] == NAME}
 
 
 def _masked(tokens: Tokens, library: set[str]) -> Tokens:
-    return [t[0] if t[0] in (NAME, STRING) and t not in library else t for t in tokens]
+    return [t[0] if t[0] in _MASKED and t not in library else t for t in tokens]
 
 
 def _logic(

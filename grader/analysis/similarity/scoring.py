@@ -18,7 +18,7 @@ MOST_HOLDERS = 400  # what more programs have counts for nothing, which keeps th
 _UNIT = 256  # weights are whole numbers, so that their sums are the same in any order
 _LEAN = 0.9  # towards the smaller of two programs, so that padding a copy does not hide it
 _FEWEST_TOKENS = 40
-_LEAST_RARE_LOGIC, _LEAST_RARE_WORDS = 22, 30  # either is enough to tell by
+_LEAST_RARE_LOGIC, _LEAST_RARE_WORDS = 25, 30  # either is enough to tell by
 # Past these sizes, programs with the same text, or the same logic, did not come about twice.
 _ONE_TEXT_TOKENS, _ONE_LOGIC_TOKENS = 60, 150
 
@@ -67,11 +67,11 @@ class _Index:
         self._programs, self._rule, self._size = programs, rule, len(programs)
         features = np.concatenate(programs)
         owners = np.repeat(np.arange(self._size, dtype=np.int32), [len(e) for e in programs])
-        self._holders = owners[np.argsort(features, kind="stable")]
+        self._holders = owners[np.argsort(features)]
         self._features, self._counts = np.unique(features, return_counts=True)
         self._starts = np.cumsum(self._counts) - self._counts
         others = np.maximum(np.add.reduceat(votes[self._holders], self._starts) - 1, 1)
-        crowd = min(self._size + rule.unseen, MOST_HOLDERS)
+        crowd = self._size + rule.unseen
         rarity = (1 - np.log(others) / np.log(crowd)) * (self._counts <= MOST_HOLDERS)
         self._weights = np.rint(_UNIT * rarity**rule.steepness)
         self.totals = self._summed(self._holders, np.repeat(self._weights, self._counts))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -67,7 +68,7 @@ class _TreeReader:
         assert code.syntax.shapes
         self._code, self._shapes = code, code.syntax.shapes
         self._strings = frozenset(code.syntax.strings)
-        self._docstrings = {each.id for each in code.syntax.docstrings(code)}
+        self._special = self._strings | COMMENTS
         self._written: dict[int, tuple[int, int, str]] = {}
         self._reading = Reading(parsed=not code.root.has_error)
         self._depth = 0
@@ -80,7 +81,7 @@ class _TreeReader:
     def _statement(self, node: Node, parent: Statement | None) -> None:
         kind, shapes = node.type, self._shapes
         self._descend()
-        if kind in COMMENTS or node.id in self._docstrings:
+        if kind in COMMENTS or self._is_lone_string(node):
             self._comment(node)
         elif kind in shapes.loops:
             self._loop(node, parent)
@@ -93,6 +94,12 @@ class _TreeReader:
         elif kind not in shapes.ignored:
             self._add(self._tokens(node), node, parent)
         self._depth -= 1
+
+    def _is_lone_string(self, node: Node) -> bool:
+        """Such as a docstring."""
+        children = node.children
+        is_statement = len(children) == 1 and node.type.endswith(self._shapes.statement_endings)
+        return is_statement and children[0].type in self._strings
 
     def _descend(self) -> None:
         self._depth += 1
@@ -179,22 +186,22 @@ class _TreeReader:
         if node is None:
             return []
         kind, shapes = node.type, self._shapes
-        if kind in COMMENTS:
+        if kind in self._special:
+            if kind in self._strings:
+                return self._string(node)
             self._comment(node)
             return []
-        if kind in self._strings:
-            return self._string(node)
-        children = node.children
-        if not children:
-            start = node.start_byte
-            text = self._code.data[start : node.end_byte].decode(errors="replace").strip()
-            if not text:
+        if not node.child_count:
+            start, end = node.byte_range
+            token = self._code.data[start:end].decode("utf-8", "replace").strip()
+            if not token:
                 return []
-            token = NAME + text if kind in shapes.names else text
+            if kind in shapes.names:
+                token = NAME + token
             self._written[start] = start, node.start_point[0], token
             return [shapes.spellings.get(token, token)]
         self._descend()
-        pieces = [self._tokens(child) for child in children]
+        pieces = list(map(self._tokens, node.children))
         self._depth -= 1
         if len(pieces) == 3:
             left, middle, right = pieces
@@ -205,7 +212,7 @@ class _TreeReader:
                     return [*right, _MIRRORED[middle[0]], *left]
                 if middle[0] in _COMMUTING and _order(right) < _order(left):
                     return right + middle + left
-        return [token for piece in pieces for token in piece]
+        return list(chain.from_iterable(pieces))
 
     def _string(self, node: Node) -> Tokens:
         inner = [each for each in parts(node) if each.type == self._shapes.interpolation]

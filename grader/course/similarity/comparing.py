@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from grader.analysis.similarity.explaining import Explainer
@@ -94,9 +95,10 @@ class _Pool:
     """The programs in one language, by their places among all parties."""
 
     def __init__(self, lab: Lab, language_id: str, members: dict[int, Program]) -> None:
-        self.language, self._members = language_id, members
+        self.language = language_id
         self._syntax = language(language_id).syntax
         self._given = profile(self._syntax, programs.handed_out(lab, language_id))
+        self._profile_at = lru_cache(50)(lambda place: self._profile(members[place]))
         self.unparsed: list[str] = []
         words: Counter[str] = Counter()
         packed = []
@@ -126,7 +128,7 @@ class _Pool:
         ]
 
     def evidence(self, pair: Pair) -> Evidence:
-        a, b = (self._profile(self._members[place]) for place in pair[:2])
+        a, b = map(self._profile_at, pair[:2])
         found = passages(a.steps, b.steps)
         rows = tuple(
             (_rows(a, [x for x, _ in each]), _rows(b, [y for _, y in each])) for each in found

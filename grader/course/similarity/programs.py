@@ -57,7 +57,7 @@ def of_reference(lab: Lab, taken: Mapping[str, str]) -> Iterator[Program]:
     for language_id in lab.languages:
         if work := reference_work(lab, language_id):
             name = f"{REFERENCE}/solution" if REFERENCE in taken else REFERENCE
-            party = Party((name,), "The reference solution", outside=True)
+            party = Party((name,), "Reference solution", outside=True)
             yield Program(party, REFERENCE, language_id, _as_shown(language_id, work.sources))
 
 

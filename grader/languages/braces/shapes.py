@@ -52,7 +52,7 @@ SHAPES = Shapes(
     brackets=frozenset({"parenthesized_expression", "condition_clause"}),
     binaries=frozenset({"binary_expression"}),
     sequences=frozenset({"comma_expression", "expression_statement"}),
-    spellings={"nullptr": "NULL", "and": "&&", "or": "||", "not": "!"},
+    spellings={"struct": "class", "nullptr": "NULL", "and": "&&", "or": "||", "not": "!"},
     loops={
         **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _with_condition),
         **dict.fromkeys(("enhanced_for_statement", "for_range_loop"), _over_elements),
