@@ -32,8 +32,8 @@ _SHUFFLE = """\
   dealt = {deck[next] % 13 + 1, "schd"[deck[next] / 13]};
   next++;
 """
-# The last two can't be steered, so their rare hands take thousands of plays.
-_DEALS = [_DRAW] * 7 + [_ONE_OF_52, _TWISTER, _SHUFFLE]
+# One in ten can't be steered, so that its rare hands take thousands of plays.
+_DEALS = [*[_DRAW] * 8, _ONE_OF_52, _TWISTER, *[_DRAW] * 8, _ONE_OF_52, _SHUFFLE]
 _HEADERS = [[], ["string"], ["string"], ["string", "vector"], ["iomanip", "string"]]
 _SLIPS = [
     ("if (total > LIMIT)", "if (total >= LIMIT)"),

@@ -5,15 +5,22 @@ with ordinary hands, and "So close to the jackpot" because it does not come with
 the jackpot's own.
 """
 
+import functools
 import re
 from collections import Counter, defaultdict
 
 from checks.playing import REWARDS
 from checks.reading import USUALLY
-from rules import LIMIT, reward, score
+from rules import LIMIT, reward
 
 _TALK = {word: re.compile(word.replace(" ", " ?")) for word in REWARDS}
 _TALK["bust"] = re.compile(r"\bbust|\bbroke\b")
+
+
+@functools.lru_cache(maxsize=20_000)
+def _words_in(shape):
+  """Those of interest."""
+  return {word for word, talk in _TALK.items() if talk.search(shape)}
 
 
 def _talk(deal, word):
@@ -21,13 +28,13 @@ def _talk(deal, word):
   before, after = deal.game.said
   if word == "bust":
     before = ()
-  elif score(deal.cards) > LIMIT:
+  elif deal.scores[1] > LIMIT:
     after = ()  # any word may be used to tease
-  seen, found = Counter(), {}
+  seen, found = [], {}
   for line in before + after:
-    if _TALK[word].search(line.shape):
-      seen[line.shape] += 1
-      found[line.shape, seen[line.shape]] = line.text
+    if word in _words_in(line.shape):
+      seen.append(line.shape)
+      found[line.shape, seen.count(line.shape)] = line.text
   return found
 
 
@@ -43,7 +50,7 @@ class Announcements:
       key for talk in self._others.values() for key in talk)
     earned = Counter(key for talk in talks for key in talk)
     ordinary = [talk for deal, talk in self._others.items()
-                if score(deal.cards) <= LIMIT] or [{}]
+                if deal.scores[1] <= LIMIT] or [{}]
     rarest = {min(talk, key=lambda key: heard[key]) for talk in talks if talk}
     most = max((earned[key] for key in rarest), default=0)
     self._lines = {key for key in rarest if not heard[key] or (
@@ -82,7 +89,7 @@ class Announcements:
   def doubtful(self):
     """Likewise where a few other deals share just a sentence with one."""
     sentences = {each for shape, _ in self._lines for each in _split(shape)
-                 if _TALK[self._word].search(each)}
+                 if self._word in _words_in(each)}
     found = [(deal, text) for deal, talk in self._others.items()
              for (shape, _), text in talk.items() if sentences & _split(shape)]
     return found if len(dict(found)) < len(self._others) / 2 else []

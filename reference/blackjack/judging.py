@@ -6,10 +6,11 @@ import rules
 from announcing import Announcements
 from checks.playing import REWARDS
 from dealing import FIRST_LOOK, KINDS
-from rules import ACE, KING, LIMIT, score
-from scores import right_score
+from rules import ACE, KING, LIMIT
+from table import Deal
 
 REPLAYS = 4
+_DECK = frozenset(rules.DECK)
 
 
 def ranks(cards):
@@ -19,8 +20,7 @@ def ranks(cards):
 
 def real(deals):
   """Those whose cards all exist. Other checks speak of the rest."""
-  return [deal for deal in deals
-          if all(card.rank in rules.RANKS for card in deal.cards)]
+  return [deal for deal in deals if _DECK.issuperset(deal.cards)]
 
 
 def insist_on(table, deals, wanted, name):
@@ -61,17 +61,17 @@ def judge_scores(table, deals, half):
   scores, doubts = table.scores[half], []
   for deal in deals:
     start = deal.after_hit() if half else deal
-    right, given = right_score(deal, half), scores.given(deal)
+    right, given = deal.scores[half], scores.given(deal)
     if right in given:
       if (last := scores.last_word(deal)) != right:
         doubts.append((deal.play, f"{start}, your program gave the score both "
                        f"as {right}, which is right, and then as {last}."))
       continue
     if right in scores.given(deal, labelled=False):
-      if as_a_rule(table, labelled=True):
+      if as_a_rule(table, True):
         if not given:
           continue  # as in "Bust with 25!"
-      elif as_a_rule(table, labelled=False):
+      elif as_a_rule(table, False):
         table.explorer.needs_review(
           deal.play, f"{start}, your program printed {right}, but not on a "
           "line with score, value, total, worth or points.")
@@ -87,9 +87,10 @@ def judge_scores(table, deals, half):
     table.explorer.needs_review(*doubt)
 
 
+@functools.lru_cache(maxsize=2)
 def as_a_rule(table, labelled):
   """Whether the first score is mostly there, with its word or without."""
-  right = [score(deal.hand) in table.scores[0].given(deal, labelled)
+  right = [deal.scores[0] in table.scores[0].given(deal, labelled)
            for deal in table.deals[:FIRST_LOOK]]
   return sum(right) > len(right) / 2
 
@@ -116,20 +117,19 @@ def talk_of(table, word):
 def talk_of_busts(table):
   """A wrong score is a slip of its own, so those deals are no evidence."""
   hits = real(table.hits)
-  safe = [deal for deal in hits if score(deal.cards) <= LIMIT]
-  scored = [deal for deal in safe if score(deal.cards)
+  safe = [deal for deal in hits if deal.scores[1] <= LIMIT]
+  scored = [deal for deal in safe if deal.scores[1]
             in table.scores[1].given(deal, labelled=False)
             or not table.scores[1].given(deal)]
   return Announcements(
-    "bust", [deal for deal in hits if score(deal.cards) > LIMIT], scored)
+    "bust", [deal for deal in hits if deal.scores[1] > LIMIT], scored)
 
 
 def announces(table, deal, word):
   """A reward that waits for the end must reach a player who stands."""
   talk = talk_of(table, word)
-  before_the_offer = deal._replace(game=deal.game._replace(
-    said=(deal.game.said[0], ())))
-  if talk.made_to(before_the_offer) or not deal.game.offered:
+  before_the_offer = deal.game._replace(said=(deal.game.said[0], ()))
+  if talk.made_to(Deal(deal.play, before_the_offer)) or not deal.game.offered:
     return talk.made_to(deal)
   return talk.made_to(table.replay(deal, table.player.stand))
 

@@ -20,9 +20,9 @@ _REWARDS = {order: word for word, hand in REWARD_HANDS.items()
 
 def score(cards):
   """An ace counts 11 where there is room, so two aces score 12."""
-  low = sum(min(card.rank, 10) for card in cards)
-  has_ace = any(card.rank == ACE for card in cards)
-  return low + 10 if has_ace and low + 10 <= LIMIT else low
+  ranks = [card.rank for card in cards]
+  low = sum([rank if rank < 10 else 10 for rank in ranks])
+  return low + 10 if ACE in ranks and low + 10 <= LIMIT else low
 
 
 def reward(hand):

@@ -2,14 +2,7 @@
 
 from collections import defaultdict
 
-from rules import score
-
 _ENOUGH = 8  # deals with a line of one shape, to tell what its numbers are
-
-
-def right_score(deal, half):
-  """Before the hit, for half 0, or after it."""
-  return score(deal.cards if half else deal.hand)
 
 
 def lines_of(deal, half):
@@ -26,7 +19,7 @@ class Scores:
     for deal in deals:
       for line in lines_of(deal, half):
         for at, number in enumerate(line.numbers):
-          slots[line.shape, at].append((number, right_score(deal, half)))
+          slots[line.shape, at].append((number, deal.scores[half]))
     self._fit, self._fixed = {}, set()
     for slot, pairs in slots.items():
       numbers, rights = map(set, zip(*pairs, strict=True))
@@ -47,7 +40,7 @@ class Scores:
 
   def last_word(self, deal):
     """The score as it is left: a later line may put an earlier one right."""
-    right = right_score(deal, self._half)
+    right = deal.scores[self._half]
     for line in lines_of(deal, self._half)[::-1]:
       if right in line.numbers:
         break

@@ -1,10 +1,8 @@
 """Playing one submission many times, and keeping what it did."""
 
-from typing import NamedTuple
-
 import rules
 from checks.playing import find_player
-from checks.reading import Game, Reader
+from checks.reading import Reader
 from dealing import FIRST_LOOK, Dealing
 from scores import Scores
 
@@ -14,20 +12,15 @@ SHORT_SEARCH = 3_000
 GLANCE = 500
 
 
-class Deal(NamedTuple):
-  play: object
-  game: Game
+class Deal:
+  """A play, and what was read in it."""
 
-  @property
-  def hand(self):
-    """The first two cards."""
-    return self.game.hand
-
-  @property
-  def cards(self):
-    """With the third card, if exactly one was drawn."""
-    drawn = self.game.drawn
-    return self.hand + drawn if len(drawn) == 1 else self.hand
+  def __init__(self, play, game):
+    """`cards` has the third as well, if exactly one was drawn."""
+    self.play, self.game, self.hand = play, game, game.hand
+    self.cards = game.hand + game.drawn * (len(game.drawn) == 1)
+    self.scores = rules.score(self.hand), rules.score(self.cards)  # by halves
+    self.facts = rules.facts(self.cards)
 
   def __str__(self):
     """The start of a sentence about it."""
@@ -66,10 +59,10 @@ class Table:
 
   def read(self, play):
     """A play as a Deal. Plays that look alike give the same one."""
-    if play.transcript not in self._deals:
-      self._deals[play.transcript] = Deal(
-        play, self.reader.read(play.transcript))
-    return self._deals[play.transcript]
+    texts = tuple([turn.text for turn in play.transcript])
+    if texts not in self._deals:
+      self._deals[texts] = Deal(play, self.reader.read(play.transcript))
+    return self._deals[texts]
 
   def replay(self, deal, answer=None):
     """The same deal again. A crash fails the check, and names the deal."""
@@ -97,4 +90,4 @@ class Table:
     """Look for those that the program might deal."""
     return self.explorer.seek(
       filter(self.dealing.might_show, wanted),
-      lambda play: rules.facts(self.read(play).cards), plays)
+      lambda play: self.read(play).facts, plays)

@@ -148,6 +148,8 @@ def test_the_third_card(reading, after, drawn):
         ("9♠ 6♥\nPlay again? (y/n)", "n"),
         ("9♠ 6♥\n1. Play\n2. Rules\n3. Quit\n> ", "3"),
         ("9♠ 6♥\nOnce more? 1 = sure, 0 = stop: ", "0"),
+        ("9♠ 6♥\nType y for a hit, or just press Enter to stay: ", "HIT"),
+        ("9♠ 6♥\nHit? Or press Enter to stay: ", "HIT"),
         ("9♠ 6♥\nHit any key to leave", ""),
     ],
 )

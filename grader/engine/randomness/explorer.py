@@ -21,6 +21,7 @@ from grader.sandbox.guest.plays import CRASHED, MOST_DRAWS
 
 _PROBES = 48  # plays that show whether draws may be chosen
 _BATCH = 128
+_ABSENT = object()
 _CHANGES_FOR_ONE = 80
 _MOST_MISSES = 4  # steering is given up once its misses outrun its hits by this many
 _NO_CONTROL = "This check chooses a program's random numbers, which can't be done on this system."
@@ -125,9 +126,12 @@ class Explorer:
         return search.found
 
     def _may_steer(self) -> bool:
-        """A seed that comes twice repeats its draws, and choosing them would hide that."""
+        """A seed that comes twice repeats its draws, and choosing them would hide that.
+
+        With a single draw there is nothing to combine, and seeds do as well.
+        """
         fresh = len(set(self._seeds)) == len(self._seeds)
-        return fresh and len(self._fair) >= _PROBES and 0 < self._most_drawn <= MOST_DRAWS
+        return fresh and len(self._fair) >= _PROBES and 1 < self._most_drawn <= MOST_DRAWS
 
     def _steer(self, search: _Search, last: int) -> None:
         def play(draws: Draws) -> Facts:
@@ -171,15 +175,20 @@ class _Search:
     def __init__(self, wanted: list[Facts], facts: Callable[[Play], Facts]) -> None:
         self.wanted, self._facts = wanted, facts
         self.found: list[Play | None] = [None] * len(wanted)
-        self.lacking = list(range(len(wanted)))
+        self.lacking = len(wanted)
+        # By the names of their facts and then the values, since thousands of plays may be tried.
+        self._waiting: dict[tuple[str, ...], dict[tuple[object, ...], list[int]]] = {}
+        for index, each in enumerate(wanted):
+            alike = self._waiting.setdefault(tuple(each), {})
+            alike.setdefault(tuple(each.values()), []).append(index)
 
     def look_at(self, plays: Iterable[Play]) -> Facts:
         """Keep those that are wanted, and give the facts of the last."""
         facts: Facts = {}
         for play in plays:
             facts = self._facts(play)
-            items = facts.items()
-            for index in [each for each in self.lacking if self.wanted[each].items() <= items]:
-                self.found[index] = play
-                self.lacking.remove(index)
+            for names, waiting in self._waiting.items():
+                for index in waiting.pop(tuple([facts.get(n, _ABSENT) for n in names]), ()):
+                    self.found[index] = play
+                    self.lacking -= 1
         return facts

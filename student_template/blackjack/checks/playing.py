@@ -10,11 +10,13 @@ REWARDS = ("free meal", "bad luck", "jackpot")
 MOST_TEXT = 8000
 _MOST_TRIES, _MOST_AFTER_THE_DEAL = 40, 6
 _HIT = re.compile(r"\bhit|\Wh\Wit\b|\b(?:another|third|more|extra) card", re.I)
+_YES_OR_NO = re.compile(r"\b(?<!\w')(?:y|yes|n)\b(?!'\w)", re.I)
+_PAUSE = re.compile(r"(?:press|hit|push|tap)\W+(?:the\W+)?(?:enter|return|any|"
+                    r"a key)", re.I)
 _MENU_KEY = re.compile(r"^\W*(\w) ?[-.):\]=]", re.M)
 _KEY = re.compile(r"""(?<![\w'])(?:
-  (?P<yes>y|yes)\b(?!') | (?P<no>n)\b | (?<=[(\[<])(?P<initial>\w)(?=[)\]>])
-  | ['"](?P<quoted>\w+)['"] | (?P<digit>\d)\b(?=.*[?:>)\]])
-  | (?:press|hit|push|tap)\W+(?:the\W+)?(?P<pause>enter|return|any|a\ key)
+  (?<=[(\[<])(?P<initial>\w)(?=[)\]>]) | ['"](?P<quoted>\w+)['"]
+  | (?P<digit>\d)\b(?=.*[?:>)\]])
   | (?:press|type|enter)\ (?P<word>\w+)(?=\ (?:to|for)\b))""", re.I | re.X)
 
 
@@ -23,10 +25,9 @@ def offered(said):
   """The answers that a prompt names, in its order. "" is the Enter key."""
   lines = re.findall(r".*[^\W_].*", plain(said[-MOST_TEXT:], Habits()))
   prompt = re.split(r"[.!] (?=.*\?)", "".join(lines[-1:]))[-1]
-  keys = {key.lastgroup: key for key in _KEY.finditer(prompt)}
-  if keys.keys() & {"yes", "no"}:
+  if _YES_OR_NO.search(prompt):
     return ("y", "yes", "n")
-  if "pause" in keys:
+  if _PAUSE.search(prompt):
     return ("",)
   if re.search(r"\bname\b", prompt, re.I):
     return ("Sam",)
@@ -35,9 +36,12 @@ def offered(said):
   return tuple(dict.fromkeys(menu * (len(menu) > 1) + named))
 
 
+@functools.lru_cache(maxsize=20_000)
 def is_offer(said):
   """Whether a prompt after the deal offers a hit, and is no mere pause."""
-  return bool(_HIT.search(said[-MOST_TEXT:])) and offered(said) != ("",)
+  if offered(said) == ("",):  # unless it is "Hit? Press Enter to stay"
+    said = _PAUSE.sub("", said[-MOST_TEXT:].strip().split("\n")[-1])
+  return bool(_HIT.search(said[-MOST_TEXT:]))
 
 
 class Player(NamedTuple):

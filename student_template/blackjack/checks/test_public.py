@@ -58,6 +58,7 @@ def insist_on_chance(student, games):
   first = [play(student, seed, None) for seed in range(2)]
   if differ(first):
     return
+  insist_on_hands(read(student, [*first, play(student, 2, None)]))
   time.sleep(1)  # where the grader can't set the clock, let it move on
   if differ([*first, play(student, RUNS, None)]):
     return
