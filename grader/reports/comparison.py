@@ -95,6 +95,8 @@ def verdict_on(a: Party, b: Party, decisions: Decisions) -> str:
 
 def decided_pairs(comparison: Comparison, decisions: Decisions) -> list[Pair]:
     """The pairs, flagged as staff have left them."""
+    if not decisions:
+        return comparison.pairs
     parties, flags = comparison.parties, {KEPT: True, DISMISSED: False}
     return [
         (a, b, score, flags.get(verdict_on(parties[a], parties[b], decisions), flagged))

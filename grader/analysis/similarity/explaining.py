@@ -116,11 +116,11 @@ class Explainer:
 
 
 def _tokens(program: Profile) -> set[str]:
-    return {token for reading in program.readings for _, _, token in reading.written}
+    return {token for reading in program.readings for token in reading.written}
 
 
 def _comments(program: Profile) -> set[str]:
-    texts = (text for reading in program.readings for _, text in reading.comments)
+    texts = (text for reading in program.readings for text in reading.comments)
     return {" ".join(text.strip("/*#'\" \n").split()) for text in texts if WORD.search(text)}
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import filterfalse
+from itertools import count, filterfalse
 from typing import NamedTuple
 
 from grader.analysis.shapes import NAME, STRING, Tokens
@@ -20,7 +20,6 @@ WORD = re.compile(r"[^\W\d_]{2,}")
 _DEFINING = frozenset("class def fn fun func function sub".split())  # keywords before a new name
 _MASKED = NAME + STRING
 _MOST_REPEATS = 4  # of one feature that count
-_RUN = 5  # tokens
 _PHRASE = 3  # words
 
 
@@ -28,13 +27,12 @@ class Kind(IntEnum):
     """Each is scored by itself, so that a disguise of one does not hide the others."""
 
     LOGIC = 0  # statements, their nesting and their data flow, in any order and under any names
-    ORDER = 1  # runs of tokens as written, under any names
-    VOCABULARY = 2  # numbers, types, keywords and library functions
-    NAMES = 3
-    STRINGS = 4
-    SPACING = 5
-    COMMENTS = 6
-    ANSWERS = 7  # wrong ones
+    VOCABULARY = 1  # numbers, types, keywords and library functions
+    NAMES = 2
+    STRINGS = 3
+    SPACING = 4
+    COMMENTS = 5
+    ANSWERS = 6  # wrong ones
 
 
 class Step(NamedTuple):
@@ -104,13 +102,13 @@ def profile(
     found.features[Kind.ANSWERS] += map(hash, found.answers.items())
     for kind in Kind:
         known = set(given.features[kind]) if given else set()
-        most = _MOST_REPEATS if kind in (Kind.LOGIC, Kind.ORDER) else 1
+        most = _MOST_REPEATS if kind is Kind.LOGIC else 1
         counts = Counter(filterfalse(known.__contains__, found.features[kind]))
         found.features[kind] = list(counts) + [
             hash((each, repeat))
-            for each, count in counts.items()
-            if count > 1
-            for repeat in range(1, min(count, most))
+            for each, times in counts.items()
+            if times > 1
+            for repeat in range(1, min(times, most))
         ]
     return found
 
@@ -134,7 +132,7 @@ def _library_names(readings: Sequence[Reading]) -> set[str]:
     called, others = set(), set()
     for reading in readings:
         others |= reading.functions
-        for before, token, after in _runs(["", *(each[2] for each in reading.written), ""], 3):
+        for before, token, after in _runs(["", *reading.written, ""], 3):
             if after == "(" and before not in _DEFINING:
                 called.add(token)
             elif after == "=" or before in _DEFINING:
@@ -154,8 +152,8 @@ def _logic(
     assigned: dict[str, int] = {}  # the shape of the statement that last set each variable
     for statement in statements:
         masked = _masked(statement.tokens, library)
-        names = [t for t, mask in zip(statement.tokens, masked, strict=True) if mask == NAME]
-        places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+        names = [t for t in statement.tokens if t[0] == NAME and t not in library]
+        places = dict(zip(dict.fromkeys(names), count()))
         shape = shapes[statement] = hash((*masked, *map(places.get, names)))
         if statement.is_function:
             assigned = dict.fromkeys(places, 1)
@@ -164,7 +162,8 @@ def _logic(
         origins = [assigned.get(name, 0) for name in places if not (is_fresh and name == own)]
         features = [shape, hash((parent, shape)), hash((parent, shape, *origins))]
         features += [hash((shape, place, each)) for place, each in enumerate(origins) if each]
-        features += map(hash, _runs(["", *masked, ""], 4))
+        runs = zip(["", *masked], masked, masked[1:], [*masked[2:], ""], strict=False)
+        features += map(hash, runs)
         if own:
             assigned[own] = shape
         yield statement, shape, names, features
@@ -173,13 +172,12 @@ def _logic(
 def _as_written(
     reading: Reading, text: str, library: set[str]
 ) -> Iterator[tuple[Kind, Iterable[object]]]:
-    written = [token for _, _, token in reading.written]
-    masked, distinct = _masked(written, library), set(written)
-    yield Kind.ORDER, _runs(masked, _RUN)
-    yield Kind.VOCABULARY, set(masked)
+    distinct = set(reading.written)
+    yield Kind.VOCABULARY, _masked(list(distinct), library)
     yield Kind.NAMES, (each for each in distinct - library if each[0] == NAME)
     yield Kind.STRINGS, (p for each in distinct if each[0] == STRING for p in string_parts(each))
-    yield Kind.COMMENTS, (part for _, each in reading.comments for part in comment_parts(each))
-    lines = re.sub(r"\w+", "w", text).split("\n")
-    used = {lines[row].lstrip() for _, row, _ in reading.written if row < len(lines)}
+    yield Kind.COMMENTS, (part for each in reading.comments for part in comment_parts(each))
+    openings = tuple({each[:1] for each in reading.comments} | {"*"})
+    lines = set(map(str.lstrip, re.sub(r"\w+", "w", text).split("\n")))
+    used = [line for line in lines if not line.startswith(openings)]
     yield Kind.SPACING, {line[at : at + 3] for line in used for at in range(len(line) - 2)}

@@ -34,7 +34,6 @@ class _Rule:
 # Honest solutions of one task meet in their logic far more often than in their words.
 _RULES = {
     Kind.LOGIC: _Rule(1, 20, steepness=2, unseen=4),
-    Kind.ORDER: _Rule(0.1, 30, steepness=2, unseen=4),
     Kind.VOCABULARY: _Rule(0.15, 2),
     Kind.NAMES: _Rule(0.15, 5),
     Kind.STRINGS: _Rule(0.4, 2),
@@ -50,7 +49,7 @@ class Packed:
     def __init__(self, profile: Profile) -> None:
         self.size = profile.size
         self.features = [np.sort(np.array(each, dtype=np.int64)) for each in profile.features]
-        self.text = hash(tuple(each.tobytes() for each in self.features[: Kind.ANSWERS]))
+        self.text = hash(tuple("".join(each.text.split()) for each in profile.sources))
 
     def origin(self) -> int:
         """The same for programs that must have come from one."""

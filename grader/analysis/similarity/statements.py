@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
@@ -21,6 +21,7 @@ _MIRRORED = {">": "<", ">=": "<="}
 _COMMUTING = frozenset("== != * + && || and or".split())
 _UPDATING = frozenset("+ - * / // %".split())
 _STEPS = {"++": "+=", "--": "-="}
+_SIGNS = frozenset("()[],.=+-*<>;")
 _ENDS = frozenset(";{}")
 _PLAIN = re.compile(
     r"""("(?:\\.|[^"\\\n]){0,500}")|([^\W\d]\w*)|(\d[\w.]*|[-+*/%<>=!&|]{1,2}|\S)"""
@@ -40,8 +41,8 @@ class Statement:
 @dataclass
 class Reading:
     statements: list[Statement] = field(default_factory=list)
-    written: list[tuple[int, int, str]] = field(default_factory=list)  # offset, row and token
-    comments: list[tuple[int, str]] = field(default_factory=list)  # with their rows
+    written: Tokens = field(default_factory=list)  # all tokens, as and where they stand
+    comments: list[str] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)  # that the file defines, as tokens
     parsed: bool = False
 
@@ -69,13 +70,13 @@ class _TreeReader:
         self._code, self._shapes = code, code.syntax.shapes
         self._strings = frozenset(code.syntax.strings)
         self._special = self._strings | COMMENTS
-        self._written: dict[int, tuple[int, int, str]] = {}
+        self._written: dict[int, str] = {}  # by offset
         self._reading = Reading(parsed=not code.root.has_error)
         self._depth = 0
 
     def read(self) -> Reading:
         self._statement(self._code.root, None)
-        self._reading.written = sorted(self._written.values())
+        self._reading.written = list(map(self._written.__getitem__, sorted(self._written)))
         return self._reading
 
     def _statement(self, node: Node, parent: Statement | None) -> None:
@@ -97,9 +98,8 @@ class _TreeReader:
 
     def _is_lone_string(self, node: Node) -> bool:
         """Such as a docstring."""
-        children = node.children
-        is_statement = len(children) == 1 and node.type.endswith(self._shapes.statement_endings)
-        return is_statement and children[0].type in self._strings
+        is_statement = node.child_count == 1 and node.type.endswith(self._shapes.statement_endings)
+        return is_statement and node.children[0].type in self._strings
 
     def _descend(self) -> None:
         self._depth += 1
@@ -142,7 +142,8 @@ class _TreeReader:
             header.tokens = ["function", *(t for t in header.tokens if t[0] == NAME or t == ",")]
 
     def _loop(self, node: Node, parent: Statement | None) -> None:
-        loop = self._shapes.loops[node.type](node, self._tokens)
+        tokens = cache(self._tokens)
+        loop = self._shapes.loops[node.type](node, tokens)
         body, row = node.child_by_field_name("body"), node.start_point[0]
         for each in node.children_by_field_name("initializer") + node.children_by_field_name(
             "init"
@@ -156,7 +157,7 @@ class _TreeReader:
             if child == body or child.type in self._shapes.compounds:
                 self._statement(child, header)
             else:
-                self._tokens(child)
+                tokens(child)
         for each in node.children_by_field_name("update"):
             self._statement(each, header)
         add(Statement(each, row, row, header) for each in loop.last)
@@ -180,7 +181,7 @@ class _TreeReader:
             self._reading.statements.append(Statement(tokens, rows[0], max(rows), parent))
 
     def _comment(self, node: Node) -> None:
-        self._reading.comments.append((node.start_point[0], self._code.text_of(node, 20_000)))
+        self._reading.comments.append(self._code.text_of(node, 20_000))
 
     def _tokens(self, node: Node | None) -> Tokens:
         if node is None:
@@ -196,12 +197,16 @@ class _TreeReader:
             token = self._code.data[start:end].decode("utf-8", "replace").strip()
             if not token:
                 return []
-            if kind in shapes.names:
-                token = NAME + token
-            self._written[start] = start, node.start_point[0], token
+            self._written[start] = token = NAME + token if kind in shapes.names else token
             return [shapes.spellings.get(token, token)]
         self._descend()
-        pieces = list(map(self._tokens, node.children))
+        pieces = []
+        for child in node.children:
+            if (sign := child.type) in _SIGNS:  # a third of all nodes, so spare them the call
+                self._written[child.start_byte] = sign
+                pieces.append([sign])
+            else:
+                pieces.append(self._tokens(child))
         self._depth -= 1
         if len(pieces) == 3:
             left, middle, right = pieces
@@ -218,7 +223,7 @@ class _TreeReader:
         inner = [each for each in parts(node) if each.type == self._shapes.interpolation]
         text = self._code.text_of(node, 2000).lstrip("fFrRbBuUL")
         token = STRING + (re.sub(r"\{[^{}]*\}", "{}", text) if inner else text).strip("'\"")
-        self._written[node.start_byte] = node.start_byte, node.start_point[0], token
+        self._written[node.start_byte] = token
         return [token, *(t for each in inner for t in self._tokens(each) if t not in _ENDS)]
 
 
@@ -260,30 +265,27 @@ def _plain_reading(name: str, text: str) -> Reading:
     """Pygments tells comments, strings and keywords, if it knows the file's ending."""
     from pygments.token import Comment, Keyword, Name, Operator, String, Text
 
-    reading, row = Reading(), 0
-    previous: Any = Text
+    reading, row, in_string = Reading(), 0, False
+    tokens: list[tuple[int, str]] = []
     lexer = _lexer(PurePosixPath(name).suffix.lower())
     pieces: Any = lexer.get_tokens(text) if lexer else [(Text, text)]
     for kind, piece in pieces:
-        if (kind in Comment and kind not in Comment.Preproc) or kind in String.Doc:
-            reading.comments.append((row, piece))
-        elif kind in String:
-            offset, first_row, begun = (
-                reading.written.pop()
-                if previous in String and reading.written
-                else (0, row, STRING)
-            )
-            reading.written.append((offset, first_row, (begun + piece.strip("'\""))[:2000]))
+        is_string = kind in String and kind not in String.Doc
+        if is_string:
+            first_row, begun = tokens.pop() if in_string else (row, STRING)
+            tokens.append((first_row, (begun + piece.strip("'\""))[:2000]))
+        elif (kind in Comment and kind not in Comment.Preproc) or kind in String:
+            reading.comments.append(piece)
         else:
             is_fixed = kind in Keyword or kind in Operator
             if kind in Name.Function:
                 reading.functions.add(NAME + piece)
-            for step, line in enumerate(piece.split("\n")):
+            for at, line in enumerate(piece.split("\n"), row):
                 for string, word, other in _PLAIN.findall(line):
-                    token = string[:-1] or other or (word if is_fixed else NAME + word)
-                    reading.written.append((0, row + step, token))
-        row, previous = row + piece.count("\n"), Text if kind in String.Doc else kind
-    reading.statements += _split([(row, token) for _, row, token in reading.written])
+                    tokens.append((at, string[:-1] or other or (word if is_fixed else NAME + word)))
+        row, in_string = row + piece.count("\n"), is_string
+    reading.written = [token for _, token in tokens]
+    reading.statements += _split(tokens)
     return reading
 
 
