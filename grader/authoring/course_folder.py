@@ -15,13 +15,15 @@ from grader.kit.load import MAX_LAB_BYTES, MAX_LAB_FILES
 from grader.languages import language_of
 
 _NOT_SOURCE = re.compile(
-    r"(?:^|/)(?:__pycache__|node_modules|target|build|out|gradle|grades|cmake-build[^/]*|[^/]*\.egg-info)/"
+    r"(?:^|/)(?:__pycache__|node_modules|target|build|out/production|gradle|grades|cmake-build[^/]*|[^/]*\.egg-info)/"
     r"|\.(?:pyc|class|o|exe)$|~$|(?:^|/)(?:gradlew|mvnw)[^/]*$"
 )
 _SOLUTION = re.compile(r"(?i)(?:sample[_-]?)?solutions?|soln?|reference|answers?|example")
 _STUB = re.compile(
     r"(?i)(?:starter|skeleton|stub|template|framework|handout)(?:[_-]?(?:code|files))?s?"
 )
+_SOLVED_TWIN = re.compile(r"(?i)[_.-]?(?:solutions?|soln?|answers?|reference)(?=\.\w+$)")
+_STUB_TWIN = re.compile(r"(?i)[_.-]?(?:starter|skeleton|stub|template)(?=\.\w+$)")
 _TEST_NAME = re.compile(r"(?:^|[/_])(?:conf)?[Tt]ests?(?:[/_.]|(?=[A-Z]))|[a-z]Tests?\.")
 _EXERCISM = ".meta/config.json"
 
@@ -43,12 +45,36 @@ def read_course_folder(folder: Path, solution: Path | None, stub: Path | None) -
     found.readme = found.files.pop(readme, b"")
     if (folder / _EXERCISM).is_file() and not solution:
         _take_exercism(folder, found)
-    given = _take(folder, found, stub, _STUB)
-    if solved := _take(folder, found, solution, _SOLUTION):
+    given = _take(folder, found, stub, _STUB) or _take_twins(found, _STUB_TWIN, "stub")
+    solved = _take(folder, found, solution, _SOLUTION)
+    if solved := solved or _take_twins(found, _SOLVED_TWIN, "solution"):
         _put_in_place(found, solved)
         _leave_out_other_solutions(found)
     found.stub |= given
+    found.files = {n: data for n, data in given.items() if not _is_code(n)} | found.files
+    # What the solution has just as it was handed out is no part of the students' work.
+    changed = [name for name in found.programs if given.get(name) != found.files[name]]
+    found.programs = changed or found.programs
     return found
+
+
+def _is_code(name: str) -> bool:
+    return language_of(name, headers=True) is not None
+
+
+def _take_twins(found: CourseFolder, ending: re.Pattern[str], role: str) -> dict[str, bytes]:
+    """Such as `lab_solution.py` beside `lab.py`. It stays too if the tests compare with it."""
+    taken = {}
+    for name in [each for each in found.files if _is_code(each) and not _TEST_NAME.search(each)]:
+        plain = ending.sub("", name)
+        kind = language_of(name)
+        if plain != name and plain in found.files and not (kind and kind.file_names_class):
+            stem = re.escape(Path(name).stem.encode())
+            others = (data for n, data in found.files.items() if _TEST_NAME.search(n))
+            is_used = any(re.search(rb"\b%s\b" % stem, data) for data in others)
+            taken[plain] = found.files[name] if is_used else found.files.pop(name)
+            found.notes.append(f"Took {name} for the {role} of {plain}.")
+    return taken
 
 
 def _read(path: Path) -> dict[str, bytes]:
@@ -97,13 +123,17 @@ def _take(
         given = folder / named[0]
     if not given.exists():
         raise UsageError(f"There is no {given}.")
+    taken = _read(given)
     if given.resolve().is_relative_to(folder.resolve()):
         inside = given.resolve().relative_to(folder.resolve()).as_posix()
+        namesakes = [n for n in found.files if posixpath.basename(n) == given.name]
+        if namesakes == [inside] and not usual.fullmatch(inside.partition("/")[0]):
+            taken = {inside: taken[given.name]}  # it lies where the tests look
         found.files = {
             n: data for n, data in found.files.items() if not f"{n}/".startswith(f"{inside}/")
         }
     found.notes.append(f"Took {given} for the {'solution' if usual is _SOLUTION else 'stub'}.")
-    return _read(given)
+    return taken
 
 
 def _put_in_place(found: CourseFolder, solution: dict[str, bytes]) -> None:

@@ -107,7 +107,7 @@ class Import:
             total = sum(check.weight for check in tried.checks)
             settings["points"] = int(total) if total == int(total) else float(total)
             for suite in settings["suites"].values():
-                suite["visibility"] = "visible"  # as on Gradescope, unless a test says otherwise
+                suite.setdefault("visibility", "visible")  # as on Gradescope
         notes = (*self._choices(settings, tried), *self.notes)
         return Addition(rubric, lab_id, settings), replace(self._draft, notes=notes)
 
@@ -127,13 +127,19 @@ class Import:
             is_named = posixpath.basename(name) in f"{code} {tests}"
             if not is_named and (language_of(name) or _OF_OTHER_TOOLS.search(name)):
                 unused.append(name)
-            elif posixpath.basename(name) in code or name.startswith("src/main/"):
+            elif (
+                posixpath.basename(name) in code
+                or name.startswith("src/main/")
+                or self._folder.stub.get(name) == files[name]
+            ):
                 self._support.append(name)
             else:
                 for each in self._suites.values():
                     each["files"] = [*each["files"], name]
+        starter = {posixpath.basename(name): name for name in self._folder.stub}
+        unused += (starter[n] for n in starter.keys() - set(map(posixpath.basename, files)))
         if unused:
-            self.notes.append(f"Left out, as the tests do not use them: {listed(unused)}.")
+            self.notes.append(f"Left out, as the tests do not use them: {listed(sorted(unused))}.")
 
     def _files(self) -> Draft:
         files, programs = self._folder.files, self._found.programs
@@ -151,13 +157,9 @@ class Import:
 
     def _stubs(self) -> Iterator[tuple[str, bytes]]:
         files, given, programs = self._folder.files, self._folder.stub, self._found.programs
-        tests = (
-            files[name]
-            for each in self._suites.values()
-            for name in each["tests"]
-            if name not in programs
-        )
-        used = set(re.findall(r"\w+", " ".join(map(decode, tests))))
+        users = {n for each in self._suites.values() for n in (*each["tests"], *each["files"])}
+        users = {*filter(language_of, (*users, *self._support))} - {*programs}
+        used = set(re.findall(r"\w+", " ".join(decode(files[name]) for name in users)))
         by_name = {posixpath.basename(name): data for name, data in given.items()}
         if len(given) == 1 and by_name.keys().isdisjoint(map(posixpath.basename, programs)):
             by_name = {posixpath.basename(programs[0]): next(iter(given.values()))}
@@ -210,6 +212,9 @@ class Import:
             )
             kind = "public" if each["public"] else "hidden"
             yield f"The solution passes {count} in {listed(each['tests'])} ({kind}, {how})."
+            handed_out = [n for n in each["tests"] if n in self._folder.stub]
+            if handed_out and not each["public"] and each["runner"] != "doctest":
+                yield f"The stub's {listed(handed_out)} is hidden too. `--public` hands tests out."
             if skipped := [report.name for report in reports if report.skipped]:
                 yield f"Skipped by the tests themselves, and so no checks: {listed(skipped)}."
         yield f"The lab is worth {settings['points']} points for tests. `split` adds style."

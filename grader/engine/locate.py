@@ -59,10 +59,13 @@ def locate(lab: Lab, files: Files) -> Located:
     """Never guesses: where two files could be meant, or none can be read, it asks for review."""
     files, ignored = without_staff_files(lab, files) if lab.settings.suites else (files, [])
     found = _locate(lab, files)
+    stand_in = {} if found.work else _stub_for_main(lab, files)
+    if stand_in and (retried := _locate(lab, {**files, **stand_in})).attempted:
+        found = retried
     if not (found.work and found.attempted):
         return found
     names = {posixpath.basename(path).casefold() for path in files}
-    also = lab.languages[found.work.language].also
+    also = (*stand_in, *lab.languages[found.work.language].also)
     lacking = tuple(
         n for n in also if n in lab.template and posixpath.basename(n).casefold() not in names
     )
@@ -71,6 +74,15 @@ def locate(lab: Lab, files: Files) -> Located:
         f"The course's own tests and settings count, so not: {', '.join(ignored[:6])}."
     ] * bool(ignored)
     return replace(found, notes=(*found.notes, *notes), lacking=lacking)
+
+
+def _stub_for_main(lab: Lab, files: Files) -> Files:
+    """If only files of `also` were handed in."""
+    for language_id, settings in lab.languages.items():
+        ranks = (_rank(lab, path, language_id) for path in files)
+        if settings.also and settings.file in lab.template and {*ranks} <= {None, _TEST_LIKE}:
+            return {settings.file: lab.template[settings.file]}
+    return {}
 
 
 def _locate(lab: Lab, files: Files) -> Located:

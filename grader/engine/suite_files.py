@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
 from grader.core.errors import KitError
 from grader.core.model import Files
@@ -11,6 +12,8 @@ from grader.kit.suite_schema import lies_in
 from grader.kit.yaml_file import suggest
 from grader.languages import language, language_of
 from grader.languages.suites.base import SuiteRunner, files_of_suite
+
+_ON_GRADESCOPE = re.compile(rb"(?<![\w.])/autograder/(?:submission|source|results)\b")
 
 
 def language_of_suite(lab: Lab, name: str) -> str:
@@ -48,7 +51,23 @@ def staff_files(lab: Lab, name: str, paths: tuple[str, ...]) -> Files:
                 f"rubric.yaml: the suite `{name}` names `{path}`, but {home}/{lab.folder}/ has no "
                 f"such file. Add it{'' if settings.public else ', or set `public: true`'}."
             )
-    return files_of_suite(lab, settings, paths)
+    # Gradescope's folders are all the job's own here.
+    return {
+        file: _ON_GRADESCOPE.sub(b".", data) if language_of(file) else data
+        for file, data in files_of_suite(lab, settings, paths).items()
+    }
+
+
+def seen_from_tests(tests: Files, files: Files) -> Files:
+    """With data also under the names that it has for tests that are run in their own folder."""
+    near = {}
+    for test, code in tests.items():
+        folder = f"{posixpath.dirname(test)}/"
+        for name in (each for each in files if each.startswith(folder) and not language_of(each)):
+            short = name.removeprefix(folder)
+            if re.search(rb"[\"'](?:\./)?%s[\"'/]" % re.escape(short.split("/")[0].encode()), code):
+                near[short] = files[name]
+    return {**near, **files}
 
 
 def without_staff_files(lab: Lab, files: Files) -> tuple[Files, list[str]]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
@@ -15,12 +16,13 @@ from grader.core.model import Check, CheckResult, Failure, Files, Reveal
 from grader.core.text import decode
 from grader.engine.failures import bounded
 from grader.engine.locate import reference_work
-from grader.engine.suite_files import language_of_suite, runner_of, staff_files
+from grader.engine.suite_files import language_of_suite, runner_of, seen_from_tests, staff_files
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite, is_named
 from grader.languages.base import Fault, Work
 from grader.languages.suites.base import (
     LEAKS,
+    STAFFS_ANSWER,
     SuiteRun,
     SuiteTask,
     TestReport,
@@ -83,7 +85,7 @@ class StaffSuite:
         self.settings: Suite = lab.settings.suites[name]
         self._kind = runner_of(lab, name)
         self._tests = staff_files(lab, name, self.settings.tests)
-        self._files = staff_files(lab, name, self.settings.files)
+        self._files = seen_from_tests(self._tests, staff_files(lab, name, self.settings.files))
         self.reference = self._run_reference() if lab.reference else self._handed_out()
         self.known = {
             name: report
@@ -113,6 +115,7 @@ class StaffSuite:
         if run.broken and not run.reports:
             unbuilt = for_student(next(iter(run.broken.values())), work, secrets)
             return SuiteResults([CheckResult.of(check, unbuilt) for check in self.checks], unbuilt)
+        self._match_renamed(run)
         found = SuiteResults()
         for check, known in zip(self.checks, self.known.values(), strict=True):
             failure, share = self._judge(known, run)
@@ -126,6 +129,7 @@ class StaffSuite:
         notes = (for_student(each, work, secrets) for each in run.notes)
         found.notes = [_as_note(each) for each in notes if each.message not in self._usual_notes()]
         doubts = [each for each in run.doubts if each not in self.reference.doubts]
+        doubts += self._borrowing(work, secrets)
         if doubts and any(each.verdict == "passed" or each.share for each in found.results):
             found.review = f"Staff will look at this work before it is marked. {doubts[0]}"
         elif run.gave_up:
@@ -133,6 +137,26 @@ class StaffSuite:
                 "Time ran out before every test was run, and some of the rest might pass."
             )
         return found
+
+    def _match_renamed(self, run: SuiteRun) -> None:
+        """A test's name may hold its parameters, which may be random or come from the work."""
+        missing, strangers = defaultdict(list), defaultdict(list)
+        for name in (each for each in self.known if each not in run.reports):
+            missing[name.partition("[")[0]].append(name)
+        for name in (each for each in run.reports if each not in self.reference.reports):
+            strangers[name.partition("[")[0]].append(run.reports[name])
+        for family, names in missing.items():
+            if len(names) == len(strangers[family]):
+                run.reports |= zip(names, strangers[family], strict=True)
+
+    def _borrowing(self, work: Work, secrets: Files) -> Iterator[str]:
+        """Tests that compare with the staff's solution bring it within the work's reach."""
+        for name in filter(STAFFS_ANSWER.search, secrets.keys() - self._tests.keys()):
+            stem = re.escape(posixpath.splitext(posixpath.basename(name))[0])
+            used = re.compile(rf"(?:import|from|include|new)\b.*\b{stem}\b|\b{stem}\.\w")
+            own = (decode(self._lab.reference.get(each.name, b"")) for each in work.sources)
+            if any(used.search(s.text) for s in work.sources) and not any(map(used.search, own)):
+                yield "It uses a file of the hidden tests."
 
     def _usual_notes(self) -> list[str]:
         return [each.message for each in self.reference.notes]

@@ -21,7 +21,7 @@ LANGUAGE = Language(
     __package__,
     endings=(".cpp", ".cc", ".cxx", ".c++", ".C"),
     signs=r"#\s*include\s*<\w+>",
-    header_endings=(".h", ".hh", ".hpp", ".hxx"),
+    header_endings=(".h", ".hh", ".hpp", ".hxx", ".tpp", ".ipp"),
     unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
     notation=Notation(
         "nullptr",

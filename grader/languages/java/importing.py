@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from grader.analysis import syntax
 from grader.core.model import Files
@@ -12,15 +12,17 @@ from grader.core.text import decode
 from grader.languages.braces.bodies import spliced
 from grader.languages.java import jars
 from grader.languages.java.description import SYNTAX
-from grader.languages.suites.base import Assignment
+from grader.languages.suites.base import STAFFS_ANSWER, Assignment
 
 HAS_TESTS = re.compile(
-    r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Theory)\b|extends TestCase\b"
+    r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Theory)\b"
+    r"|extends [\w.]*TestCase\b"
 )
 _DEPENDENCY = re.compile(
     r"<artifactId>([\w.-]+)</artifactId>\s*<(?:version|scope)|[\"'][\w.]+:([\w.-]+)"
 )
 _KNOWN = re.compile(r"junit|assertj|hamcrest|plugin|surefire")
+_BLANKS = dict.fromkeys("byte short char int long float double".split(), "0") | {"boolean": "false"}
 _TODO = 'throw new UnsupportedOperationException("TODO");'
 
 
@@ -39,14 +41,16 @@ def recognise(files: Files, programs: Sequence[str]) -> Assignment | None:
         if name not in (*tests, *programs)
         and (re.search(r"(?:^|/)tests?/", name) or jars.libraries_in([text]))
     ]
-    tests += [name for name in helpers if re.search(r"extends \w*Test", texts[name])]
+    while heirs := [n for n in texts if n not in (*tests, *programs) and extends(texts[n], tests)]:
+        tests += heirs
     others = [name for name in texts if name not in (*tests, *helpers)]
     code = " ".join([*map(posixpath.basename, tests * 20), *(texts[name] for name in tests)])
 
     def mentions(name: str) -> int:
         return len(re.findall(rf"\b{re.escape(posixpath.basename(name)[:-5])}(?:\b|Test)", code))
 
-    own = sorted([name for name in programs if name in texts] or others, key=mentions, reverse=True)
+    guessed = [name for name in others if not STAFFS_ANSWER.search(name)] or others
+    own = sorted([n for n in programs if n in texts] or guessed, key=mentions, reverse=True)
     if not tests or not own:
         return None
     kit = [name for name in files if name.endswith(".jar") and "wrapper" not in name]
@@ -61,8 +65,24 @@ def recognise(files: Files, programs: Sequence[str]) -> Assignment | None:
     notes = [
         f"Nothing is downloaded. If {', '.join(unknown)} is needed, list its jar under `files`."
     ]
-    support = [name for name in others if name not in own]
+    # What only the tests use, such as a solution to compare with, stays with them.
+    support = _used_by(own, {name: texts[name] for name in (*own, *others)})
+    needed += [name for name in others if name not in (*own, *support)]
     return Assignment({"tests": suite | {"files": needed}}, own, {}, support, notes * bool(unknown))
+
+
+def extends(code: str, files: Iterable[str]) -> bool:
+    """Whether it inherits from the class of one of these files."""
+    parents = re.findall(r"\b(?:extends|implements)\s+(?:\w+\.)*(\w+)", code)
+    return any(posixpath.basename(name).removesuffix(".java") in parents for name in files)
+
+
+def _used_by(programs: Sequence[str], texts: dict[str, str]) -> list[str]:
+    found = list(programs)
+    for name in found:
+        words = {f"{word}.java" for word in re.findall(r"\w+", texts[name])}
+        found += [n for n in texts if n not in found and posixpath.basename(n) in words]
+    return found[len(programs) :]
 
 
 def stub(name: str, text: str, used: Set[str]) -> str:
@@ -92,3 +112,8 @@ def _edits(code: syntax.Code) -> Iterator[tuple[int, int, str]]:
             first = [each for each in syntax.parts(body)[:1] if "constructor_invoc" in each.type]
             lines = [f"{margin * 2}{each}\n" for each in (*map(code.text_of, first), _TODO)]
             yield body.start_byte, body.end_byte, f"{{\n{''.join(lines)}{margin}}}"
+        elif node.type == "field_declaration":  # its value may come from what is left out
+            for call in (each for each in syntax.walk(node) if each.type == "method_invocation"):
+                if call.parent and call.parent.type == "variable_declarator":
+                    kind = code.text_of(node.child_by_field_name("type"))
+                    yield call.start_byte, call.end_byte, _BLANKS.get(kind, "null")

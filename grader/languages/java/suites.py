@@ -19,6 +19,7 @@ from grader.kit.suite_schema import Suite
 from grader.languages.base import Fault
 from grader.languages.braces.bodies import always_equal
 from grader.languages.compiled.build_cache import build_cache
+from grader.languages.compiled.diagnostics import Diagnostic
 from grader.languages.compiled.wire import Thrown
 from grader.languages.java import advice, importing, jars, toolchain
 from grader.languages.java.description import SYNTAX
@@ -41,6 +42,7 @@ _RUNTIME = Path(__file__).with_name("runtime") / "suites"
 _CLASSES = "labgrader.classes"
 _MARKER = "labgrader uncompiled "
 _SERVICE = "META-INF/services/org.junit.jupiter.api.extension.Extension"
+_TIMED_OUT = re.compile(r"\) timed out after \d")
 _RESOURCES = ("src/test/resources", "src/main/resources")
 # A class of one of these names would stand in for the library's where tests import `*`.
 _RESERVED = re.compile(
@@ -76,7 +78,9 @@ class _Run(Supervisor):
         javac = Javac.of(cache, jdk, task.lab, paths)
         versions = {"Four": jars.FOUR in libraries, "Five": jars.FIVE in libraries}
         names = tuple(name for name, is_used in versions.items() if is_used)
-        harness = cache.once(("junit", jdk, names, *paths), lambda: _harness(javac, runner, names))
+        is_dynamic = any(b"TestFactory" in data for data in (*staff.values(), *task.tests.values()))
+        parts = (*names, *["Dynamic"] * (is_dynamic and "Five" in names))
+        harness = cache.once(("junit", jdk, parts, *paths), lambda: _harness(javac, runner, parts))
         tests = _sources(task.tests)
         self._tests = CompilingTests(
             SYNTAX, [*tests, *_sources(task.files)], f'throw new Error("{_MARKER}{{}}");'
@@ -127,12 +131,26 @@ class _Run(Supervisor):
                 raise Fault(toolchain.failure_of(errors, sources))
             if not compiled.errors:
                 break
-            self._tests.leave_out(toolchain.diagnostics(compiled.errors, sources))
+            self._leave_out(toolchain.diagnostics(compiled.errors, sources))
         if (steady := seeded(sources)) and not (again := javac.compile(steady)).errors:
             compiled = again
         self.run.doubts += always_equal(syntax.read(SYNTAX, each.text) for each in own)
         self.run.doubts += [FORGED for name in compiled.classes if _RESERVED.fullmatch(name)][:1]
         return compiled.classes
+
+    def _leave_out(self, errors: Sequence[Diagnostic]) -> None:
+        """A class whose fields or signatures don't compile costs only its own tests."""
+        try:
+            self._tests.leave_out(errors)
+        except Fault as fault:
+            names = {each.file for each in errors}
+            kept = [each for each in self._tests.sources if each.name not in names]
+            has_tests = any(importing.HAS_TESTS.search(each.text) for each in kept)
+            if not has_tests or kept == self._tests.sources:
+                raise
+            for source in (each for each in self._tests.sources if each.name in names):
+                self.run.broken |= {name: fault.failure for name, _ in _classes_of(source)}
+            self._tests.sources = kept
 
     def start(self, key: str) -> Job:
         job = self._runner.start(self._spec)
@@ -152,6 +170,9 @@ class _Run(Supervisor):
         event = replace(event, frames=known)
         if "AssertionError" in event.lineage or not event.lineage:
             return failed_assertion(self.task, event, printed)
+        if "TestTimedOutException" in event.lineage or _TIMED_OUT.search(event.text):
+            said = f"Your code took longer than this test allows ({clip(event.text, 200)})."
+            return with_call(self.task, Failure("timeout", said, frames=event.places), event)
         thrown = Thrown(event.lineage, event.text, places[::-1])
         failure = advice.raised(thrown, self._file_names, self.limits, meter).failure
         own = {each.name for each in self.task.work.sources}
@@ -205,24 +226,36 @@ def _harness(javac: Javac, runner: Runner, versions: Sequence[str]) -> Path:
         raise KitError("The suite's tests import no JUnit. Check its `tests` in rubric.yaml.")
     paths = [_RUNTIME / f"{name}.java" for name in ("Suite", *versions)]
     classes = javac.compile_ours([Source(path.name, path.read_text("utf-8")) for path in paths])
-    return _laid_out(runner, {**classes, _SERVICE: b"labgrader.Five$Wanted\n"})
+    services = b"labgrader.Five$Wanted\n" + b"labgrader.Dynamic\n" * ("Dynamic" in versions)
+    return _laid_out(runner, {**classes, _SERVICE: services})
 
 
 def _test_classes(
     tests: Sequence[Source], classes: Files, versions: Sequence[str]
 ) -> Iterator[str]:
     for source in tests:
-        code = syntax.read(SYNTAX, source.text)
-        package = re.match(r"\s*package\s+([\w.]+)", code.bare)
-        version = "Five" if re.search(jars.FIVE.imported, code.bare) else "Four"
-        for node in syntax.parts(code.root):
-            name = code.text_of(node.child_by_field_name("name"))
-            name = f"{package[1]}.{name}" if package else name
-            text = code.data[node.start_byte : node.end_byte].decode(errors="replace")
+        is_five = re.search(jars.FIVE.imported, source.text) or "Four" not in versions
+        for name, text in _classes_of(source):
             is_abstract = re.search(r"\babstract\b", text.partition("class ")[0])
-            has_tests = importing.HAS_TESTS.search(text) or re.search(r"extends \w*Test", text)
-            if name in classes and has_tests and not is_abstract and version in versions:
-                yield f"{version}:{name}"
+            is_heir = importing.extends(text, (each.name for each in tests))
+            is_heir |= bool(re.search(r"extends \w*Test", text))
+            if (
+                name in classes
+                and (importing.HAS_TESTS.search(text) or is_heir)
+                and not is_abstract
+            ):
+                yield f"{'Five' if is_five else 'Four'}:{name}"
+
+
+def _classes_of(source: Source) -> Iterator[tuple[str, str]]:
+    """The full name and the text of each outermost one."""
+    code = syntax.read(SYNTAX, source.text)
+    package = re.match(r"\s*package\s+([\w.]+)", code.bare)
+    for node in syntax.parts(code.root):
+        name = code.text_of(node.child_by_field_name("name"))
+        text = code.data[node.start_byte : node.end_byte].decode(errors="replace")
+        if name:
+            yield f"{package[1]}.{name}" if package else name, text
 
 
 def _frameworks(lab: Lab | None) -> list[Framework]:

@@ -21,7 +21,10 @@ _COMMAND = ("node", "--test", "--test-reporter=tap")
 _IMPORTS = 'import {{test as {0}}} from "node:test"; import {0}a from "node:assert";'
 _REQUIRES = 'const {0} = require("node:test").test, {0}a = require("node:assert");'
 _METHODS = "equal strictEqual deepEqual deepStrictEqual ok throws".split()
-_EXPORTED = re.compile(r"(?m)^(?:export )?(?:async )?(function|class) (\w+)(\([^)]*\))?")
+_EXPORTED = re.compile(
+    r"(?m)^(?:export (?:default )?)?(?:async )?(function|class|const) (\w+)"
+    r"( ?\([^)]*\)| = (?:async )?(?:\([^)]*\)|\w+) =>)?"
+)
 
 
 class NodeRunner(CommandRunner):
@@ -78,9 +81,10 @@ def _recognise(files: Files, programs: Sequence[str]) -> Assignment | None:
 
 
 def _stub(name: str, text: str, used: Set[str]) -> str:
-    found = [each for each in _EXPORTED.finditer(text) if each[2] in used]
+    found = [each for each in _EXPORTED.finditer(text) if each[2] in used or "default" in each[0]]
     todo = ' {\n  throw new Error("TODO");\n}\n'
-    pieces = [each[0] + (todo if each[1] == "function" else " {}\n") for each in found]
+    blank = {"class": " {}\n", "const": " = undefined;\n"}
+    pieces = [each[0] + (todo if each[3] else blank.get(each[1], f"(){todo}")) for each in found]
     if "module.exports" in text:
         pieces.append(f"module.exports = {{ {', '.join(each[2] for each in found)} }};\n")
     return "\n".join(pieces) or "// TODO\n"

@@ -257,11 +257,14 @@ class SuiteBuilder:
         )
         tool = self._compiler.tool
         path = ":".join([str(shims), tool.env.get("PATH", ""), SYSTEM_PATH])
-        tool = Tool((*tool.readable, *SYSTEM_PROGRAMS, command), {**tool.env, "PATH": path})
+        # A recipe may go on to run the tests, which is refused here. Only the program counts.
+        env = {**tool.env, "PATH": path, "MAKEFLAGS": "i"}
+        tool = Tool((*tool.readable, *SYSTEM_PROGRAMS, command), env)
         # What a student built at home would be newer than its sources, and never be built again.
         files = {
             n: data for n, data in files.items() if n in self._task.files or not _is_built(n, data)
         }
+        files.pop(settings.program, None)
         readable = [shims, *(each.parent for each in objects)]
         argv = [command, *settings.build[1:]]
         with self._cache.run(tool, argv, self._limits, files, readable=readable) as job:
@@ -282,6 +285,7 @@ class SuiteBuilder:
                 f"{made}) {run} {linked};;\nesac\n{run}\n"
             )
             write_tree(folder, dict.fromkeys(names, script.encode()))
+        write_tree(folder, {"rm": b"#!/bin/sh\n"})  # a recipe may clear up after the tests
         for shim in folder.iterdir():
             shim.chmod(0o755)
         return folder

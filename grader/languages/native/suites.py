@@ -12,12 +12,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from grader.core.model import Failure, Frame
+from grader.core.model import Failure, Frame, Source
 from grader.core.text import decode, plural
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite
 from grader.languages import language
-from grader.languages.braces.bodies import always_equal
+from grader.languages.braces.bodies import always_equal, bodies
 from grader.languages.compiled.build_cache import build_cache
 from grader.languages.exit_reasons import over_limit, unanswered
 from grader.languages.native import crashes, importing, units
@@ -44,6 +44,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _UNCOMPILED = re.compile(rb"\[labgrader uncompiled\] (\d{1,6})\n\Z")
 _ASSERTION = re.compile(r": ([^\n:]+):(\d{1,9}): [^\n]*Assertion [`'].*' failed")
 _SIDES = re.compile(r"(?s)(.*?)[ \n](==|!=|<=|>=|<|>)[ \n](.*)")
+_SAYS_FAILED = re.compile(r"(?i)\bfail|\bnot ok\b|\bwrong\b|\bincorrect\b")
+_CAN_FAIL = re.compile(r"\b(?:return\b|exit\s*\()(?!\s*\(?(?:0|EXIT_SUCCESS)\)?\s*[;)])|\bassert\b")
+_QUIET_EXIT = re.compile(r"\b(?:_|quick_)?[Ee]xit\s*\((?!\s*(?:-?[1-9]\d?|EXIT_FAILURE)\s*\))")
+_MOST_PRINTED = 20_000
 _MOST_LEAK_PLACES = 20
 
 
@@ -61,9 +65,12 @@ class NativeRunner(SuiteRunner):
     def run(self, task: SuiteTask, runner: Runner) -> SuiteRun:
         folder = runner.new_folder()
         try:
-            return _Run(task, runner, self._framework, folder).supervise()
+            run = _Run(task, runner, self._framework, folder).supervise()
         finally:
             runner.remove(folder)
+        if not run.reports and "" in run.broken:  # it was built, and ended before the first test
+            run.reports = {name: TestReport(name, failure=run.broken[""]) for name in task.known}
+        return run
 
 
 class _Run(Supervisor):
@@ -167,9 +174,43 @@ class _Run(Supervisor):
         said = f"The tests ended with the exit code {job.exit.code if job.exit else ''}."
         failure = None if job.exit == Exit(0) else Failure("wrong", said)
         if not tests:
-            self.record(TestReport("main", title="The tests pass", failure=failure))
+            printed = job.text(job.stderr)[:_MOST_PRINTED]
+            failure = failure or self._misprint(printed)
+            failure = failure and replace(failure, printed=printed)
+            self.record(
+                TestReport("main", title="The tests pass", failure=failure, printed=printed)
+            )
         elif failure and not any(each.failure for each in tests):
             self.run.doubts.append(f"No assertion failed, but: {said}")
+
+    def _misprint(self, printed: str) -> Failure | None:
+        """Many a `main` only prints how it went, and ends with 0 whatever happens."""
+        if (known := self.task.known.get("main")) is None:
+            return None
+        lines, usual = printed.splitlines(), known.printed.splitlines()
+        failed = [line for line in lines if _SAYS_FAILED.search(line) and line not in usual]
+        missing = [line for line in usual if line not in lines]
+        if self._says(_QUIET_EXIT, self._builder.own, in_main=False) and (missing or not usual):
+            return Failure(
+                "unclear", "Your code may end the tests early with `exit`. Staff decide."
+            )
+        if self._says(_CAN_FAIL, self._builder.tests.sources, in_main=True):
+            return None
+        if failed and (missing or not usual):
+            return Failure("wrong", "The tests say that something failed.", actual=failed[0])
+        if missing:
+            said = "The tests print something else than for the solution, so staff will look."
+            return Failure("unclear", said, staff_detail=f"Not printed: {missing[0]}")
+        return None
+
+    def _says(self, pattern: re.Pattern[str], sources: Sequence[Source], in_main: bool) -> bool:
+        for code in (units.read(self.task.work.language, each) for each in sources):
+            for body in bodies(code):
+                is_main = bool(re.search(r"\bmain\s*\(", body.head))
+                text = code.data[body.opening : body.closing].decode(errors="replace")
+                if is_main == in_main and pattern.search(text):
+                    return True
+        return False
 
     def _leak(self) -> Failure | None:
         own = {each.name for each in self._builder.own}

@@ -14,64 +14,118 @@ from grader.core.errors import UsageError
 from grader.core.model import Files
 from grader.core.text import decode
 from grader.languages.python import notebook
-from grader.languages.suites.base import Assignment
+from grader.languages.suites.base import STAFFS_ANSWER, Assignment
 
 PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 TEST_NAME = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$", re.IGNORECASE)
 _HAS_TESTS = re.compile(r"(?m)^\s*(?:async +)?def +test|^def load_tests|\bdef runTest")
-_HELPER = re.compile(r"(?i)(?:^|/)(?:tests?/|conftest\.py|[^/]*(?:test|fixture)[^/]*$)")
+_HELPER = re.compile(r"(?i)(?:^|/)(?:tests?/|(?:[^/]*_)?(?:(?:conf)?test|fixture)[^/]*$)")
+_GIVEN = re.compile(
+    r"(?i)\b(?:do not|don't|no need to) (?:modify|edit|change) this (?:file|module)"
+)
+_ASSERTS = re.compile(r"(?m)^\s*assert\b")
 _PYTEST_ONLY = re.compile(r"(?m)^(?:async +)?def +test|^class +Test\w*(?:\(\))?:|\bpytest\b")
 _EXAMPLE = re.compile(r"(?m)^\s*>>> ")
 _FIXTURE_PACKAGES = {r"\bmocker\b": "pytest-mock", r"mark\.asyncio": "pytest-asyncio"}
+_DOCTEST_FLAGS = ("ELLIPSIS", "NORMALIZE_WHITESPACE", "IGNORE_EXCEPTION_DETAIL")
+_VISIBILITY = re.compile(r"JSONTestRunner\([^)]*\bvisibility *= *[\"'](\w+)")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def recognise(files: Files, programs: Sequence[str]) -> Assignment | None:
     texts = {name: _text(name, data) for name, data in files.items() if _is_code(name)}
-    tests = [n for n, text in texts.items() if n not in programs and _is_test(n, text)]
+    others = {name: text for name, text in texts.items() if name not in programs}
+    tests = [name for name, text in others.items() if _is_test(name, text)]
+    scripts = [n for n in others if n not in tests and _is_script_of_asserts(n, texts[n])]
     conftests = [name for name in texts if posixpath.basename(name) == "conftest.py"]
     prose = [n for n in files if n.endswith((".txt", ".rst", ".doctest")) and b">>> " in files[n]]
+    if tests:
+        scripts = [name for name in scripts if re.search(r"(?m)^assert\b", texts[name])]
+    staff = [*tests, *scripts, *prose]
     imports = {name: [*_imported(name, text)] for name, text in texts.items()}
     imports |= {n: re.findall(r">>> (?:from|import) ([\w.]+)", decode(files[n])) for n in prose}
     local = {name: _files_of(name, modules, texts) for name, modules in imports.items()}
-    for name in tests:  # a file may be run, or loaded by its path
-        local[name] += [n for n in texts if n not in tests and posixpath.basename(n) in texts[name]]
-    reached = _reached([*tests, *conftests, *prose], local)
-    if not programs:
-        votes = Counter(each for name in (*tests, *prose) for each in local[name])
-        own = [n for n in reached if n in texts and n not in tests and not _HELPER.search(n)]
-        own = own or [n for n in texts if n not in tests and _EXAMPLE.search(texts[n])]
-        programs = sorted(own, key=lambda name: (not texts[name].strip(), -votes[name], name))
-    programs = [name for name in programs if name in texts]
+    for name in (*tests, *scripts, *conftests):
+        local[name] += [n for n in texts if n not in staff and _is_named_in(n, texts[name])]
+    reached = _reached([*staff, *conftests], local)
+    programs = [n for n in programs if n in texts] if programs else _guess(texts, staff, local)
     examples = [*prose, *(n for n in programs if any(docstrings(texts[n])))]
-    if not programs or not (tests or examples):
+    if not programs or not (staff or examples):
         return None
-    reached = _reached([*reached, *programs], local)
-    settings = [n for n in PYTEST_SETTINGS if re.search(rb"\[(tool[.:])?pytest", files.get(n, b""))]
-    packages = [n for n in texts if n.endswith("/__init__.py") and n not in programs]
-    helpers = [n for n in (*reached, *packages) if n in texts and n not in (*tests, *programs)]
-    code = "\n".join(texts[name] for name in (*tests, *conftests))
-    is_pytest = "gradescope_utils" not in code and bool(conftests or _PYTEST_ONLY.search(code))
-    suite: dict[str, Any] = {"runner": "pytest" if is_pytest else "unittest", "tests": tests}
-    suite["files"] = sorted({*helpers, *(settings if is_pytest else ())})
-    notes = []
-    options = "".join(decode(files[name]) for name in settings if is_pytest)
-    if "addopts" in options:
-        suite["args"] = re.findall(r"--import-mode=\w+", options)
-        notes.append("pytest's `addopts` is not used. Put any option that matters under `args`.")
-    suites = {"tests": suite} if tests else {}
-    if not tests or "--doctest" in options:
-        suites["examples"] = {"runner": "doctest", "tests": examples, "public": True}
-        suites["examples"]["files"] = [] if tests else helpers
-    elif examples:
+    given = [name for name in _reached(programs, local) if name not in (*programs, *staff)]
+    packages = [name for name in texts if name.endswith("/__init__.py")]
+    helpers = sorted({*reached, *packages} - {*staff, *programs, *given})
+    suites, notes = _suites(files, texts, tests, helpers)
+    if scripts:
+        suites["asserts"] = {"runner": "asserts", "tests": scripts, "files": helpers}
+    code = "\n".join(texts[name] for name in (*tests, *scripts, *conftests))
+    options = "".join(decode(files.get(name, b"")) for name in PYTEST_SETTINGS)
+    if examples and (not suites or "--doctest" in options):
+        said = " ".join([options, *(texts[name] for name in programs)])
+        flags = [flag for flag in _DOCTEST_FLAGS if re.search(rf"(?<![+-])\b{flag}\b", said)]
+        suite = {"runner": "doctest", "tests": examples, "public": True, "args": flags}
+        suites["examples"] = suite | {"files": [] if suites else helpers}
+    elif examples and "doctest" not in code:
         notes.append(
             f"The doctests in {', '.join(examples)} are not run, as there are other tests."
         )
-    outside = {m.partition(".")[0] for n in reached for m in imports.get(n, ())}
+    outside = {m.partition(".")[0] for n in (*reached, *programs, *given) for m in imports[n]}
     outside -= {step.partition(".")[0] for name in files for step in name.split("/")}
+    if "google.colab" in " ".join(texts.values()):
+        outside.discard("google")
     wanted = _distributions(outside - {*sys.stdlib_module_names, "pytest", "import_ipynb", "ipynb"})
     wanted += [name for sign, name in _FIXTURE_PACKAGES.items() if re.search(sign, code)]
-    return Assignment(suites, programs, {"packages": wanted}, notes=notes)
+    return Assignment(suites, programs, {"packages": wanted}, given, notes)
+
+
+def _guess(texts: dict[str, str], tests: Sequence[str], local: dict[str, list[str]]) -> list[str]:
+    """The solution is the code that the tests use, the most used first."""
+    conftests = [name for name in texts if posixpath.basename(name) == "conftest.py"]
+    votes = Counter(each for name in tests for each in local[name])
+    own = [n for n in _reached([*tests, *conftests], local) if n not in tests]
+    own = [name for name in own if not _HELPER.search(name)]
+    own = own or [n for n in texts if n not in tests and _EXAMPLE.search(texts[n])]
+    own = [n for n in own if not (STAFFS_ANSWER.search(n) or _GIVEN.search(texts[n][:1000]))] or own
+
+    def rank(name: str) -> tuple[bool, int, str]:
+        return not re.search(r"\b(?:def|class) |\(", texts[name]), -votes[name], name
+
+    return sorted(own, key=rank)
+
+
+def _suites(
+    files: Files, texts: dict[str, str], tests: list[str], helpers: list[str]
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """The one for pytest or unittest, if there are such tests, and what to say of it."""
+    if not tests:
+        return {}, []
+    conftests = [name for name in texts if posixpath.basename(name) == "conftest.py"]
+    code = "\n".join(texts[name] for name in (*tests, *conftests))
+    needs_pytest = "load_tests" not in code and (conftests or _PYTEST_ONLY.search(code))
+    if "gradescope_utils" in code or not needs_pytest:
+        usual = _VISIBILITY.search("\n".join(texts.values()))
+        suite = {"runner": "unittest", "tests": tests, "files": helpers}
+        return {"tests": suite | ({"visibility": usual[1]} if usual else {})}, []
+    settings = [n for n in PYTEST_SETTINGS if re.search(rb"\[(tool[.:])?pytest", files.get(n, b""))]
+    options = "".join(decode(files[name]) for name in settings)
+    suite = {"runner": "pytest", "tests": tests, "files": sorted([*helpers, *settings])}
+    suite["args"] = re.findall(r"--import-mode=\w+", options)
+    note = "pytest's `addopts` is not used. Put any option that matters under `args`."
+    return {"tests": suite}, [note] * ("addopts" in options)
+
+
+def _is_named_in(file: str, text: str) -> bool:
+    """A file may be run, or loaded by its path."""
+    stem = re.escape(posixpath.splitext(posixpath.basename(file))[0])
+    is_loaded = re.search(r"importlib|runpy|subprocess|__import__", text)
+    return bool(
+        re.search(rf"(?<![\w-]){stem}\.(?:py|ipynb)\b", text)
+        or (is_loaded and stem != "__init__" and re.search(rf"[\"']{stem}[\"']", text))
+    )
+
+
+def _is_script_of_asserts(name: str, text: str) -> bool:
+    return bool(TEST_NAME.search(name) and _ASSERTS.search(text)) and "conftest" not in name
 
 
 def docstrings(text: str) -> Iterator[tuple[str, int, str]]:
@@ -152,6 +206,9 @@ def _distributions(modules: Set[str]) -> list[str]:
 
 def stub(name: str, text: str, used: Set[str]) -> str:
     """What the tests use of a solution, without what it does."""
+    is_import = (isinstance(each, ast.Import | ast.ImportFrom) for each in _tree(text).body)
+    if name.endswith("__init__.py") and any(is_import) and not re.search(r"\b(?:def|class) ", text):
+        return text  # it only gathers the package's names
     if not name.endswith(notebook.ENDING):
         return _emptied(text, used)
     _, *pieces = notebook.CELL.split(notebook.as_script(text))

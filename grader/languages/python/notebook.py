@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import re
+import warnings
 from bisect import bisect_right
 from dataclasses import replace
 
@@ -10,7 +12,10 @@ from grader.core.model import Failure, Finding, Outcome, Source
 
 ENDING = ".ipynb"
 CELL = re.compile(r"(?m)^# %% cell (\d+)$")
-_MAGIC = re.compile(r"(?m)^([ \t]*)(?=%[a-z]|![a-z.]|\?\w|[\w.]+\?\??$)")
+_MAGIC = re.compile(
+    r"(?m)^([ \t]*)(?=%[a-z]|![^=]|\?\w|[\w.]+\?\??$|\w+ *= *[!%]\w|(?:pip3?|conda) install )"
+)
+_TIMED = re.compile(r"(?m)^([ \t]*)%time +")
 _TRANSPARENT = re.compile(r"%%(?:time|timeit|capture)\b")  # what follows these is still Python
 _BETWEEN_CELLS = ("E402", "E302", "E303", "E305", "W391")
 
@@ -63,8 +68,22 @@ def _cell(kind: str, source: str) -> str:
     if kind != "code":
         return f"# {source.strip().lstrip('# ').partition(chr(10))[0][:70]}".rstrip()
     if source.startswith("%%"):
-        return f"# {source}" if _TRANSPARENT.match(source) else re.sub(r"(?m)^(?=.)", "# ", source)
+        if _TRANSPARENT.match(source):
+            return _cell(kind, f"# {source}")
+        return re.sub(r"(?m)^(?=.)", "# ", source)
+    if _is_python(source):
+        return source  # a line of a string may look like a magic
+    source = _TIMED.sub(r"\1", source)
     return _MAGIC.sub(lambda found: f"{found[1]}pass  # " if found[1] else "# ", source)
+
+
+def _is_python(source: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def by_cell(outcome: Outcome) -> Outcome:

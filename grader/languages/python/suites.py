@@ -19,7 +19,7 @@ from grader.core.model import Failure, Files
 from grader.core.text import clip, decode, nearest
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite
-from grader.languages.python import importing, notebook, packages
+from grader.languages.python import assert_scripts, importing, notebook, packages
 from grader.languages.python.advice import MAIN_REMEDY, exception_failure
 from grader.languages.python.toolchain import PythonProgram, runtime
 from grader.languages.suites.base import SuiteRun, SuiteRunner, Suites, SuiteTask
@@ -87,18 +87,28 @@ class _Run(Supervisor):
         for name in (each for each in staff if each in task.tests and each.endswith(".py")):
             compiled[name] = _compiled(name, staff[name])
         self._starts = any(map(_STARTS_PROGRAMS.search, (*task.tests.values(), *staff.values())))
-        if task.by_student and self._starts:
+        if not self._starts:
+            hidden = (n for n in task.secrets if n in task.files and n.endswith(".py"))
+            compiled |= {name: _compiled(name, task.files[name]) for name in hidden}
+        elif task.by_student:
             compiled = {}  # another interpreter needs the source
         files |= dict.fromkeys(compiled, b"")
         python = _interpreter(runner) if self._starts and runner.can_fork else None
         # It opens a file, after which the job's use of the disk must be measured at each step.
         needs_logging = any(b"log" in data for data in (*task.tests.values(), *staff.values()))
         unused = ["-pno:logging"] * (kind.name == "pytest" and not needs_logging)
+        self.always_replays = kind.name == "asserts"  # each statement builds on the last
+        scripts = [n for n in task.tests if self.always_replays and _holds_tests(n, task)]
+        runs_doctests = any(b"doctest" in data for data in staff.values()) and not task.by_student
         self._orders = marshal.dumps(
             {
                 "tests": [n for n in task.tests if is_doctest or _holds_tests(n, task)],
                 "args": [*_plugins(names, kind.name), *task.settings.args, *unused],
                 "examples": list(_examples(task.tests)) if is_doctest else [],
+                "docstrings": list(_examples(_staffs_program(task.lab))) if runs_doctests else [],
+                "statements": {
+                    n: assert_scripts.statements(n, decode(task.tests[n])) for n in scripts
+                },
                 "compiled": compiled,
                 "programs": [*programs, *notebooks],
                 "test_files": [] if is_doctest else test_files,
@@ -165,10 +175,13 @@ class _Run(Supervisor):
         return replace(failure, message=f"Using your code, the test met {said}", remedy=remedy)
 
     def _wanted(self) -> str:
-        """What the lab's own program names, as far as this machine knows it."""
-        lab = self.task.lab
-        files = lab.reference or lab.template
-        return "\n".join(decode(files.get(name, b"")) for name in lab.languages["python"].files)
+        return "\n".join(map(decode, _staffs_program(self.task.lab).values()))
+
+
+def _staffs_program(lab: Lab) -> Files:
+    """As far as this machine knows it."""
+    files = lab.reference or lab.template
+    return {name: files.get(name, b"") for name in lab.languages["python"].files}
 
 
 def _holds_tests(name: str, task: SuiteTask) -> bool:
@@ -252,7 +265,7 @@ def _interpreter(runner: Runner) -> Path:
 
 
 SUITES = Suites(
-    {name: PythonRunner(name) for name in ("pytest", "unittest", "doctest")},
+    {name: PythonRunner(name) for name in ("pytest", "unittest", "doctest", "asserts")},
     importing.recognise,
     importing.stub,
 )

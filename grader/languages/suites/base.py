@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -15,6 +16,11 @@ from grader.sandbox.job import Runner
 
 MAX_TESTS = 5000
 LEAKS = "no leaks"  # the name of the check that `no_leaks` adds
+# The name of a file with a solution that the tests compare the student's with.
+STAFFS_ANSWER = re.compile(
+    r"(?:^|[/_])(?:ref|reference|sol|soln|solutions?|oracle)(?:_[^/]*)?\.\w+$"
+    r"|(?:^|/)(?:Ref|Reference|Solution|Staff)[A-Z]\w*\.\w+$|[a-z](?:Solution|Reference)\.\w+$"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class TestReport:
     suspect: bool = False  # it passed a comparison with something that equals anything
     seconds: float = 0.0
     slept: float = 0.0
+    printed: str = ""  # only kept where nothing else tells how the test went
 
 
 @dataclass
@@ -64,7 +71,9 @@ class SuiteTask:
             return {}
         if self.by_student:
             return {each.name: each.text.encode() for each in self.work.sources}
-        return {n: data for n, data in self.tests.items() if self.lab.template.get(n) != data}
+        answers = {n: data for n, data in self.files.items() if STAFFS_ANSWER.search(n)}
+        hidden = {**self.tests, **answers}
+        return {n: data for n, data in hidden.items() if self.lab.template.get(n) != data}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.core.errors import KitError
-from grader.core.model import Failure, Files, Source
+from grader.core.model import Failure, Files, Frame, Source
 from grader.core.text import clip
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite, is_named
@@ -38,6 +38,9 @@ _SYSTEM_RUNTIMES = (
 _MOST_RESULT_BYTES = 16 * 2**20
 _MOST_ALONE = 200  # tests that are run again by themselves
 _MOST_TIMEOUTS = 12
+_REASON = re.compile(
+    r"\b[A-Z]\w{0,40}Error: .*|(?:syntax error|Undefined subroutine|Can't locate) .*"
+)
 _FORGING = re.compile(r"<testcase|<testsuite|TAP version|\bok \d|\bok [$%{]|[\"'`]ok [\"'`]")
 
 
@@ -113,9 +116,7 @@ class CommandRunner(SuiteRunner):
             job.wait(meter)
             run.loading_seconds = meter.cpu
             said = job.text(job.stderr + job.stdout[-2000:])
-            ending = abnormal_end(job, meter) or Failure(
-                "crash", "The tests ended before this one had run."
-            )
+            ending = abnormal_end(job, meter) or _early_end(task, said)
             with contextlib.suppress(ValueError):
                 self._take(task, job, run)
         return replace(ending, printed=clip(said, 2000))
@@ -140,6 +141,18 @@ class CommandRunner(SuiteRunner):
             run.doubts.append(FORGED)
         elif is_whole and not failed and job.exit != Exit(0):
             run.doubts.append("Every test passed, but the command that runs them failed.")
+
+
+def _early_end(task: SuiteTask, said: str) -> Failure:
+    """With the interpreter's reason, and the place that it names in the work."""
+    reason = _REASON.search(said[:20_000])
+    message = f"The tests ended before this one had run. {reason[0][:300] if reason else ''}"
+    frames = (
+        Frame(each.name, int(found[1]))
+        for each in task.work.sources
+        if (found := re.search(rf"{re.escape(each.name)}(?::| line )(\d{{1,9}})", said))
+    )
+    return Failure("crash", message.strip(), frames=tuple(frames)[:1])
 
 
 def find_program(name: str) -> str:

@@ -206,7 +206,8 @@ class _Process:
     def _begin(self, kind: str, name: str) -> None:
         self._meter = self._supervisor.meter_for(kind, name)
         self._job.begin_call()
-        self._job.stderr.clear()
+        if name or kind != "group":  # what a `main` without tests printed is still needed
+            self._job.stderr.clear()
         self._job.spec.refusals.clear()
         seconds = self._meter.call_seconds * self._supervisor.wants(kind, name)
         self._job.send(b"%f\n" % seconds)

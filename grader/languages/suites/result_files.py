@@ -59,11 +59,19 @@ def _with_details(event: Event, lines: list[str], start: int) -> Event:
     return replace(
         event,
         text="" if has_sides else message,
-        expected=fields.get("expected"),
-        actual=fields.get("actual"),
+        expected=_as_written(fields.get("expected")),
+        actual=_as_written(fields.get("actual")),
         lineage=(fields["name"].strip("'"),) if is_error else (),
         frames=tuple((file, int(line), "") for file, line in places[::-1]),
     )
+
+
+def _as_written(value: str | None) -> str | None:
+    """Node lists an array's members by their indexes."""
+    lines = (value or "").split("\n")
+    if all(line.startswith(f"{index}: ") for index, line in enumerate(lines)):
+        return f"[{', '.join(line.partition(': ')[2] for line in lines)}]"
+    return value
 
 
 def _unescaped(text: str) -> str:

@@ -67,8 +67,9 @@ class _Asserts(ast.NodeTransformer):
         return ast.copy_location(failing, node)
 
 
-def compile_tests(text: str, file: str) -> CodeType:
-    tree = ast.fix_missing_locations(_Asserts().visit(ast.parse(text, file)))
+def compile_tests(text: str | ast.Module, file: str) -> CodeType:
+    parsed = ast.parse(text, file) if isinstance(text, str) else text
+    tree = ast.fix_missing_locations(_Asserts().visit(parsed))
     code: CodeType = compile(tree, file, "exec", dont_inherit=True)
     return code
 

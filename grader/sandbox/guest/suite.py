@@ -21,7 +21,7 @@ from itertools import islice
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import frames, script, steady
+from . import frames, script, steady, suite_notebook
 from .asserts import OPERATORS, RECORDER, compile_tests, steady_hypothesis
 
 _MOST_TEXT = 30_000
@@ -48,7 +48,8 @@ def shown(value: Any) -> str:
     try:
         if type(value) in (set, frozenset) and value:
             return "{" + ", ".join(sorted(map(repr, value)))[:_MOST_TEXT] + "}"
-        return repr(value)[:_MOST_TEXT]
+        is_scalar = type(value).__module__ == "numpy" and value.ndim == 0
+        return repr(value.item() if is_scalar else value)[:_MOST_TEXT]
     except Exception:
         return f"<{type(value).__name__} object>"
 
@@ -66,6 +67,7 @@ class Suite:
         self.tests: list[str] = orders["tests"]
         self.args: list[str] = orders["args"]
         self.examples: list[tuple[str, str, str, int, str]] = orders["examples"]
+        self.statements: dict[str, list[tuple[str, int, CodeType]]] = orders["statements"]
         self.planted = f"test_{self._key[:8]}"
         self._compiled: dict[str, CodeType] = orders["compiled"]
         self._programs: list[str] = orders["programs"]
@@ -82,6 +84,9 @@ class Suite:
         frames.on_timeout(self._out_of_time, self.folder)
         self._take_over_loading(orders["notebooks"])
         self._take_over_asserts()
+        vars(unittest)["main"] = lambda *_, **__: None  # a file may call it without a guard
+        if orders["docstrings"]:
+            _use_staffs_docstrings(orders["docstrings"])
         if "hypothesis" in sys.modules:
             steady_hypothesis()
         if files := sys.modules.get("gradescope_utils.autograder_utils.files"):
@@ -251,20 +256,30 @@ class Suite:
         for file in self._programs:
             sys.modules.pop(file.removesuffix(".py"), None)  # it may be named like a library
         if notebooks:
-            sys.modules.setdefault("import_ipynb", ModuleType("import_ipynb"))
-            for name in ("ipynb", "ipynb.fs", "ipynb.fs.full", "ipynb.fs.defs"):
-                vars(sys.modules.setdefault(name, ModuleType(name)))["__path__"] = [self.folder]
-            vars(builtins).setdefault("display", lambda *values, **_: print(*values))
+            suite_notebook.prepare(self.folder, [c for _, each in notebooks.values() for c in each])
 
     def _run_cells(self, file: str, cells: list[str], module: ModuleType) -> None:
-        """As in Jupyter, an error in one cell leaves the others to run."""
         for cell in cells:
             if self._ask("step", name=str(len(cell) - len(cell.lstrip("\n")) + 1), file=file):
-                try:
-                    exec(compile(cell, file, "exec", dont_inherit=True), vars(module))
-                except (Exception, SystemExit) as error:
+                for error in suite_notebook.run_cell(file, cell, vars(module)):
                     self.send("note", **self.describe(error))
         self._ask("step", name="", file=file)
+
+
+def _use_staffs_docstrings(examples: list[tuple[str, str, str, int, str]]) -> None:
+    """For tests that run the doctests of the student's module."""
+    import doctest
+
+    plain, parse = doctest.DocTestFinder.find, doctest.DocTestParser().get_doctest
+
+    def find(finder: Any, owner: Any, *args: Any, **named: Any) -> list[doctest.DocTest]:
+        path = getattr(owner, "__file__", None) or ""
+        staffs = sorted(each for each in examples if path.endswith(os.sep + each[0]))
+        names = {**vars(owner), **(named.get("extraglobs") or {})} if staffs else {}
+        found = [parse(text, names, name, path, line) for _, name, _, line, text in staffs]
+        return found or plain(finder, owner, *args, **named)
+
+    doctest.DocTestFinder.find = find  # type: ignore[method-assign,assignment]
 
 
 def _placed(code: CodeType, file: str) -> CodeType:

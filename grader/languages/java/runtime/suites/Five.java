@@ -8,6 +8,7 @@ import org.junit.platform.launcher.core.*;
 
 /** JUnit 5. */
 final class Five implements Suite.Runner, TestExecutionListener {
+  static boolean isWanted;
   private static boolean isReady;
   private final Launcher launcher =
       LauncherFactory.create(
@@ -35,8 +36,8 @@ final class Five implements Suite.Runner, TestExecutionListener {
   public static final class Wanted implements ExecutionCondition {
     @Override
     public ConditionEvaluationResult evaluateExecutionCondition(ExtensionContext context) {
-      boolean isWanted = !isReady || Suite.ask("ask", "name", name(context.getUniqueId()));
-      return isWanted
+      boolean runs = !isReady || Suite.ask("ask", "name", name(context.getUniqueId()));
+      return runs
           ? ConditionEvaluationResult.enabled("")
           : ConditionEvaluationResult.disabled("it ended an earlier process");
     }
@@ -76,10 +77,11 @@ final class Five implements Suite.Runner, TestExecutionListener {
   @Override
   public void executionStarted(TestIdentifier test) {
     if (!test.isTest()) return;
+    String name = name(test.getUniqueId());
     String title = test.getDisplayName();
     // The title of a method or of one run of it may be only its name, or hold its arguments.
-    if (title.endsWith(")") && !title.split("\\(")[0].contains(" ") || title.startsWith("[")) title = "";
-    Suite.ask("start", "name", name(test.getUniqueId()), "group", group, "title", title);
+    if (title.endsWith(")") && !title.split("\\(")[0].contains(" ") || name.endsWith("]")) title = "";
+    isWanted = Suite.ask("start", "name", name, "group", group, "title", title);
   }
 
   @Override

@@ -50,7 +50,25 @@ final class Four extends RunListener implements Suite.Runner {
   public void testStarted(Description test) {
     status = "passed";
     thrown = null;
+    for (java.lang.annotation.Annotation each : test.getAnnotations()) {
+      if (each.annotationType().getSimpleName().equals("GradedTest")) {
+        Object title = member(each, "name");
+        Suite.ask("start", "name", name(test), "group", group,
+            "title", "Unnamed test".equals(title) ? "" : title,
+            "weight", member(each, "max_score"), "visibility", member(each, "visibility"));
+        return;
+      }
+    }
     Suite.ask("start", "name", name(test), "group", group);
+  }
+
+  /** Courses on Gradescope each keep their own copy of `@GradedTest`. */
+  private static Object member(java.lang.annotation.Annotation graded, String name) {
+    try {
+      return graded.annotationType().getMethod(name).invoke(graded);
+    } catch (ReflectiveOperationException none) {
+      return null;
+    }
   }
 
   @Override
