@@ -6,6 +6,7 @@ import os
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 from grader.core.model import Failure, FailureKind, Files
@@ -87,13 +88,12 @@ class Explorer:
         A crash fails the check, with the sentence `about` before its message.
         """
         driver = self._driver
-        record, failure = play_alone(
-            self._control,
-            play.chance,
-            answer or self._answer,
-            driver.meter,
-            sanitize=driver.sanitize,
-        )
+        run = partial(play_alone, self._control, play.chance, answer or self._answer, driver.meter)
+        # What has run out of time without the sanitizers will do no better with them.
+        is_known = driver.sanitize and bool(self._control.stalls(play.chance, sanitize=False))
+        record, failure = run(sanitize=driver.sanitize and not is_known)
+        if is_known and not (failure and failure.kind == "timeout"):
+            record, failure = run(sanitize=True)
         again = Play(play.chance, record.turns)
         self.show(again)
         if failure:

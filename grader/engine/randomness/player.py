@@ -34,6 +34,7 @@ class Player:
         self._confirmed: set[int] = set()  # endings on which the server has been seen to be right
         self._made = self._stopped = self._printed = 0
         self._cpu = 0.0
+        self._is_quick = True  # until a play has needed more than a short ration, and ended
 
     @property
     def spent(self) -> bool:
@@ -77,14 +78,20 @@ class Player:
         left = self._limits.check_seconds - self._cpu
         one = self._meter()
         meter = Meter(left, left, one.sleep_seconds, one.wall_seconds)
-        records = server.play(orders, one.call_seconds, meter)
+        # The first to run out of time is played alone anyway, so it need not wait in full twice.
+        hurried = self._is_quick and not self._stopped
+        records = server.play(orders, one.call_seconds * (_SHORT_RATION if hurried else 1), meter)
         self._cpu += meter.cpu
         if not records:
             self.close()
         done = {}
         for (chance, _), record in zip(orders, records, strict=False):
             settled = self._settle(record)
-            if not isinstance(settled, Record):
+            if hurried and record.ending == TIMED_OUT:
+                done[chance] = self._alone(chance)
+                self._is_quick = done[chance].ending == TIMED_OUT
+                self._confirmed |= {TIMED_OUT} if self._is_quick else set()
+            elif not isinstance(settled, Record):
                 waiting[chance] = settled
             elif self._server:
                 done[chance] = self._confirm(chance, settled)
