@@ -65,7 +65,7 @@ def _arguments() -> argparse.Namespace:
     add("--repeats", type=int, metavar="N", help="rounds of each row (default: 1 to 5)")
     add("--jobs", type=int, default=2, metavar="N", help="cores for every tool (default: 2)")
     add("--seed", type=int, default=0, metavar="N", help="draws the submissions")
-    add("--release", type=Path, metavar="PROGRAM", help="an earlier `grader`, for the row marks")
+    add("--release", type=Path, metavar="PROGRAM", help="an earlier `grader`, to compare with")
     add("--keep", type=Path, metavar="DIR", help="leave kits, classes and results here")
     add(
         "--cache",

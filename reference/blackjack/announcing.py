@@ -70,6 +70,10 @@ class Announcements:
     return any(key in self._lines or not self._heard[key]
                for key in _talk(deal, self._word))
 
+  def is_made_in(self, deal):
+    """Whether a deal that was not studied has an announcement's line."""
+    return not self._lines.isdisjoint(_talk(deal, self._word))
+
   def is_mentioned(self, deal):
     """Whether the word comes at all."""
     return bool(_talk(deal, self._word))

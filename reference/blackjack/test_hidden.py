@@ -193,6 +193,10 @@ def test_third_card(table):
   # There need be no offer at 21, which every hand with a reward scores.
   deals = [deal for deal in real(table.deals) if score(deal.hand) < LIMIT
            and not (deal.play.crashed and table.hits)]
+  # Nor where the program miscounts to 21, a slip that Part II names.
+  deals = [deal for deal in deals if deal.game.offered
+           or score(deal.hand) in (given := table.scores[0].given(deal))
+           or max(given[:1], default=0) < LIMIT]
   insist_on(table, deals + table.hits, rules.ranks(2, 3), "a hand below 21")
   for deal in deals:
     if not deal.game.offered:
@@ -223,6 +227,9 @@ def test_no_card_on_no(table):
         is_offer(turn.text) for turn in turns[-2 * REFUSALS - 1::2]):
       pytest.fail(f"{stood}, your program kept offering a hit after the "
                   "answer n.")
+    if talk_of_busts(table).is_made_in(stood):
+      pytest.fail(f"{stood}, your program said that the player went broke "
+                  "after the answer n.")
     right, last = score(deal.hand), table.scores[1].last_word(stood)
     if stood.hand and last != right and right in table.scores[0].given(deal):
       pytest.fail(f"{stood}, your program gave the score as {last} after the "

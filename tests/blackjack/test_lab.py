@@ -196,12 +196,28 @@ def test_part_three_is_offered_and_the_points_add_up(blackjack, shared_grader, t
             ('you!")', 'you!")\n  else:\n    print("Score:", score([*cards, deal()]))'),
             "It should stay",
         ),
+        (
+            ('you!")', 'you!")\n  else:\n    print("You went broke. The casino thanks you!")'),
+            "broke",
+        ),
     ],
 )
 def test_no_means_no(mark, change, message):
     _, failures = mark(PYTHON, change)
     assert list(failures) == ["test_no_card_on_no"]
     assert message in failures["test_no_card_on_no"].message
+
+
+def test_a_question_between_the_deal_and_the_score_is_answered(mark):
+    ask = 'if input("Go on? (y/n) ") != "y": return\n  print("Score:", score(cards))'
+    assert mark(PYTHON, ('print("Score:", score(cards))', ask))[1] == {}
+
+
+def test_miscounting_to_21_does_not_cost_the_offer(mark):
+    changes = ("card.rank, 10)", "card.rank, 11)"), ("if input(", "if score(cards) < 21 and input(")
+    _, failures = mark(PYTHON, *changes)
+    assert "test_face_cards" in failures
+    assert "test_third_card" not in failures
 
 
 def test_the_goal_is_not_taken_for_the_score(mark):
@@ -279,6 +295,7 @@ def test_a_second_card_that_is_never_an_ace_is_not_taken_for_sorting(mark):
         ('return f"{NAMES.get(card.rank, card.rank)}{card.suit}"', 'return f"carte {card.rank}"'),
         ('13: "K"}', '13: "Roi"}'),
         ('"Score:"', '"You have"'),
+        ('", name(hand.first), name(hand.second))', '", name(hand.first), hand.second.rank)'),
         ('print("You drew", name(third))', 'print("You drew number", third.rank)'),
     ],
 )

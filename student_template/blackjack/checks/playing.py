@@ -7,6 +7,7 @@ from typing import NamedTuple
 from checks.spellings import Habits, cards_in, plain
 
 REWARDS = ("free meal", "bad luck", "jackpot")
+SCORE_WORD = re.compile(r"score|value|total|worth|point|\bpts\b")
 MOST_TEXT = 8000
 _MOST_TRIES, _MOST_AFTER_THE_DEAL = 40, 6
 _HIT = re.compile(r"\bhit|\Wh\Wit\b|\b(?:another|third|more|extra) card", re.I)
@@ -100,13 +101,25 @@ def _try(student, answers, seed):
 def _deals(student, trial, enough, counted):
   """Whether enough of its cards change from run to run, as no rules do."""
   cards, varied = cards_in(trial.text), {}
-  for seed in (1, 2) if cards[1:] else ():
+  for seed in (1, 2) if len(cards) >= enough else ():
     other = cards_in(_try(student, trial.answers, seed).text)
     varied |= {at: card for at, card in enumerate(cards[:len(other)])
                if card != other[at]}
     if len(counted(varied.values())) >= enough:
       return True
   return False
+
+
+def _past_questions(student, trial):
+  """Add a yes where the game goes on only after one, as with `Continue?`."""
+  said = trial.said[-1]
+  if trial.ended or is_offer(said) or "y" not in offered(said):
+    return trial.answers
+  yes, no = (_try(student, (*trial.answers, key), 0) for key in "yn")
+  gained, anyway = (is_offer(reply) + bool(SCORE_WORD.search(reply.lower()))
+                    for reply in (yes.said[-1], no.said[-1]))
+  goes_on = gained > anyway and cards_in(yes.text) == cards_in(trial.text)
+  return yes.answers if goes_on else trial.answers
 
 
 @functools.lru_cache(maxsize=1)
@@ -118,9 +131,10 @@ def find_player(student):
     *earlier, said = trial.said
     offers = is_offer(said.strip().split("\n")[-1])
     # After a hand that never changes, one card that does is the third.
-    if trial.failure == "timeout" or _deals(
-        student, trial, 1 if offers else 2, set if fixed else list):
+    if trial.failure == "timeout":
       return Player(trial.answers)
+    if _deals(student, trial, 1 if offers else 2, set if fixed else list):
+      return Player(_past_questions(student, trial))
     # Numbers come before words, since a word would jam `cin >> bet` unseen.
     sums = re.findall(r"\d{2,4}", said)[-2:]  # such as the least bet
     keys = dict.fromkeys([*offered(said), "", "1", "25", *sums, "y", "Sam"])

@@ -7,11 +7,10 @@ from itertools import dropwhile, product
 from statistics import median_low
 from typing import NamedTuple
 
-from checks.playing import MOST_TEXT, is_offer, without_rules
+from checks.playing import MOST_TEXT, SCORE_WORD, is_offer, without_rules
 from checks.spellings import CARD, Habits, plain, take_cards, with_slots
 
 USUALLY = 0.85  # the share of runs that a line of chatter is in
-_SCORE_WORD = re.compile(r"score|value|total|worth|point|\bpts\b")
 _NUMBER = re.compile(r"(?<![\d$])(?<!\d\.)\d{1,9}"
                      r"(?!\d|st\b|nd\b|rd\b|%|\.\d*[1-9])")
 _NUMBER_BELOW = re.compile(r"(?<=[a-zA-Z:=.]) {0,20}\n\W{0,80}(?=\d+[ .!*]*$)",
@@ -56,7 +55,7 @@ def _line(text, habits):
                      _NUMBER.sub(" # ", rest.lower().replace("#", "")))
   shape = " ".join(word for word in words if word not in ("a", "an"))
   return Line(text, shape, cards, numbers,
-              numbers if _SCORE_WORD.search(shape) else ())
+              numbers if SCORE_WORD.search(shape) else ())
 
 
 @functools.lru_cache(maxsize=20_000)
