@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import count, filterfalse
+from itertools import count
 from typing import NamedTuple
 
 from grader.analysis.shapes import NAME, STRING, Tokens
@@ -100,16 +100,16 @@ def profile(
         for kind, texts in _as_written(reading, source.text, library):
             found.features[kind] += map(hash, texts)
     found.features[Kind.ANSWERS] += map(hash, found.answers.items())
-    for kind in Kind:
-        known = set(given.features[kind]) if given else set()
-        most = _MOST_REPEATS if kind is Kind.LOGIC else 1
-        counts = Counter(filterfalse(known.__contains__, found.features[kind]))
-        found.features[kind] = list(counts) + [
-            hash((each, repeat))
-            for each, times in counts.items()
-            if times > 1
-            for repeat in range(1, min(times, most))
-        ]
+    for kind, features in enumerate(found.features):
+        own = set(features).difference(given.features[kind] if given else ())
+        found.features[kind] = list(own)
+        if kind == Kind.LOGIC:
+            repeated = [(e, n) for e, n in Counter(features).items() if n > 1 and e in own]
+            found.features[kind] += [
+                hash((each, n))
+                for each, times in repeated
+                for n in range(1, min(times, _MOST_REPEATS))
+            ]
     return found
 
 

@@ -120,7 +120,8 @@ class Scorer:
         """With each program, from 0 to 1. Each kind closes a share of the gap that is left."""
         gap = np.ones(self.count)
         for index in self._indexes.values():
-            gap *= 1 - index.scores(program)
+            if index.totals[program]:
+                gap *= 1 - index.scores(program)
         if self.long_enough[program]:
             gap[self._texts == self._texts[program]] = 0
         return np.round(1 - gap, 4)

@@ -177,8 +177,9 @@ class _TreeReader:
 
     def _add(self, tokens: Tokens, node: Node, parent: Statement | None) -> None:
         if tokens := _as_update([each for each in tokens if each != ";"]):
-            rows = node.start_point[0], node.end_point[0] - (node.end_point[1] == 0)
-            self._reading.statements.append(Statement(tokens, rows[0], max(rows), parent))
+            first, (last, column) = node.start_point[0], node.end_point
+            last = max(first, last - (column == 0))
+            self._reading.statements.append(Statement(tokens, first, last, parent))
 
     def _comment(self, node: Node) -> None:
         self._reading.comments.append(self._code.text_of(node, 20_000))

@@ -22,7 +22,7 @@ from grader.kit.lab import Lab
 from grader.languages import language
 from grader.reports.comparison import Comparison, Evidence, Pair, Place, Spread, ids_of, join
 
-_UNFLAGGED_SHOWN = 10
+_UNFLAGGED_SHOWN = 5
 
 
 def compare(book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int) -> Comparison:

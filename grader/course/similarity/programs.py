@@ -15,7 +15,7 @@ from grader.course.store.records import storable
 from grader.engine.locate import MAX_PROGRAM_BYTES, locate, reference_work
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import lies_in
-from grader.languages import language, language_of
+from grader.languages import all_languages, language, language_of
 from grader.reports.comparison import Party
 
 REFERENCE = "reference"
@@ -115,10 +115,11 @@ def _with_code(program: Program, lab: Lab, files: Files) -> Program:
 
 def _in_language(lab: Lab, language_id: str, files: Files) -> dict[str, bytes]:
     described, own = language(language_id), Path(lab.languages[language_id].file).suffix
+    headers = [ending for each in all_languages().values() for ending in each.header_endings]
     return {
         name: data
         for name, data in files.items()
-        if language_of(name, headers=True) is described or Path(name).suffix == own
+        if language_of(name) is described or Path(name).suffix in (own, *headers)
     }
 
 
