@@ -41,8 +41,7 @@ def read_course_folder(folder: Path, solution: Path | None, stub: Path | None) -
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Name one with a solution and its tests.")
     found = CourseFolder(_read(folder))
-    readme = next((name for name in found.files if name.lower() == "readme.md"), "")
-    found.readme = found.files.pop(readme, b"")
+    found.readme = _take_readme(found.files)
     if (folder / _EXERCISM).is_file() and not solution:
         _take_exercism(folder, found)
     given = _take(folder, found, stub, _STUB) or _take_twins(found, _STUB_TWIN, "stub")
@@ -50,12 +49,21 @@ def read_course_folder(folder: Path, solution: Path | None, stub: Path | None) -
     if solved := solved or _take_twins(found, _SOLVED_TWIN, "solution"):
         _put_in_place(found, solved)
         _leave_out_other_solutions(found)
+    found.readme = _take_readme(given) or found.readme
     found.stub |= given
-    found.files = {n: data for n, data in given.items() if not _is_code(n)} | found.files
+    # The stub's folder may have the only copy of some data, or of the public tests.
+    names = set(map(posixpath.basename, found.files))
+    for name, data in given.items():
+        if posixpath.basename(name) not in names and (len(given) > 1 or not _is_code(name)):
+            found.files[name] = data
     # What the solution has just as it was handed out is no part of the students' work.
     changed = [name for name in found.programs if given.get(name) != found.files[name]]
     found.programs = changed or found.programs
     return found
+
+
+def _take_readme(files: dict[str, bytes]) -> bytes:
+    return files.pop(next((name for name in files if name.lower() == "readme.md"), ""), b"")
 
 
 def _is_code(name: str) -> bool:

@@ -78,6 +78,8 @@ class Import:
         self._suites = {name: dict(each) for name, each in self._found.suites.items()}
         self._support = list(self._found.support)
         self._place_other_files(self._found)
+        if self._found.is_separable and not public:
+            self._set_apart_public_tests()
         self._draft = self._files()
 
     def add(self, rubric: Path | None, lab_id: str) -> tuple[Addition, Draft]:
@@ -103,8 +105,10 @@ class Import:
             tried
         )
         settings = self._settings(lab_id, limits)
+        total = sum(check.weight for check in tried.checks)
+        if 0 < (public := sum(check.weight for check in tried.checks if check.public)) < total:
+            settings["criteria"]["works"]["public"] = round(float(100 * public / total), 4)
         if any(r.weight is not None for run in tried.runs.values() for r in run.reports.values()):
-            total = sum(check.weight for check in tried.checks)
             settings["points"] = int(total) if total == int(total) else float(total)
             for suite in settings["suites"].values():
                 suite.setdefault("visibility", "visible")  # as on Gradescope
@@ -136,10 +140,21 @@ class Import:
             else:
                 for each in self._suites.values():
                     each["files"] = [*each["files"], name]
-        starter = {posixpath.basename(name): name for name in self._folder.stub}
-        unused += (starter[n] for n in starter.keys() - set(map(posixpath.basename, files)))
         if unused:
-            self.notes.append(f"Left out, as the tests do not use them: {listed(sorted(unused))}.")
+            self.notes.append(f"Left out, as the tests do not use them: {listed(unused)}.")
+
+    def _set_apart_public_tests(self) -> None:
+        """Those that the course hands out with its stub stay public."""
+        files, stub = self._folder.files, self._folder.stub
+        handed_out = {name for name in files if stub.get(name) == files[name]}
+        for name, suite in list(self._suites.items()):
+            public = [each for each in suite["tests"] if each in handed_out]
+            hidden = [each for each in suite["tests"] if each not in handed_out]
+            if public and not suite.get("public") and handed_out.issuperset(suite["files"]):
+                own_name = f"public-{name}" if hidden else name
+                self._suites[own_name] = suite | {"tests": public, "public": True}
+                if hidden:
+                    suite |= {"tests": hidden, "files": [*suite["files"], *public]}
 
     def _files(self) -> Draft:
         files, programs = self._folder.files, self._found.programs

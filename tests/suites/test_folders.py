@@ -122,3 +122,16 @@ def test_java_classes_that_only_the_tests_use_are_not_handed_out(tmp_path):
     _, found = recognised(tmp_path, files, "java")
     assert (found.support, found.suites["tests"]["files"]) == (["Base.java"], ["RefA.java"])
     assert sorted(found.suites["tests"]["tests"]) == ["ATest.java", "Heir.java", "Old.java"]
+
+
+def test_tests_that_are_handed_out_stay_public_and_count_alike(tmp_path):
+    test = "from hw import f\ndef test_f():\n    assert f(%d)\n"
+    files = {"a/starter/hw.py": "", "a/starter/test_a.py": test % 1, "a/starter/README.md": "Ours"}
+    files |= {"a/solution/hw.py": CODE, "a/one/test_b.py": test % 2, "a/two/test_b.py": test % 3}
+    files |= {"class/ada/hw.py": "def f(x):\n    return x < 3\n"}
+    support.grader("new", "x", "--from", "a", cwd=support.write(tmp_path, files))
+    template = tmp_path / "student_template/x"
+    assert sorted(each.name for each in template.iterdir()) == ["README.md", "hw.py", "test_a.py"]
+    assert (template / "README.md").read_text() == "Ours"
+    support.grader("grade", "class", "--jobs", 1, cwd=tmp_path)
+    assert support.grades(tmp_path / "grades/x")["ada"]["score"] == "66.67"

@@ -189,3 +189,31 @@ def test_node_says_why_its_tests_could_not_start(suite_lab):
     files = {"lab.mjs": "export const one = () => 1;\n", "lab.test.mjs": tests}
     lab = suite_lab("javascript: lab.mjs", "runner: node, tests: lab.test.mjs", files)
     assert "export named 'one'" in lab.grade("one", "two")["one"].failure.message
+
+
+def test_perl_says_what_it_got(suite_lab):
+    support.need("perl")
+    tests = 'use Test::More tests => 2; use L;\nis(L::one(), 1, "one");\nis(L::one() + 1, 2);\n'
+    files = {"L.pm": "package L; sub one { 1 } 1;", "l.t": tests}
+    lab = suite_lab("other: L.pm", "runner: tap, tests: l.t, command: perl -I. l.t", files)
+    failures = [each.failure for each in lab.grade("{ 1 }", "{ 5 }").outcome.checks[1:]]
+    assert [(each.expected, each.actual) for each in failures] == [("'1'", "'5'"), ("'2'", "'6'")]
+
+
+def test_doctests_in_a_package(suite_lab):
+    files = {"p/__init__.py": "ONE = 1", "p/b.py": '"""\n>>> ONE\n1\n"""\nfrom . import ONE\n'}
+    lab = suite_lab("python: p/b.py", "runner: doctest, tests: p/b.py, files: p/__init__.py", files)
+    assert lab.grade().score.total == 12
+
+
+def test_students_junit_tests_in_another_version_and_package(suite_lab):
+    support.need("javac")
+    files = {
+        "A.java": "class A { static int one() { return 1; } }",
+        "bugs/zero.java": "class A { static int one() { return 0; } }",
+        "ATest.java": "import org.junit.jupiter.api.*;\n"
+        "public class ATest { @Test public void t() { assert A.one() == 1; } }",
+    }
+    lab = suite_lab("java: ATest.java", "runner: junit, subject: A.java, bugs: bugs", files)
+    graded = lab.grade("import org.junit.jupiter.api.*", "package hw;\nimport org.junit.*")
+    assert graded.score.total == 12

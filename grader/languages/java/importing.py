@@ -68,7 +68,8 @@ def recognise(files: Files, programs: Sequence[str]) -> Assignment | None:
     # What only the tests use, such as a solution to compare with, stays with them.
     support = _used_by(own, {name: texts[name] for name in (*own, *others)})
     needed += [name for name in others if name not in (*own, *support)]
-    return Assignment({"tests": suite | {"files": needed}}, own, {}, support, notes * bool(unknown))
+    suites = {"tests": suite | {"files": needed}}
+    return Assignment(suites, own, {}, support, notes * bool(unknown), is_separable=True)
 
 
 def extends(code: str, files: Iterable[str]) -> bool:

@@ -72,6 +72,9 @@ class _Run(Supervisor):
         self._runner, cache, jdk = runner, build_cache(runner), current_jdk()
         staff = _staff_files(task.lab, task.settings)
         libraries, own_jars = _libraries(staff), _jars(staff)
+        # Students who write the tests may have chosen another JUnit than the staff.
+        chosen = (each for each in _libraries(task.tests) if each not in libraries)
+        libraries += [each for each in chosen if each.framework.is_installed()]
         paths = [*map(str, jars.system_jars(own_jars, libraries))]
         folder = cache.once(("jars", digest(own_jars)), lambda: _laid_out(runner, own_jars))
         paths[:0] = (str(folder / name) for name in own_jars)
@@ -82,6 +85,8 @@ class _Run(Supervisor):
         parts = (*names, *["Dynamic"] * (is_dynamic and "Five" in names))
         harness = cache.once(("junit", jdk, parts, *paths), lambda: _harness(javac, runner, parts))
         tests = _sources(task.tests)
+        if task.by_student:
+            tests = _in_expected_package(task.lab, tests)
         self._tests = CompilingTests(
             SYNTAX, [*tests, *_sources(task.files)], f'throw new Error("{_MARKER}{{}}");'
         )
@@ -119,7 +124,7 @@ class _Run(Supervisor):
         data = [s for s in _sources(task.work.data) if not _RESERVED.fullmatch(_stem(s.name))]
         own = [*task.work.sources]
         own += toolchain.needed([*own, *self._tests.sources], data)
-        own = _in_expected_package(task, own)
+        own = own if task.by_student else _in_expected_package(task.lab, own)
         self._file_names = {
             posixpath.basename(s.name): s.name for s in (*own, *self._tests.sources)
         }
@@ -189,12 +194,12 @@ def _staff_files(lab: Lab, settings: Suite) -> Files:
     return {**own, **files_of_suite(lab, settings, (*settings.tests, *settings.files))}
 
 
-def _in_expected_package(task: SuiteTask, own: list[Source]) -> list[Source]:
+def _in_expected_package(lab: Lab, own: list[Source]) -> list[Source]:
     """An IDE puts the work in a package of its own naming, where the tests would not find it."""
-    main = task.work.main
-    given = task.lab.reference.get(main.name, task.lab.template.get(main.name))
+    main = own[0]
+    given = lab.reference.get(main.name, lab.template.get(main.name))
     theirs, wanted = package_of(main), package_of(Source(main.name, decode(given or b"")))
-    if given is None or task.by_student or theirs == wanted:
+    if given is None or theirs == wanted:
         return own
     return [in_package(each, wanted) if package_of(each) == theirs else each for each in own]
 

@@ -75,7 +75,7 @@ def recognise(files: Files, programs: Sequence[str]) -> Assignment | None:
         outside.discard("google")
     wanted = _distributions(outside - {*sys.stdlib_module_names, "pytest", "import_ipynb", "ipynb"})
     wanted += [name for sign, name in _FIXTURE_PACKAGES.items() if re.search(sign, code)]
-    return Assignment(suites, programs, {"packages": wanted}, given, notes)
+    return Assignment(suites, programs, {"packages": wanted}, given, notes, is_separable=True)
 
 
 def _guess(texts: dict[str, str], tests: Sequence[str], local: dict[str, list[str]]) -> list[str]:
@@ -110,6 +110,9 @@ def _suites(
     options = "".join(decode(files[name]) for name in settings)
     suite = {"runner": "pytest", "tests": tests, "files": sorted([*helpers, *settings])}
     suite["args"] = re.findall(r"--import-mode=\w+", options)
+    alone = [n for n in tests if posixpath.join(posixpath.dirname(n), "__init__.py") not in files]
+    if len({*map(posixpath.basename, alone)}) < len(alone):  # namesakes, in two folders
+        suite["args"] = ["--import-mode=importlib", "-o", "pythonpath=."]
     note = "pytest's `addopts` is not used. Put any option that matters under `args`."
     return {"tests": suite}, [note] * ("addopts" in options)
 

@@ -85,6 +85,7 @@ class Assignment:
     language_settings: dict[str, Any] = field(default_factory=dict)
     support: Sequence[str] = ()
     notes: Sequence[str] = ()
+    is_separable: bool = False  # any of a suite's files of tests can be run without the others
 
 
 class SuiteRunner(ABC):

@@ -124,7 +124,7 @@ class CommandRunner(SuiteRunner):
     def _take(self, task: SuiteTask, job: Job, run: SuiteRun) -> None:
         seen: Counter[str] = Counter()
         events = list(self._read(job.text(_results(job, task.settings.results))))[:MAX_TESTS]
-        for event in events:
+        for event in result_files.with_diagnostics(events, job.text(job.stderr)):
             seen[event.name] += 1
             name = event.name[:1000] + f" #{seen[event.name]}" * (seen[event.name] > 1)
             if is_named(event.name, task.settings.must_fail):

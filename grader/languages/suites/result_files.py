@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grader.languages.suites.events import Event
@@ -64,6 +64,19 @@ def _with_details(event: Event, lines: list[str], start: int) -> Event:
         lineage=(fields["name"].strip("'"),) if is_error else (),
         frames=tuple((file, int(line), "") for file, line in places[::-1]),
     )
+
+
+def with_diagnostics(events: Sequence[Event], errors: str) -> Iterator[Event]:
+    """Test::More writes what it got and expected to standard error, in the order of failures."""
+    blocks = [each.split("\n") for each in re.split(r"# +Failed test", errors)[1:]]
+    for event in events:
+        own = event.name.rpartition(" > ")[2]
+        head = "at " if re.fullmatch(r"test \d+", own) else f"'{own}'"
+        fitting = (each for each in blocks if each[0].strip().startswith(head))
+        if event.status == "failed" and event.actual is None and (block := next(fitting, None)):
+            blocks.remove(block)
+            event = _with_details(event, [line.strip() for line in block], 0)
+        yield event
 
 
 def _as_written(value: str | None) -> str | None:

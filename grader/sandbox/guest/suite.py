@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import functools
+import importlib
 import io
 import json
 import marshal
@@ -264,6 +265,20 @@ class Suite:
                 for error in suite_notebook.run_cell(file, cell, vars(module)):
                     self.send("note", **self.describe(error))
         self._ask("step", name="", file=file)
+
+
+def import_file(file: str) -> Any:
+    """From the top of its package, as discovery does."""
+    folder, name = os.path.split(os.path.splitext(os.path.abspath(file))[0])
+    while os.path.exists(os.path.join(folder, "__init__.py")) and folder != os.getcwd():
+        sys.path.append(folder)  # discovery may have started there
+        folder, package = os.path.split(folder)
+        name = f"{package}.{name}"
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    name = name.removesuffix(".__init__")
+    sys.modules.pop(name, None)  # such as the standard library's `test`
+    return importlib.import_module(name)
 
 
 def _use_staffs_docstrings(examples: list[tuple[str, str, str, int, str]]) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import doctest
-import importlib
 import os
 import sys
 from typing import Any
 
-from .suite import Suite
+from .suite import Suite, import_file
 
 
 class _Runner(doctest.DocTestRunner):
@@ -44,12 +43,11 @@ def main() -> int:
     suite.watch(doctest.DocTestRunner)
     names: dict[str, dict[str, Any]] = {}
     for file in suite.tests:
-        folder, name = os.path.split(os.path.splitext(os.path.abspath(file))[0])
         is_module = file.endswith((".py", ".ipynb"))
         if suite.load(file):
             try:
-                sys.path.insert(0, folder)
-                names[file] = vars(importlib.import_module(name)) if is_module else {}
+                sys.path.insert(0, os.path.dirname(os.path.abspath(file)))
+                names[file] = vars(import_file(file)) if is_module else {}
             except BaseException as error:
                 suite.send("end", name=file, status="failed", **suite.describe(error))
     suite.load("")

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
-import os
-import sys
 import unittest
 from collections.abc import Iterator
 from typing import Any
 
-from .suite import Suite
+from .suite import Suite, import_file
 
 _DECORATED = {"weight": "__weight__", "visibility": "__visibility__", "hide": "__hide_errors__"}
 
@@ -75,19 +72,6 @@ class _Planted(unittest.TestCase):
         self.assertEqual(1, 2)
 
 
-def _import(file: str) -> Any:
-    """From the top of its package, as discovery does."""
-    folder, name = os.path.split(os.path.abspath(file).removesuffix(".py"))
-    while os.path.exists(os.path.join(folder, "__init__.py")) and folder != os.getcwd():
-        sys.path.append(folder)  # discovery may have started there
-        folder, package = os.path.split(folder)
-        name = f"{package}.{name}"
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-    sys.modules.pop(name, None)  # such as the standard library's `test`
-    return importlib.import_module(name)
-
-
 def _cases(found: Any) -> Iterator[unittest.TestCase]:
     for each in found:
         yield from _cases(each) if isinstance(each, unittest.TestSuite) else [each]
@@ -99,7 +83,7 @@ def main() -> int:
     for file in suite.tests:
         if suite.load(file):
             try:
-                found = unittest.defaultTestLoader.loadTestsFromModule(_import(file))
+                found = unittest.defaultTestLoader.loadTestsFromModule(import_file(file))
                 tests += ((file, each) for each in _cases(found))
             except BaseException as error:
                 status = "skipped" if isinstance(error, unittest.SkipTest) else "failed"
