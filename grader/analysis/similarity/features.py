@@ -100,7 +100,7 @@ def profile(
         for kind, texts in _as_written(reading, source.text, library):
             found.features[kind] += map(hash, texts)
     found.features[Kind.ANSWERS] += map(hash, found.answers.items())
-    for kind, features in enumerate(found.features):
+    for kind, features in zip(Kind, found.features, strict=True):
         own = set(features).difference(given.features[kind] if given else ())
         found.features[kind] = list(own)
         if kind == Kind.LOGIC:
