@@ -1,7 +1,7 @@
 import pytest
 import support
 
-from grader.authoring.audits import audit_comparing, audit_slips
+from grader.authoring.audits import audit_comparing, lint_tests
 
 SOLUTION = """
 def grade(points):
@@ -199,7 +199,7 @@ def test_slips_that_no_run_shows(make_lab, remarks):
     assert "test_lab.py:6: this assert can't fail" in always
     assert "tests.py: its tests are never run" in unread
     assert "no fixture `studnet`" in typo and "`student`" in typo
-    assert any("tests.yaml is not read as cases" in str(each) for each in audit_slips(lab))
+    assert any("tests.yaml is not read as cases" in str(each) for each in lint_tests(lab))
 
 
 def test_a_tolerance_in_one_folder_only_is_noted(make_lab):
