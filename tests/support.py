@@ -66,3 +66,8 @@ def need(program):
         assert not os.environ.get("CI"), f"{program} must be installed in CI"
         pytest.skip(f"{program} is not installed")
     return path
+
+
+def chromium():
+    """The build without a window is the same engine, and takes half the CPU."""
+    return shutil.which("chromium-headless-shell") or need("chromium")

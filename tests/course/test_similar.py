@@ -133,7 +133,7 @@ def test_a_disguised_copy_is_flagged_with_reasons_and_nothing_else_changes(lab):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=support.need("chromium")).new_page()
+        tab = playwright.chromium.launch(executable_path=support.chromium()).new_page()
         tab.goto(first_pair(lab).as_uri())
         tab.click("#a1")
         assert "left, weight, out" in tab.inner_text(".side div:has(:target)")

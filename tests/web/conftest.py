@@ -271,7 +271,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=support.need("chromium"))
+        yield playwright.chromium.launch(executable_path=support.chromium())
 
 
 @pytest.fixture
