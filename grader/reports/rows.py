@@ -103,6 +103,6 @@ def _style_faults(grade: Grade) -> dict[str, str]:
     faults: dict[str, str] = {}
     for finding in (each.finding for each in grade.score.findings):
         rule = finding.code or finding.rule.replace("_", " ")
-        name = f"{titles.get(finding.criterion, finding.criterion)}: {rule}"
+        name = f"{titles.get(finding.criterion, finding.criterion.capitalize())}: {rule}"
         faults.setdefault(name, clip(finding.message, _MOST_TEXT))
     return faults
