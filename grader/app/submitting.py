@@ -18,7 +18,8 @@ from grader.core.text import decode, fold, plural
 from grader.course.checking import PACKED_MARK, is_packed_by_us
 from grader.course.exports.base import zip_bytes
 from grader.course.intake import names, read_upload
-from grader.engine.locate import BUILD_PRODUCTS, MAX_SOURCE_BYTES, locate
+from grader.engine.candidates import MAX_SOURCE_BYTES
+from grader.engine.locate import BUILD_PRODUCTS, locate
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.kit.yaml_file import suggest

@@ -17,7 +17,8 @@ from grader.engine.cases.items import CaseItem, CasePlugin
 from grader.engine.collect import Test, describe, not_tests
 from grader.engine.driver import Driver
 from grader.engine.fixtures import FixturePlugin
-from grader.engine.locate import locate, reference_work
+from grader.engine.gathering import reference_work
+from grader.engine.locate import locate
 from grader.engine.verdicts import VerdictPlugin
 from grader.kit.lab import Lab, folder_name
 from grader.kit.load import Kit, open_kit

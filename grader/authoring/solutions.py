@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from grader.core.errors import UsageError
 from grader.core.model import Files
-from grader.engine.locate import reference_work
+from grader.engine.gathering import reference_work
 from grader.kit.lab import Lab
 from grader.kit.load import Kit
 from grader.languages import HOST_LANGUAGE, language_of

@@ -14,7 +14,7 @@ import pytest
 from grader.core.errors import KitError
 from grader.engine.asserts import Finder, awaited
 from grader.engine.driver import Driver
-from grader.engine.locate import reference_work
+from grader.engine.gathering import reference_work
 from grader.engine.proxy import ProgramProxy
 from grader.kit.lab import Lab
 from grader.languages import HOST_LANGUAGE, language

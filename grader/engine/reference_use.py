@@ -11,7 +11,7 @@ from types import FrameType
 
 from grader.core.text import decode
 from grader.engine.collect import Test
-from grader.engine.locate import reference_work
+from grader.engine.gathering import reference_work
 from grader.kit.lab import Lab
 
 

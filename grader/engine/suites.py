@@ -15,7 +15,7 @@ from grader.core.errors import KitError
 from grader.core.model import Check, CheckResult, Failure, Files, Reveal
 from grader.core.text import decode
 from grader.engine.failures import bounded
-from grader.engine.locate import reference_work
+from grader.engine.gathering import reference_work
 from grader.engine.suite_files import language_of_suite, runner_of, seen_from_tests, staff_files
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite, is_named

@@ -12,7 +12,8 @@ from grader.course.intake import read_class, read_work
 from grader.course.results import run_of
 from grader.course.store import Gradebook, StudentRecord
 from grader.course.store.records import storable
-from grader.engine.locate import MAX_PROGRAM_BYTES, locate, reference_work
+from grader.engine.gathering import MAX_PROGRAM_BYTES, reference_work
+from grader.engine.locate import locate
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import lies_in
 from grader.languages import all_languages, language, language_of
