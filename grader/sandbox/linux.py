@@ -293,7 +293,10 @@ def _orders(spec: Spec, guards: _Guards, folder: Path) -> dict[str, Any]:
     program = b""
     if guards.filtered:
         program = seccomp.program(
-            listening=guards.listening, brokering=guards.brokering, watch_input=spec.watch_input
+            listening=guards.listening,
+            brokering=guards.brokering,
+            watch_input=spec.watch_input,
+            runs_programs=spec.tools or spec.executes,
         )
     inherited = base_environment() if spec.argv else {}
     return {

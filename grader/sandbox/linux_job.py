@@ -196,6 +196,8 @@ class LinuxJob(Job):
         elif name in seccomp.SIGNALS:
             target, group = request.integer(0), self._process.pid
             allowed = target in (0, -group) or (target > 0 and usage.group_of(target) == group)
+        elif name == "rt_sigaction":
+            listener.restart_after_signal(request)
         elif name == "utimensat":
             broker.pretend(listener, request)
             return

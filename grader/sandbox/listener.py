@@ -13,9 +13,10 @@ from dataclasses import dataclass
 
 from grader.sandbox import seccomp
 
-_RECEIVE, _SEND, _ADD_FD = 0xC050_2100, 0xC018_2101, 0x4018_2103
+_RECEIVE, _SEND, _STILL_WAITING, _ADD_FD = 0xC050_2100, 0xC018_2101, 0x8008_2102, 0x4018_2103
 _REQUEST = struct.Struct("=QIIiIQ6Q")
 _CONTINUE = 1
+_ACTION_FLAGS, _SA_RESTART = struct.Struct("=Q"), 0x1000_0000
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,22 @@ class Listener:
     def answer_with_file(self, request: Request, fd: int, flags: int) -> None:
         addition = bytearray(struct.pack("=QIIII", request.id, 0, fd, 0, flags & os.O_CLOEXEC))
         self.answer(request, fcntl.ioctl(self.fd, _ADD_FD, addition))
+
+    def restart_after_signal(self, request: Request) -> None:
+        """Add SA_RESTART to an `rt_sigaction`, or its signal would fail any call that waits here.
+
+        dash catches SIGCHLD without it, and gives up on a `fork` that is interrupted.
+        """
+        with contextlib.suppress(OSError, OverflowError, struct.error):
+            memory = self._open_memory(request.task)
+            try:
+                # Had the caller died, its process id could be another's by now.
+                fcntl.ioctl(self.fd, _STILL_WAITING, struct.pack("=Q", request.id))
+                place = request.arguments[1] + 8  # the flags follow the handler
+                (flags,) = _ACTION_FLAGS.unpack(os.pread(memory, _ACTION_FLAGS.size, place))
+                os.pwrite(memory, _ACTION_FLAGS.pack(flags | _SA_RESTART), place)
+            finally:
+                os.close(memory)
 
     def _send(self, request: Request, value: int, error: int, flags: int) -> None:
         with contextlib.suppress(FileNotFoundError):  # the process is gone

@@ -11,6 +11,7 @@ import functools
 import importlib
 import os
 import platform
+import signal
 import socket
 import struct
 import termios
@@ -96,7 +97,7 @@ def _when(
 
 
 @functools.cache
-def program(*, listening: bool, brokering: bool, watch_input: bool) -> bytes:
+def program(*, listening: bool, brokering: bool, watch_input: bool, runs_programs: bool) -> bytes:
     """The filter. With `brokering` the grader opens files for the job, for want of Landlock."""
     ask = _ASK if listening else _ALLOW
     refuse, allow = _always(_REFUSE), _always(_ALLOW)
@@ -119,6 +120,8 @@ def program(*, listening: bool, brokering: bool, watch_input: bool) -> bytes:
         )
     if watch_input:
         rules |= dict.fromkeys(READS, _when(0, [0], ask, allow))
+    if runs_programs:
+        rules["rt_sigaction"] = _when(1, [0], _ALLOW, _when(0, [signal.SIGCHLD], ask, allow))
     rules["clone"] = _when(0, [_NEW_NAMESPACES | _CLONE_PARENT], _REFUSE, _always(ask), _IF_ANY_BIT)
     rules["fcntl"] = _when(1, _FCNTLS, _ALLOW, _when(1, _LOCKS, _PRETEND, refuse))
     rules["ioctl"] = _when(1, _IOCTLS, _ALLOW, _always(_ERRNO | errno.ENOTTY))

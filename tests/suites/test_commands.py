@@ -55,6 +55,14 @@ def test_any_command_that_writes_junit_xml(suite_lab):
     assert lab.grade("+", "*", end=disguised).score.status == "needs-review"
 
 
+def test_a_child_that_ends_does_not_fail_the_shells_next_fork(suite_lab):
+    files = {"calc.sh": "add() { echo $(($1 + $2)); }\n", "run.sh": SHELL_TESTS}
+    suite = "runner: junit-xml, tests: run.sh, command: sh run.sh, results: results.xml"
+    lab = suite_lab("other: calc.sh", suite + ", must_fail: planted", files)
+    busy = "for n in $(seq 200); do : | : | : | :; : & : > note; wait; done"
+    assert lab.grade(end=busy).score.total == 12
+
+
 names = st.text("abc #\\-", min_size=1, max_size=8).map(lambda text: f"t{text}t")
 
 

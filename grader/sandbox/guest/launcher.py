@@ -91,7 +91,7 @@ def _serve(control: socket.socket, jobs: set[int]) -> None:
             os.close(fds[0])
         elif order.startswith(MEMORY):
             with contextlib.suppress(OSError):
-                fds.append(os.open(f"/proc/{int(order[1:])}/mem", os.O_RDONLY))
+                fds.append(os.open(f"/proc/{int(order[1:])}/mem", os.O_RDWR))
             socket.send_fds(control, [MEMORY], fds)
             for fd in fds:
                 os.close(fd)
