@@ -1,0 +1,2 @@
+def deposit(balance, cents):
+  raise NotImplementedError

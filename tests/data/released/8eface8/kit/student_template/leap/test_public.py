@@ -1,0 +1,9 @@
+from leap import is_leap
+
+
+def test_leap_year():
+  assert is_leap(2024)
+
+
+def test_common_year():
+  assert not is_leap(2023)
