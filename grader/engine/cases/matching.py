@@ -20,7 +20,17 @@ from grader.engine.values import same, show
 
 # As in the Kattis default validator: no inf, nan, hexadecimal or underscore.
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_ANY_NUMBER = rf"(?<![\w.-])(?<!\d[eE]\+)({_NUMBER.pattern})(?!\w|\.\d)"
+_ANY_NUMBER = rf"({_NUMBER.pattern})(?!\.?[0-9])"
+# A number within a word, as in `$12.73`, `1.5%` or `x=1.5`.
+_NUMBER_IN_WORD = re.compile(
+    r"""(?<![\w.])                          # not the end of a name, as in `x1`
+    ([+-]?(?:\d*\.\d+
+        | (?<!\d[-/:])\d+(?![-/:]\d)        # not a part of a date or a time
+        )(?:[eE][+-]?\d+)?)
+    (?!\.?\d)                               # not a part of `1.2.3`
+    """,
+    re.ASCII | re.VERBOSE,
+)
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _TOKEN_OR_SPACE = re.compile(r"\S+|\s+", re.ASCII)
 _MOST_SEARCHED = 20_000
@@ -31,6 +41,8 @@ _ROUNDING = {"rel_tol": 1e-9, "abs_tol": 1e-12}
 
 
 class Matcher:
+    """Compares texts and values as one case's settings ask."""
+
     def __init__(self, settings: Settings, typed: str) -> None:
         self._settings, self._typed = settings, typed
         own, both = (settings.absolute_tolerance, settings.relative_tolerance), settings.tolerance
@@ -38,7 +50,7 @@ class Matcher:
         self._tolerant = self._absolute is not None or self._relative is not None
 
     def text_fault(self, expected: str, actual: str) -> str | None:
-        """None if the texts agree. Otherwise a remark on the difference, which may be empty."""
+        """Remark on how two texts differ. The remark may be empty, and is None if they agree."""
         way, actual = self._settings.compare, str(actual)
         if way not in WAYS:
             return None if self._authors_word(expected, actual) else ""
@@ -104,7 +116,7 @@ class Matcher:
             return gap.is_finite() and gap <= allowed
 
     def in_view(self, expected: str, actual: str) -> tuple[str, str]:
-        """The texts for a report, cut so that their first difference is one that counts."""
+        """Cut the texts for a report, so that their first difference is one that counts."""
         way = self._settings.compare
         if way == "contains":
             line, done = self._lacking(expected, actual)
@@ -144,15 +156,23 @@ class Matcher:
     def _tokens_agree(self, wanted: str, found: str) -> bool:
         if self._folded(wanted) == self._folded(found):
             return True
-        if not (self._tolerant and _NUMBER.fullmatch(wanted) and _NUMBER.fullmatch(found)):
+        if not self._tolerant:
             return False
+        if _NUMBER.fullmatch(wanted) and _NUMBER.fullmatch(found):
+            return self._numerals_agree(wanted, found)
+        # Split like this, the text around the numbers is at even places, and they are at odd ones.
+        ours = _NUMBER_IN_WORD.split(self._folded(wanted))
+        theirs = _NUMBER_IN_WORD.split(self._folded(found))
+        return ours[::2] == theirs[::2] and all(map(self._numerals_agree, ours[1::2], theirs[1::2]))
+
+    def _numerals_agree(self, wanted: str, found: str) -> bool:
         number = _ARITHMETIC.create_decimal
         if self._settings.exact_integers and wanted.lstrip("+-").isdigit():
             return number(wanted) == number(found)
         return self._within_tolerance(number(wanted), number(found))
 
     def _lacking(self, expected: str, actual: str) -> tuple[str, int]:
-        """Each expected line must come in turn, and not as a piece of a longer word or number."""
+        """Find the first expected line that does not come in its turn, and how far we got."""
         text, done = self._folded(actual), 0
         for line in filter(None, map(str.strip, expected.split("\n"))):
             end = self._end_of(line, text, done)
@@ -162,15 +182,15 @@ class Matcher:
         return "", done
 
     def _end_of(self, line: str, text: str, start: int) -> int | None:
-        """Where the first occurrence ends. Under a tolerance, its numbers need only be near."""
-        before = r"(?<![\w-])(?<!\d\.)" if line[0].isdigit() else r"\b" * line[0].isalnum()
-        after = r"(?!\w|\.\d)" if line[-1].isdigit() else r"\b" * line[-1].isalnum()
-        words = _TOKEN_OR_SPACE.findall(self._folded(line))
-        numbers = [word for word in words if self._tolerant and _NUMBER.fullmatch(word)]
-        body = "".join(_ANY_NUMBER if word in numbers else re.escape(word) for word in words)
-        pattern = re.compile(before + body + after)
+        """Find where a line first ends. Under a tolerance, its numbers need only be near."""
+        line = self._folded(line)
+        pieces = _NUMBER_IN_WORD.split(line) if self._tolerant else [line]
+        numbers = pieces[1::2]
+        body = _ANY_NUMBER.join(map(re.escape, pieces[::2]))
+        before = _word_start(line[0]) if pieces[0] else r"(?<![\w.-])(?<!\d[eE]\+)"
+        pattern = re.compile(before + body + _word_end(line[-1]))
         while found := pattern.search(text, start):
-            if all(map(self._tokens_agree, numbers, found.groups())):
+            if all(map(self._numerals_agree, numbers, found.groups())):
                 return found.end()
             start = found.start() + 1
         return None
@@ -183,11 +203,26 @@ class Matcher:
     def _authors_word(self, expected: Any, actual: Any) -> bool:
         module, _, name = self._settings.compare.rpartition(".")
         judge = getattr(importlib.import_module(module), name)
-        extra = {"input": self._typed} if "input" in inspect.signature(judge).parameters else {}
-        verdict = judge(expected, actual, **extra)
+        if "input" in inspect.signature(judge).parameters:
+            verdict = judge(expected, actual, input=self._typed)
+        else:
+            verdict = judge(expected, actual)
         if not isinstance(verdict, bool):
             raise TypeError(f"{self._settings.compare} should return True or False")
         return verdict
+
+
+def _word_start(first: str) -> str:
+    """Give the pattern that keeps a text from being the end of a longer word or number."""
+    if first.isdigit():
+        return r"(?<![\w-])(?<!\d\.)"
+    return r"\b" if first.isalnum() else ""
+
+
+def _word_end(last: str) -> str:
+    if last.isdigit():
+        return r"(?!\w|\.\d)"
+    return r"\b" if last.isalnum() else ""
 
 
 def _trimmed(text: str) -> str:
@@ -195,7 +230,7 @@ def _trimmed(text: str) -> str:
 
 
 def _most_like(line: str, text: str) -> str:
-    """The stretch of one line of `text` that was plainly meant to be `line`, if there is one."""
+    """Find the stretch of one line of `text` that was plainly meant to be `line`, if any."""
     text = text[:_MOST_SEARCHED]
     found = SequenceMatcher(None, line[:500], text, autojunk=False).find_longest_match()
     if found.size < max(4, len(line[:500]) // 4):
