@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from grader.core.disk import digest
 from grader.core.errors import GraderError, KitError
-from grader.core.model import CheckResult, Failure, Files, Outcome
+from grader.core.model import CheckResult, Failure, Files, Outcome, Source
+from grader.core.text import decode, encoding_is_guessed
 from grader.engine.suite_files import runner_of
 from grader.kit.lab import Lab
 from grader.languages import HOST_LANGUAGE, language
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 _MOST_LABS = 8
 _JUDGES = ("analysis", "core/text.py", "engine", "languages", "sandbox")
 _JUDGING_LIBRARIES = """
-    pycodestyle pytest tree-sitter tree-sitter-c tree-sitter-cpp tree-sitter-java tree-sitter-python
+    charset-normalizer pycodestyle pytest
+    tree-sitter tree-sitter-c tree-sitter-cpp tree-sitter-java tree-sitter-python
 """.split()
 
 
@@ -124,6 +126,11 @@ class Grader:
             review = "Time ran out before every check was run, and some of the rest might pass."
         if failures and work.left_out:
             review = "Some files were left out for lack of room, which may be why a check failed."
+        if _may_be_misread(files, work.sources, failures):
+            review = (
+                "The code is not saved as UTF-8, so its text may have been misread. Staff will "
+                "look at it. Save it as UTF-8 next time."
+            )
         if checked.varies:
             review = "The program does not act alike on every run, so staff will decide its mark."
         review = next((f.remedy for f in failures if f.remedy.startswith(REFUSED)), review)
@@ -139,6 +146,20 @@ class Grader:
             risks=self.runner.risks,
             warnings=checked.warnings,
         )
+
+
+def _may_be_misread(files: Files, sources: Sequence[Source], failures: Sequence[Failure]) -> bool:
+    """Tell whether a check failed on characters that come of a guess at a file's encoding."""
+    unexpected = {
+        character
+        for failure in failures
+        for character in set(failure.actual or failure.printed) - set(failure.expected or "")
+        if not character.isascii()
+    }
+    if not unexpected:
+        return False
+    texts = {source.text for source in sources if not unexpected.isdisjoint(source.text)}
+    return any(encoding_is_guessed(data) and decode(data) in texts for data in files.values())
 
 
 _current: Grader | None = None
