@@ -4,6 +4,8 @@ import pytest
 
 from grader.core.errors import KitError
 
+pytestmark = pytest.mark.core
+
 
 def failed(results):
     return {name: failure for name, failure in results.items() if failure}

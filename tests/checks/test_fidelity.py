@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.core
+
 
 def verdicts(grader, lab, *programs):
     outcomes = [grader.grade(lab, {"lab.py": program.encode()}) for program in programs]

@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ET
 import pytest
 import support
 
+pytestmark = pytest.mark.core
 RIGHT = "def add(a, b):\n  return a + b\n"
 WRONG = "def add(a, b):\n  return a + b + (a == 2)\n"
 FORMS = """

@@ -11,6 +11,7 @@ import support
 
 from grader import __version__
 
+pytestmark = pytest.mark.core
 SAMPLE_SCORES = {
     "perfect": "100",
     "misnamed_and_nested": "100",

@@ -12,6 +12,7 @@ from grader.core.errors import KitError
 from grader.kit.load import load_kit, parse_rubric
 from grader.kit.signature import ValueType, parse_signature
 
+pytestmark = pytest.mark.core
 FUZZ = settings(derandomize=True, max_examples=80, deadline=None, database=None)
 BUNDLED = support.RUBRIC.read_text(encoding="utf-8")
 ALIAS = "a{0}: &a{0} [" + "*a{1}, " * 8 + "]\n"

@@ -25,6 +25,7 @@ from grader.kit.lab import Lab
 from grader.kit.load import Kit, parse_rubric
 from grader.kit.scoring import score
 
+pytestmark = pytest.mark.core
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 RUBRIC = b"""
 criteria: {compiles: {weight: 10}, works: {weight: 50, public: 20}, bugs: {weight: 40}}
