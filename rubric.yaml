@@ -74,6 +74,13 @@ style:
     one_statement: {weight: 100, cap: 30}
     goto: {weight: 100, cap: 30}
     mutable_global: {weight: 100, cap: 30}
+    operator_spacing: {weight: 100, cap: 30}
+    comma_spacing: {weight: 100, cap: 30}
+    keyword_spacing: {weight: 100, cap: 30}
+    bracket_spacing: {weight: 100, cap: 30}
+    brace_spacing: {weight: 100, cap: 30}
+    blank_lines: {weight: 100, cap: 30}
+    commented_code: {weight: 100, cap: 30}
     # For every language, and off until you name them.
     # naming: on
     # magic_numbers: {allowed: [0, 1, 2]}

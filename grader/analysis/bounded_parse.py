@@ -11,7 +11,7 @@ import math
 import time
 from functools import cache
 
-from tree_sitter import Language, Parser, Tree
+from tree_sitter import Language, Node, Parser, Tree
 
 _CHUNK = 128
 # The lexers look ahead and back up, on some text without end. Real code is read about twice over.
@@ -22,7 +22,7 @@ _STEPS_AFTER_ERROR = 1_000_000
 
 
 def parse(grammar: str, data: bytes) -> tuple[Tree, bool]:
-    """The tree, and whether it covers all of the text."""
+    """Parse a text, and tell whether the tree covers all of it."""
     # Counting errors makes the parser ten times slower, so first try without. The clock only
     # picks between two ways to the same tree.
     run = _Run(data, deadline=time.thread_time() + 0.05 + len(data) / 500_000)
@@ -33,14 +33,16 @@ def parse(grammar: str, data: bytes) -> tuple[Tree, bool]:
     return tree, not run.stopped
 
 
-def is_valid(grammar: str, data: bytes) -> bool:
-    """Whether a short text parses. It gives up at the first error."""
+def parse_if_valid(grammar: str, data: bytes) -> Node | None:
+    """Parse a short text, and give its root. It gives up at the first error."""
     run = _Run(data, recoveries=0)
-    tree = Parser(_load(grammar), logger=run.count).parse(run.read)
-    return not run.stopped and not tree.root_node.has_error
+    root = Parser(_load(grammar), logger=run.count).parse(run.read).root_node
+    return None if run.stopped or root.has_error else root
 
 
 class _Run:
+    """Feeds the parser its text, until a limit is met."""
+
     def __init__(self, data: bytes, deadline: float = math.inf, recoveries: int = 0) -> None:
         self.stopped = False
         self._data = data
@@ -62,8 +64,10 @@ class _Run:
         return self._data[offset:end]
 
     def count(self, _: object, message: str) -> None:
-        self._recoveries += message.startswith(("skip_token", "recover"))
-        self._steps += self._recoveries > 0
+        if message.startswith(("skip_token", "recover")):
+            self._recoveries += 1
+        if self._recoveries:
+            self._steps += 1
         if self._recoveries > self._most_recoveries or self._steps > _STEPS_AFTER_ERROR:
             self.stopped = True
 

@@ -6,7 +6,7 @@ sibling: tree-sitter finds those by a search from the root.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -53,11 +53,17 @@ class Syntax:
 class Code:
     """One file's text and tree. Rows count from 0, and offsets and columns are in bytes."""
 
-    def __init__(self, syntax: Syntax, text: str) -> None:
+    def __init__(self, syntax: Syntax, text: str, hidden_rows: Collection[int] = ()) -> None:
+        """The parser sees spaces in place of `hidden_rows`."""
         self.syntax = syntax
         self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.data = syntax.thin_out(self.text.encode(errors="replace"))
         safe = self.data[: syntax.safe_length(self.data)]
+        if hidden_rows:
+            safe = b"\n".join(
+                b" " * len(line) if row in hidden_rows else line
+                for row, line in enumerate(safe.split(b"\n"))
+            )
         self.tree, finished = bounded_parse.parse(syntax.grammar, safe)
         self.complete = finished and len(safe) == len(self.data)
         self.root = self.tree.root_node
@@ -68,7 +74,7 @@ class Code:
 
     @cached_property
     def by_type(self) -> dict[str, list[Node]]:
-        """The named nodes of each type, in the order of the text."""
+        """Sort the named nodes by their type, in the order of the text."""
         found: dict[str, list[Node]] = {}
         for node in walk(self.root):
             found.setdefault(node.type, []).append(node)
@@ -79,7 +85,7 @@ class Code:
         return {child.id: node for node in walk(self.root) for child in node.named_children}
 
     def parent(self, node: Node) -> Node:
-        """The root is its own."""
+        """Give a node's parent. The root is its own."""
         return self._parents.get(node.id, self.root)
 
     def find(self, *types: str) -> list[Node]:
@@ -88,7 +94,7 @@ class Code:
 
     @cached_property
     def comments(self) -> list[Node]:
-        """Docstrings are among them."""
+        """List the comments, with docstrings among them."""
         found = [*self.find(*COMMENTS), *self.syntax.docstrings(self)]
         return sorted(found, key=lambda node: node.start_byte)
 
@@ -98,12 +104,12 @@ class Code:
 
     @cached_property
     def bare(self) -> str:
-        """The text without comments or strings."""
+        """Give the text without comments or strings."""
         hidden = [*self.comments, *self.find(*self.syntax.strings)]
         return self.blanked(hidden).decode(errors="replace")
 
     def blanked(self, nodes: Iterable[Node]) -> bytes:
-        """The text with spaces for these nodes. Offsets and line numbers stay as they are."""
+        """Give the text with spaces for these nodes. Offsets and line numbers stay as they are."""
         kept = bytearray(self.data)
         for node in nodes:
             span = slice(node.start_byte, node.end_byte)
@@ -111,11 +117,11 @@ class Code:
         return bytes(kept)
 
     def function_name(self, function: Node) -> str:
-        """The name as written, such as `deal` or `Deck::deal`."""
+        """Give a function's name as written, such as `deal` or `Deck::deal`."""
         return self.text_of(self.syntax.name_of(function), 100)
 
     def text_of(self, node: Node | None, most: int = 400) -> str:
-        """The start of a node's text. Whole texts of nested nodes would add up quadratically."""
+        """Give the start of a node's text. Whole texts of nested nodes add up quadratically."""
         if node is None:
             return ""
         start = node.start_byte
@@ -128,12 +134,20 @@ class Code:
 
 @lru_cache(maxsize=16)
 def read(syntax: Syntax, text: str) -> Code:
-    """The parsed file, shared by all who ask about the same text."""
+    """Parse a file, once for all who ask about the same text."""
     return Code(syntax, text)
 
 
+def parse_fragment(syntax: Syntax, text: str) -> Node | None:
+    """Parse a few lines, and give their root if they have no syntax error."""
+    data = text.encode(errors="replace")
+    if syntax.safe_length(data) < len(data):
+        return None
+    return bounded_parse.parse_if_valid(syntax.grammar, data)
+
+
 def walk(root: Node) -> Iterator[Node]:
-    """A node and the named nodes beneath it, in the order of the text."""
+    """Visit a node and the named nodes beneath it, in the order of the text."""
     pending = [root]
     while pending:
         node = pending.pop()
@@ -143,7 +157,7 @@ def walk(root: Node) -> Iterator[Node]:
 
 
 def parts(node: Node | None) -> list[Node]:
-    """A node's named children, less comments."""
+    """List a node's named children, less comments."""
     return [each for each in node.named_children if each.type not in COMMENTS] if node else []
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from grader.analysis.style import design
+from grader.analysis.style import enabled_rules
 from grader.analysis.style.guide import guide_of
 from grader.core.model import BUILD_CHECK, Check, CheckResult, Outcome, Submission
 from grader.core.text import decode, plural
@@ -59,42 +59,30 @@ def marking_tables(lab: Lab) -> list[PartTable]:
 
 def style_rules(lab: Lab) -> list[str]:
     """What the style points are given for, since a lab's README seldom says."""
-    style, guide = lab.settings.style, lab.settings.style.guide
+    style = lab.settings.style
     guides = [each for name in lab.languages if (each := guide_of(language(name).syntax))]
-    applies = {name for each in guides for name in (*each.rules, *design.RULES)}
+    if not guides or not lab.settings.split.style:
+        return []
     sentences = {
         ("indentation", "depth"): f"Indent by {plural(style.indentation.spaces, 'space')} a level.",
         ("indentation", "tabs"): "Use no tabs.",
         ("comments", "header"): "Begin each file with a comment.",
         ("comments", "functions"): "Give each function a comment of your own.",
-        ("guide", "pycodestyle"): "In Python, follow PEP 8 otherwise.",
-        ("guide", "line_length"): f"Keep to {style.guide.max_columns} columns.",
-        ("guide", "trailing_space"): "Leave no space at the end of a line.",
-        ("guide", "one_statement"): "Write one statement a line.",
-        ("guide", "goto"): "Use no goto.",
-        ("guide", "mutable_global"): "Use no global variable that can change.",
-        ("guide", "naming"): "Write names in the course's style.",
-        ("guide", "magic_numbers"): "Give each special number a name.",
-        (
-            "guide",
-            "function_length",
-        ): f"Keep each function to {guide.function_length.max_lines} lines of code.",
-        (
-            "guide",
-            "nesting_depth",
-        ): f"Nest loops and branches at most {guide.nesting_depth.max_depth} deep.",
-        ("guide", "unused_variables"): "Leave no unused variable.",
     }
+    for guide in guides:
+        for asked in enabled_rules(guide, style):
+            sentences["guide", asked.key] = asked.asks.format(guide=style.guide)
     weights = style.criteria()
-    found = [
-        sentence
-        for (criterion, name), sentence in sentences.items()
-        if guides and (criterion != "guide" or name in applies)
-        if lab.settings.split.style and weights[criterion][1]
-        if (rule := style.rule(criterion, name)).enabled and rule.weight and rule.cap
-    ]
-    earned = "Style is earned on work done: a file with next to no code earns little of it."
-    return [*found, earned] if found and style.earned_on_work else found
+    found = []
+    for (criterion, name), sentence in sentences.items():
+        rule = style.rule(criterion, name)
+        if weights[criterion][1] and rule.enabled and rule.weight and rule.cap:
+            found.append(sentence)
+    if found and style.earned_on_work:
+        found.append(
+            "Style is earned on work done: a file with next to no code earns little of it."
+        )
+    return found
 
 
 def students_rubric(lab: Lab) -> bytes:
@@ -109,7 +97,7 @@ def students_rubric(lab: Lab) -> bytes:
         for key in _HIDDEN_OF_SUITES if suite.get("subject") or not suite.get("public") else ():
             suite.pop(key, None)
     if lab.settings.style.earned_on_work:  # students have no reference to measure
-        settings["style"]["enough_steps"] = enough_steps(lab)
+        settings.setdefault("style", {})["enough_steps"] = enough_steps(lab)
     rubric: dict[str, Any] = {"format": FORMAT, "audience": "students", "course": lab.course}
     rubric["labs"] = {lab.id: {key: value for key, value in settings.items() if value != {}}}
     yaml, stream = YAML(pure=True), io.BytesIO()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import stat
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from grader.analysis.style.guide import guide_of
 from grader.authoring.rubric_edit import with_lab
 from grader.authoring.rubric_schema import SCHEMA_PATH, schema_text
 from grader.authoring.solutions import insist_on_staff_kit
@@ -18,18 +20,20 @@ from grader.core.model import Files
 from grader.core.text import clip, fold
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit, find_rubric, parse_rubric
+from grader.kit.schema import LabSettings
+from grader.kit.style_schema import LAYOUT_RULES
 from grader.kit.yaml_file import YamlFile
 from grader.languages import language
 
+_LAYOUT_ON = "\n".join(f"{rule}: on" for rule in LAYOUT_RULES)
 _FIRST_RUBRIC = f"""\
 # yaml-language-server: $schema={SCHEMA_PATH}
 # What each lab is worth and how it is marked. What is not set here has its default.
 format: 1
 
 style:
-  earned_on_work: true    # a file with next to no code earns little style
-  comments:
-    ignore_filler: true   # a comment such as `asdf` earns nothing
+  guide:    # for C, C++ and Java
+{textwrap.indent(_LAYOUT_ON, "    ")}
 
 labs:
 """.encode()
@@ -58,6 +62,10 @@ class Addition:
         self._content = with_lab(str(self.path), content, lab_id, settings)
         kit = Kit(self.path.resolve(), parse_rubric(str(self.path), self._content))
         insist_on_staff_kit(kit)
+        if unnamed := _unnamed_layout_rules(kit.settings(lab_id)):
+            settings = {**settings, "style": {"guide": dict.fromkeys(unnamed, "on")}}
+            self._content = with_lab(str(self.path), content, lab_id, settings)
+            kit = Kit(self.path.resolve(), parse_rubric(str(self.path), self._content))
         self._kit = kit
         self.lab = Lab(lab_id, kit.rubric.course, kit.settings(lab_id), {}, {}, {})
 
@@ -80,6 +88,14 @@ class Addition:
         if mode is not None:
             self._kit.path.chmod(stat.S_IMODE(mode))
         return list(files)
+
+
+def _unnamed_layout_rules(settings: LabSettings) -> list[str]:
+    """List the layout rules of a lab's languages on which an older rubric is silent."""
+    guides = [guide_of(language(name).syntax) for name in settings.languages]
+    keys = {rule.key for guide in guides if guide for rule in guide.rules}
+    named = settings.style.guide.model_fields_set
+    return [key for key in LAYOUT_RULES if key in keys and key not in named]
 
 
 def start_empty_kit(folder: Path) -> None:

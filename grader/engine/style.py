@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grader.analysis.attempt import steps
-from grader.analysis.style import custom, find_faults
+from grader.analysis.style import find_faults
+from grader.analysis.style.guide import GuideRule, course_rule
 from grader.core.errors import KitError
 from grader.core.model import Finding, Source
 from grader.engine.locate import stub_text
@@ -19,6 +20,7 @@ _MOST_STEPS_NEEDED = 12
 
 
 def style_findings(lab: Lab, work: Work) -> tuple[Finding, ...]:
+    """Find the work's style faults, and whether it is too little to earn all its style."""
     syntax, rules = language(work.language).syntax, lab.settings.style
     names = [source.name for source in work.sources if source.name in lab.template]
     stubs = [Source(name, stub_text(lab, work.language, name)) for name in names]
@@ -27,7 +29,10 @@ def style_findings(lab: Lab, work: Work) -> tuple[Finding, ...]:
     if syntax is None or not rules.earned_on_work:
         return found
     done = steps(syntax, (each.text for each in work.sources), (each.text for each in stubs))
-    if done >= (rules.enough_steps or _MOST_STEPS_NEEDED) or done >= (needed := enough_steps(lab)):
+    if done >= (rules.enough_steps or _MOST_STEPS_NEEDED):  # spares reading the reference
+        return found
+    needed = enough_steps(lab)
+    if done >= needed:
         return found
     amount = "little" if done else "next to no"
     shortfall = Finding(
@@ -44,18 +49,17 @@ def style_findings(lab: Lab, work: Work) -> tuple[Finding, ...]:
 
 
 def enough_steps(lab: Lab) -> int:
-    """Half of what the shortest reference does, so that a small lab asks for little."""
-    halves = [
-        steps(
-            syntax,
-            [language(name).code_in(each.file, lab.reference[each.file])],
-            [stub_text(lab, name, each.file)],
-        )
-        // 2
-        for name, each in lab.languages.items()
-        if each.file in lab.reference and (syntax := language(name).syntax)
-    ]
-    return lab.settings.style.enough_steps or max(1, min([_MOST_STEPS_NEEDED, *halves]))
+    """Count the steps that earn all the style: half of the shortest reference's, within limits."""
+    if lab.settings.style.enough_steps:
+        return lab.settings.style.enough_steps
+    halves = []
+    for name, settings in lab.languages.items():
+        described = language(name)
+        if described.syntax and settings.file in lab.reference:
+            solution = described.code_in(settings.file, lab.reference[settings.file])
+            stub = stub_text(lab, name, settings.file)
+            halves.append(steps(described.syntax, [solution], [stub]) // 2)
+    return max(1, min(_MOST_STEPS_NEEDED, min(halves, default=1)))
 
 
 def _given_names(lab: Lab) -> Iterator[str]:
@@ -67,15 +71,15 @@ def _given_names(lab: Lab) -> Iterator[str]:
         yield from (split_field(each)[1] for each in rule.fields)
 
 
-def _own_rules(lab: Lab, language_id: str) -> Iterator[tuple[str, custom.RuleFunction]]:
-    """A student's machine has only those of the template."""
+def _own_rules(lab: Lab, language_id: str) -> Iterator[GuideRule]:
+    """Load the course's own rules. A student's machine has only those of the template."""
     for name, rule in lab.settings.style.guide.custom.items():
         if not rule.enabled or (rule.languages and language_id not in rule.languages):
             continue
         places = (lab.reference, lab.template, lab.shared)
         content = next((each[rule.file] for each in places if rule.file in each), None)
         if content is not None:
-            yield name, custom.load(rule.file, content, name)
+            yield course_rule(name, rule.file, content)
         elif lab.reference:
             raise KitError(
                 f"rubric.yaml names the style rule `{name}`, but there is no {rule.file} in "

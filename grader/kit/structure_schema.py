@@ -34,7 +34,7 @@ _MAX_ENTRY = 200  # characters
 
 
 def split_field(field: str) -> tuple[str, str]:
-    """The type, which may be empty, and the name in `rank`, `int rank` or `char *names[]`."""
+    """Split `rank`, `int rank` or `char *names[]` into a type, which may be empty, and a name."""
     found = _FIELD.fullmatch(field.strip()) if len(field) <= _MAX_ENTRY else None
     if found is None:
         raise ValueError("should be a name, or a type and a name, such as `int rank`")
@@ -61,7 +61,7 @@ def _module(given: str) -> str:
 
 
 def _listed(given: Any) -> Any:
-    """A list may also be one entry, or entries with commas between."""
+    """Read a list, which may also be one entry, or entries with commas between."""
     if isinstance(given, str):
         return [each.strip() for each in re.split(r",(?![^<]*>)", given) if each.strip()]
     return () if given is None else given

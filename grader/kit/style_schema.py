@@ -37,6 +37,16 @@ _PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "pep8": {"indentation": {"spaces": 4}, "guide": {"max_columns": 79, "naming": True}},
     "four-space": {"indentation": {"spaces": 4}, "guide": {"max_columns": 100, "naming": True}},
 }
+# An older rubric keeps its scores without these. New kits and labs name them.
+LAYOUT_RULES = (
+    "operator_spacing",
+    "comma_spacing",
+    "keyword_spacing",
+    "bracket_spacing",
+    "brace_spacing",
+    "blank_lines",
+    "commented_code",
+)
 Case = Literal["snake_case", "camelCase", "PascalCase", "UPPER_CASE"]
 Cases = Annotated[tuple[Case, ...], BeforeValidator(one_or_many)]
 
@@ -64,7 +74,7 @@ def _whole_code(given: str) -> str:
 
 
 def _split_codes(given: Any) -> Any:
-    """Codes may be written as pycodestyle's own settings have them: `E731,W391`."""
+    """Read codes that are written as pycodestyle's own settings have them: `E731,W391`."""
     if given is None:
         return ()
     return given.replace(",", " ").split() if isinstance(given, str) else given
@@ -92,7 +102,7 @@ class Rule(Section):
 
 
 class OptionalRule(Rule):
-    """Off until the rubric names it."""
+    """A rule that is off until the rubric names it."""
 
     cap: Percent = Field(Fraction(30), description="Most that the rule can cost, in percent.")
 
@@ -138,7 +148,9 @@ class StyleCriterion(Section):
     @classmethod
     def _on_or_off(cls, given: Any) -> Any:
         switch = _switch(given)
-        return given if switch is None else {} if switch else {"weight": 0}
+        if switch is None:
+            return given
+        return {} if switch else {"weight": 0}
 
 
 def _rule(weight: int, cap: int, description: str) -> Any:
@@ -159,7 +171,7 @@ class Indentation(StyleCriterion):
 class Comments(StyleCriterion):
     header: Rule = _rule(30, 30, "A comment at the top of each file.")
     functions: Rule = _rule(70, 70, "A comment on or in each function.")
-    ignore_filler: bool = Field(False, description="Whether comments such as `asdf` earn nothing.")
+    ignore_filler: bool = Field(True, description="Whether comments such as `asdf` earn nothing.")
     count_stub_comments: bool = Field(
         False, description="Whether the stub's comments count, apart from its TODOs."
     )
@@ -177,6 +189,13 @@ class Guide(StyleCriterion):
     one_statement: Rule = _rule(100, 30, "C, C++ and Java: one statement a line.")
     goto: Rule = _rule(100, 30, "C and C++: no `goto`.")
     mutable_global: Rule = _rule(100, 30, "C, C++ and Java: no global that can change.")
+    operator_spacing: OptionalRule = _off(OptionalRule, "C, C++ and Java: `a = b`, not `a=b`.")
+    comma_spacing: OptionalRule = _off(OptionalRule, "C, C++ and Java: `f(a, b)`, not `f(a ,b)`.")
+    keyword_spacing: OptionalRule = _off(OptionalRule, "C, C++ and Java: one of `if (` and `if(`.")
+    bracket_spacing: OptionalRule = _off(OptionalRule, "C, C++ and Java: one of `f(` and `f (`.")
+    brace_spacing: OptionalRule = _off(OptionalRule, "C, C++ and Java: `} else {`, not `}else{`.")
+    blank_lines: OptionalRule = _off(OptionalRule, "C, C++ and Java: at most two in a row.")
+    commented_code: OptionalRule = _off(OptionalRule, "C, C++ and Java: no code in comments.")
     naming: Naming = _off(Naming, "Names are written in the usual case.")
     magic_numbers: MagicNumbers = _off(MagicNumbers, "Numbers have names.")
     function_length: FunctionLength = _off(FunctionLength, "Functions are short.")
@@ -190,7 +209,7 @@ class Style(Section):
         None, description="Starting values, which the keys beside it override."
     )
     earned_on_work: bool = Field(
-        False, description="Whether a file with next to no code earns only a share of style."
+        True, description="Whether a file with next to no code earns only a share of style."
     )
     enough_steps: int | None = Field(
         None, ge=1, le=10_000, description="The work that earns all; by default from the reference."
@@ -203,7 +222,7 @@ class Style(Section):
     @model_validator(mode="before")
     @classmethod
     def _with_preset(cls, given: Any) -> Any:
-        """Written out, so that a lab's preset overrides what the top of the rubric sets."""
+        """Write a preset out, so that a lab's preset overrides what the top of the rubric sets."""
         if isinstance(given, str) and lower_case(given) in _PRESETS:
             given = {"preset": given}
         if not isinstance(given, dict):
@@ -216,7 +235,7 @@ class Style(Section):
         return filled
 
     def criteria(self) -> dict[str, tuple[str, Fraction]]:
-        """Each criterion's title and weight."""
+        """Give each criterion's title and weight."""
         return {
             "indentation": ("Indentation", self.indentation.weight),
             "comments": ("Comments", self.comments.weight),
@@ -234,8 +253,14 @@ class Style(Section):
             update={key: getattr(special, key) for key in special.model_fields_set}
         )
 
+    def checks_rule(self, name: str) -> bool:
+        """Tell whether a rule of the guide is on, or any code that belongs to it."""
+        if name == "pycodestyle" and self.guide.codes:
+            return True
+        return self.rule("guide", name).enabled
+
     def checks_code(self, code: str) -> bool:
-        """Whether a pycodestyle code counts. Naming one under `codes` turns it on."""
+        """Tell whether a pycodestyle code counts. Naming one under `codes` turns it on."""
         if code.startswith(_NEVER_CHECKED + self.guide.ignore):
             return False
         if code.startswith(_OFF_UNLESS_NAMED) and code not in self.guide.codes:

@@ -21,6 +21,7 @@ def score_style(
     checks: Sequence[CheckScore],
     possible: Fraction,
 ) -> tuple[tuple[Tally, ...], tuple[FindingScore, ...]]:
+    """Give each style criterion its points, and each finding what it cost."""
     criteria = {name: each for name, each in settings.style.criteria().items() if each[1]}
     if not (criteria and settings.split.style):
         return (), ()
@@ -28,7 +29,8 @@ def score_style(
     tallies, scored, granted = [], [], Fraction(1)
     for shortfall in (each for each in findings if each.criterion == WORK_DONE):
         granted = _granted(shortfall, checks)
-        scored += [FindingScore(shortfall, possible * (1 - granted))] if granted < 1 else []
+        if granted < 1:
+            scored.append(FindingScore(shortfall, possible * (1 - granted)))
     for name, (title, weight) in criteria.items():
         points = possible * weight / total_weight
         shares = _shares(settings.style, [each for each in findings if each.criterion == name])
@@ -41,7 +43,7 @@ def score_style(
 
 
 def _granted(shortfall: Finding, checks: Sequence[CheckScore]) -> Fraction:
-    """The share of style that short work can earn.
+    """Work out the share of style that short work can earn.
 
     Right work may be as short as it likes. One pass counts for less, since a constant gets some by
     luck. Work that does not build is given the same benefit, since no test could speak for it.
@@ -60,7 +62,7 @@ def _granted(shortfall: Finding, checks: Sequence[CheckScore]) -> Fraction:
 
 
 def _shares(style: Style, findings: Sequence[Finding]) -> list[tuple[Finding, Fraction]]:
-    """The share of their criterion that each costs."""
+    """Work out the share of its criterion that each finding costs."""
     by_rule: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         by_rule[finding.rule, finding.code].append(finding)

@@ -116,7 +116,9 @@ deadline: {due: 2027-02-05, timezone: America/Chicago}
     assert not re.search(rb"4242|remark|test_tie", b"".join(files.values()))
     theirs = open_kit(support.write(tmp_path / "out", files)).lab("lab").settings
     assert theirs.weights == {"example": 2}
-    assert theirs.model_dump() == lab.settings.model_dump() | {"seed": 0, "weights": {"example": 2}}
+    expected = lab.settings.model_dump() | {"seed": 0, "weights": {"example": 2}}
+    expected["style"]["enough_steps"] = 3  # half of the reference's, which students don't have
+    assert theirs.model_dump() == expected
     assert theirs.style.rule("guide", "pycodestyle", "E501").cap == 12.5
 
 

@@ -86,6 +86,9 @@ def test_stored_runs_and_new_ones_give_the_same_scores(course, lab, student):
         old = json.loads((RELEASED / "output/double/bo.json").read_bytes())
         new = json.loads((course / "grades/double/results/bo.json").read_bytes())
         assert holds(new, old | {"format": new["format"]})
+        # The upgrade step of CHANGELOG.md. Without it, di's `return n` would earn no style.
+        with (course / "small/rubric.yaml").open("a", encoding="utf-8") as rubric:
+            rubric.write("style: {earned_on_work: false}\n")
     said = support.grader("grade", "--lab", lab, "--rerun", "-j", 1, cwd=course).stdout
     assert "(0 run" not in said
     assert "changed:" not in said

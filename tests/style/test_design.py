@@ -7,8 +7,9 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.analysis.style.design import RULES
+from grader.analysis.style import design
 
+RULES = [rule.key for rule in design.RULES]
 TIDY = {"python": "tidy.py", "c": "tidy.c", "cpp": "tidy.cpp", "java": "Tidy.java"}
 # A line that ends in `!` must have a finding, and no other line may.
 PROGRAMS = {

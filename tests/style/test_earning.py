@@ -116,9 +116,12 @@ def test_a_token_effort_earns_little(marked, file, text):
     assert sum(each.lost for each in found.findings) == 30 - found.style
 
 
-def test_an_older_rubric_keeps_its_scores(marked):
-    text = "# asdf\n\n\nclass ThirtyOne:\n  def findWinner(self, hands):\n    return 0  # asdf\n"
-    assert marked(text, rubric=RELEASED).score.style == 30
+def test_the_safe_settings_are_on_unless_switched_off(small):
+    text = "# asdf\n\n\ndef double(n):\n  return 4  # asdf\n"
+    assert small(text, "format: 1\n").score.style == 0
+    assert small(text, "style: {earned_on_work: false}\n").score.style == 2
+    off = "style: {earned_on_work: false, comments: {ignore_filler: false}}\n"
+    assert small(text, off).score.style == 3
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,22 @@ def test_where_tabs_are_allowed_each_is_one_level(judge):
     assert judge("c", "void f() {\n\t\ta();\n}\n", "indentation", **rules)[0].rule == "depth"
 
 
+@pytest.mark.parametrize("language", ["c", "cpp"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "#ifdef A\n  if (a) {\n#elif B\n  if (b) {\n#else\n  if (c) {\n#endif\n    g();\n  }\n",
+        "#if 0\n  if (a) {\n#else\n  while (b) {\n#endif\n    g();\n  }\n",
+        "#ifdef A\n  if (a)\n#else\n  if (b)\n#endif\n    g();\n",
+        "  if (a) {\n    g();\n#ifdef A\n  } else {\n    h();\n#endif\n  }\n",
+    ],
+)
+def test_a_conditional_may_hold_part_of_a_statement(judge, language, body):
+    assert judge(language, f"void f() {{\n{body}  g();\n}}\n", "indentation") == []
+    (finding,) = judge(language, f"void f() {{\n{body}   g();\n}}\n", "indentation")
+    assert (finding.line, finding.affected) == (body.count("\n") + 2, 1)
+
+
 def test_a_macro_may_open_a_block(judge):
     text = "void f() {\n  EACH(i, n)\n    g(i);\n  EACH(i, n) {\n    g(i);\n  }\n}\n"
     assert judge("c", text, "indentation") == []

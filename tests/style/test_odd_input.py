@@ -10,6 +10,7 @@ from grader.analysis.attempt import same_code
 from grader.analysis.structure import check_rule
 from grader.core.model import Source
 from grader.kit.structure_schema import StructureRule
+from grader.kit.style_schema import LAYOUT_RULES
 from grader.languages import language as described
 
 LANGUAGES = {"python": "tidy.py", "c": "tidy.c", "cpp": "tidy.cpp", "java": "Tidy.java"}
@@ -23,7 +24,7 @@ PIECES = [*"(){}[]<>:;,=#'\"\\\n\t\f\0é\ud800\u2028", '"""', "/*", "//", "\n  "
 
 
 def survives(judge, language, text):
-    found = judge(language, {"main": text})
+    found = judge(language, {"main": text}, guide=dict.fromkeys(LAYOUT_RULES, "on"))
     for each in found:
         assert 1 <= each.line <= text.count("\n") + 1
         assert 1 <= each.affected <= each.out_of

@@ -1,15 +1,20 @@
-"""The three style criteria: indentation, comments and the guide."""
+"""Judging style under its three criteria: indentation, comments and the guide.
+
+To add a rule to the guide, write a function under `@guide_rule`, and add it to the `RULES` of its
+module: `design.py` for every language, or a language's own style module. Then give it its key, one
+line in `Guide` of `kit/style_schema.py`.
+"""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from grader.analysis.style import comments, custom, design
-from grader.analysis.style.faults import Excuses, Ledger
-from grader.analysis.style.guide import guide_of
-from grader.analysis.syntax import Syntax, read
+from grader.analysis.style import comments, design
+from grader.analysis.style.faults import Fault, Ledger
+from grader.analysis.style.guide import GuideRule, JudgedFile, StyleGuide, guide_of
+from grader.analysis.syntax import Syntax
 from grader.core.model import Finding, Source
 from grader.kit.style_schema import Style
 
@@ -18,39 +23,48 @@ def find_faults(
     syntax: Syntax | None,
     sources: Sequence[Source],
     stubs: Sequence[Source],
-    rules: Style,
+    settings: Style,
     given_names: Collection[str] = (),
-    own_rules: Sequence[tuple[str, custom.RuleFunction]] = (),
+    own_rules: Sequence[GuideRule] = (),
 ) -> tuple[Finding, ...]:
-    """Every style fault of one submission, by file and line.
+    """Find every style fault of one submission, by file and line.
 
     The student did not choose `given_names`, or those in the stubs.
     """
     guide = guide_of(syntax)
     if syntax is None or guide is None:
         return ()
-    ledger = Ledger(rules)
-    files = {
+    starters = [guide.read(syntax, stub.text) for stub in stubs]
+    names = set(given_names)
+    for starter in starters:
+        names.update(re.findall(r"\w+", starter.bare))
+    given_lines = {line.strip() for starter in starters for line in starter.lines}
+    rules = [*enabled_rules(guide, settings), *own_rules]
+
+    ledger = Ledger(settings)
+    codes = {}
+    for source in sorted(sources, key=lambda source: source.name):
         # Composed, so that an accent is one column however the editor saved it.
-        source.name: read(syntax, unicodedata.normalize("NFC", source.text))
-        for source in sorted(sources, key=lambda source: source.name)
-    }
-    starters = [read(syntax, stub.text) for stub in stubs]
-    given = {*given_names, *(word for each in starters for word in re.findall(r"\w+", each.bare))}
-    given_lines = {line.strip() for each in starters for line in each.lines}
-    for name, code in files.items():
-        excuses = Excuses(code, rules.allow_noqa)
-        margins, guide_faults = guide.judge_lines(code, rules, excuses)
-        ledger.add("indentation", name, margins.faults(excuses), margins.lines_judged)
-        added = list(design.faults(code, guide, rules.guide, given))
-        added += (fault for rule in own_rules for fault in custom.faults(code, *rule))
-        # A line of the stub is not the student's doing, but the length of its function is.
-        added = [
-            f
-            for f in added
-            if f.rule == "function_length"
-            or "".join(code.lines[f.row : f.row + 1]).strip() not in given_lines
-        ]
-        ledger.add("guide", name, excuses.sift([*guide_faults, *added]), sum(map(bool, code.lines)))
-    comments.judge(guide, files, starters, rules.comments, ledger)
+        code = guide.read(syntax, unicodedata.normalize("NFC", source.text))
+        file = JudgedFile(code, guide, settings, names, given_lines)
+        misplaced = file.margins.faults(file.excuses)
+        ledger.add("indentation", source.name, misplaced, file.margins.lines_judged)
+        ledger.add("guide", source.name, _guide_faults(file, rules), sum(map(bool, code.lines)))
+        codes[source.name] = code
+    comments.judge(guide, codes, starters, settings.comments, ledger)
     return ledger.findings()
+
+
+def enabled_rules(guide: StyleGuide, settings: Style) -> list[GuideRule]:
+    """List the rules of the guide that a language has and the rubric switches on."""
+    rules = (*guide.rules, *design.RULES)
+    return [rule for rule in rules if settings.checks_rule(rule.key)]
+
+
+def _guide_faults(file: JudgedFile, rules: Sequence[GuideRule]) -> Iterator[Fault]:
+    for rule in rules:
+        for fault in rule.find(file):
+            if rule.spares_stub and file.is_given(fault.row):
+                continue
+            if not file.excuses.cover(fault.row, fault.code):
+                yield fault

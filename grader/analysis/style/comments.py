@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import bisect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from grader.analysis import syntax
 from grader.analysis.attempt import has_code
 from grader.analysis.style.faults import Fault, Ledger
-from grader.analysis.style.filler import is_filler
 from grader.analysis.style.guide import StyleGuide
-from grader.analysis.style.prose import Prose, is_reminder
-from grader.analysis.syntax import Code, first_row, last_row
+from grader.analysis.style.prose import Prose, is_filler, is_heading, is_reminder
+from grader.analysis.syntax import Code, first_row, last_row, parts
 from grader.kit.style_schema import Comments
 
 _MAX_COMMENT = 20_000  # bytes of one comment that are read
-_PASTED = 3
-_TEMPLATE_HEAD = re.compile(rb"\s*(?:template\b[^;{}]*)?")
+_MAX_GAP = 1000  # bytes between a comment and what it is about
+_PASTED = 3  # times the same remark, in a file that has no other
+# What may stand between a comment and its function.
+_LEAD_IN = re.compile(rb"(?:\s*#[ \t]*(?:if|pragma).*$)*\s*(?:template\b[^;{}]*)?", re.MULTILINE)
+_BLANK_LINE = re.compile(rb"\n[ \t]*\n")
 # Lines that may come before a header comment.
 _PREAMBLE = re.compile(
     rb"\s*(?:(?:#[ \t]*(?:include|pragma|ifndef)|#[ \t]*define[ \t]+\w+[ \t]*$"
@@ -30,186 +31,242 @@ _PREAMBLE = re.compile(
 _EARNS_NOTHING = " TODOs from the starter file and commented-out code don't count."
 
 
-@dataclass
-class _Run:
-    """A comment, with those on the lines directly below it."""
+@dataclass(eq=False)
+class Run:
+    """A comment, with the line comments directly below it."""
 
     start: int
     end: int
     row: int
     last_row: int
     own_line: bool
-    text: list[str]
-    counts: bool = False
+    texts: list[str]
+    words: str = ""  # the student's own
     is_filler: bool = False
+    is_heading: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts)
+
+    @property
+    def counts(self) -> bool:
+        return bool(self.words) and not self.is_filler
+
+
+def comment_runs(code: Code) -> list[Run]:
+    """Group a file's comments as a reader would."""
+    runs: list[Run] = []
+    may_go_on = False
+    for node in code.comments:
+        text = code.text_of(node, _MAX_COMMENT)
+        own_line = code.starts_line(node)
+        is_whole_line = own_line and text.startswith(("#", "//"))
+        if is_whole_line and may_go_on and runs[-1].last_row + 1 == first_row(node):
+            runs[-1].end = node.end_byte
+            runs[-1].last_row = last_row(node)
+            runs[-1].texts.append(text)
+        else:
+            runs.append(
+                Run(
+                    node.start_byte,
+                    node.end_byte,
+                    first_row(node),
+                    last_row(node),
+                    own_line,
+                    [text],
+                )
+            )
+        may_go_on = is_whole_line
+    return runs
 
 
 def judge(
     guide: StyleGuide,
-    files: Mapping[str, Code],
+    codes: Mapping[str, Code],
     stubs: Sequence[Code],
-    rules: Comments,
+    settings: Comments,
     ledger: Ledger,
 ) -> None:
-    given = ["\n".join(run.text) for stub in stubs for run in _runs(stub)]
-    prose = Prose(guide, filter(is_reminder, given) if rules.count_stub_comments else given)
-    read = {name: _File(code, prose, rules.ignore_filler) for name, code in files.items()}
+    """Enter each missing header, and each function without a comment, in the ledger."""
+    given = [run.text for stub in stubs for run in comment_runs(stub)]
+    if settings.count_stub_comments:
+        given = [comment for comment in given if is_reminder(comment)]
+    files = {name: _File(code, guide, given, settings) for name, code in codes.items()}
     # A comment where a function is declared serves for its definition too.
-    described = {
-        _short_name(file.code, node)
-        for file in read.values()
-        for node in guide.prototypes(file.code)
-        if file.describes(node)
-    }
-    for name, file in read.items():
-        if not has_code(file.code.syntax, file.code.text):
-            continue
-        functions = guide.functions(file.code)
-        bare = [
-            _function_fault(guide, file, node)
-            for node in functions
-            if not file.describes(node) and _short_name(file.code, node) not in described
-        ]
-        ledger.add("comments", name, bare, len(functions), "functions")
-        header = [] if file.has_header(functions) else [_header_fault(file)]
-        ledger.add("comments", name, header, 1, "files")
+    declared = {name for file in files.values() for name in file.described_prototypes()}
+    for name, file in files.items():
+        if has_code(file.code.syntax, file.code.text):
+            ledger.add(
+                "comments", name, file.function_faults(declared), len(file.functions), "functions"
+            )
+            ledger.add("comments", name, file.header_faults(declared), 1, "files")
 
 
 class _File:
-    def __init__(self, code: Code, prose: Prose, ignore_filler: bool) -> None:
+    """One file's comments, and what each of them is about."""
+
+    def __init__(
+        self, code: Code, guide: StyleGuide, given: Sequence[str], settings: Comments
+    ) -> None:
         self.code = code
-        self.runs = _runs(code)
-        said = [prose.own_words("\n".join(run.text)) for run in self.runs]
-        empty = _filler(code, said) if ignore_filler else set()
-        for run, words in zip(self.runs, said, strict=True):
-            run.counts, run.is_filler = bool(words) and words not in empty, words in empty
-        self._ends = [run.end for run in self.runs]
-        self._starts = [run.start for run in self.runs]
-        self._good = [run for run in self.runs if run.counts]
-        self._good_starts = [run.start for run in self._good]
-        self._outer_start = {
-            parts[-1].id: node.start_byte
+        self.functions = guide.functions(code)
+        self._guide = guide
+        self._ignore_filler = settings.ignore_filler
+        self._prototypes = guide.prototypes(code)
+        self._runs = comment_runs(code)
+        prose = Prose(guide, code.syntax, given)
+        for run in self._runs:
+            run.words = prose.own_words(run.text)
+        if settings.ignore_filler:
+            self._mark_filler()
+        self._starts = [run.start for run in self._runs]
+        self._decorated_start = {
+            parts(node)[-1].id: node.start_byte
             for node in code.find("decorated_definition")
-            if (parts := syntax.parts(node))
+            if parts(node)
         }
         self._opening = self._opening_runs()
-        self._opening_starts = {run.start for run in self._opening}
 
-    def describes(self, function: Node) -> bool:
-        return self._described_within(function) or any(run.counts for run in self._above(function))
+    def described_prototypes(self) -> set[str]:
+        """Name the functions that have a comment where they are declared."""
+        leads = {run for function in self.functions for run in self._touching(function)}
+        found = set()
+        for prototype in self._prototypes:
+            below = [run for run in self._below(prototype) if run not in leads]
+            about = [*self._above(prototype), *self._within(prototype), *below]
+            if any(self._describes(run, prototype) and not run.is_heading for run in about):
+                found.add(self._short_name(prototype))
+        return found
 
-    def comments_of(self, function: Node) -> list[_Run]:
-        """The one above it, and the first within it."""
-        index = bisect.bisect_left(self._starts, function.start_byte)
-        within = [run for run in self.runs[index : index + 1] if run.start < function.end_byte]
-        return self._above(function) + within
-
-    def has_header(self, functions: Sequence[Node]) -> bool:
-        """One comment can't be both the header and all that is said of the first function."""
-        taken = [
-            run
-            for function in functions[:1]
-            if not self._described_within(function)
-            for run in self._above(function)
+    def function_faults(self, declared: Collection[str]) -> list[Fault]:
+        return [
+            self._function_fault(function)
+            for function in self.functions
+            if not self._is_described(function) and self._short_name(function) not in declared
         ]
-        return any(run.counts and run not in taken for run in self._opening)
 
-    def _opening_runs(self) -> list[_Run]:
+    def header_faults(self, declared: Collection[str]) -> list[Fault]:
+        if self._has_header(declared):
+            return []
+        mark = self.code.syntax.comment_sign
+        message = "The file has no header comment."
+        remedy = (
+            f"Start it with a `{mark}` comment that says what the file is for, then a blank line."
+        )
+        if self._runs and self._runs[0].row == 0:
+            first = self._runs[0]
+            if first.is_filler or first.is_heading:
+                message = "The header comment does not say what the file is for."
+            elif not first.counts:
+                remedy += _EARNS_NOTHING
+        return [Fault("header", 0, message, remedy)]
+
+    def _mark_filler(self) -> None:
+        worded = [run for run in self._runs if run.words]
+        is_pasted = len(worded) >= _PASTED and len({run.words for run in worded}) == 1
+        for run in worded:
+            run.is_filler = is_pasted or is_filler(run.words)
+            run.is_heading = is_heading(run.words)
+
+    def _opening_runs(self) -> list[Run]:
+        """Find the comments before the first code that could be the header."""
         found, done = [], 0
-        for run in self.runs:
+        for run in self._runs:
             if not _PREAMBLE.fullmatch(self.code.data, done, run.start):
                 break
             done = run.end
-            if run.own_line:
+            if run.own_line and run.counts and not run.is_heading:
                 found.append(run)
         return found
 
-    def _start(self, function: Node) -> int:
-        return self._outer_start.get(function.id, function.start_byte)
-
-    def _described_within(self, function: Node) -> bool:
-        index = bisect.bisect_left(self._good_starts, self._start(function))
+    def _has_header(self, declared: Collection[str]) -> bool:
+        """Look for a header. One comment can't be that and all that is said of a function."""
+        if len(self._opening) != 1:
+            return bool(self._opening)
+        header = self._opening[0]
+        first = min([*self.functions, *self._prototypes], key=self._start, default=None)
+        if first is None or header not in self._touching(first):
+            return True
+        name = self._short_name(first)
+        namesakes = [each for each in self.functions if self._short_name(each) == name]
+        if first in namesakes and name in declared:
+            return True
         return any(
-            run.start < function.end_byte or run.row == last_row(function)
-            for run in self._good[index : index + 1]
+            run is not header and self._describes(run, first)
+            for function in (first, *namesakes)
+            for run in (*self._above(function), *self._within(function))
         )
 
-    def _above(self, function: Node) -> list[_Run]:
-        """The comment that leads into a function, if there is one."""
-        start = self._start(function)
-        index = bisect.bisect_right(self._ends, start)
-        if not index or start - self._ends[index - 1] > 1000:
-            return []
-        run = self.runs[index - 1]
-        gap = self.code.data[run.end : start]
-        if not _TEMPLATE_HEAD.fullmatch(gap) or not run.own_line:
-            return []
-        # The first comment of a file is the function's only if it touches it.
-        is_first = run.start in self._opening_starts and self._good[:1] == [run]
-        return [] if is_first and gap[: len(gap) - len(gap.lstrip())].count(b"\n") > 1 else [run]
+    def _is_described(self, function: Node) -> bool:
+        about = [*self._above(function), *self._within(function)]
+        return any(self._describes(run, function) for run in about)
 
+    def _describes(self, run: Run, function: Node) -> bool:
+        is_bare_name = run.words.strip(".()") == self._short_name(function)
+        return run.counts and not (is_bare_name and self._ignore_filler)
 
-def _filler(code: Code, comments: Sequence[str]) -> set[str]:
-    """Also a function's bare name, and one remark that is pasted wherever a comment is due."""
-    different = set(comments) - {""}
-    if len(different) == 1 and sum(map(bool, comments)) >= _PASTED:
-        return different
-    names = {_short_name(code, each) for each in code.find(*code.syntax.functions)}
-    return {each for each in different if each.strip(".()") in names or is_filler(each)}
+    def _within(self, function: Node) -> list[Run]:
+        """Find the comments inside a function, and at the end of its last line."""
+        first = bisect.bisect_left(self._starts, self._start(function))
+        end = bisect.bisect_left(self._starts, function.end_byte)
+        if end < len(self._runs) and self._runs[end].row == last_row(function):
+            end += 1
+        return self._runs[first:end]
 
+    def _above(self, function: Node) -> list[Run]:
+        """Find the comments that lead into a function, less a header that stands apart."""
+        touching = self._touching(function)
+        header = self._opening[:1]
+        return [run for run in self._leading(function) if run in touching or run not in header]
 
-def _runs(code: Code) -> list[_Run]:
-    runs: list[_Run] = []
-    was_line_comment = False
-    for node in code.comments:
-        text, own_line = code.text_of(node, _MAX_COMMENT), code.starts_line(node)
-        is_line_comment = text.startswith(("#", "//"))
-        last = runs[-1] if runs else None
-        if (
-            last is not None
-            and own_line
-            and last.own_line
-            and last.last_row + 1 == first_row(node)
-            and is_line_comment
-            and was_line_comment
-        ):
-            last.end, last.last_row = node.end_byte, last_row(node)
-            last.text.append(text)
-        else:
-            rows = first_row(node), last_row(node)
-            runs.append(_Run(node.start_byte, node.end_byte, *rows, own_line, [text]))
-        was_line_comment = is_line_comment
-    return runs
+    def _leading(self, function: Node) -> list[Run]:
+        """Find all the comments between a function and the code before it, the nearest first."""
+        found = []
+        end = self._start(function)
+        for index in reversed(range(bisect.bisect_left(self._starts, end))):
+            run = self._runs[index]
+            if end - run.end > _MAX_GAP or not run.own_line:
+                break
+            if not _LEAD_IN.fullmatch(self.code.data, run.end, end):
+                break
+            found.append(run)
+            end = run.start
+        return found
 
+    def _touching(self, function: Node) -> set[Run]:
+        """Find the comments above a function that no blank line parts from it."""
+        found = set()
+        end = self._start(function)
+        for run in self._leading(function):
+            if _BLANK_LINE.search(self.code.data, run.end, end):
+                break
+            found.add(run)
+            end = run.start
+        return found
 
-def _short_name(code: Code, function: Node) -> str:
-    return code.function_name(function).rpartition("::")[2]
+    def _below(self, prototype: Node) -> list[Run]:
+        """Find the comment on the line after a prototype, where some textbooks put it."""
+        index = bisect.bisect_left(self._starts, prototype.end_byte)
+        next_row = last_row(prototype) + 1
+        return [
+            run for run in self._runs[index : index + 2] if run.own_line and run.row == next_row
+        ]
 
+    def _start(self, function: Node) -> int:
+        return self._decorated_start.get(function.id, function.start_byte)
 
-def _function_fault(guide: StyleGuide, file: _File, function: Node) -> Fault:
-    code = file.code
-    name = code.function_name(function)
-    found = file.comments_of(function)
-    left_over = any(not run.is_filler for run in found if run.start > function.start_byte)
-    lack = (
-        " that says what it does"
-        if any(run.is_filler for run in found)
-        else " in your own words" * left_over
-    )
-    return Fault(
-        "functions",
-        first_row(function.child_by_field_name("name") or function),
-        f"`{name}` has no comment{lack}.",
-        f"Add {guide.function_comment} that says what it does.{_EARNS_NOTHING * left_over}",
-    )
+    def _short_name(self, function: Node) -> str:
+        return self.code.function_name(function).rpartition("::")[2]
 
-
-def _header_fault(file: _File) -> Fault:
-    mark = file.code.syntax.comment_sign
-    remedy = f"Start it with a `{mark}` comment that says what the file is for, then a blank line."
-    left_over = bool(file.runs) and file.runs[0].row == 0 and not file.runs[0].counts
-    if any(run.is_filler for run in file.runs[:1] if run.row == 0):
-        return Fault("header", 0, "The header comment does not say what the file is for.", remedy)
-    return Fault(
-        "header", 0, "The file has no header comment.", remedy + _EARNS_NOTHING * left_over
-    )
+    def _function_fault(self, function: Node) -> Fault:
+        message = f"`{self.code.function_name(function)}` has no comment"
+        remedy = f"Add {self._guide.function_comment} that says what it does."
+        within = self._within(function)
+        if any(run.words for run in (*self._above(function), *within)):
+            message += " that says what it does"
+        elif within:
+            message += " in your own words"
+            remedy += _EARNS_NOTHING
+        row = first_row(function.child_by_field_name("name") or function)
+        return Fault("functions", row, f"{message}.", remedy)

@@ -5,18 +5,17 @@ from __future__ import annotations
 import bisect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 
 from tree_sitter import Node
 
 from grader.analysis.style.faults import Fault
-from grader.analysis.style.guide import StyleGuide
-from grader.analysis.syntax import Code, first_row, last_row, walk
+from grader.analysis.style.guide import JudgedFile, guide_rule
+from grader.analysis.syntax import first_row, last_row, walk
 from grader.core.text import plural
-from grader.kit.style_schema import Case, Guide
+from grader.kit.style_schema import Case
 
-RULES = ("naming", "magic_numbers", "function_length", "nesting_depth", "unused_variables")
 _FITS: dict[Case, Callable[[str], bool]] = {
     "snake_case": lambda name: name == name.lower(),
     "UPPER_CASE": lambda name: name == name.upper(),
@@ -25,25 +24,6 @@ _FITS: dict[Case, Callable[[str], bool]] = {
 }
 _NUMBER = re.compile(r"[-+]?(?:(0[xb][\da-f]+)|([\d.]+(?:e[-+]?\d+)?))[ulfd]*")
 _MOST_SIGNS = 3  # and brackets, around a number
-
-
-def faults(code: Code, guide: StyleGuide, rules: Guide, given: Collection[str]) -> Iterator[Fault]:
-    """`given` are the names that the lab chose. What does not parse is not judged."""
-    if not any(getattr(rules, name).enabled for name in RULES):
-        return
-    functions = guide.functions(code)
-    sound = [each for each in functions if not each.has_error]
-    damaged = _Spans([*code.find("ERROR"), *(each for each in functions if each.has_error)])
-    if rules.naming.enabled:
-        yield from _naming(code, guide, rules, given, damaged)
-    if rules.magic_numbers.enabled:
-        yield from _magic_numbers(code, guide, rules, _Spans(functions), damaged)
-    if rules.function_length.enabled:
-        yield from _long_functions(code, sound, rules.function_length.max_lines)
-    if rules.nesting_depth.enabled:
-        yield from _deep_branches(code, guide, rules.nesting_depth.max_depth, damaged)
-    if rules.unused_variables.enabled:
-        yield from _unused_variables(code, guide, _Spans(sound), damaged)
 
 
 class _Spans:
@@ -61,10 +41,21 @@ class _Spans:
         return found if found and node.end_byte <= found.end_byte else None
 
 
-def _naming(
-    code: Code, guide: StyleGuide, rules: Guide, given: Collection[str], damaged: _Spans
-) -> Iterator[Fault]:
-    seen = set(given)
+def _sound_functions(file: JudgedFile) -> list[Node]:
+    return [each for each in file.guide.functions(file.code) if not each.has_error]
+
+
+def _damage(file: JudgedFile) -> _Spans:
+    """Find what does not parse, and so is not judged."""
+    broken = [each for each in file.guide.functions(file.code) if each.has_error]
+    return _Spans([*file.code.find("ERROR"), *broken])
+
+
+@guide_rule("Write names in the course's style.")
+def naming(file: JudgedFile) -> Iterator[Fault]:
+    code, guide, rules = file.code, file.guide, file.settings.guide
+    damaged = _damage(file)
+    seen = set(file.given_names)
     for kind, node, _, in_loop in sorted(guide.bindings(code), key=lambda b: b.name.start_byte):
         name = code.text_of(node, 100)
         stem = name.strip("_")
@@ -94,9 +85,11 @@ def _in_case(name: str, case: Case) -> str:
     return joined if case == "PascalCase" else joined[0].lower() + joined[1:]
 
 
-def _magic_numbers(
-    code: Code, guide: StyleGuide, rules: Guide, functions: _Spans, damaged: _Spans
-) -> Iterator[Fault]:
+@guide_rule("Give each special number a name.")
+def magic_numbers(file: JudgedFile) -> Iterator[Fault]:
+    code, guide, rules = file.code, file.guide, file.settings.guide
+    functions = _Spans(guide.functions(code))
+    damaged = _damage(file)
     allowed = {abs(each) for each in rules.magic_numbers.allowed}
     named = _Spans([*guide.constant_definitions(code), *code.find(*guide.tables)])
     for node in code.find(*code.syntax.numbers):
@@ -121,15 +114,21 @@ def _magic_numbers(
 
 def _size(literal: str) -> float | None:
     found = _NUMBER.fullmatch(re.sub(r"[_']", "", literal).lower())
+    if found is None:
+        return None
     try:
-        return found and (int(found[1], 0) if found[1] else float(found[2]))
+        return int(found[1], 0) if found[1] else float(found[2])
     except ValueError:
         return None
 
 
-def _long_functions(code: Code, functions: Iterable[Node], most: int) -> Iterator[Fault]:
+@guide_rule(
+    "Keep each function to {guide.function_length.max_lines} lines of code.", spares_stub=False
+)
+def function_length(file: JudgedFile) -> Iterator[Fault]:
+    code, most = file.code, file.settings.guide.function_length.max_lines
     filled = [0, *accumulate(bool(line.strip()) for line in code.bare.split("\n"))]
-    for function in functions:
+    for function in _sound_functions(file):
         length = filled[last_row(function) + 1] - filled[first_row(function)]
         if length > most:
             name = code.function_name(function)
@@ -142,7 +141,10 @@ def _long_functions(code: Code, functions: Iterable[Node], most: int) -> Iterato
             )
 
 
-def _deep_branches(code: Code, guide: StyleGuide, most: int, damaged: _Spans) -> Iterator[Fault]:
+@guide_rule("Nest loops and branches at most {guide.nesting_depth.max_depth} deep.")
+def nesting_depth(file: JudgedFile) -> Iterator[Fault]:
+    code, guide, most = file.code, file.guide, file.settings.guide.nesting_depth.max_depth
+    damaged = _damage(file)
     pending = [(code.root, 0)]
     while pending:
         node, depth = pending.pop()
@@ -161,10 +163,12 @@ def _deep_branches(code: Code, guide: StyleGuide, most: int, damaged: _Spans) ->
             )
 
 
-def _unused_variables(
-    code: Code, guide: StyleGuide, functions: _Spans, damaged: _Spans
-) -> Iterator[Fault]:
-    """By name within the outermost function, so a namesake that is read excuses a variable."""
+@guide_rule("Leave no unused variable.")
+def unused_variables(file: JudgedFile) -> Iterator[Fault]:
+    """Find variables by name within the outermost function. A namesake that is read excuses one."""
+    code, guide = file.code, file.guide
+    functions = _Spans(_sound_functions(file))
+    damaged = _damage(file)
     bindings = list(guide.bindings(code))
     written = {each.name.id for each in bindings if each.must_be_read}
     written |= {each.id for each in guide.overwritten(code)}
@@ -190,7 +194,10 @@ def _unused_variables(
     for row, names in by_row.items():
         listed = ", ".join(names[:8])
         message = f"The variable {listed} is never read."
-        if names[1:]:
+        if len(names) > 1:
             message = f"{plural(len(names), 'variable')} are never read: {listed}."
         remedy = "Remove what you don't need, or check whether you meant to use it."
         yield Fault("unused_variables", row, message, remedy)
+
+
+RULES = (naming, magic_numbers, function_length, nesting_depth, unused_variables)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from grader.analysis import syntax
@@ -21,6 +21,8 @@ _NOQA = re.compile(r"(?:#|//|/\*) ?noqa\b(?:: ?([A-Z]\d+(?:[, ]+[A-Z]\d+)*))?", 
 
 @dataclass(frozen=True)
 class Fault:
+    """One breach of a rule. Rows count from 0."""
+
     rule: str
     row: int
     message: str
@@ -50,9 +52,6 @@ class Excuses:
     def cover(self, row: int, code: str = "") -> bool:
         return code.startswith(self._codes.get(row, ()))
 
-    def sift(self, faults: Iterable[Fault]) -> Iterator[Fault]:
-        return (fault for fault in faults if not self.cover(fault.row, fault.code))
-
 
 class Ledger:
     """Collects faults, and the number of lines or functions that were judged, over all files."""
@@ -66,7 +65,7 @@ class Ledger:
     def add(
         self, criterion: str, file: str, faults: Iterable[Fault], judged: int, unit: str = ""
     ) -> None:
-        """`unit` tells apart the rules of a criterion that count different things."""
+        """Enter a file's faults. `unit` tells apart rules that count different things."""
         measure = f"{criterion} {unit}"
         self._judged[measure] += judged
         for fault in faults:
@@ -76,33 +75,37 @@ class Ledger:
                 same_kind[file, fault.row] = replace(earlier, affected=earlier.affected + 1)
 
     def findings(self) -> tuple[Finding, ...]:
-        found: list[Finding] = []
+        """Turn the faults of the rules that are on into findings, by file and line."""
+        found = []
         for (criterion, measure, rule, code), faults in self._faults.items():
-            if self._rules.rule(criterion, rule, code).enabled:
-                found += (
-                    Finding(
-                        criterion,
-                        rule,
-                        file,
-                        fault.row + 1,
-                        printable(fault.message),
-                        printable(fault.remedy),
-                        fault.affected,
-                        self._judged[measure],
-                        code,
-                        _mended_lines(fault),
-                    )
-                    for file, fault in _gathered([(at[0], faults[at]) for at in sorted(faults)])
+            if not self._rules.rule(criterion, rule, code).enabled:
+                continue
+            in_order = [(file, faults[file, row]) for file, row in sorted(faults)]
+            for file, fault in _gathered(in_order):
+                finding = Finding(
+                    criterion=criterion,
+                    rule=rule,
+                    file=file,
+                    line=fault.row + 1,
+                    message=printable(fault.message),
+                    remedy=printable(fault.remedy),
+                    affected=fault.affected,
+                    out_of=self._judged[measure],
+                    code=code,
+                    mended=_mended_lines(fault),
                 )
+                found.append(finding)
         return tuple(sorted(found, key=lambda f: (f.file, f.line, f.criterion, f.rule, f.code)))
 
 
 def name_lines(rows: Sequence[int]) -> str:
-    """Such as "lines 3, 4 and 9"."""
+    """Name some rows, as in "lines 3, 4 and 9"."""
     names = [str(row + 1) for row in rows[:_MOST_LINES_NAMED]]
     if len(rows) > len(names):
         names.append(f"{len(rows) - len(names):,} more")
-    return f"lines {', '.join(names[:-1])} and {names[-1]}" if names[1:] else f"line {names[0]}"
+    if len(names) == 1:
+        return f"line {names[0]}"
+    return f"lines {', '.join(names[:-1])} and {names[-1]}"
 
 
 def too_long(rule: str, row: int, width: int, most: int, code: str = "") -> Fault:
@@ -115,7 +118,7 @@ def too_long(rule: str, row: int, width: int, most: int, code: str = "") -> Faul
     )
 
 
-def trailing_space(rule: str, row: int, line: str, code: str = "") -> Fault:
+def ends_in_space(rule: str, row: int, line: str, code: str = "") -> Fault:
     message = "This line ends with spaces or tabs that you can't see."
     if line.isspace():
         message = "This line looks blank, but holds spaces or tabs."

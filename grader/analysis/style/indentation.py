@@ -74,7 +74,7 @@ class Margins:
         return sum(line.counted for line in self._lines.values())
 
     def excess(self, row: int) -> int:
-        """The columns that a row, judged or not, owes to faulty indentation alone."""
+        """Count the columns that a row, judged or not, owes to faulty indentation alone."""
         column = self._columns[row]
         index = bisect.bisect_right(self._rows, row)
         # A comment may belong to the statement before it or to the one after.
@@ -84,11 +84,11 @@ class Margins:
         return min(column, max(0, scaled, *shifts))
 
     def width(self, row: int, line: str) -> int:
-        """A line's length, with a leading tab as one level."""
+        """Measure a line, with a leading tab as one level."""
         return self._columns[row] + len(line.strip())
 
     def is_regular(self, row: int) -> bool:
-        """Whether a row stands where it should, in a file that keeps the rubric's step."""
+        """Tell whether a row stands where it should, in a file that keeps the rubric's step."""
         line = self._lines.get(row)
         in_place = line is None or line.ideal == self._columns[row]
         return in_place and self._own_step == self._step and not self._has_tabs
@@ -115,12 +115,12 @@ class Margins:
             )
         for row, rows in blocks.items():
             message, remedy = self._explain(self._lines[row].placement)
-            if rows[1:]:
+            if len(rows) > 1:
                 message += f" That also goes for {name_lines(rows[1:])}."
             yield Fault("depth", row, message, remedy, len(rows), mended=self._mended(rows))
 
     def _mended(self, rows: Sequence[int]) -> dict[int, str]:
-        """With the line that the first is measured from."""
+        """Mend some rows, and show the line that the first is measured from."""
         opener = self._lines[rows[0]].placement.opener
         shown = rows if opener == MARGIN else [opener, *rows]
         return {row: " " * self._ideal(row) + self._texts[row].strip() for row in shown}
@@ -142,7 +142,9 @@ class Margins:
             deeper = placement.kind == "block" or (
                 placement.kind == "either" and self._offset(placement) > 0
             )
-            line.ideal = self._ideal(placement.opener) + self._step * deeper
+            line.ideal = self._ideal(placement.opener)
+            if deeper:
+                line.ideal += self._step
         if self._forbid_tabs and "\t" in self._margins[row]:
             line.tabbed = True
         elif ideal is None:
@@ -175,7 +177,7 @@ class Margins:
         return None
 
     def _cause(self, line: _Line, opener: _Line | None) -> _Line:
-        """The first misplaced line of its block, or of a block around it with the same slip."""
+        """Find the first misplaced line of its block, or of an outer one with the same slip."""
         placement = line.placement
         outer = opener.cause if opener else None
         if (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -44,14 +45,62 @@ _EXPRESSIONS = frozenset(
 )
 _CLAUSES = frozenset({"else_clause", "catch_clause", "finally_clause"})
 _SHARED_LINE = re.compile(rb"[ \t]*(?=\{|case\b|default\b|/\*)")
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.MULTILINE)
+_MOST_NESTED_CONDITIONALS = 8
+_CONDITIONAL_LINE = re.compile(r"[ \t]*#[ \t]*(if|el|endif)")
 
 
 def placements(code: syntax.Code) -> list[Placement]:
+    """Say where each line may start."""
     return _Reader(code).read()
 
 
+def rows_of_split_conditionals(code: syntax.Code) -> set[int]:
+    """Find the rows to hide from the parser, so that it sees one branch of an `#if`.
+
+    It reads all branches in a row, which goes wrong where each holds only a part of a statement,
+    such as the line that opens a block.
+    """
+    if "#" not in code.text:
+        return set()
+    lines = code.bare.split("\n")
+    hidden: set[int] = set()
+    open_conditionals: list[list[int]] = []  # the rows of each one's directives so far
+    for row, line in enumerate(lines):
+        directive = _CONDITIONAL_LINE.match(line)
+        if directive is None:
+            continue
+        if directive[1] == "if":
+            open_conditionals.append([row])
+        elif open_conditionals:
+            open_conditionals[-1].append(row)
+        if directive[1] == "endif" and open_conditionals:
+            rows = open_conditionals.pop()
+            if len(open_conditionals) < _MOST_NESTED_CONDITIONALS:
+                hidden.update(_rows_to_hide(lines, rows, hidden))
+    return hidden
+
+
+def _rows_to_hide(lines: Sequence[str], directives: Sequence[int], hidden: set[int]) -> set[int]:
+    branches = [range(start + 1, end) for start, end in pairwise(directives)]
+    if all(_is_whole(lines[row] for row in branch if row not in hidden) for branch in branches):
+        return set()
+    if lines[directives[0]].split()[-1] == "0":
+        del branches[0]
+    kept = branches[0] if branches else ()
+    return set(range(directives[0], directives[-1] + 1)).difference(kept)
+
+
+def _is_whole(lines: Iterable[str]) -> bool:
+    """Tell whether some lines hold only whole statements."""
+    text = _DIRECTIVE.sub("", "\n".join(lines)).strip()
+    if text.count("{") != text.count("}") or text.startswith(("}", "else")):
+        return False
+    return not text or text.endswith((";", "}"))
+
+
 def braces_balance(code: syntax.Code) -> bool:
-    """Whether each brace found its partner. If not, the tree only guesses where blocks end."""
+    """Tell whether each brace found its partner. If not, the tree guesses where blocks end."""
     if not code.root.has_error:
         return True
     return not any(
@@ -62,7 +111,7 @@ def braces_balance(code: syntax.Code) -> bool:
 
 
 def items(code: syntax.Code, block: Node) -> list[Node]:
-    """The statements or members of a block, looking through `#if`, and past labels."""
+    """List the statements or members of a block, looking through `#if`, and past labels."""
     found = []
     pending = _statements(block)[::-1]
     while pending:
@@ -89,6 +138,8 @@ def _switched_off(code: syntax.Code, node: Node) -> bool:
 
 
 class _Reader:
+    """Walks a file's tree, and places each line that starts a statement, a clause or a brace."""
+
     def __init__(self, code: syntax.Code) -> None:
         self._code = code
         self._balanced = braces_balance(code)
@@ -152,7 +203,7 @@ class _Reader:
             )
 
     def _own_spots(self, opener: Node, levels: int) -> list[Spot]:
-        """A statement that follows `{` or `case 1:` on its line may set a margin of its own."""
+        """Allow a margin of its own to a statement that follows `{` or `case 1:` on its line."""
         row, column = opener.start_point
         shared = _SHARED_LINE.match(self._code.data, opener.start_byte - min(column, 1000))
         if shared is None or shared.end() >= opener.start_byte:
@@ -160,7 +211,7 @@ class _Reader:
         return [Spot(row, levels, opener.start_byte - shared.end()), Spot(row, levels + 1)]
 
     def _trusted(self, members: Sequence[Node]) -> Iterator[Node]:
-        """The members whose place the tree can vouch for."""
+        """Keep the members whose place the tree can vouch for."""
         if not members:
             return
         damaged = not self._balanced or any(each.is_error for each in members)
@@ -235,7 +286,7 @@ class _Reader:
     def _members(
         self, block: Node, members: Sequence[Node], rows: Sequence[int], lenient: list[Spot]
     ) -> None:
-        """`rows` are those that may be taken to open the block, the likeliest first."""
+        """Place a block's members. `rows` may be taken to open it, the likeliest first."""
         row = rows[0]
         deeper = [Spot(each, 1) for each in rows[1:]]
         level = [Spot(each, 0) for each in rows[1:]]

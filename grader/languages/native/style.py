@@ -11,7 +11,7 @@ from tree_sitter import Node
 from grader.analysis.style.guide import Binding
 from grader.analysis.syntax import Code
 from grader.languages.braces.blocks import braces_balance, items
-from grader.languages.braces.style import BraceGuide
+from grader.languages.braces.style import BraceGuide, goto
 from grader.languages.braces.syntax import declarators, declares_function
 
 _NOT_MUTABLE = frozenset({"const", "constexpr", "extern"})
@@ -20,7 +20,7 @@ _CONTAINER = re.compile(r"(?:std::)?(?:string$|(?:vector|map|set|array|pair)<)")
 
 
 class NativeGuide(BraceGuide):
-    rules = (*BraceGuide.rules, "goto")
+    rules = (*BraceGuide.rules, goto)
     constant_word = "const"
     # Neither language has one custom, so only what no guide allows is a fault.
     cases: ClassVar = {
@@ -63,7 +63,7 @@ class NativeGuide(BraceGuide):
                 yield node
 
     def functions(self, code: Code) -> list[Node]:
-        """The grammars take a macro with a block, such as `FOREACH(x) {`, for a definition too."""
+        # The grammars take a macro with a block, such as `FOREACH(x) {`, for a definition too.
         return [
             each
             for each in super().functions(code)
@@ -89,7 +89,7 @@ class NativeGuide(BraceGuide):
 
 
 def _only_holds_data(code: Code, declaration: Node) -> bool:
-    """Making an object of any other class may be all that it is there for, as with a lock."""
+    """Tell plain data from an object that may be there only to be made, as a lock is."""
     kind = declaration.child_by_field_name("type")
     if (
         declaration.type != "declaration"
@@ -105,7 +105,7 @@ def _only_holds_data(code: Code, declaration: Node) -> bool:
 
 
 def _is_macro(code: Code, function: Node) -> bool:
-    """Among statements, a real function has a type of its own and is no class's member."""
+    """Tell a macro by its place among statements, where a real function would have a type."""
     holder = code.parent(function).type
     return holder.endswith("_statement") and not function.child_by_field_name("type")
 

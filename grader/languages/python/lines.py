@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from grader.analysis import bounded_parse, syntax
+from tree_sitter import Node
+
+from grader.analysis import syntax
 from grader.analysis.style.indentation import MARGIN, Placement
 from grader.languages.python.syntax import SYNTAX
 
@@ -49,20 +52,22 @@ class Statement(NamedTuple):
         return len(margin.expandtabs())
 
 
+@lru_cache(maxsize=1)
 def statements(code: syntax.Code) -> list[Statement]:
+    """Split a file into its logical lines."""
     # Some keyboards type a no-break space after `#`, and nobody can see the difference.
     text = code.text.replace("#\xa0", "# ")
     found = list(_split(text if text.endswith("\n") else text + "\n"))
     if code.complete and not code.root.has_error:
         return found
     return [
-        each._replace(readable=index < _MOST_RETRIED and _parses_alone(each.bare))
+        each._replace(readable=index < _MOST_RETRIED and _is_readable(each.bare))
         for index, each in enumerate(found)
     ]
 
 
 def placements(lines: Sequence[Statement]) -> Iterator[Placement]:
-    """Each statement belongs to the nearest one above it that starts further left."""
+    """Place each statement by the nearest one above it that starts further left."""
     above: list[tuple[int, Statement]] = []
     for line in lines:
         if not line.bare:
@@ -118,15 +123,17 @@ def _without_format_prefixes(text: str, prefixes: Sequence[tuple[int, int]]) -> 
     return "".join(letters)
 
 
-def _parses_alone(bare: str) -> bool:
-    if len(bare) > MAX_STATEMENT:
-        return False
+def _is_readable(bare: str) -> bool:
+    return len(bare) <= MAX_STATEMENT and parse_alone(bare) is not None
+
+
+def parse_alone(bare: str) -> Node | None:
+    """Parse one logical line, completing it first if it is a clause or opens a block."""
     start = re.match(r"@|\w*", bare)
     word = start[0] if start else ""
-    body = " x" if bare.endswith(":") else ""
-    if body and word == "match":
-        body = "\n case x: x"
-    before = "match x:\n " if body and word == "case" else _BEFORE.get(word, "")
-    alone = f"{before}{bare}{body}{_AFTER.get(word, '')}\n"
-    data = alone.encode(errors="replace")
-    return bounded_parse.is_valid(SYNTAX.grammar, data[: SYNTAX.safe_length(data)])
+    before, body = _BEFORE.get(word, ""), ""
+    if bare.endswith(":"):
+        body = "\n case x: x" if word == "match" else " x"
+        if word == "case":
+            before = "match x:\n "
+    return syntax.parse_fragment(SYNTAX, f"{before}{bare}{body}{_AFTER.get(word, '')}\n")

@@ -20,17 +20,19 @@ from typing import Any
 import pycodestyle
 
 from grader.analysis import syntax
-from grader.analysis.style.faults import Fault, too_long, trailing_space
+from grader.analysis.style.faults import Fault, ends_in_space, too_long
+from grader.analysis.style.guide import GuideRule, JudgedFile
 from grader.analysis.style.indentation import Margins
 from grader.kit.style_schema import Style
 from grader.languages.python.lines import MAX_STATEMENT, Statement
-from grader.languages.python.mending import mend
-from grader.languages.python.pep8_advice import advice
+from grader.languages.python.lines import statements as logical_lines
+from grader.languages.python.pep8_advice import advice, mend
 
 Report = tuple[int, int, str]  # a row, a column, and pycodestyle's text, which starts with the code
 _CONTINUATION_CODES = ("E12", "E13")
 _CONTEXT_LINES = 200  # how far the blank-line check may look around a statement
 _MAX_DEPTH = 90  # of brackets; Python's tokenizer has its own limit, which varies by version
+_DEPTH_CHANGE = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _LONG_GAP = re.compile(r"\S[^\S\n]{100}")  # some of pycodestyle's patterns backtrack on these
 _GAP = r"\t|\s\s"
 # Each check that needs no other statement, and what the logical line must hold for it to matter.
@@ -60,9 +62,9 @@ _MULTI_LINE_CHECKS = (
 _TRIGGERS = [(name, re.compile(pattern).search) for name, pattern in _STATEMENT_CHECKS.items()]
 
 
-def faults(
-    code: syntax.Code, statements: Sequence[Statement], margins: Margins, rules: Style
-) -> Iterator[Fault]:
+def _faults(file: JudgedFile) -> Iterator[Fault]:
+    code, margins, rules = file.code, file.margins, file.settings
+    statements = logical_lines(code)
     wanted = cache(rules.checks_code)
     by_line: dict[tuple[int, str], list[Report]] = defaultdict(list)
     for report in _check_statements(code, statements, margins, rules):
@@ -79,6 +81,9 @@ def faults(
         yield from _long_lines(code.lines, statements, margins, rules.guide.max_columns)
 
 
+RULE = GuideRule("pycodestyle", _faults, "In Python, follow PEP 8 otherwise.", spares_stub=False)
+
+
 def _long_lines(
     lines: Sequence[str], statements: Sequence[Statement], margins: Margins, most: int
 ) -> Iterator[Fault]:
@@ -93,8 +98,11 @@ def _long_lines(
         for row in range(each.row, each.last_row)
     }
     for row in long_rows:
+        line = lines[row]
+        if "\t" not in line:
+            line = line[margins.excess(row) :]
         state = SimpleNamespace(
-            physical_line=lines[row][margins.excess(row) * ("\t" not in lines[row]) :],
+            physical_line=line,
             max_line_length=most,
             multiline=row in in_strings,
             line_number=row + 1,
@@ -107,7 +115,7 @@ def _long_lines(
 def _check_line_ends(lines: Sequence[str]) -> Iterator[Fault]:
     for row, line in enumerate(lines):
         if line[-1:].isspace() and (found := pycodestyle.trailing_whitespace(line)):
-            yield trailing_space("pycodestyle", row, line, found[1][:4])
+            yield ends_in_space("pycodestyle", row, line, found[1][:4])
     if len(lines) > 1 and not lines[-1]:
         yield Fault("pycodestyle", len(lines) - 1, *advice("W391"), code="W391")
 
@@ -166,7 +174,7 @@ class _Context:
 
 
 def _check_alone(text: str, spaces: int) -> tuple[str | None, tuple[Report, ...]]:
-    """A statement's logical line, with strings muted, and its faults. None if it can't be read."""
+    """Check one statement. Its logical line comes too, or None if it can't be read."""
     lines = [line + "\n" for line in text.split("\n")[:-1]]
     tokens = None if _LONG_GAP.search(text) else _tokens(lines)
     if not tokens:
@@ -197,7 +205,7 @@ def _tokens(lines: Sequence[str]) -> list[tokenize.TokenInfo] | None:
         for token in tokenize.generate_tokens(iter(lines).__next__):
             tokens.append(token)
             if token.type == tokenize.OP:
-                depth += (token.string in "([{") - (token.string in ")]}")
+                depth += _DEPTH_CHANGE.get(token.string, 0)
             if token.type == tokenize.ERRORTOKEN or not 0 <= depth <= _MAX_DEPTH:
                 break
             if token.type in (tokenize.NEWLINE, tokenize.NL) and not depth:
@@ -210,7 +218,7 @@ def _tokens(lines: Sequence[str]) -> list[tokenize.TokenInfo] | None:
 def _place(
     where: int | tuple[int, int], mapping: Sequence[tuple[int, tuple[int, int]]], rows: int
 ) -> tuple[int, int]:
-    """Checks point at a place in the file, or at an offset in the logical line."""
+    """Find the row and column of a report, which may give an offset in the logical line."""
     if isinstance(where, int):
         offset = where
         end, (row, column) = next((each for each in mapping if each[0] >= offset), mapping[-1])
@@ -220,7 +228,7 @@ def _place(
 
 @cache
 def _runner(name: str) -> Callable[[object], Any]:
-    """A check, fed as pycodestyle feeds it: by the names of its parameters."""
+    """Wrap a check, to feed it as pycodestyle feeds it: by the names of its parameters."""
     check = getattr(pycodestyle, name)
     names = list(inspect.signature(check).parameters)
     arguments = attrgetter(*names)

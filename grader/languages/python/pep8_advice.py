@@ -1,8 +1,9 @@
-"""pycodestyle's messages, reworded for beginners."""
+"""pycodestyle's messages, reworded for beginners, and the lines that they are about, mended."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 _ONE_SPACE = "Use exactly one space there."
 _BOTH_SIDES = "Put one space on each side of it, as in `total = a + b`."
@@ -110,7 +111,7 @@ _BY_CODE = {code: words for codes, words in _ADVICE.items() for code in codes.sp
 
 
 def advice(text: str) -> tuple[str, str]:
-    """The message and remedy for a report such as "E231 missing whitespace after ','"."""
+    """Give the message and remedy for a report such as "E231 missing whitespace after ','"."""
     code, _, terse = text.partition(" ")
     if code not in _BY_CODE:
         return f"{terse[:1].upper()}{terse[1:]}.", f"Look up {code} in pycodestyle's manual."
@@ -118,3 +119,51 @@ def advice(text: str) -> tuple[str, str]:
     count = "".join(re.findall(r"\d+", terse)[-1:])
     message, remedy = _BY_CODE[code]
     return message.format(quoted=quoted, count=count), remedy.format(quoted=quoted)
+
+
+_OPERATOR = r"(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=|->|\*\*|//|<<|>>|[-+*/%&|^@<>=]"
+_COMPOUND = re.compile(r"(?:async|def|class|if|elif|else|for|while|try|except|finally|with|case)\b")
+# The codes, what to look for at the column that is reported, and what to put in its place.
+_FIXES = {
+    "E201 E202 E203 E204 E211 E251": (r"[ \t]+", ""),
+    "E221 E222 E223 E224 E241 E242 E271 E272 E273 E274": (r"[ \t]+", " "),
+    "E225 E226 E227 E228 E252": (rf"[ \t]*({_OPERATOR})[ \t]*", r" \1 "),
+    "E231": (r"[,;:](?=\S)", r"\g<0> "),
+    "E261": (r"[ \t]*#", "  #"),
+    "E262 E265 E266": (r"#+\s*(?=[^#\s])", "# "),
+    "E275": (r"(?<=[a-zA-Z])(?=[^\w\s])", " "),
+    "E701": (r":[ \t]*", ":\n\t"),
+    "E702": (r"[ \t]*;[ \t]*", "\n"),
+    "E703": (r"[ \t]*;", ""),
+}
+_FIX_BY_CODE = {
+    code: (re.compile(pattern), new)
+    for codes, (pattern, new) in _FIXES.items()
+    for code in codes.split()
+}
+_LONGEST = 300
+
+
+def mend(line: str, code: str, columns: Iterable[int], step: int) -> str | None:
+    """Mend a line, if its fault has one sure fix. `columns` count from the end of its margin."""
+    text = line.lstrip(" \t")
+    margin = line[: len(line) - len(text)]
+    if (
+        code not in _FIX_BY_CODE
+        or len(line) > _LONGEST
+        or (code == "E702" and _COMPOUND.match(text))
+    ):
+        return None
+    pattern, new = _FIX_BY_CODE[code]
+    places = list(pattern.finditer(text))
+    chosen = set()
+    for column in columns:
+        touching = [each for each in places if each.start() <= column <= each.end()]
+        if not touching:
+            return None
+        # An operator is reported at either of its ends, and anything else where it starts.
+        chosen.add(touching[0 if code.startswith("E22") else -1])
+    for found in sorted(chosen, key=lambda each: -each.start()):
+        put = found.expand(new).replace("\t", " " * step).replace("\n", f"\n{margin}")
+        text = text[: found.start()] + put + text[found.end() :]
+    return margin + text

@@ -5,32 +5,39 @@ from __future__ import annotations
 import keyword
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import ClassVar
 
 from tree_sitter import Node
 
-from grader.analysis.style.faults import Excuses, Fault
 from grader.analysis.style.guide import Binding, StyleGuide
-from grader.analysis.style.indentation import Margins
-from grader.analysis.syntax import Code, parts
-from grader.kit.style_schema import Style
+from grader.analysis.style.indentation import Placement
+from grader.analysis.syntax import Code, Syntax, parts
 from grader.languages.python import lines, pep8
 
 _MAKES_TYPE = re.compile(
     r"(?:\w+\.)?(?:namedtuple|make_dataclass|Named\w+|Type\w+|NewType|\w*Enum|type)\("
     r"|(?:\w+\.)?(?:list|dict|tuple|set|[A-Z][a-z]\w*)(?:\[|$| \|)"
 )
+_TRAILING_COMMENT = re.compile(r"""\s#[^"']*$""")
+# Such as `area = width * height`, which explains as well as any sentence.
+_FORMULA = re.compile(r"(\w+) ?=(?!.*\b\1\b)(?=.*[\w)] ?[-+*/^])[-+*/^\w.() ]+")
+_LOOKS_LIKE_STATEMENT = re.compile(
+    r"""(?:if|elif|else|for|while|try|except|finally|with|class|def)\b.*:
+    | pass | break | continue
+    | (?:return|raise|yield|del|global|assert|import)\b(?:\ [\w.]+|.*[-+*/%<>(\[=].*)?
+    | from\ [\w.]+\ import\ .+
+    | (?!O\()[\w.]+\(.*\)
+    | [\w.]+(?:\[.*\])?(?:,\ ?[\w.]+)*\ ?[-+*/%]*=[^=].*
+    """,
+    re.VERBOSE,
+)
 
 
 class PythonGuide(StyleGuide):
-    rules = ("pycodestyle",)
+    rules = (pep8.RULE,)
     function_comment = "a docstring, or a comment,"
-    code_signs = re.compile(
-        r"[=\[\]{}]|\w\(|^(?:if|elif|else|for|while|try|except|finally|with|class|def)\b.*:$"
-        r"|^(?:return|import|from|raise|del|global|assert|yield|print)\b|^(?:pass|break|continue)$"
-    )
-    trailing_comment = re.compile(r"\s#")
     keywords = frozenset({*keyword.kwlist, "print"})
     cases: ClassVar = {
         "functions": ("snake_case",),
@@ -47,14 +54,14 @@ class PythonGuide(StyleGuide):
         "expression_list",
     )
 
-    def judge_lines(
-        self, code: Code, rules: Style, excuses: Excuses
-    ) -> tuple[Margins, Iterable[Fault]]:
-        statements = lines.statements(code)
-        for statement in statements:
-            excuses.spread(statement.row, statement.last_row)
-        margins = Margins(code.lines, lines.placements(statements), rules.indentation)
-        return margins, pep8.faults(code, statements, margins, rules)
+    def placements(self, code: Code) -> Iterator[Placement]:
+        return lines.placements(lines.statements(code))
+
+    def statement_rows(self, code: Code) -> list[tuple[int, int]]:
+        return [(each.row, each.last_row) for each in lines.statements(code)]
+
+    def is_code(self, syntax: Syntax, lines: Sequence[str]) -> bool:
+        return len(lines) == 1 and _is_statement(lines[0])
 
     def bindings(self, code: Code) -> Iterator[Binding]:
         # A base class may dictate the names of methods, as unittest does with `setUp`.
@@ -81,6 +88,17 @@ class PythonGuide(StyleGuide):
         return (each for each in found if code.text_of(each.child_by_field_name("left")).isupper())
 
 
+@lru_cache(maxsize=1024)
+def _is_statement(line: str) -> bool:
+    """Tell whether a line is Python. Much English is too, such as `n is even` and `Time: O(n)`."""
+    line = _TRAILING_COMMENT.sub("", line)
+    if not _LOOKS_LIKE_STATEMENT.fullmatch(line) or _FORMULA.fullmatch(line):
+        return False
+    root = lines.parse_alone(line)
+    # The grammar still knows Python 2, to which `print result` is a statement.
+    return root is not None and not any(node.type == "print_statement" for node in parts(root))
+
+
 def _assigned(code: Code) -> Iterator[Binding]:
     sees_locals = re.search(r"\b(?:locals|vars|eval|exec)\(", code.bare)
     statements = code.find("assignment")
@@ -104,7 +122,7 @@ def _assigned(code: Code) -> Iterator[Binding]:
 
 
 def _names(target: Node | None) -> list[Node]:
-    """Those that a target or a parameter binds, in order."""
+    """List the names that a target or a parameter binds, in order."""
     found, pending = [], [target] if target else []
     while pending:
         node = pending.pop()
