@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.authoring.kattis_package import Package, Submission
-from grader.authoring.new import Draft, main_file, title_of
+from grader.authoring.new import Draft, language_settings, main_file, title_of
 from grader.authoring.solutions import ANY_CHECK, RIGHT, WRONG
 from grader.authoring.statement import as_markdown
 from grader.core.errors import UsageError
@@ -59,9 +59,9 @@ class Import:
         limits["stack_mb"] = min(1024, limits["memory_mb"])  # Kattis sets no limit of its own
         limits["output_kb"] = min(65536, int(limit("output", _OUTPUT_MB) * 1024))
         # A time limit of the package's own was measured on optimised code.
-        flags = {n: language(n).optimising_flags for n in self._files if limit("time_limit", 0)}
+        optimise = bool(limit("time_limit", 0))
         languages = {
-            name: {"file": file, "flags": flags[name]} if flags.get(name) else file
+            name: language_settings(name, file, optimise=optimise)
             for name, file in self._files.items()
         }
         return {

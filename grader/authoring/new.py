@@ -128,6 +128,13 @@ def main_file(lab_id: str, language_id: str) -> str:
     return described.file_stem(lab_id) + described.endings[0]
 
 
+def language_settings(language_id: str, file: str, *, optimise: bool = False) -> Any:
+    """Give a new lab's entry for a language. It names a standard, so that no compiler picks one."""
+    described = language(language_id)
+    flags = f"{described.standard_flag} {described.optimising_flags if optimise else ''}".strip()
+    return {"file": file, "flags": flags} if flags else file
+
+
 def title_of(lab_id: str) -> str:
     words = re.sub(r"[_-]+", " ", lab_id).strip()
     return words[:1].upper() + words[1:]

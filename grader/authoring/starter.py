@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from grader.authoring.new import Draft, main_file, title_of
+from grader.authoring.new import Draft, language_settings, main_file, title_of
 from grader.authoring.regions import stub_of, without_marks
 from grader.authoring.solutions import WRONG
 from grader.core.errors import UsageError
@@ -32,7 +32,7 @@ def starter_settings(lab_id: str, languages: Sequence[str], kind: str) -> dict[s
     for each in map(language, languages):
         if each.self_test is None:
             raise UsageError(f"{each.title} is graded by suites only. Use `--from DIR`.")
-    files = {each: main_file(lab_id, each) for each in languages}
+    files = {each: language_settings(each, main_file(lab_id, each)) for each in languages}
     functions = {"functions": ["fare(age: int) -> int"]} if kind == "function" else {}
     return {"title": title_of(lab_id), "points": 10, "languages": files, **functions}
 

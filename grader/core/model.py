@@ -160,7 +160,7 @@ class Outcome:
     notes: tuple[str, ...] = ()  # safe to show to the student
     review: str = ""  # why the work as a whole needs a person; safe to show to the student
     error: str = ""  # our fault or the kit's; for staff only
-    doubtful: bool = False  # the wall-clock backstop fired, so load may be to blame
+    doubtful: bool = False  # load may be to blame, so the work is to be graded again alone
     isolation: str = ""  # the guards that were in force
     risks: tuple[str, ...] = ()  # promises of the sandbox that were not kept
     warnings: tuple[str, ...] = ()  # about the kit; for staff only

@@ -6,7 +6,6 @@ can show expected and actual without showing the test's source.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.abc import MetaPathFinder
@@ -82,9 +81,10 @@ class _Loader(SourceFileLoader):
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)[RECORDER] = _AssertRecorder()
-        if re.search(rb"(?m)^(from|import) hypothesis", self.get_data(self.path)):
+        code = self.get_code(module.__name__)
+        if any(name.partition(".")[0] == "hypothesis" for name in code.co_names):
             steady_hypothesis()
-        super().exec_module(module)
+        exec(code, vars(module))
 
 
 class Finder(MetaPathFinder):

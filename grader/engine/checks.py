@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-import re
+import posixpath
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from grader.analysis.structure import check_rule
 from grader.core.errors import KitError
-from grader.core.model import Check, CheckResult, Failure
+from grader.core.model import BUILD_CHECK, Check, CheckResult, Failure
 from grader.engine.budget import TimeBudget
 from grader.engine.collect import Test, build_check, structure_checks
 from grader.engine.driver import Driver
 from grader.engine.failures import bounded
 from grader.engine.fork import in_fork
+from grader.engine.gathering import reference_work
 from grader.engine.reference_use import watch_reference
 from grader.engine.session import Session
 from grader.kit.lab import Lab
 from grader.kit.scoring import STRUCTURE_PREFIX
-from grader.languages import language
+from grader.languages import language, language_of
 from grader.languages.base import Fault, Program, Work
-from grader.sandbox.job import Meter, Runner
+from grader.sandbox.job import ANY_FILE, Meter, Runner
 
 if TYPE_CHECKING:
     from grader.engine.student_tests import StudentSuite
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
 _RUNS_IF_UNSTEADY = 3
+_FAILS_TOO = "the reference fails this check too."
 _UNBUILT = Failure("blocked", "Not run, because the code does not build.")
 Result = TypeVar("Result")
 
@@ -40,6 +43,7 @@ class Checked:
     warnings: tuple[str, ...] = ()  # about the kit, for staff
     notes: tuple[str, ...] = ()  # for the student
     varies: bool = False  # another run gave other verdicts
+    may_be_load: bool = False  # code that has threads or reads the clock failed a check
     review: str = ""  # why a suite's verdicts need a person
 
 
@@ -51,7 +55,7 @@ class LabChecks:
         self.session = Session(lab, runner)
         self._is_used = False
         self._suites: dict[str, list[StaffSuite | StudentSuite]] = {}
-        self._faulty: dict[str, str] | None = None  # the tests that the reference fails, and how
+        self._faulty: dict[str, dict[str, str]] = {}  # by language: what the reference fails, how
         self._idle: dict[str, str] = {}  # warnings on those that passed with no look at the work
 
     @property
@@ -116,7 +120,9 @@ class LabChecks:
                     )
 
     def run(self, work: Work) -> Checked:
-        suites, checked = self.suites(work.language), self._run_own(work)
+        suites = self.suites(work.language)
+        self._runner.chance.clear()
+        checked = self._run_own(work)
         built, *results = checked.results
         if built.failure:
             blocked = (CheckResult(c, "blocked", _UNBUILT) for each in suites for c in each.checks)
@@ -153,11 +159,12 @@ class LabChecks:
                 checked = self._run_until_sure(work, program, results)
         except Fault as fault:
             rest = (CheckResult(check, "blocked", _UNBUILT) for check in others)
-            return Checked((CheckResult.of(built, bounded(fault.failure)), *rest))
+            checked = Checked((CheckResult.of(built, bounded(fault.failure)), *rest))
+        chance = set(self._runner.chance)  # what the reference adds to it is not the student's
         warnings = tuple(filter(None, map(self._warning_on, checked.warnings)))
-        return replace(
-            checked, results=tuple(map(self._proved, checked.results)), warnings=warnings
-        )
+        proved = tuple(self._proved(work.language, each) for each in checked.results)
+        self._runner.chance.intersection_update(chance)
+        return replace(checked, results=proved, warnings=warnings)
 
     def _run_until_sure(
         self, work: Work, program: Program, earlier: dict[str, CheckResult]
@@ -170,17 +177,22 @@ class LabChecks:
             return checked, student.ran_freely
 
         first, ran_freely = self.drive(work.language, program, run)
-        if ran_freely and self._may_vary(work, first.results):
-            for _ in range(_RUNS_IF_UNSTEADY - 1):
-                again = self.drive(work.language, program, run)[0]
-                if _verdicts(again.results) != _verdicts(first.results):
-                    return replace(first, varies=True)
-        return first
+        if not ran_freely or not self._may_vary(work, first.results):
+            return first
+        for _ in range(_RUNS_IF_UNSTEADY - 1):
+            again = self.drive(work.language, program, run)[0]
+            if _verdicts(again.results) != _verdicts(first.results):
+                return replace(first, varies=True)
+        return replace(first, may_be_load=any(each.verdict == "failed" for each in first.results))
 
     def _may_vary(self, work: Work, results: Sequence[CheckResult]) -> bool:
-        signs = language(work.language).unsteady
+        """Say whether the work, in what has run since `run` began, met something of chance.
+
+        It serves the lab's own tests and suites alike, since every job reports to the runner.
+        """
         is_slow = any(each.failure and each.failure.kind == "timeout" for each in results)
-        return bool(signs) and not is_slow and any(re.search(signs, s.text) for s in work.sources)
+        own = {ANY_FILE, *(posixpath.basename(each.name) for each in work.sources)}
+        return not is_slow and not own.isdisjoint(self._runner.chance)
 
     def _without_suites(self, work: Work) -> Failure | None:
         """A student has no hidden suite, but can still be told of a line that does not compile."""
@@ -195,7 +207,28 @@ class LabChecks:
         return None
 
     def build(self, work: Work) -> Program:
-        return language(work.language).toolchain.build(work, self.lab, self._runner)
+        """Build the work. Raises Fault if the student's code is to blame.
+
+        A file beside the main one is taken in for a name that the two share, which may be by
+        chance. So if that file does not compile, the compiler is asked whether it is needed.
+        """
+        toolchain = language(work.language).toolchain
+        try:
+            return toolchain.build(work, self.lab, self._runner)
+        except Fault as fault:
+            blamed = {each.file for each in fault.failure.frames}
+            blamed -= {work.main.name, *self.lab.languages[work.language].files, *self.lab.support}
+            if not blamed:
+                raise
+            sources = tuple(each for each in work.sources if each.name not in blamed)
+            data = {name: content for name, content in work.data.items() if name not in blamed}
+            fewer = replace(work, sources=sources, data=data)
+            try:
+                program = toolchain.build(fewer, self.lab, self._runner)
+            except Fault:
+                raise fault from None
+        program.notes.append(f"{min(blamed)} does not compile. Your program was built without it.")
+        return program
 
     def drive(self, language_id: str, program: Program, use: Callable[[Driver], Result]) -> Result:
         """Call `use` while the tests are as they were just after collection.
@@ -246,42 +279,68 @@ class LabChecks:
                 self.session.skip(test, following)
             else:
                 meter = budget.meter()
-                failure = program.with_refusal(self.session.run(test, following, student, meter))
+                failure = self.session.run(test, following, student, meter)
+                # Later checks may judge what this one's fixture has had the program do.
+                failure = program.with_refusal(failure, keep=test.shares_student)
                 budget.note(meter, timed_out=failure is not None and failure.kind == "timeout")
                 if not (failure or student.consulted or test.shares_student):
                     unconsulted.append(test.check.id)
             results[test.check.id] = CheckResult.of(test.check, failure)
         return results, unconsulted
 
-    def _proved(self, result: CheckResult) -> CheckResult:
-        """A check costs a student points only once the reference has been seen to pass it."""
+    def _proved(self, language_id: str, result: CheckResult) -> CheckResult:
+        """Let a check cost points only once the reference has been seen to pass it."""
         if result.verdict not in ("failed", "review"):
             return result
-        if self._faulty is None:
-            self._faulty = self._try_reference()
-        problem = self._faulty.get(result.check.id)
+        if language_id not in self._faulty:
+            self._faulty[language_id] = self._try_reference(language_id)
+        problem = self._faulty[language_id].get(result.check.id)
         return CheckResult.of(result.check, Failure("kit", problem)) if problem else result
 
-    def _try_reference(self) -> dict[str, str]:
-        fixtures = self.session.fixtures
+    def _try_reference(self, language_id: str) -> dict[str, str]:
+        """Say how the reference fails each of a language's checks that it fails.
+
+        Where that language has no reference, another's stands in for its tests.
+        """
+        checks = self._own_checks(language_id)
+        if reference := _as_handed_in(self.lab, language_id):
+            faulty = {
+                each.check.id: f"{self._place_of(reference)}: {_FAILS_TOO} {each.failure.message}"
+                for each in self._structure(reference, checks)
+                if each.failure
+            }
+            ids = {BUILD_CHECK, *(test.check.id for test in self.tests_for(language_id))}
+            return faulty | self._try_checks(reference, ids)
+        by_stand_in = defaultdict(set)
+        for test in self.tests_for(language_id):
+            by_stand_in[self.session.fixtures.reference_language(test.languages)].add(test.check.id)
+        faulty = {}
+        for name, ids in by_stand_in.items():
+            if name and (stand_in := _as_handed_in(self.lab, name)):
+                faulty |= self._try_checks(stand_in, ids)
+        return faulty
+
+    def _try_checks(self, work: Work, ids: set[str]) -> dict[str, str]:
+        """Put a reference through some checks. If it does not build, it fails them all."""
 
         def try_tests(reference: Driver) -> dict[str, str]:
             faulty = {}
-            chosen = [
-                test
-                for test in self.tests
-                if fixtures.reference_language(test.languages) == reference.language
-            ]
-            for test, following in in_turn(chosen):
+            for test, following in in_turn([each for each in self.tests if each.check.id in ids]):
                 meter = Meter.for_check(self.lab.settings.limits)
                 if failure := self.session.run(test, following, reference, meter):
                     faulty[test.check.id] = _describe_kit_fault(failure)
             return faulty
 
-        faulty: dict[str, str] = {}
-        for name in dict.fromkeys(fixtures.reference_language(t.languages) for t in self.tests):
-            faulty |= self._on_reference(name, try_tests) if name else {}
-        return faulty
+        try:
+            with contextlib.closing(self.build(work)) as program:
+                return self.drive(work.language, program, try_tests)
+        except Fault as fault:
+            line = "".join(f":{each.line}" for each in fault.failure.frames[-1:])
+            problem = f"{self._place_of(work)}{line}: the reference does not build."
+            return dict.fromkeys(ids, f"{problem} {fault.failure.message}")
+
+    def _place_of(self, reference: Work) -> str:
+        return f"reference/{self.lab.folder}/{reference.main.name}"
 
     def _warning_on(self, check_id: str) -> str:
         """Raises KitError if the test grades the reference in the student's place."""
@@ -315,6 +374,16 @@ class LabChecks:
             return self.drive(language_id, fixtures.reference_program(language_id), use)
 
 
+def _as_handed_in(lab: Lab, language_id: str) -> Work | None:
+    """Give a language's reference, without the data that only staff have."""
+    work = reference_work(lab, language_id)
+    if work is None:
+        return None
+    known = {*lab.support, *lab.template}
+    data = {n: each for n, each in work.data.items() if n in known or language_of(n, headers=True)}
+    return replace(work, data=data)
+
+
 def _verdicts(results: Sequence[CheckResult]) -> list[object]:
     return [(each.verdict, each.share) for each in results]
 
@@ -337,4 +406,4 @@ def _describe_kit_fault(failure: Failure) -> str:
     place, _, cause = failure.staff_detail.partition("\n")
     sides = f" Expected {failure.expected}, got {failure.actual}." if failure.expected else ""
     cause = cause or f"{failure.message}{sides}"
-    return f"{place.partition(': ')[0]}: the reference fails this check too. {cause[:300]}"
+    return f"{place.partition(': ')[0]}: {_FAILS_TOO} {cause[:300]}"

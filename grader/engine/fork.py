@@ -22,7 +22,10 @@ Cache = dict[Any, Any]
 
 
 def in_fork(runner: Runner, function: Callable[[], Result], caches: Sequence[Cache]) -> Result:
-    """Only the result comes back, and what was added to `caches`. The fork is trusted."""
+    """Call a function in a fork, which is trusted.
+
+    Only the result comes back, and what was added to `caches` and to the runner's `chance`.
+    """
     caches = (*caches, vars(re)["_cache"])  # or each fork would compile the same patterns
     runner.before_lending()
     reading, writing = os.pipe()
@@ -34,19 +37,20 @@ def in_fork(runner: Runner, function: Callable[[], Result], caches: Sequence[Cac
             gc.freeze()  # so that a collection touches no shared page
             with open(writing, "wb") as stream:
                 with runner.borrowed():
-                    reply = _perform(function, caches)
+                    reply = _perform(function, caches, runner.chance)
                 stream.write(reply)
         finally:
             os._exit(0)
     os.close(writing)
     try:
         with open(reading, "rb") as stream:
-            succeeded, result, additions = pickle.load(stream)
+            succeeded, result, additions, chance = pickle.load(stream)
     except (EOFError, pickle.UnpicklingError):
         raise GraderError("The process that runs the tests died. Does a test end it?") from None
     finally:
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
+    runner.chance.update(chance)
     for cache, added in zip(caches, additions, strict=True):
         for entry in added:
             with contextlib.suppress(Exception):  # it is worked out again when it is needed
@@ -66,14 +70,14 @@ def as_error(error: BaseException) -> GraderError | OSError:
     return GraderError(f"The grader met a fault of its own at {where}: {error!r}")
 
 
-def _perform(function: Callable[[], Any], caches: Sequence[Cache]) -> bytes:
+def _perform(function: Callable[[], Any], caches: Sequence[Cache], chance: set[str]) -> bytes:
     before = [cache.copy() for cache in caches]
     try:
         succeeded, result = True, function()
     except BaseException as error:
         succeeded, result = False, as_error(error)
     additions = [_added(cache, known) for cache, known in zip(caches, before, strict=True)]
-    return pickle.dumps((succeeded, result, additions))
+    return pickle.dumps((succeeded, result, additions, chance))
 
 
 def _added(cache: Cache, known: Cache) -> list[bytes]:

@@ -141,7 +141,7 @@ class Grader:
             sources=work.sources,
             notes=(*found.notes, *checked.notes),
             review=review,
-            doubtful=any(failure.message == WALL_MESSAGE for failure in failures),
+            doubtful=checked.may_be_load or any(f.message == WALL_MESSAGE for f in failures),
             isolation=self.runner.guards,
             risks=self.runner.risks,
             warnings=checked.warnings,

@@ -12,10 +12,22 @@ from typing import Any
 from grader.core.errors import GraderError
 from grader.core.model import Failure, Files, Source, Turn
 from grader.kit.lab import Lab
-from grader.sandbox.job import Job, Meter, Runner
+from grader.sandbox.job import (
+    CALL_SYSTEM,
+    REACH_OUTSIDE,
+    USE_LOCALE,
+    USERS_LOCALE,
+    Job,
+    Meter,
+    Runner,
+)
 
 MODULE = 0  # the number of the handle that stands for the program's top level
 REFUSED = "The grader's sandbox does not let code"
+_LOCALE_SIGNS = (
+    (r"unsupported locale setting|locale::facet::_S_create_c_locale", USE_LOCALE),
+    (r"using the 'C' locale", USERS_LOCALE),
+)
 # By the turns so far and the limits on CPU time and sleep: a run's last words, and its timeout.
 Stalls = dict[tuple[tuple[Turn, ...], float, float], tuple[str, Failure]]
 
@@ -124,7 +136,7 @@ class Connection(ABC):
 
     @abstractmethod
     def reset(self, meter: Meter) -> bool:
-        """Go on in a fork that has run nothing. False if that takes a new job."""
+        """Go on with none of the student's state left. False if that takes a new job."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -133,14 +145,31 @@ class Connection(ABC):
 def with_refusal(
     failure: Failure | None, refusals: set[str], signs: Sequence[tuple[str, str]]
 ) -> Failure | None:
-    said = failure.message if failure else ""
-    told = [what for sign, what in signs if re.search(sign, said)]
-    refused = sorted(refusals) or told[:1]
+    """Name the refusals in a failure's remedy, which sends the work to review. Empties `refusals`.
+
+    `signs` are patterns of an error's message, each with what it shows to have been refused.
+    """
+    refused = set(refusals)
     refusals.clear()
-    if failure is None or not refused:
+    if failure is None:
+        return None
+    if not _differs_in_punctuation(failure):
+        refused.discard(USERS_LOCALE)  # many programs ask for it, and few depend on it
+    told = [what for sign, what in (*_LOCALE_SIGNS, *signs) if re.search(sign, failure.message)]
+    if told and (not refused or told[0] not in (CALL_SYSTEM, REACH_OUTSIDE)):
+        refused = {told[0]}  # the error says more than the calls did
+    if not refused:
         return failure
-    remedy = f"{REFUSED} {' or '.join(refused)}. That may be why a check failed."
+    remedy = f"{REFUSED} {' or '.join(sorted(refused))}. That may be why a check failed."
     return replace(failure, remedy=f"{remedy} Staff will look at it.")
+
+
+def _differs_in_punctuation(failure: Failure) -> bool:
+    """Say whether the result has the expected letters and digits, as `1234,5` has of `1,234.5`."""
+    if failure.expected is None or failure.actual is None:
+        return False
+    expected, actual = (re.sub(r"\W", "", each) for each in (failure.expected, failure.actual))
+    return bool(expected) and expected in actual
 
 
 class Program(ABC):
@@ -164,9 +193,13 @@ class Program(ABC):
         """For each play whose randomness is under control."""
         return {}
 
-    def with_refusal(self, failure: Failure | None) -> Failure | None:
-        """Name what the sandbox has refused since the last check, as it may be the cause."""
-        return with_refusal(failure, self.refusals, self.refusal_signs)
+    def with_refusal(self, failure: Failure | None, *, keep: bool = False) -> Failure | None:
+        """Name what the sandbox has refused since the last check, as it may be the cause.
+
+        With `keep`, the next check hears of it too.
+        """
+        refusals = set(self.refusals) if keep else self.refusals
+        return with_refusal(failure, refusals, self.refusal_signs)
 
     def prove(self) -> None:  # noqa: B027
         """Raise Fault unless it loads and has the lab's entry points."""

@@ -41,12 +41,12 @@ class Language:
     syntax: Syntax | None = None  # without one, there are no style findings or structure rules
     highlighter: str = "text"  # the name of its Pygments lexer
     signs: str = ""  # a pattern that tells its code in a file whose name has lost its ending
-    unsteady: str = ""  # a pattern of code that may act otherwise on each run, do what we may
     notation: Notation | None = None  # without one, calls are shown as the tests write them
     header_endings: tuple[str, ...] = ()
     compiler: str = ""  # the command that a new machine needs
     control: str = ""  # as `module:name`, the Control of its random numbers
     has_sanitizers: bool = False
+    standard_flag: str = ""  # names the standard that holds where a lab's flags name none
     optimising_flags: str = ""
     file_names_class: bool = False  # a program does not work under another file name
     file_stem: Callable[[str], str] = lambda lab_id: lab_id.replace("-", "_").lower()

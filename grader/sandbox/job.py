@@ -33,11 +33,16 @@ PROGRAMS_RISK = (
     "student code can start other programs, since no seccomp listener can be had "
     "(on WSL2, set `networkingMode=nat` in .wslconfig and run `wsl --shutdown`)"
 )
-# What the sandbox may refuse, to follow "does not let code".
+# What the sandbox may refuse, to follow "does not let code". See `Job.take_refusals`.
 USE_NETWORK, START_PROGRAM = "use the network", "start another program"
 REACH_OUTSIDE = "use files outside its own folder"
-SHARE_MEMORY = "share memory between processes, as `multiprocessing` does"
+SHARE_MEMORY = "share memory between processes in this way"
 MAKE_LINK, CALL_SYSTEM = "make links or pipes", "make this request of the system"
+USE_LOCALE = "use a locale that this machine lacks"
+USERS_LOCALE = "write numbers and money as your own computer's locale does"
+ANY_FILE = ""  # in `Runner.chance`, when it is not known whose code it was
+PROCESSORS = 2  # that a job is told of, so that it starts as many workers on every machine
+TEMPORARY = "../.tmp"  # a job's folder for temporary files, from the one that it starts in
 
 
 class SandboxError(GraderError):
@@ -50,6 +55,7 @@ class Spec:
 
     limits: Limits
     argv: tuple[str, ...] = ()  # a program, by its full path
+    called: str = ""  # its `argv[0]`, if that is not to be its path
     guest: tuple[Any, ...] = ()  # or an entry of guest.start.GUESTS, with its arguments
     files: Files = field(default_factory=dict)  # laid where it starts; a name may begin with ../
     readable: tuple[str, ...] = ()  # the language's runtime, and folders of Runner.new_folder
@@ -67,8 +73,9 @@ class Spec:
     # The JVM and sanitizers reserve far more than they use, so only their resident size counts.
     cap_address_space: bool = True
     spare_memory_mb: int = 32  # for the runtime itself
+    # For the runtime itself. With any, what the first process starts is not the program's doing.
     spare_processes: int = 0
-    refusals: set[str] = field(default_factory=set)  # the sandbox adds what it would not allow
+    refusals: set[str] = field(default_factory=set)  # see `Job.take_refusals`; jobs may share it
 
 
 @dataclass(frozen=True)
@@ -173,6 +180,26 @@ class Job(ABC):
         del self.stdout[: HEADER + len(message)]
         return message
 
+    def take_refusals(self) -> set[str]:
+        """Give what the sandbox has refused since the last time that this was called.
+
+        The grader sees each refusal itself, so one that the program catches is here too. Each is
+        one of this module's fixed phrases, such as `USE_NETWORK`, and safe to show to a student.
+        Pass them with a failure to `languages.base.with_refusal`, and the pipeline sends the work
+        to review. To supervise a suite:
+
+        - Call this once the runner is up and before any student code runs, and drop the result. A
+          JVM, for one, looks at the machine as it starts.
+        - Call it after each test, for that test's failure.
+        - What was refused while the work was loaded, or in a shared set-up, may be the cause of
+          every later failure, so keep it for those.
+        - With no such moments, as for a `command`, call it once at the end, for every failure.
+        - Take out what the reference's run was refused too, since it passed all the same.
+        """
+        refusals = set(self.spec.refusals)
+        self.spec.refusals.clear()
+        return refusals
+
     def follow(self, pid: int) -> None:  # noqa: B027
         """Time this process of the job as exactly as the first one: it does the work now."""
 
@@ -181,7 +208,8 @@ class Job(ABC):
         return self.scrub(decode_output(bytes(output)))
 
     def scrub(self, text: str) -> str:
-        return text.replace(f"{self.folder}{os.sep}", "").replace(str(self.folder), ".")
+        text = text.replace(f"{self.folder}{os.sep}", "").replace(str(self.folder), ".")
+        return text.replace(str(self.folder.parent), "..")
 
     def stop(self, breach: Breach = "") -> None:
         if self.exit is None:
@@ -263,6 +291,16 @@ class Runner(ABC):
         """What has been built for this runner, by key. It outlives a fork that adds to it."""
         return {}
 
+    @functools.cached_property
+    def chance(self) -> set[str]:
+        """Holds the base names of the files whose code may act otherwise on another run.
+
+        Such code has started a thread or a process, read the clock, or drawn numbers that we can't
+        seed. Every job of this runner adds to the set, and whoever grades empties it first. It
+        holds `ANY_FILE` when the file is not known.
+        """
+        return set()
+
     def before_lending(self) -> None:  # noqa: B027
         """Make once what each fork would make anew."""
 
@@ -295,11 +333,11 @@ class Runner(ABC):
 
 def lay_out(scratch: Path, files: Files) -> Path:
     """Write a job's files, and give the folder to start in: deep enough for any leading `../`."""
-    depth = max((name.count("../") for name in files if name.startswith("../")), default=0)
+    depth = max((name.count("../") for name in files if name.startswith("../")), default=1)
     home = "work/" * depth
+    (scratch / home).mkdir(parents=True)
+    (scratch / home / TEMPORARY).mkdir()
     write_tree(scratch, {posixpath.normpath(home + name): data for name, data in files.items()})
-    if depth:
-        (scratch / home).mkdir(parents=True, exist_ok=True)
     return scratch / home
 
 
@@ -318,6 +356,8 @@ def guest_command(module: str, arguments: str) -> list[str]:
 def base_environment() -> dict[str, str]:
     """All that a job inherits. Fixed, so that hashing, sorting and dates agree everywhere."""
     environment = {"PYTHONHASHSEED": "0", "LC_ALL": "C.UTF-8", "TZ": "UTC", "MALLOC_ARENA_MAX": "1"}
+    environment |= {"PYTHON_CPU_COUNT": str(PROCESSORS), "OMP_NUM_THREADS": str(PROCESSORS)}
+    environment |= {"USER": "student", "LOGNAME": "student"}
     # Some interpreters can't start without these.
     needed = ("LD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT")
     return environment | {name: os.environ[name] for name in needed if name in os.environ}

@@ -22,13 +22,15 @@ from typing import Any
 from grader.kit.schema import Limits
 from grader.sandbox import landlock, seccomp
 from grader.sandbox.access import SYSTEM, Access, always_private
+from grader.sandbox.file_calls import FileGuard
 from grader.sandbox.guest import confine
-from grader.sandbox.guest.launcher import END, FORK, MEMORY, PRELOAD
+from grader.sandbox.guest.launcher import END, FORK, PRELOAD, READ, TRACE
 from grader.sandbox.guest.tidy import remove_tree
 from grader.sandbox.job import (
     FILES_RISK,
     NETWORK_RISK,
     PROGRAMS_RISK,
+    TEMPORARY,
     Exit,
     Job,
     Meter,
@@ -170,7 +172,7 @@ class LinuxRunner(Runner):
         return self._preloaded.get(preload, self._control)
 
     def _start(self, spec: Spec, guards: _Guards) -> Job:
-        control = self._launcher_with(spec.preload)
+        launcher = _Launcher(self._launcher_with(spec.preload))
         with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as handed_over:
             folder, ruleset = self._scratch(spec, guards)
             release = functools.partial(self._release, spec, folder, ruleset)
@@ -187,12 +189,11 @@ class LinuxRunner(Runner):
             if spec.merge_stderr:
                 theirs[2] = theirs[1]
             orders = _orders(spec, guards, home)
-            pid, listener = _fork(control, orders, theirs + [ruleset] * (ruleset >= 0))
+            pid, listener = launcher.fork(orders, [*theirs, ruleset] if ruleset >= 0 else theirs)
             on_failure.pop_all()
-        brokered = self._access_for(spec.readable) if guards.brokering else None
-        end = functools.partial(_end, control, pid)
-        process = Process(pid, ours[0], ours[1], ours[2], listener, brokered, end, release, folder)
-        return LinuxJob(spec, home, process)
+        files = FileGuard(self._access_for(spec.readable), str(folder), guards.brokering)
+        process = Process(pid, ours[0], ours[1], ours[2], listener, launcher, files, release)
+        return LinuxJob(spec, home, process, self.chance)
 
     def _scratch(self, spec: Spec, guards: _Guards) -> tuple[Path, int]:
         if not guards.landlock:
@@ -235,40 +236,62 @@ class LinuxRunner(Runner):
             os.chown(path, user, user)
 
 
-def _fork(
-    control: socket.socket, orders: dict[str, Any], fds: list[int]
-) -> tuple[int, Listener | None]:
-    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+@dataclass(frozen=True)
+class _Launcher:
+    """The grader's end of guest/launcher.py."""
+
+    control: socket.socket
+
+    def fork(self, orders: dict[str, Any], fds: list[int]) -> tuple[int, Listener | None]:
+        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        try:
+            with ours:
+                with theirs:
+                    socket.send_fds(ours, [marshal.dumps(orders)], fds)
+                    socket.send_fds(self.control, [FORK], [theirs.fileno()])
+                answer, listeners, _, _ = socket.recv_fds(ours, 4096, 1, socket.MSG_CMSG_CLOEXEC)
+            pid, trouble = marshal.loads(answer)  # sent before any student code has run
+        except (OSError, EOFError) as error:
+            raise SandboxError(f"The sandbox could not start a process ({error}).") from None
+        if trouble:
+            self.end(pid)
+            raise SandboxError(f"The sandbox could not be set up ({trouble}).")
+        return pid, Listener(listeners[0], self.read_proc) if listeners else None
+
+    def end(self, pid: int) -> tuple[int, float]:
+        code, seconds = self._ask(END, pid)
+        return code, seconds
+
+    def trace(self, task: int) -> bool:
+        return bool(self._ask(TRACE, (task, seccomp.instant_calls())))
+
+    def read_proc(self, task: int, name: str, offset: int, size: int) -> bytes:
+        """Read a file of a task's /proc folder. Raises OSError."""
+        path = f"/proc/{task}/{name}"
+        if offset >= 2**63:
+            raise OSError(errno.EFAULT, "")
+        with contextlib.suppress(PermissionError):
+            return _read_and_close(os.open(path, os.O_RDONLY), offset, size)
+        # Under Yama only an ancestor may, which the launcher is and a fork of the grader is not.
+        self.control.send(READ + marshal.dumps(path))
+        said, fds, _, _ = socket.recv_fds(self.control, 1024, 1, socket.MSG_CMSG_CLOEXEC)
+        if fds:
+            return _read_and_close(fds[0], offset, size)
+        if said == READ:
+            raise OSError(errno.EACCES, "")
+        return said.removeprefix(READ)
+
+    def _ask(self, order: bytes, subject: Any) -> Any:
+        with contextlib.suppress(OSError):
+            self.control.send(order + marshal.dumps(subject))
+        return _hear(self.control)
+
+
+def _read_and_close(fd: int, offset: int, size: int) -> bytes:
     try:
-        with ours:
-            with theirs:
-                socket.send_fds(ours, [marshal.dumps(orders)], fds)
-                socket.send_fds(control, [FORK], [theirs.fileno()])
-            answer, listeners, _, _ = socket.recv_fds(ours, 4096, 1, socket.MSG_CMSG_CLOEXEC)
-        pid, trouble = marshal.loads(answer)  # sent before any student code has run
-    except (OSError, EOFError) as error:
-        raise SandboxError(f"The sandbox could not start a process ({error}).") from None
-    if trouble:
-        _end(control, pid)
-        raise SandboxError(f"The sandbox could not be set up ({trouble}).")
-    open_memory = functools.partial(_open_memory, control)
-    return pid, Listener(listeners[0], open_memory) if listeners else None
-
-
-def _open_memory(control: socket.socket, task: int) -> int:
-    """Under Yama only an ancestor may, which the launcher is and a fork of the grader is not."""
-    control.send(b"%s%d" % (MEMORY, task))
-    _, fds, _, _ = socket.recv_fds(control, 1, 1, socket.MSG_CMSG_CLOEXEC)
-    if not fds:
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    return fds[0]
-
-
-def _end(control: socket.socket, pid: int) -> tuple[int, float]:
-    with contextlib.suppress(OSError):
-        control.send(b"%s%d" % (END, pid))
-    code, seconds = _hear(control)
-    return code, seconds
+        return os.pread(fd, size, offset)
+    finally:
+        os.close(fd)
 
 
 def _hear(control: socket.socket) -> Any:
@@ -294,16 +317,17 @@ def _orders(spec: Spec, guards: _Guards, folder: Path) -> dict[str, Any]:
     if guards.filtered:
         program = seccomp.program(
             listening=guards.listening,
-            brokering=guards.brokering,
+            watch_opens=guards.brokering or not spec.tools,
             watch_input=spec.watch_input,
-            runs_programs=spec.tools or spec.executes,
         )
     inherited = base_environment() if spec.argv else {}
+    places = {"HOME": str(folder), "TMPDIR": os.path.normpath(folder / TEMPORARY)}
     return {
         "argv": spec.argv,
+        "called": spec.called,
         "guest": spec.guest,
         "stack_mb": limits.stack_mb,
-        "env": {**inherited, "HOME": str(folder), "TMPDIR": str(folder), **spec.env},
+        "env": {**inherited, **places, **spec.env},
         "folder": str(folder),
         "user": guards.user,
         "limits": list(caps.items()),

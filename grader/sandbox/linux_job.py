@@ -8,19 +8,24 @@ import fcntl
 import os
 import select
 import signal
+import socket
+import struct
 import termios
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
-from grader.sandbox import broker, seccomp, usage
-from grader.sandbox.access import Access
+from grader.sandbox import refusals, seccomp, shared_memory, usage, waiting
+from grader.sandbox.file_calls import FileCalls, FileGuard, first_path, may_write
+from grader.sandbox.guest import confine
 from grader.sandbox.job import (
-    MAKE_LINK,
-    REACH_OUTSIDE,
+    ANY_FILE,
+    CALL_SYSTEM,
     SHARE_MEMORY,
     START_PROGRAM,
+    TEMPORARY,
     USE_NETWORK,
     Job,
     Spec,
@@ -28,8 +33,22 @@ from grader.sandbox.job import (
 from grader.sandbox.listener import Listener, Request
 
 _CHUNK = 2**16
-_CLONE_THREAD = 0x1_0000
+_CLONE_VFORK, _CLONE_THREAD = 0x4000, 0x1_0000
+_SA_RESTART = 0x1000_0000
+_PIDFD_OPEN = 434  # on every architecture; not every build of Python has `os.pidfd_open`
 _QUIET_TICKS = 4
+# Writing to these leaves nothing behind. A JVM tries the last as it starts.
+_NO_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/proc/self/coredump_filter")
+
+
+class Launcher(Protocol):
+    """Does for a job what only its parent can."""
+
+    def end(self, pid: int) -> tuple[int, float]: ...
+
+    def read_proc(self, task: int, name: str, offset: int, size: int) -> bytes: ...
+
+    def trace(self, task: int) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -41,10 +60,9 @@ class Process:
     stdout: int
     stderr: int
     listener: Listener | None
-    brokered: Access | None
-    end: Callable[[], tuple[int, float]]
+    launcher: Launcher
+    files: FileGuard
     release: Callable[[], None]
-    scratch: Path
 
 
 def most_bytes(spec: Spec) -> int:
@@ -53,14 +71,18 @@ def most_bytes(spec: Spec) -> int:
 
 
 class LinuxJob(Job):
-    def __init__(self, spec: Spec, folder: Path, process: Process) -> None:
+    def __init__(self, spec: Spec, folder: Path, process: Process, chance: set[str]) -> None:
         super().__init__(spec, folder)
-        self._process, self._listener = process, process.listener
+        self._process, self._listener, self._chance = process, process.listener, chance
+        self._files: FileCalls | None = None
+        if process.listener:
+            self._files = FileCalls(process.listener, process.files, spec, chance)
+        self._tracer = 0  # its process id, once the job is traced
         self._stdin: int | None = process.stdin
         self._unsent = bytearray()
         self._input_ends = self._input_is_full = self._closed = False
         # With nobody to ask, a job may have done these at any time.
-        self._forked = self.touched = self._listener is None
+        self._forked = self._has_written = self.touched = self._listener is None
         self._tasks = 1  # at least as many as there are; counted afresh only near the limit
         self._may_execute = bool(spec.argv) or spec.executes
         self._descendants_cpu = self._served_cpu = 0.0
@@ -68,14 +90,13 @@ class LinuxJob(Job):
         self._final_cpu: float | None = None
         self._quiet_ticks = 0
         self._own_size = sum(map(len, spec.files.values()))
-        self._own_entries = len(spec.files) + len(
-            {folder for name in spec.files if "/" in name for folder in Path(name).parents[:-1]}
-        )  # each `..` stands for one folder that leads down to the job's own
+        # Each `..` stands for one folder that leads down to the job's own, which is always there.
+        folders = {each for name in spec.files if "/" in name for each in Path(name).parents[:-1]}
+        self._own_entries = len(spec.files) + len(folders | {Path(".."), Path(TEMPORARY)})
         self._outputs = {process.stdout: True, process.stderr: False}
         self._owned = list(self._outputs)
-        self._exited = -1
-        with contextlib.suppress(OSError, AttributeError):
-            self._exited = os.pidfd_open(process.pid)
+        self._exited = int(confine.libc.syscall(_PIDFD_OPEN, process.pid, 0))
+        if self._exited >= 0:
             self._owned.append(self._exited)
         if self._listener:
             self._owned.append(self._listener.fd)
@@ -110,6 +131,8 @@ class LinuxJob(Job):
             for fd in self._owned + ([] if self._stdin is None else [self._stdin]):
                 os.close(fd)
             self._stdin = None
+            if self._files:
+                self._files.shared_memory.close()
             self._process.release()
 
     def _pump(self, timeout: float) -> None:
@@ -133,6 +156,8 @@ class LinuxJob(Job):
                     began = time.thread_time()
                     self._decide(self._listener, request)
                     self._served_cpu += time.thread_time() - began
+        if self.exit is not None:
+            return
         if ended or (self._exited < 0 and usage.has_ended(self._process.pid)):
             self.stop()
             self._drain()
@@ -181,51 +206,86 @@ class LinuxJob(Job):
 
     def _decide(self, listener: Listener, request: Request) -> None:
         name = request.name
-        allowed = True
-        if name in seccomp.READS:
+        if name in seccomp.FILE_CALLS:
+            self._decide_on_file(request)
+        elif name in seccomp.READS:
             self.wants_input = self._input_is_used_up()
+            listener.allow(request)
         elif name in seccomp.STARTS:
             self._count_new_task(request)
-        elif name in seccomp.EXECUTES:
-            allowed, self._may_execute = self._may_execute, self.spec.tools or self.spec.executes
-            if not allowed and not broker.sets_up_screen(request):
-                self.spec.refusals.add(START_PROGRAM)
-        elif name == "socket" or name in seccomp.LINKS:
-            allowed = False
-            self.spec.refusals.add(USE_NETWORK if name == "socket" else MAKE_LINK)
-        elif name in seccomp.SIGNALS:
-            target, group = request.integer(0), self._process.pid
-            allowed = target in (0, -group) or (target > 0 and usage.group_of(target) == group)
-        elif name == "rt_sigaction":
-            listener.restart_after_signal(request)
-        elif name == "utimensat":
-            broker.pretend(listener, request)
-            return
-        else:
-            self._decide_on_file(listener, request)
-            return
-        if allowed:
             listener.allow(request)
+        elif name == "rt_sigaction":
+            self._prepare_for_signal(request)
+            listener.allow(request)
+        elif name == "execve":
+            self._decide_on_program(listener, request)
+        elif name in seccomp.SIGNALS:
+            self._decide_on_signal(listener, request)
+        elif name == "socket":
+            self._give_dead_socket(listener, request)
         else:
+            self.spec.refusals.add(_refusal_of(name))
             listener.refuse(request)
 
-    def _decide_on_file(self, listener: Listener, request: Request) -> None:
-        position = seccomp.OPENS.get(request.name)
-        flags = os.O_WRONLY if position is None else request.integer(position)
-        if flags & seccomp.WRITING:
-            self.touched = True
-            if not self.spec.tools:
-                if path := broker.path_outside(request, str(self._process.scratch)):
-                    self.spec.refusals.add(SHARE_MEMORY if "/dev/shm/" in path else REACH_OUTSIDE)
+    def _decide_on_file(self, request: Request) -> None:
+        assert self._files is not None
+        if may_write(request):
+            path = first_path(request)
+            self._has_written = True
+            self.touched = self.touched or path not in _NO_FILES
+            if path.startswith(shared_memory.FOLDER):
+                self._files.shared_memory.make_room(self._members)
+            elif not self.spec.tools:
                 self._check_storage()
-        if self.exit is not None:
-            return
-        if flags & os.O_TRUNC and not flags & (os.O_WRONLY | os.O_RDWR):
-            listener.refuse(request, errno.EACCES)  # early Landlock would let it empty the file
-        elif self._process.brokered is None:
+        if self.exit is None:
+            self._files.decide(request)
+
+    def _decide_on_program(self, listener: Listener, request: Request) -> None:
+        if self._may_execute:
+            self._may_execute = self.spec.tools or self.spec.executes
             listener.allow(request)
+            return
+        if not refusals.sets_up_screen(request):
+            self.spec.refusals.add(START_PROGRAM)
+        listener.refuse(request)
+
+    def _decide_on_signal(self, listener: Listener, request: Request) -> None:
+        target, group = request.integer(0), self._process.pid
+        if target in (0, -group) or (target > 0 and usage.group_of(target) == group):
+            listener.allow(request)
+        elif target > 0 and not usage.group_of(target):
+            listener.refuse(request, errno.ESRCH)
         else:
-            broker.serve(listener, request, self._process.brokered, str(self._process.scratch))
+            self.spec.refusals.add(CALL_SYSTEM)
+            listener.refuse(request)
+
+    def _give_dead_socket(self, listener: Listener, request: Request) -> None:
+        """Runtimes make sockets just to see if they can, so it is their use that is refused."""
+        family, flags = request.integer(0), request.integer(1)
+        is_name_service = family == socket.AF_UNIX and flags & socket.SOCK_NONBLOCK
+        if is_name_service or family not in (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX):
+            listener.refuse(request)  # the C library tries these, and does without
+            return
+        try:
+            dead, other = socket.socketpair()
+            other.close()
+            listener.answer_with_file(request, dead.detach(), flags)
+        except OSError:
+            self.spec.refusals.add(USE_NETWORK)
+            listener.refuse(request)
+
+    def _prepare_for_signal(self, request: Request) -> None:
+        """Have the job traced if this handler would fail a call that waits for the grader."""
+        with contextlib.suppress(OSError, struct.error):
+            handler, flags = struct.unpack("2Q", request.read(request.arguments[1], 16))
+            if handler in (signal.SIG_DFL, signal.SIG_IGN) or flags & _SA_RESTART:
+                return
+            if usage.status_of(request.task, "TracerPid") == self._tracer != 0:
+                return
+            if self._process.launcher.trace(request.task):
+                self._tracer = usage.status_of(request.task, "TracerPid")
+            else:
+                self.spec.refusals.add(CALL_SYSTEM)
 
     def _count_new_task(self, request: Request) -> None:
         """The kernel's own limit counts all of a user's processes, and does not bind root."""
@@ -233,10 +293,21 @@ class LinuxJob(Job):
         most = self.spec.limits.processes + self.spec.spare_processes
         if self._tasks >= most:
             self._tasks = usage.measure(self._process.pid, self._members()).tasks
-        self._forked |= not (request.name == "clone" and request.arguments[0] & _CLONE_THREAD)
+        flags = request.arguments[0] if request.name == "clone" else 0
+        self._forked |= not flags & _CLONE_THREAD
+        is_waited_for = request.name == "vfork" or flags & _CLONE_VFORK
+        if not is_waited_for and not self._is_the_runtimes(request.task):
+            self._chance.add(ANY_FILE)
         self._tasks += 1
         if self._tasks > most:
             self.stop("processes")
+
+    def _is_the_runtimes(self, task: int) -> bool:
+        """Say whether what this task starts is the doing of a compiler, a JVM or a fork server."""
+        spec, first = self.spec, self._process.pid
+        if spec.tools or not spec.spare_processes:
+            return spec.tools
+        return spec.executes or task == first or os.path.exists(f"/proc/{first}/task/{task}")
 
     def _members(self) -> list[int]:
         if self.exit is not None:
@@ -244,7 +315,10 @@ class LinuxJob(Job):
         return usage.members(self._process.pid) if self._forked else [self._process.pid]
 
     def _check_storage(self) -> None:
-        entries, size = usage.stored(str(self._process.scratch), self._members())
+        members = self._members()
+        entries, size = usage.stored(self._process.files.scratch, members)
+        if self._files:
+            size += self._files.shared_memory.size(members)
         limits = self.spec.limits
         if size - self._own_size > limits.disk_mb * 2**20:
             self.stop("disk")
@@ -261,21 +335,28 @@ class LinuxJob(Job):
             self.stop("memory")
         elif now.tasks > limits.processes + self.spec.spare_processes:
             self.stop("processes")
-        elif self.touched:
+        elif self._has_written:
             self._check_storage()
-        # A job that waits for the grader, which may be short of CPU, is not asleep.
-        asleep = not now.awake and not self._poll.poll(0)
+        # A job that waits for the grader or its tracer, which may be short of CPU, is not asleep.
+        is_held = bool(self._tracer) and usage.is_running(self._tracer)
+        asleep = not now.awake and not is_held and not self._poll.poll(0)
         self._quiet_ticks = self._quiet_ticks + 1 if asleep else 0
-        if self.spec.watch_input and not self._listener and self._quiet_ticks >= _QUIET_TICKS:
-            self.wants_input = self._input_is_used_up()
+        if asleep and self.spec.watch_input and self._input_is_used_up():
+            self.wants_input = self.wants_input or self._waits_for_input(members)
         return asleep
+
+    def _waits_for_input(self, members: list[int]) -> bool:
+        assert self._stdin is not None
+        if self._listener is None:
+            return self._quiet_ticks >= _QUIET_TICKS
+        return waiting.waits_for(self._stdin, members, self._process.launcher.read_proc)
 
     def _settle(self) -> None:
         if self._closed:
             return
         if self._poll.poll(0):
             self._drain()
-        if self.touched:
+        if self._has_written:
             self._check_storage()
 
     def _cpu_seconds(self) -> float:
@@ -291,5 +372,11 @@ class LinuxJob(Job):
             os.kill(self._process.pid, signal.SIGPROF)
 
     def _kill(self) -> int:
-        code, self._final_cpu = self._process.end()
+        code, self._final_cpu = self._process.launcher.end(self._process.pid)
         return code
+
+
+def _refusal_of(call: str) -> str:
+    if call in seccomp.NETWORK or call == "sendto":
+        return USE_NETWORK
+    return SHARE_MEMORY if call in seccomp.SHARING else CALL_SYSTEM

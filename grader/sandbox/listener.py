@@ -13,10 +13,12 @@ from dataclasses import dataclass
 
 from grader.sandbox import seccomp
 
-_RECEIVE, _SEND, _STILL_WAITING, _ADD_FD = 0xC050_2100, 0xC018_2101, 0x8008_2102, 0x4018_2103
+_RECEIVE, _SEND, _ADD_FD, _SET_FLAGS = 0xC050_2100, 0xC018_2101, 0x4018_2103, 0x4008_2104
 _REQUEST = struct.Struct("=QIIiIQ6Q")
 _CONTINUE = 1
-_ACTION_FLAGS, _SA_RESTART = struct.Struct("=Q"), 0x1000_0000
+_WAKE_ON_THIS_CPU = 1
+# Reads a file of a task's /proc folder, given the task, the name, an offset and a size.
+ReadProc = Callable[[int, str, int, int], bytes]
 
 
 @dataclass(frozen=True)
@@ -25,24 +27,30 @@ class Request:
     task: int
     name: str
     arguments: tuple[int, ...]
-    open_memory: Callable[[int], int]  # of a task
+    read_proc: ReadProc
 
     def integer(self, index: int) -> int:
-        """An argument of C type `int`."""
+        """Give an argument of C type `int`."""
         return (self.arguments[index] + 2**31) % 2**32 - 2**31
+
+    def read(self, address: int, size: int) -> bytes:
+        """Read the caller's memory. Raises OSError."""
+        return self.read_proc(self.task, "mem", address, size)
 
 
 @functools.cache
-def _names() -> dict[int, str]:
+def call_names() -> dict[int, str]:
     return {number: name for name, number in seccomp.numbers().items()}
 
 
 class Listener:
-    def __init__(self, fd: int, open_memory: Callable[[int], int]) -> None:
-        self.fd, self._open_memory = fd, open_memory
+    def __init__(self, fd: int, read_proc: ReadProc) -> None:
+        self.fd, self._read_proc = fd, read_proc
+        with contextlib.suppress(OSError):  # from Linux 6.6 on
+            fcntl.ioctl(fd, _SET_FLAGS, _WAKE_ON_THIS_CPU)
 
     def receive(self) -> Request | None:
-        """The waiting call, or None if its process has died or been interrupted."""
+        """Give the waiting call, or None if its process has died or been interrupted."""
         buffer = bytearray(_REQUEST.size)
         try:
             fcntl.ioctl(self.fd, _RECEIVE, buffer)
@@ -51,10 +59,10 @@ class Listener:
                 return None
             raise
         request_id, task, _, number, _, _, *arguments = _REQUEST.unpack(buffer)
-        return Request(request_id, task, _names()[number], tuple(arguments), self._open_memory)
+        return Request(request_id, task, call_names()[number], tuple(arguments), self._read_proc)
 
     def allow(self, request: Request) -> None:
-        """Only for a decision made on registers: memory could be changed after it was read."""
+        """Let the kernel go on. Memory can change after it is read, so no guard may rest on it."""
         self._send(request, 0, 0, _CONTINUE)
 
     def refuse(self, request: Request, error: int = errno.EPERM) -> None:
@@ -64,24 +72,12 @@ class Listener:
         self._send(request, value, 0, 0)
 
     def answer_with_file(self, request: Request, fd: int, flags: int) -> None:
+        """Hand a descriptor over as the call's result, and close it here. Raises OSError."""
         addition = bytearray(struct.pack("=QIIII", request.id, 0, fd, 0, flags & os.O_CLOEXEC))
-        self.answer(request, fcntl.ioctl(self.fd, _ADD_FD, addition))
-
-    def restart_after_signal(self, request: Request) -> None:
-        """Add SA_RESTART to an `rt_sigaction`, or its signal would fail any call that waits here.
-
-        dash catches SIGCHLD without it, and gives up on a `fork` that is interrupted.
-        """
-        with contextlib.suppress(OSError, OverflowError, struct.error):
-            memory = self._open_memory(request.task)
-            try:
-                # Had the caller died, its process id could be another's by now.
-                fcntl.ioctl(self.fd, _STILL_WAITING, struct.pack("=Q", request.id))
-                place = request.arguments[1] + 8  # the flags follow the handler
-                (flags,) = _ACTION_FLAGS.unpack(os.pread(memory, _ACTION_FLAGS.size, place))
-                os.pwrite(memory, _ACTION_FLAGS.pack(flags | _SA_RESTART), place)
-            finally:
-                os.close(memory)
+        try:
+            self.answer(request, fcntl.ioctl(self.fd, _ADD_FD, addition))
+        finally:
+            os.close(fd)
 
     def _send(self, request: Request, value: int, error: int, flags: int) -> None:
         with contextlib.suppress(FileNotFoundError):  # the process is gone

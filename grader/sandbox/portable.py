@@ -21,6 +21,7 @@ from typing import IO
 from grader.sandbox.job import (
     FILES_RISK,
     NETWORK_RISK,
+    TEMPORARY,
     Job,
     Runner,
     SandboxError,
@@ -145,12 +146,14 @@ class PortableRunner(Runner):
         folder = lay_out(scratch, spec.files)
         orders = marshal.dumps((spec.limits.stack_mb, *spec.guest))
         command = spec.argv or guest_command("start", repr(orders.hex()))
-        temporary = dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(folder))
+        temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), os.path.normpath(folder / TEMPORARY))
+        temporary["HOME"] = str(folder)
         # Compilers here may need the user's settings to find their parts, and programs their DLLs.
         inherited = dict(os.environ) if spec.argv else {}
         try:
             process = subprocess.Popen(
-                command,
+                [spec.called or command[0], *command[1:]],
+                executable=command[0] if spec.called else None,
                 bufsize=0,
                 cwd=folder,
                 env={**inherited, **base_environment(), **temporary, **spec.env},

@@ -35,36 +35,48 @@ _HARMLESS = """
     getpid getppid getpriority getrandom getresgid getresuid getrlimit getrusage getsid
     getsockname gettid gettimeofday getuid lseek lstat madvise membarrier mincore mmap mprotect
     mremap msync munmap nanosleep newfstatat pause pipe pipe2 poll ppoll pread64 preadv pselect6
-    pwrite64 pwritev read readlink readlinkat readv recvfrom restart_syscall rseq rt_sigaction
+    pwrite64 pwritev read readlink readlinkat readv recvfrom restart_syscall rseq
     rt_sigpending rt_sigprocmask rt_sigreturn rt_sigsuspend rt_sigtimedwait sched_getaffinity
-    sched_getparam sched_getscheduler sched_yield select sendfile sendto set_robust_list
+    sched_getparam sched_getscheduler sched_yield select sendfile set_robust_list
     set_tid_address setitimer setrlimit shutdown sigaltstack stat statfs statx sysinfo time
     timer_create timer_delete timer_gettime timer_settime times umask uname wait4 waitid write
-    writev getsockopt sched_get_priority_max sched_get_priority_min
+    writev getsockopt sched_get_priority_max sched_get_priority_min flock signalfd signalfd4
+    timerfd_create timerfd_settime timerfd_gettime timer_getoverrun eventfd epoll_pwait2 splice tee
+    copy_file_range preadv2 pwritev2 recvmsg getpeername sched_rr_get_interval
 """.split()
-# Landlock does not cover these. Linkers and `shutil.copy` expect them to work, so they succeed
-# and do nothing. So do the calls that wait for the disk, which would use time but no CPU, and
-# locks, which could hold up other processes. `make` resets its user before each command.
+# These succeed and do nothing. A job has one owner for its files and one user, which `make` sets
+# anew before each command. A wait for the disk would use time but no CPU.
 _PRETENDED = """
-    chmod fchmod fchmodat chown fchown fchownat lchown utime utimes utimensat fsync fdatasync
-    flock futimesat setresuid setresgid
+    chown fchown fchownat lchown setresuid setresgid fsync fdatasync sync syncfs setsockopt
 """.split()
-_REFUSED = """
-    connect bind ptrace process_vm_readv process_vm_writev setsid setpgid truncate unshare setns
-    mount chroot setuid setgid sched_setaffinity setpriority
+# Refused by the grader, which takes note. Any call that is named nowhere fails as on an older
+# kernel, which libraries are ready for.
+NETWORK = ("connect", "bind", "listen", "accept", "accept4", "sendmmsg")
+SHARING = ("shmget", "semget", "msgget", "mq_open", "memfd_create")
+REFUSED = """
+    ptrace process_vm_readv process_vm_writev setsid setpgid unshare setns mount chroot setuid
+    setgid setreuid setregid sched_setaffinity sched_setscheduler setpriority mlock mlockall
+    inotify_init inotify_init1 execveat
 """.split()
 _ATTRIBUTES = [f"{kind}{verb}xattr" for kind in ("", "l", "f") for verb in ("get", "set", "list")]
-LINKS = ("link", "linkat", "symlink", "symlinkat", "mknod", "mknodat")
 STARTS = ("clone", "fork", "vfork")
-EXECUTES = ("execve",)
-SIGNALS = ("kill", "tkill", "tgkill")
+SIGNALS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 READS = ("read", "readv")
-CREATES = ("creat", "mkdir", "mkdirat")
 OPENS = {"open": 1, "openat": 2}  # which argument holds the flags
-CHANGES = ("unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2")
-# F_DUPFD to F_GETLK, F_OFD_GETLK and F_DUPFD_CLOEXEC. Leases and owners could reach others.
-_FCNTLS = (0, 1, 2, 3, 4, 5, 36, 1030)
-_LOCKS = (6, 7, 37, 38)
+LINKS = ("link", "linkat", "symlink", "symlinkat", "mknod", "mknodat")
+CHANGES = "creat mkdir mkdirat unlink unlinkat rmdir rename renameat renameat2".split()
+ALTERS = "chmod fchmod fchmodat utime utimes utimensat futimesat truncate".split()
+FILE_CALLS = frozenset([*OPENS, *LINKS, *CHANGES, *ALTERS])
+# What the grader is asked about, and a plain run never waits in.
+_INSTANT = (*STARTS, *SIGNALS, *FILE_CALLS, "execve", "rt_sigaction", "socket")
+# A handler of these interrupts no call: a fault raises them, or the grader, or the C library.
+_UNWATCHED_SIGNALS = (
+    signal.SIGILL, signal.SIGTRAP, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV,
+    signal.SIGPIPE, signal.SIGXFSZ, signal.SIGPROF, 32, 33,
+)  # fmt: skip
+# F_DUPFD to F_SETLKW, the F_OFD locks, F_DUPFD_CLOEXEC and F_GETPIPE_SZ. Leases and owners could
+# reach others.
+_FCNTLS = (0, 1, 2, 3, 4, 5, 6, 7, 36, 37, 38, 1030, 1032)
 _IOCTLS = (termios.FIONREAD, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX)
 _PRCTLS = (3, 15, 16)  # PR_GET_DUMPABLE, PR_SET_NAME, PR_GET_NAME
 
@@ -82,6 +94,11 @@ def numbers() -> dict[str, int]:
     return table
 
 
+def instant_calls() -> list[int]:
+    """List the calls that are to be made again if a signal interrupts their wait for the grader."""
+    return [numbers()[name] for name in _INSTANT if name in numbers()]
+
+
 def _always(action: int) -> list[Step]:
     return [(_RETURN, 0, 0, action)]
 
@@ -97,39 +114,37 @@ def _when(
 
 
 @functools.cache
-def program(*, listening: bool, brokering: bool, watch_input: bool, runs_programs: bool) -> bytes:
-    """The filter. With `brokering` the grader opens files for the job, for want of Landlock."""
+def program(*, listening: bool, watch_opens: bool, watch_input: bool) -> bytes:
+    """Build the filter. Without `watch_opens`, only an `open` that may write is asked about."""
     ask = _ASK if listening else _ALLOW
-    refuse, allow = _always(_REFUSE), _always(_ALLOW)
-    streams = [socket.SOCK_STREAM | flag for flag in (0, socket.SOCK_CLOEXEC)]
+    refuse, allow, asked = _always(_REFUSE), _always(_ALLOW), _always(ask)
+    noted = _always(_ASK) if listening else refuse
     rules = dict.fromkeys(_HARMLESS, allow)
     rules |= dict.fromkeys(_PRETENDED, _always(_PRETEND))
-    # `touch` makes a file only once it is told that there is none.
-    rules["utimensat"] = _when(1, [0], _PRETEND, _always(_ASK if listening else _PRETEND))
-    rules |= dict.fromkeys(_REFUSED, refuse)
+    rules |= dict.fromkeys((*NETWORK, *SHARING, *REFUSED, *LINKS), noted)
     rules |= dict.fromkeys(_ATTRIBUTES, _always(_ERRNO | errno.ENOTSUP))  # `shutil.copy2` asks
-    # These are refused too, but by the grader, which takes note. The C library tries Unix sockets.
-    noted = _always(_ASK if listening else _REFUSE)
-    rules |= dict.fromkeys(LINKS, noted)
-    rules["socket"] = _when(0, [socket.AF_UNIX], _REFUSE, noted)
-    rules |= dict.fromkeys((*STARTS, *EXECUTES, *CREATES, *CHANGES), _always(ask))
+    # Landlock does not cover these, and linkers and `shutil.copy` expect them to succeed.
+    rules |= dict.fromkeys(ALTERS, _always(_ASK if listening else _PRETEND))
+    rules |= dict.fromkeys((*STARTS, *CHANGES, "execve"), asked)
     rules |= dict.fromkeys(SIGNALS, _when(0, [OWN_PID], _ALLOW, noted))
     for name, flags in OPENS.items():
-        rules[name] = _when(
-            flags, [WRITING], ask, _always(ask) if brokering else allow, _IF_ANY_BIT
-        )
+        rules[name] = asked if watch_opens else _when(flags, [WRITING], ask, allow, _IF_ANY_BIT)
     if watch_input:
         rules |= dict.fromkeys(READS, _when(0, [0], ask, allow))
-    if runs_programs:
-        rules["rt_sigaction"] = _when(1, [0], _ALLOW, _when(0, [signal.SIGCHLD], ask, allow))
-    rules["clone"] = _when(0, [_NEW_NAMESPACES | _CLONE_PARENT], _REFUSE, _always(ask), _IF_ANY_BIT)
-    rules["fcntl"] = _when(1, _FCNTLS, _ALLOW, _when(1, _LOCKS, _PRETEND, refuse))
+    rules["rt_sigaction"] = _when(1, [0], _ALLOW, _when(0, _UNWATCHED_SIGNALS, _ALLOW, asked))
+    rules["clone"] = _when(0, [_NEW_NAMESPACES | _CLONE_PARENT], _REFUSE, asked, _IF_ANY_BIT)
+    rules["fcntl"] = _when(1, _FCNTLS, _ALLOW, refuse)
+    rules["fallocate"] = _when(1, [0], _ALLOW, _always(_ERRNO | errno.EOPNOTSUPP))
     rules["ioctl"] = _when(1, _IOCTLS, _ALLOW, _always(_ERRNO | errno.ENOTTY))
     rules["prctl"] = _when(0, _PRCTLS, _ALLOW, _always(_ERRNO | errno.EINVAL))
     rules["prlimit64"] = _when(0, [0], _ALLOW, refuse)
     # A connected stream pair, which asyncio needs, can reach nothing but itself.
-    rules["socketpair"] = _when(1, streams, _ALLOW, refuse)
-    rules["sendmsg"] = _when(0, [SETUP_FD], _ALLOW, refuse)
+    flag_sets = (0, socket.SOCK_CLOEXEC, socket.SOCK_CLOEXEC | socket.SOCK_NONBLOCK)
+    streams = [socket.SOCK_STREAM | flags for flags in flag_sets]
+    rules["socketpair"] = _when(1, streams, _ALLOW, noted)
+    rules["socket"] = noted
+    rules["sendto"] = _when(4, [0], _ALLOW, noted)  # with an address, it is for the network
+    rules["sendmsg"] = _when(0, [SETUP_FD], _ALLOW, noted)
     return _assemble({numbers()[name]: rule for name, rule in rules.items() if name in numbers()})
 
 

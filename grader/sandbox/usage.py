@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 _TICKS, _PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 _DELETED = " (deleted)"
+_MEMORY_FILE = "/memfd:"
 BEYOND_ANY_LIMIT = 2**60
 
 
@@ -68,9 +69,28 @@ def unshared_bytes(pids: list[int]) -> int:
     return total
 
 
+def is_running(pid: int) -> bool:
+    try:
+        return _stat(f"/proc/{pid}")[0] in b"RD"
+    except (OSError, IndexError):
+        return False
+
+
 def has_ended(pid: int) -> bool:
-    fields = _stat(f"/proc/{pid}")
+    try:
+        fields = _stat(f"/proc/{pid}")
+    except OSError:
+        return True
     return fields[0] == b"Z" and int(fields[17]) <= 1
+
+
+def status_of(task: int, key: str) -> int:
+    """Give a number from a task's status, such as `Tgid`, or 0 if the task is gone."""
+    with contextlib.suppress(OSError), open(f"/proc/{task}/status", "rb") as status:
+        for line in status:
+            if line.startswith(f"{key}:".encode()):
+                return int(line.split()[1])
+    return 0
 
 
 def _stat(folder: str) -> list[bytes]:
@@ -118,6 +138,29 @@ def _deleted_but_held(folder: str, pid: int) -> dict[int, int]:
     for name in os.listdir(f"/proc/{pid}/fd"):
         with contextlib.suppress(OSError):
             status = os.stat(f"/proc/{pid}/fd/{name}")
-            if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+            is_deleted = stat.S_ISREG(status.st_mode) and not status.st_nlink
+            if is_deleted and not _is_memory_file(f"/proc/{pid}/fd/{name}"):
                 held[status.st_ino] = status.st_size
     return held
+
+
+def memory_files(pids: list[int]) -> set[int]:
+    """Give the inodes of the shared memory that these processes have open or mapped."""
+    inodes = set()
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            # Descriptors first, since a program maps a file and then closes it.
+            for link in (f"/proc/{pid}/fd/{name}" for name in os.listdir(f"/proc/{pid}/fd")):
+                with contextlib.suppress(OSError):
+                    if _is_memory_file(link):
+                        inodes.add(os.stat(link).st_ino)
+            with open(f"/proc/{pid}/maps", encoding="utf-8", errors="replace") as maps:
+                inodes |= {int(line.split()[4]) for line in maps if _MEMORY_FILE in line}
+    return inodes
+
+
+def _is_memory_file(link: str) -> bool:
+    try:
+        return os.readlink(link).startswith(_MEMORY_FILE)
+    except OSError:
+        return False

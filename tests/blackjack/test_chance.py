@@ -221,7 +221,10 @@ def test_any_reply_is_read_within_bounds(numbers, output):
         assert sum(len(turn.text) for turn in record.turns[::2]) <= 4 * len(output)
 
 
-@pytest.mark.parametrize(("code", "found"), [("int mt19937;", True), ("// mt19937", False)])
-def test_an_engine_is_found_in_code_but_not_in_a_comment(dice, code, found):
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [("#include <random>\nauto n = std::minstd_rand()();", True), ("int mt19937;", False)],
+)
+def test_an_engine_is_found_in_the_program_and_not_by_its_name(dice, code, found):
     test = f"assert student.explore_chance().has_engine is {found}"
     assert dice(test, "dice.cpp", f"{code}\nint main() {{}}") is None

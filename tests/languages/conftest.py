@@ -9,6 +9,7 @@ from grader.kit.load import load_kit
 
 FILES = {"python": "lab.py", "c": "lab.c", "cpp": "lab.cpp", "java": "Lab.java"}
 COMPILERS = {"python": sys.executable, "c": "gcc", "cpp": "g++", "java": "javac"}
+NAMES = {"py": "python", "c": "c", "cpp": "cpp", "java": "java"}
 LIMITS = {"cpu_seconds": 0.3, "sleep_seconds": 0.5, "memory_mb": 64, "output_kb": 32}
 
 
@@ -50,5 +51,25 @@ def grade(shared_grader):
             return {"builds": failures["builds"]}
         assert len(outcome.checks) > 1
         return failures
+
+    return run
+
+
+@pytest.fixture
+def outcome_of(tmp_path_factory, shared_grader):
+    """Grade work on a lab of cases that is made for its first file."""
+
+    def run(work, cases="- {input: 3, output: 4}", kit=None, flags="", **settings):
+        main = next(iter(work)).rpartition("/")[2]
+        language = {NAMES[main.rpartition(".")[2]]: {"file": main, "flags": flags}}
+        rubric = {"labs": {"lab": {"points": 10, "languages": language, **settings}}}
+        files = {"rubric.yaml": json.dumps(rubric)}
+        if cases:
+            files["reference/lab/cases.yaml"] = cases
+        folder = support.write(tmp_path_factory.mktemp("kit"), files | (kit or {}))
+        lab = load_kit(folder / "rubric.yaml").lab("lab")
+        outcome = shared_grader.grade(lab, {name: text.encode() for name, text in work.items()})
+        assert outcome.error == ""
+        return outcome
 
     return run

@@ -205,7 +205,9 @@ PROJECTS["C++"] = ({"lab.cpp": CPP}, ".", "g++ lab.cpp && ./a.out")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the plain runs use a shell")
-@pytest.mark.parametrize("name", PROJECTS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.core if n in PYTHON else ()) for n in PROJECTS]
+)
 def test_it_prints_what_it_prints_at_home(name, tmp_path, make_lab, grade):
     files, start, command = PROJECTS[name]
     language = next(iter(files)).rpartition(".")[2].replace("py", "python")

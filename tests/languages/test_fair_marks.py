@@ -1,34 +1,19 @@
 """Right work gets its mark, the same one every time. Where we may be to blame, staff decide."""
 
-import json
+import os
 import subprocess
 
 import pytest
 import support
 
-from grader.kit.load import load_kit
-
 ADD = "print(int(input()) + 1)\n"
 ONE_CASE = "- {input: 3, output: 4}"
-NAMES = {"py": "python", "c": "c", "cpp": "cpp", "java": "java"}
 JAVA = "import java.util.*;\npublic class A {\n%s\n}"
 JAVA_MAIN = JAVA % "public static void main(String[] x) throws Exception { %s }"
-
-
-@pytest.fixture
-def outcome_of(tmp_path_factory, shared_grader):
-    def run(work, cases=ONE_CASE, kit=None, flags="", **settings):
-        main = next(iter(work)).rpartition("/")[2]
-        language = {NAMES[main.rpartition(".")[2]]: {"file": main, "flags": flags}}
-        rubric = {"labs": {"lab": {"points": 10, "languages": language, **settings}}}
-        files = {"rubric.yaml": json.dumps(rubric), "reference/lab/cases.yaml": cases}
-        folder = support.write(tmp_path_factory.mktemp("kit"), files | (kit or {}))
-        lab = load_kit(folder / "rubric.yaml").lab("lab")
-        outcome = shared_grader.grade(lab, {name: text.encode() for name, text in work.items()})
-        assert outcome.error == ""
-        return outcome
-
-    return run
+JAVA_HANDLED = JAVA_MAIN % (
+    "var LOOPBACK = java.net.InetAddress.getLoopbackAddress(); try { %s; } catch (Exception e) {}"
+)
+HANDLED = "import os\ntry: %s\nexcept OSError: print(0)"
 
 
 def failures(outcome):
@@ -43,22 +28,70 @@ def is_right(outcome):
 @pytest.mark.parametrize(
     "work, refused",
     [
-        ({"a.py": "import socket; socket.socket()"}, "use the network"),
+        ({"a.py": "import socket; socket.socket().bind(('127.0.0.1', 0))"}, "use the network"),
         ({"a.py": "import os; os.system('echo 4')"}, "start another program"),
         ({"a.py": "import os; os.symlink('a.py', 'b')"}, "make links"),
-        ({"a.py": "import multiprocessing as m; m.Lock()"}, "share memory"),
+        ({"a.py": "import ctypes; ctypes.CDLL(None).shmget(0, 0, 0)"}, "share memory"),
         ({"a.py": "open('OUTSIDE/secret').read()"}, "files outside"),
         ({"a.py": "import tkinter; tkinter.Tk()"}, "open a window"),
         ({"a.c": '#include <stdio.h>\nint main() { fopen("OUTSIDE/x", "w"); }'}, "files outside"),
         ({"A.java": JAVA_MAIN % "System.console().readLine();"}, "use a terminal"),
+        # These handle the refusal.
+        ({"a.py": HANDLED % "open('OUTSIDE/secret')"}, "files outside"),
+        ({"a.py": HANDLED % "os.listdir('OUTSIDE')"}, "files outside"),
+        ({"a.py": HANDLED % "os.chmod('OUTSIDE/secret', 0o600)"}, "files outside"),
+        ({"a.py": HANDLED % "os.utime('OUTSIDE/secret', (1, 1))"}, "files outside"),
+        ({"a.py": HANDLED % "os.truncate('OUTSIDE/secret', 0)"}, "files outside"),
+        ({"a.py": HANDLED % "open('x', 'w'); os.rename('x', 'OUTSIDE/x')"}, "files outside"),
+        ({"a.py": HANDLED % "os.setpgid(0, 0)"}, "request of the system"),
+        ({"a.c": '#include <stdio.h>\nint main() { fopen("OUTSIDE/secret", "r"); }'}, "outside"),
+        ({"A.java": JAVA_HANDLED % 'new java.io.FileReader("OUTSIDE/secret")'}, "files outside"),
+        ({"A.java": JAVA_HANDLED % "new java.net.ServerSocket(0, 1, LOOPBACK)"}, "the network"),
+        (
+            {"a.c": '#include <locale.h>\nint main() { setlocale(LC_ALL, "xx_YY.UTF-8"); }'},
+            "locale",
+        ),
+        ({"a.py": "import locale; locale.setlocale(locale.LC_ALL, 'xx_YY')"}, "locale"),
+        (
+            {"a.py": "import locale; locale.setlocale(locale.LC_ALL, ''); locale.currency(4)"},
+            "locale",
+        ),
     ],
 )
 def test_a_refusal_is_named_and_goes_to_review(outcome_of, tmp_path, work, refused):
     (tmp_path / "secret").write_text("4")
+    before = (tmp_path / "secret").stat()
     outcome = outcome_of({k: text.replace("OUTSIDE", str(tmp_path)) for k, text in work.items()})
     assert refused in outcome.review
     assert refused in failures(outcome)[0].remedy
     assert [path.name for path in tmp_path.iterdir()] == ["secret"]
+    assert (tmp_path / "secret").stat().st_ctime_ns == before.st_ctime_ns
+
+
+@pytest.mark.parametrize("expected, is_unsure", [("1,234", True), ("1,235", False)])
+def test_the_users_own_locale_is_in_doubt_only_where_punctuation_differs(
+    outcome_of, expected, is_unsure
+):
+    work = {"a.py": "import locale; locale.setlocale(locale.LC_ALL, ''); print(f'{1234:n}')"}
+    assert ("locale" in outcome_of(work, f"- {{output: '{expected}'}}").review) == is_unsure
+
+
+def test_a_mode_binds_whoever_grades(outcome_of):
+    code = "import os\nopen('x', 'w'); os.chmod('x', 0)\n"
+    assert is_right(outcome_of({"a.py": code + "try: open('x')\nexcept PermissionError: print(4)"}))
+
+
+def test_shared_memory_is_a_jobs_own_and_counts_as_disk(outcome_of):
+    name = f"/dev/shm/labgrader-test-{os.getpid()}"
+    assert is_right(outcome_of({"a.py": f"open({name!r}, 'x'); print(4)"}))
+    assert is_right(outcome_of({"a.py": f"open({name!r}, 'x'); print(4)"}))
+    assert not os.path.exists(name)
+    hoards = f"""import ctypes, os
+for n in range(6):
+  fd = os.open({name!r}, os.O_CREAT | os.O_RDWR); os.unlink({name!r}); os.write(fd, bytes(2**19))
+  ctypes.CDLL(None).mmap(None, 1, 1, 1, fd, 0); os.close(fd)
+__import__('time').sleep(1)"""
+    assert "1 MB" in failures(outcome_of({"a.py": hoards}, limits={"disk_mb": 1}))[0].message
 
 
 @pytest.mark.parametrize(
@@ -68,6 +101,8 @@ def test_a_refusal_is_named_and_goes_to_review(outcome_of, tmp_path, work, refus
         {"a.py": "raise PermissionError('Permission denied')"},
         {"a.py": "open('/Users/me/Desktop/out.txt', 'w')"},
         {"A.java": JAVA_MAIN % 'java.nio.file.Files.exists(java.nio.file.Path.of("x"));'},
+        {"A.java": JAVA_MAIN % 'java.nio.file.Files.writeString(java.nio.file.Path.of("x"), "");'},
+        {"a.py": "import socket, os; socket.socket(); os.path.exists('/etc/passwd')"},
     ],
 )
 def test_a_fault_of_the_students_own_needs_no_review(outcome_of, work):
@@ -121,13 +156,34 @@ def test_a_support_file_joins_the_students_package(outcome_of, own, given):
     assert is_right(outcome_of(work, "- {call: A().f(), returns: 1}", kit, **settings))
 
 
-def test_each_of_two_scanners_gets_its_line(outcome_of):
+def test_each_of_two_scanners_gets_its_line_whatever_else_the_program_calls(outcome_of):
     ask = "new Scanner(System.in).nextInt()"
-    whole = {"A.java": JAVA_MAIN % f"System.out.println({ask} + {ask});"}
-    assert is_right(outcome_of(whole, "- {input: [3, 4], output: 7}"))
+    others = 'available(); new java.io.StringReader("").ready();'
+    main = f"public static void main(String[] x) throws Exception {{ {others} "
+    main += f"System.out.println({ask} + {ask}); }} static void available() {{}}"
+    assert is_right(outcome_of({"A.java": JAVA % main}, "- {input: [3, 4], output: 7}"))
     method = {"A.java": JAVA % f"static int f() {{ return {ask} + {ask}; }}"}
     case = "- {call: f(), input: [3, 4], returns: 7}"
     assert is_right(outcome_of(method, case, functions=["f() -> int"]))
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "open('/dev/stdin').readline()",
+        "os.read(os.dup(0), 9)",
+        "select.select([0], [], []) and input()",
+        "(lambda p: p.register(0, select.POLLIN) or p.poll())(select.poll()) and input()",
+        "(lambda p: p.register(0, select.EPOLLIN) or p.poll())(select.epoll()) and input()",
+    ],
+)
+def test_a_dialogue_sees_every_way_to_wait_for_input(outcome_of, reading):
+    # It first waits for something else, which must not be taken for its turn to listen.
+    code = "import os, select\nselect.select([os.pipe()[0]], [], [], 0.12)\n"
+    code += f"print('n?')\nprint(int({reading}) + 1)"
+    test = "def test_talk(student):\n  talk = student.start_dialogue()\n"
+    test += "  assert (talk.said, talk.answer(3)) == ('n?', '4')"
+    assert is_right(outcome_of({"a.py": code}, "", {"reference/lab/test_it.py": test}))
 
 
 def test_a_function_may_read_descriptor_0(outcome_of):
@@ -180,7 +236,8 @@ def test_stack_mb_allows_deep_recursion(outcome_of, work):
             % (
                 "var l = new ArrayList<>(List.of(1, 2, 3, 4, 5, 6));"
                 'Collections.shuffle(l); System.out.println(l + " " + Math.random()'
-                "+ new Random().nextInt() + new Object());"
+                "+ new Random().nextInt() + new Object() + new Random(System.nanoTime()).nextInt()"
+                "+ ((java.util.function.DoubleSupplier) Math::random).getAsDouble());"
             )
         },
     ],
@@ -210,10 +267,41 @@ def test_a_guess_gets_one_mark_every_time_and_not_all_of_it(outcome_of, pick):
     assert 0 < len(failures(first)) < 12
 
 
-def test_work_whose_verdicts_still_vary_goes_to_review(outcome_of):
-    work = {"a.py": "import time; print(time.time_ns() // 1000 % 2)"}
+@pytest.mark.parametrize(
+    "work",
+    [
+        {"a.py": "from time import time_ns as t; print(t() // 1000 % 2)"},
+        {"a.py": "from datetime import datetime as d; print(d.today().microsecond % 2)"},
+        {"a.py": "from datetime import datetime as d; n = d.now; print(n().microsecond % 2)"},
+        {
+            "a.c": "#include <stdio.h>\n#include <unistd.h>\n#include <sys/time.h>\n"
+            "#define SPLIT fork\n"
+            "int main() { struct timeval t; gettimeofday(&t, 0);\n"
+            'if (SPLIT()) printf("%d", (int) t.tv_usec % 2); }'
+        },
+    ],
+)
+def test_work_whose_verdicts_still_vary_goes_to_review(outcome_of, work):
     cases = "".join(f"- {{input: {n}, output: 1}}\n" for n in range(16))
     assert "does not act alike" in outcome_of(work, cases).review
+
+
+def test_java_whose_verdicts_still_vary_goes_to_review(outcome_of):
+    work = {"A.java": JAVA % "static int f(int n) { return new SplittableRandom().nextInt(2); }"}
+    cases = "".join(f"- {{call: f({n}), returns: 1}}\n" for n in range(16))
+    assert "does not act alike" in outcome_of(work, cases, functions=["f(n: int) -> int"]).review
+
+
+@pytest.mark.parametrize(
+    "code, is_doubtful",
+    [
+        ("import time; time.monotonic(); print(5)", True),
+        ("import time; time.monotonic(); print(4)", False),
+        ("def time(): pass  # threading\ntime(); import logging; logging.info('now()')", False),
+    ],
+)
+def test_a_failure_that_may_be_due_to_load_is_graded_again_alone(outcome_of, code, is_doubtful):
+    assert outcome_of({"a.py": code}).doubtful == is_doubtful
 
 
 @pytest.mark.parametrize(
@@ -224,6 +312,7 @@ def test_work_whose_verdicts_still_vary_goes_to_review(outcome_of):
         "exit()",
         "import unittest\nunittest.main()",
         "import sys\nprint(f(sys.argv[1]))",
+        "from sys import argv as words\nprogram, n = words",
         "def main(): input()\nmain()\nx = input()",
     ],
 )

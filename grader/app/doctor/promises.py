@@ -131,9 +131,10 @@ def _attempt(runner: Runner, code: str) -> str:
 
 def linger(portable: bool) -> None:
     """The part of a grader that is about to be killed."""
-    job = _start(open_runner(portable=portable), _LINGERS)
+    runner = open_runner(portable=portable)
+    job = _start(runner, _LINGERS)
     job.wait(Meter.for_check(_LIMITS, scale=20), lambda: b"\n" in job.stdout)
-    print(int(job.stdout), job.folder.parent, flush=True)
+    print(int(job.stdout), runner.root, flush=True)
     time.sleep(_PATIENCE_SECONDS)
 
 

@@ -22,7 +22,6 @@ LANGUAGE = Language(
     __package__,
     endings=(".c",),
     signs=r"#\s*include\s*<\w+\.h>",
-    unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
     notation=Notation(
         "NULL",
         array=lambda declared: (
@@ -38,5 +37,6 @@ LANGUAGE = Language(
     highlighter="c",
     control=f"{_NATIVE}.control:NativeControl",
     has_sanitizers=True,
+    standard_flag="-std=gnu17",
     optimising_flags="-O2",
 )

@@ -14,15 +14,13 @@ E can also come in place of any reply, when the student's code has ended the pro
 from __future__ import annotations
 
 import math
-import stat
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from grader.core.errors import KitError
-from grader.core.model import Failure, Files
+from grader.core.model import Failure
 from grader.core.text import plural
 from grader.kit.signature import Signature, ValueType
 from grader.languages.base import MODULE, Answers, Cases, Connection, Fault, Handle, Raised, Reply
@@ -33,15 +31,13 @@ from grader.languages.exit_reasons import unanswered
 from grader.sandbox.guest.wire import MAX_MESSAGE
 from grader.sandbox.job import Exit, Job, Meter
 
-# A job is not used for another check after this, so that the kernel's limit is never near.
-_MOST_CPU_FOR_REUSE = 2.0
 _NO_MAKER = 2**32 - 1
 _SAME_ON_EVERY_MACHINE = 500  # bytes that code stopped at a limit has surely printed
 
 
 class TypedConnection(Connection):
-    def __init__(self, job: Job, entries: Sequence[Signature], files: Files) -> None:
-        self.job, self._entries, self._files = job, entries, files
+    def __init__(self, job: Job, entries: Sequence[Signature]) -> None:
+        self.job, self._entries = job, entries
         self.wrap: Callable[[Handle], Any] = lambda handle: handle
         self.used = False
         self._classes: dict[int, str] = {}  # of objects by their number, and of classes below 0
@@ -66,15 +62,14 @@ class TypedConnection(Connection):
 
     def reset(self, meter: Meter) -> bool:
         job = self.job
-        if job.exit is not None or job.cpu > _MOST_CPU_FOR_REUSE:
+        # The kernel's own limit on CPU time is over twice a check's, and must never be near.
+        if job.exit is not None or job.cpu > job.spec.limits.check_seconds:
             return False
         if not self.used:
             return True
         try:
             self._send(wire.request(b"Q"))
-            if self._hear(replace(meter), b"E")[1] != [0, False, True]:
-                return False
-            if not _is_untouched(job, self._files):
+            if self._hear(replace(meter), b"E")[1] != [0, False, True] or job.touched:
                 return False
             self.begin(replace(meter))
         except Fault:
@@ -280,24 +275,3 @@ def undeclared(thing: str) -> KitError:
         f"A test uses {thing}. In C, C++ and Java it can only call what `functions` declares in "
         'rubric.yaml. Declare it there, or give the test `languages=["python"]`.'
     )
-
-
-def _is_untouched(job: Job, given: Files) -> bool:
-    """Whether the scratch folder holds just what it was given."""
-    if any(name.startswith("../") for name in given):
-        return False  # it may have written up there too
-    folders = {parent for name in given for parent in (job.folder / name).parents}
-    try:
-        for path in job.folder.rglob("*") if given else job.folder.iterdir():
-            name = path.relative_to(job.folder).as_posix()
-            if path not in folders and name not in given:
-                return False
-        return all(_holds(job.folder / name, content) for name, content in given.items())
-    except OSError:
-        return False
-
-
-def _holds(path: Path, content: bytes) -> bool:
-    status = path.lstat()
-    same_size = stat.S_ISREG(status.st_mode) and status.st_size == len(content)
-    return same_size and path.read_bytes() == content

@@ -1,7 +1,7 @@
 """What is compiled from the grader's and the staff's own files, kept between runs and workers.
 
 No student's file ever goes in. An entry is used only while the command, its input, and every
-header and compiler program that went into it are as they were.
+header and compiler program that went into it are as they were, and its own files are whole.
 """
 
 from __future__ import annotations
@@ -11,13 +11,14 @@ import hashlib
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from grader.core.disk import write_whole
 
 MAX_BYTES = 2 * 2**30  # past this, the entries used longest ago go
-_SOURCES = "sources"
+_SOURCES, _CHECKSUMS = "sources", "checksums"
 _MOST_COUNTED = 100
 # Makes the files in a new folder, and gives it with the paths that they were made from.
 Make = Callable[[], tuple[Path, Sequence[str]]]
@@ -46,15 +47,19 @@ def kept(key: str, new_folder: Callable[[], Path], make: Make) -> Path:
     """A folder of the runner's with the entry's files. While one worker makes it, others wait."""
     entry = home() / key
     with _locked(key):
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):
             recorded = (entry / _SOURCES).read_text("utf-8")
             if recorded == _described([line.partition(" ")[2] for line in recorded.split("\n")]):
                 os.utime(entry)
-                return Path(shutil.copytree(entry, new_folder(), dirs_exist_ok=True))
+                copy = Path(shutil.copytree(entry, new_folder(), dirs_exist_ok=True))
+                if _checksums(copy) == (entry / _CHECKSUMS).read_text("utf-8"):
+                    return copy
+                shutil.rmtree(copy)
         folder, sources = make()
         with contextlib.suppress(OSError):
             shutil.rmtree(entry, ignore_errors=True)
             shutil.copytree(folder, entry)
+            write_whole(entry / _CHECKSUMS, _checksums(folder))
             write_whole(entry / _SOURCES, _described(sources))  # last, as it marks a whole entry
             _trim()
         return folder
@@ -64,6 +69,19 @@ def dependencies(rule: bytes) -> list[str]:
     """The system's files in what `-MD` wrote."""
     words = re.findall(r"(?:\\ |[^\s\\])+", os.fsdecode(rule))
     return [word.replace("\\ ", " ") for word in words if os.path.isabs(word)]
+
+
+def _checksums(folder: Path) -> str:
+    """Describe the contents of an entry's files, which a full disk or a crash may have spoilt."""
+    lines = []
+    for path in sorted(folder.iterdir()):
+        if path.name not in (_SOURCES, _CHECKSUMS):
+            with path.open("rb") as stream:
+                total = 0
+                while chunk := stream.read(2**20):
+                    total = zlib.crc32(chunk, total)
+                lines.append(f"{stream.tell()}/{total} {path.name}")
+    return "\n".join(lines)
 
 
 def _described(paths: Sequence[str]) -> str:

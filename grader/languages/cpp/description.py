@@ -22,7 +22,6 @@ LANGUAGE = Language(
     endings=(".cpp", ".cc", ".cxx", ".c++", ".C"),
     signs=r"#\s*include\s*<\w+>",
     header_endings=(".h", ".hh", ".hpp", ".hxx", ".tpp", ".ipp"),
-    unsteady=r"thread|\b(?:fork|async)\s*\(|pragma omp",
     notation=Notation(
         "nullptr",
         exceptions={
@@ -39,5 +38,6 @@ LANGUAGE = Language(
     highlighter="cpp",
     control=f"{_NATIVE}.control:NativeControl",
     has_sanitizers=True,
+    standard_flag="-std=gnu++17",
     optimising_flags="-O2",
 )

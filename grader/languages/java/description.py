@@ -30,8 +30,6 @@ LANGUAGE = Language(
     __package__,
     endings=(".java",),
     signs=r"\bString\s*\[|\bSystem\.out\b",
-    unsteady=r"Thread|Executor|[pP]arallel|nanoTime|currentTimeMillis|\.now\(|UUID"
-    r"|(?:Secure|Splittable)Random|(?:Set|Map)\.(?:of|copyOf)|identityHashCode",
     notation=Notation(
         "null",
         "new ",

@@ -27,8 +27,9 @@ from grader.languages.compiled.build_cache import (
     build_over_limit,
     staff_limits,
 )
+from grader.languages.java.class_files import SEEDS, ClassFile
 from grader.languages.native.compilers import ask, install_advice
-from grader.sandbox.job import Job, Meter, SandboxError, Spec
+from grader.sandbox.job import TEMPORARY, Job, Meter, SandboxError, Spec
 
 OLDEST = 11
 JVM_THREADS = 24
@@ -38,11 +39,12 @@ JVM_MEMORY_MB = 160  # beside the heap
 JVM_FLAGS = """-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ActiveProcessorCount=1 -Xshare:auto
     -XX:+IgnoreUnrecognizedVMOptions -XX:-UseContainerSupport -XX:-UsePerfData -Xlog:disable
     -XX:+DisableAttachMechanism -XX:+DisplayVMOutputToStderr -Xms16m -Dfile.encoding=UTF-8
-    -Duser.language=en -Duser.country=US -Djava.awt.headless=true -Djava.io.tmpdir=.""".split()
+    -Duser.language=en -Duser.country=US -Djava.awt.headless=true""".split()
+JVM_FLAGS.append(f"-Djava.io.tmpdir={TEMPORARY}")
 # Joining strings in the old way spares each run the start-up of method handles.
 _JAVAC_FLAGS = ("-proc:none", "-implicit:none", "-g", "-XDstringConcat=inline")
 _RUNTIME = Path(__file__).with_name("runtime")
-_HARNESS = [f"{name}.java" for name in "Bundle EntryPoint Keyboard Server Values Whole".split()]
+_HARNESS = "Bundle EntryPoint Keyboard Seeds Server Settings Values Whole".split()
 _TEXT = ValueType("str")
 
 
@@ -50,6 +52,11 @@ _TEXT = ValueType("str")
 class Jdk:
     home: Path
     version: str
+
+    @property
+    def release(self) -> int:
+        """Give the first number of its version, such as 17."""
+        return int(re.split(r"\D", self.version)[0])
 
     @property
     def java(self) -> str:
@@ -83,14 +90,13 @@ def find_jdk(search_path: str) -> Jdk:
     if javac is None:
         raise ToolchainMissing(f"No Java compiler (javac) is on PATH. {advice}")
     home = Path(javac).resolve().parent.parent
-    if not (home / "release").is_file():  # a stub, as on macOS, or a version manager's shim
-        said = re.search(
-            r"java\.home = (.+)", ask(javac, "-J-XshowSettings:properties", "-version")
-        )
+    if (home / "release").is_file():
+        facts = (home / "release").read_text(errors="replace")
+    else:  # a stub, as on macOS, a version manager's shim, or some of conda's JDKs
+        facts = ask(javac, "-J-XshowSettings:properties", "-version")
+        said = re.search(r"java\.home = (.+)", facts)
         home = Path(said[1].strip()) if said else home
-    release = home / "release"
-    facts = release.read_text(errors="replace") if release.is_file() else ""
-    version = re.search(r'JAVA_VERSION="((\d+)[^"]*)"', facts)
+    version = re.search(r'(?:JAVA_VERSION="|java\.version = )((\d+)[^"\s]*)', facts)
     if version is None or int(version[2]) < OLDEST:
         raise ToolchainMissing(f"{javac} is not part of a JDK {OLDEST} or later. {advice}")
     return Jdk(home, version[1])
@@ -128,7 +134,11 @@ class Javac:
         return folder
 
     def compile(self, sources: Sequence[Source]) -> Compiled:
-        """Raises Fault if the compiler can't get through them."""
+        """Compile a program, and give a fixed seed to each generator that has none.
+
+        The files whose code may still act otherwise on each run go into the runner's `chance`.
+        Raises Fault if the compiler can't get through them.
+        """
         was_warm = self._job is not None
         job = self._job or self._start()
         try:
@@ -140,7 +150,7 @@ class Javac:
         if compiled is None or not keeps or job.cpu > self._limits.build_seconds:
             self.close()
         if compiled is not None:
-            return compiled
+            return Compiled(compiled.errors, self._steadied(compiled.classes))
         if was_warm:
             return self.compile(sources)
         raise Fault(self._failure(job))
@@ -149,6 +159,18 @@ class Javac:
         job, self._job = self._job, None
         if job is not None:
             job.close()
+
+    def _steadied(self, classes: dict[str, bytes]) -> dict[str, bytes]:
+        steadied = {}
+        for name, code in classes.items():
+            class_file = ClassFile(code)
+            class_file.fix_seeds()
+            steadied[name] = bytes(class_file)
+            if class_file.is_seeded:
+                steadied[SEEDS] = (self.harness() / f"{SEEDS.replace('.', '/')}.class").read_bytes()
+            if class_file.may_vary():
+                self._cache.runner.chance.update(class_file.source_names)
+        return steadied
 
     def _start(self) -> Job:
         limits, flags = build_limits(self._limits), self._lab.languages["java"].flags
@@ -175,7 +197,8 @@ class Javac:
         return job
 
     def _build_harness(self) -> Path:
-        sources = [Source(name, (_RUNTIME / name).read_text(encoding="utf-8")) for name in _HARNESS]
+        paths = [_RUNTIME / f"{name}.java" for name in _HARNESS]
+        sources = [Source(path.name, path.read_text(encoding="utf-8")) for path in paths]
         folder = self._cache.runner.new_folder()
         write_tree(folder, self.compile_ours(sources))
         return folder

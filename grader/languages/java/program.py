@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import base64
 import binascii
+import contextlib
 import posixpath
-import re
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from grader.core.model import Failure, Files, Source
 from grader.core.text import clip
 from grader.kit.lab import Lab
+from grader.kit.schema import Limits
 from grader.kit.signature import Signature, ValueType
 from grader.languages.base import Connection, Fault, Handle, Program, Raised, Work
 from grader.languages.compiled import entries, wire
@@ -24,7 +25,7 @@ from grader.languages.exit_reasons import abnormal_end
 from grader.languages.java import advice
 from grader.languages.java.description import TYPES
 from grader.languages.java.jdk import JVM_FLAGS, JVM_MEMORY_MB, JVM_THREADS, Jdk
-from grader.sandbox.job import USE_NETWORK, Exit, Job, Meter, Runner, SandboxError, Spec
+from grader.sandbox.job import Exit, Job, Meter, Runner, SandboxError, Spec
 
 NO_MAIN = Failure(
     "build",
@@ -33,8 +34,8 @@ NO_MAIN = Failure(
 )
 _BUNDLE = "labgrader.classes"
 _THREW = b"\n[labgrader threw] "
-# Code that asks how much input there is, or takes it in one block, expects a file behind it.
-_READS_AHEAD = re.compile(r"\.(?:ready|available)\s*\(|\.read\s*\(\s*\w")
+_ANY_MAIN_SINCE, _ANY_MAIN_IN_PREVIEW_SINCE = 25, 21
+_PREVIEW = "--enable-preview"
 _RUN_FLAGS = (
     "-XX:-OmitStackTraceInFastThrow",  # or an exception loses its line once it is common
     "-Dsun.reflect.inflationThreshold=2000000000",
@@ -62,17 +63,18 @@ class JavaProgram(Program):
         self._bundle = _bundle(classes, self._main_class())
         self._loaded: JavaConnection | None = None
 
-    def spec(self, main: str, *args: str, files: Files | None = None, **options: Any) -> Spec:
-        limits = self.lab.settings.limits
+    def _spec(self, limits: Limits, arguments: Sequence[str], files: Files, **options: Any) -> Spec:
         heap = (f"-Xmx{limits.memory_mb}m", f"-Xmn{min(16, limits.memory_mb // 8)}m")
-        opens = ["--add-opens=java.base/java.io=ALL-UNNAMED"] if main == "Server" else []
-        piped = any(_READS_AHEAD.search(each.text) for each in self._sources)
-        own = (f"-Xss{limits.stack_mb}m", f"-Dlabgrader.piped={piped}", *heap, *opens)
-        java = (self._jdk.java, *JVM_FLAGS, *_RUN_FLAGS, *own, "-cp", self._harness)
+        own = [f"-Xss{limits.stack_mb}m", *heap, "-cp", self._harness]
+        any_main_since = _ANY_MAIN_SINCE
+        if _PREVIEW in self.lab.languages["java"].flags:
+            own.append(_PREVIEW)
+            any_main_since = _ANY_MAIN_IN_PREVIEW_SINCE
+        own.append(f"-Dlabgrader.anyMain={self._jdk.release >= any_main_since}")
         return Spec(
             limits,
-            argv=(*java, f"labgrader.{main}", _BUNDLE, *args),
-            files={**self.work.data, **(files or {}), _BUNDLE: self._bundle},
+            argv=(self._jdk.java, *JVM_FLAGS, *_RUN_FLAGS, *own, *arguments),
+            files={**self.work.data, **files},
             readable=(*self._jdk.readable, self._harness),
             cap_address_space=False,
             spare_memory_mb=JVM_MEMORY_MB,
@@ -81,9 +83,18 @@ class JavaProgram(Program):
             **options,
         )
 
-    def with_refusal(self, failure: Failure | None) -> Failure | None:
-        self.refusals.discard(USE_NETWORK)  # the JVM tries for itself, before it opens a file
-        return super().with_refusal(failure)
+    @contextlib.contextmanager
+    def _starting(self, spec: Spec) -> Iterator[Job]:
+        """Start a JVM. What it is refused before the student's code runs is not their doing."""
+        earlier = set(self.refusals)
+        job = self.runner.start(spec)
+        try:
+            yield job
+        except BaseException:
+            job.close()
+            raise
+        finally:
+            self.refusals.intersection_update(earlier)
 
     def prove(self) -> None:
         """See that every entry point is there. The process serves the first test as well."""
@@ -114,20 +125,20 @@ class JavaProgram(Program):
     def start(
         self, args: Sequence[str], files: Files, meter: Meter, *, sanitize: bool, dialogue: bool
     ) -> Job:
-        options = {"merge_stderr": dialogue, "watch_input": dialogue}
-        job = self.runner.start(
-            self.spec("Whole", self._main_class(), *args, files=files, **options)
+        spec = self._spec(
+            self.lab.settings.limits,
+            ["labgrader.Whole", _BUNDLE, self._main_class(), *args],
+            {**files, _BUNDLE: self._bundle},
+            merge_stderr=dialogue,
+            watch_input=dialogue,
         )
-        try:
+        with self._starting(spec) as job:
             job.wait(Meter.for_build(staff_limits()), lambda: bool(job.stdout))
             if job.stdout == b"-":
                 has_driver = self.lab.languages["java"].driver and not self.lab.reference
                 raise Fault(NO_DRIVER if has_driver else NO_MAIN)
             if job.stdout != b"+":
                 raise _not_started(job)
-        except BaseException:
-            job.close()
-            raise
         job.stdout.clear()
         job.begin_call()
         job.send(b"+")
@@ -159,25 +170,34 @@ class JavaProgram(Program):
 
     def _open(self, files: Files | None = None) -> tuple[JavaConnection, list[Any]]:
         """No student's code runs before the first call, so starting is on no check's clock."""
-        spec = self.spec("Server", *map(_describe, self.entries), files=files, channel=True)
-        connection = JavaConnection(self.runner.start(spec), self)
-        try:
-            return connection, connection.begin(Meter.for_build(staff_limits()))
-        except BaseException as error:
-            connection.close()
-            if isinstance(error, Fault):
-                raise _not_started(connection.job) from None
-            raise
+        # One process serves every check, so its last resort against endless running is further off.
+        limits = self.lab.settings.limits.model_copy(update={"check_seconds": 3600})
+        server = ["--add-opens=java.base/java.io=ALL-UNNAMED", "labgrader.Server"]
+        arguments = [*server, *map(_describe, self.entries)]
+        with self._starting(self._spec(limits, arguments, files or {}, channel=True)) as job:
+            job.send(self._bundle)
+            connection = JavaConnection(job, self)
+            try:
+                return connection, connection.begin(Meter.for_build(staff_limits()))
+            except Fault:
+                raise _not_started(job) from None
 
 
 class JavaConnection(TypedConnection):
     def __init__(self, job: Job, program: JavaProgram) -> None:
-        super().__init__(job, program.entries, program.work.data)
+        super().__init__(job, program.entries)
         self._program = program
+        self._own_threads = 0
+
+    def begin(self, meter: Meter) -> list[Any]:
+        """Load the classes afresh. None of their code runs yet, so this is on no check's clock."""
+        found = super().begin(Meter.for_build(staff_limits()))
+        self._own_threads = self.job.tasks_started
+        return found
 
     def reset(self, meter: Meter) -> bool:
-        """A JVM can't fork, so each check gets one of its own."""
-        return self.job.exit is None and not self.used
+        """Go on in this JVM with a new class loader, unless the check has started a thread."""
+        return self.job.tasks_started == self._own_threads and super().reset(meter)
 
     def raised(self, thrown: Thrown, meter: Meter) -> Raised:
         thrown = Thrown(thrown.lineage, self.job.scrub(thrown.text), thrown.places)

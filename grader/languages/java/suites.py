@@ -24,7 +24,7 @@ from grader.languages.compiled.wire import Thrown
 from grader.languages.java import advice, importing, jars, toolchain
 from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import JVM_FLAGS, JVM_MEMORY_MB, JVM_THREADS, Javac, current_jdk
-from grader.languages.java.rewriting import in_package, package_of, seeded
+from grader.languages.java.rewriting import in_package, package_of
 from grader.languages.suites.base import (
     Framework,
     SuiteRun,
@@ -137,8 +137,6 @@ class _Run(Supervisor):
             if not compiled.errors:
                 break
             self._leave_out(toolchain.diagnostics(compiled.errors, sources))
-        if (steady := seeded(sources)) and not (again := javac.compile(steady)).errors:
-            compiled = again
         self.run.doubts += always_equal(syntax.read(SYNTAX, each.text) for each in own)
         self.run.doubts += [FORGED for name in compiled.classes if _RESERVED.fullmatch(name)][:1]
         return compiled.classes

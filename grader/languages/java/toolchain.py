@@ -14,13 +14,13 @@ from grader.languages.compiled.build_cache import build_cache
 from grader.languages.compiled.diagnostics import Diagnostic, compile_failure
 from grader.languages.compiled.drivers import driver_mismatch, staff_driver
 from grader.languages.java.advice import REMEDIES
+from grader.languages.java.class_files import ClassFile
 from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import Javac, current_jdk
 from grader.languages.java.program import NO_MAIN, JavaProgram
-from grader.languages.java.rewriting import bare, in_package, package_of, seeded, where_expected
+from grader.languages.java.rewriting import bare, in_package, package_of, where_expected
 from grader.sandbox.job import Runner
 
-_MAIN = re.compile(r"\bvoid\s+main\s*\(")
 _QUALIFIER = re.compile(r"\bjava\.(?:lang|util)\.(?=[A-Z])")
 
 
@@ -49,12 +49,10 @@ class Java(Toolchain):
             compiled = javac.compile([*sources, *staff])
             if compiled.errors:
                 raise Fault(driver_mismatch("\n".join(said for _, _, said in compiled.errors)))
-        if not (
-            lab.signatures or lab.languages[work.language].driver or any(map(_has_main, sources))
-        ):
+        needs_main = not lab.signatures and not lab.languages[work.language].driver
+        classes = map(ClassFile, compiled.classes.values())
+        if needs_main and not any(each.declares_main() for each in classes):
             raise Fault(NO_MAIN)
-        if (steady := seeded(sources)) and not (again := javac.compile(steady + staff)).errors:
-            compiled = again
         harness = str(javac.harness())
         return JavaProgram(work, lab, runner, jdk, harness, sources, compiled.classes)
 
@@ -63,7 +61,7 @@ def _all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
     """The student's, and any other file that the lab or the driver has need of."""
     others = [Source(n, decode(data)) for n, data in work.data.items() if n.endswith(".java")]
     wanted = [each.owner or each.name for each in lab.signatures]
-    if not wanted and not driver and not any(map(_has_main, work.sources)):
+    if others and not wanted and not driver and not any(map(_has_main, work.sources)):
         mains = [each for each in others if _has_main(each)]
         wanted = [name for each in mains for name in _declared(each)] if len(mains) == 1 else []
     asked = Source("", " ".join(wanted) + "\n" + (driver.text if driver else ""))
@@ -98,7 +96,9 @@ def _declared(source: Source) -> set[str]:
 
 
 def _has_main(source: Source) -> bool:
-    return bool(_MAIN.search(bare(source)))
+    code = syntax.read(SYNTAX, source.text)
+    names = (node.child_by_field_name("name") for node in code.find("method_declaration"))
+    return "main" in map(code.text_of, names)
 
 
 def _in_package_of(main: Source, driver: Source) -> Source:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from grader.core.errors import KitError
@@ -30,6 +31,7 @@ from grader.languages.compiled.entries import entries
 from grader.languages.native import advice, precompiled, units
 from grader.languages.native.advice import OURS
 from grader.languages.native.compilers import Compiler, install_advice
+from grader.languages.native.executable import Executable, read_executable
 from grader.languages.native.harness import RUNTIME, Harness
 from grader.languages.native.inputs import Inputs, all_sources, student_files
 from grader.languages.native.sanitizers import SANITIZE_FLAGS, program_spec
@@ -62,6 +64,10 @@ class Binary:
     path: Path
     sanitized: bool
     built_in: Path  # the folder that its line table names
+
+    @cached_property
+    def executable(self) -> Executable:
+        return read_executable(self.path)
 
 
 def compile_support(
@@ -151,7 +157,7 @@ class Builder:
         """Our own flags and files hide some warnings and cause others, so they have no say."""
         language, files = self._work.language, student_files(self._work, self._sources)
         names = [f"./{unit.name}" for unit in units.units(language, self._sources)]
-        if self._driver and f'{self._work.main.name}"' in self._driver.text:
+        if self._driver and any(units.includes(language, self._driver, [self._work.main])):
             inputs = Inputs(files)  # the student's file is compiled as a part of the driver
             inputs.add_units(language, self._sources, keep_main=False)
             inputs.add_driver(self._driver, self._compiler.language)

@@ -16,6 +16,13 @@ from pathlib import Path
 from grader.languages.base import ToolchainMissing
 from grader.languages.compiled.build_cache import Tool
 
+_ONCE_WARNINGS = (
+    "implicit-function-declaration",
+    "implicit-int",
+    "int-conversion",
+    "incompatible-pointer-types",
+    "return-type",
+)
 _WRAPPERS = ("ccache", "sccache", "distcc", "icecc")  # they write elsewhere, or use the network
 _PARTS = ("cc1", "cc1plus", "collect2", "as", "ld", "ld.gold", "addr2line")
 _LINKED = ("crt1.o", "crtbegin.o", "libc.so", "libc.so.6", "libm.so.6")
@@ -28,6 +35,7 @@ _SEARCH_LIST = re.compile(r"(?s)#include <\.\.\.> search starts here:\n(.*?)End 
 class Compiler:
     path: str
     language: str  # as `-x` names it
+    standard_flag: str
 
     @cached_property
     def version(self) -> str:
@@ -39,13 +47,28 @@ class Compiler:
 
     @cached_property
     def flags(self) -> tuple[str, ...]:
-        """Short, plain diagnostics, and line tables."""
+        """Ask for plain diagnostics, line tables, and a language that is alike on every machine.
+
+        A lab's own flags come after these, and so override them.
+        """
         if self.is_clang:
             own = ["-fno-caret-diagnostics", "-ferror-limit=10", "-Qunused-arguments"]
         else:
             own = ["-fno-diagnostics-show-caret", "-fmax-errors=10"]
         own += ["-gdwarf-4", "-g1"]  # addr2line misreads the file names of version 5
-        return ("-pipe", "-fdiagnostics-color=never", *own)
+        return ("-pipe", "-fdiagnostics-color=never", *own, *self._dialect_flags)
+
+    @cached_property
+    def _dialect_flags(self) -> list[str]:
+        """ARM's `char` is unsigned and its products are fused, and GCC 15 moved on to C23."""
+        flags = [self.standard_flag, "-fsigned-char", "-ffp-contract=off"]
+        if self.language != "c":
+            return flags
+        # GCC 14 and Clang 16 made errors of slips that were warnings before.
+        if self.is_clang:
+            return [*flags, *(f"-Wno-error={name}" for name in _ONCE_WARNINGS)]
+        is_for_cpp_only = " is valid for " in self._preprocess("-fpermissive")
+        return flags if is_for_cpp_only else [*flags, "-fpermissive"]
 
     def fill_flags(self, junk: bool) -> list[str]:
         """Give unset variables zero or a fixed junk value, so that every run is alike."""
@@ -141,12 +164,14 @@ def ask(*command: str) -> str:
 
 
 @functools.cache
-def find_compiler(names: Sequence[str], language: str, search_path: str) -> Compiler | None:
+def find_compiler(
+    names: Sequence[str], language: str, standard_flag: str, search_path: str
+) -> Compiler | None:
     for name in names:
         for folder in search_path.split(os.pathsep):
             path = shutil.which(name, path=folder) if os.path.isabs(folder) else None
             if path and Path(path).resolve().stem not in _WRAPPERS:
-                return Compiler(path, language)
+                return Compiler(path, language, standard_flag)
     return None
 
 

@@ -39,7 +39,7 @@ class _Explainer(Protocol):
 
 class NativeConnection(TypedConnection):
     def __init__(self, job: Job, program: _Explainer, sanitize: bool) -> None:
-        super().__init__(job, entries(program.lab), job.spec.files)
+        super().__init__(job, entries(program.lab))
         self._program, self._sanitize = program, sanitize
         self.explains = True  # off where a crash will only be tried again in another build
 

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import platform
-import re
 from typing import Any
 
 from grader.languages.control import Chance, Control
-from grader.languages.native import units
 from grader.languages.native.crashes import split_report
 from grader.languages.native.harness import RUNTIME
 from grader.languages.native.program import NativeProgram
 from grader.sandbox.job import Job, Meter
 
 _LIBRARY = RUNTIME / "randomness" / "control.c"
-_ENGINE = re.compile(r"\b(?:mt19937(_64)?|minstd_rand0?|ranlux\w+|knuth_b|default_random_engine)\b")
 
 
 class NativeControl(Control):
@@ -26,14 +23,13 @@ class NativeControl(Control):
         return self._start(orders, sanitize=sanitize, merge_stderr=True, watch_input=True)
 
     def start_server(self) -> Job:
-        return self._start("serve", channel=True)
+        return self._start("serve", channel=True, spare_processes=1)
 
     def printed(self, job: Job, output: bytes) -> str:
         return job.text(split_report(output)[0] if b"[labgrader crash]" in output else output)
 
     def has_engine(self) -> bool:
-        work = self.program.work
-        return any(_ENGINE.search(units.read(work.language, each).bare) for each in work.sources)
+        return self.program.binary(sanitize=False).executable.has_engine
 
     def _start(self, orders: str, **options: Any) -> Job:
         program = self.program

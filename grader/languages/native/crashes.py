@@ -18,7 +18,7 @@ _REPORT = re.compile(
     r"|terminate called |libc\+\+abi: |\n\[labgrader (?:crash|finding)\]"
     r"|(?<![\w./+-])[\w./+-]{1,300}:\d+:\d+: runtime error: "
     r"|/[\w./+-]{0,300}/c\+\+/[\w./+-]{1,200}:\d+: "
-    r"|program(?:\.exe)?: [^\n:]{1,300}:\d+: "
+    r"|(?<![\w.+-])[\w.+-]{1,300}: [^\n:]{1,300}:\d+: (?=[^\n]{1,2000}: Assertion `)"
 )
 _UNCAUGHT = re.compile(
     r"throwing an instance of '([^\n]{1,200})'\n(?:  what\(\):  ([^\n]*))?"

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import platform
-import re
-import struct
+import posixpath
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -41,9 +40,7 @@ from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
 
 _NO_MAIN = b"[labgrader no main]"
 _STEADY = RUNTIME / "randomness" / "steady.c"
-_SEEDS = re.compile(r"\b(?:srand\w*|random_device|mt19937\w*|minstd_rand0?|\w+_engine|getrandom)\b")
 _VOID_MAIN = "`void main` is not standard C and gives no exit code. Write `int main(void)`."
-_LOADED = 1  # ELF's PT_LOAD
 
 
 class NativeProgram(Program):
@@ -55,8 +52,6 @@ class NativeProgram(Program):
         self._stands_in = False  # the sanitized build serves the plain checks too
         self._binaries: dict[bool, Binary] = {}
         self._frames: dict[tuple[Path, tuple[int, ...]], tuple[Frame, ...]] = {}
-        code = "\n".join(each.text for each in work.sources)
-        self._code = code
         if self._builder.has_void_main:
             self.notes.append(_VOID_MAIN)
 
@@ -104,9 +99,7 @@ class NativeProgram(Program):
         """`env` and `readable` add to what the program needs; other options are those of Spec."""
         binary = self.binary(sanitize)
         env = options.pop("env", {})
-        if "LD_PRELOAD" not in env and (
-            library := fixed_seeds(self._cache, self.compiler, self._code)
-        ):
+        if "LD_PRELOAD" not in env and (library := fixed_seeds(self._cache, self.compiler, binary)):
             env, readable = {**env, "LD_PRELOAD": str(library)}, (*readable, str(library.parent))
         return program_spec(
             binary.path,
@@ -114,6 +107,7 @@ class NativeProgram(Program):
             self.lab.settings.limits,
             (*self.compiler.libraries, *self._builder.folders, *readable),
             args,
+            called=f"./{posixpath.splitext(posixpath.basename(self.work.main.name))[0]}",
             files={**self.work.data, **(files or {})},
             env=env,
             refusals=self.refusals,
@@ -153,7 +147,8 @@ class NativeProgram(Program):
         ending = abnormal_end(job, meter)
         if job.exit != Exit(0) and not (ending and ending.kind != "crash"):
             self._builder.insist_on_toolchain(self._is_sanitized(job))
-            if _image_size(Path(job.spec.argv[0])) > job.spec.limits.memory_mb * 2**20:
+            binary = self.binary(self._is_sanitized(job))
+            if binary.executable.image_size > job.spec.limits.memory_mb * 2**20:
                 return over_limit("memory", job.spec.limits, meter)
         if ending is None or ending.kind != "crash":
             return ending
@@ -207,7 +202,7 @@ class NativeProgram(Program):
         if not self.lab.signatures:
             raise undeclared("a function")
         limits = self.lab.settings.limits
-        if _image_size(self.binary(sanitize).path) > limits.memory_mb * 2**20:
+        if self.binary(sanitize).executable.image_size > limits.memory_mb * 2**20:
             raise Fault(over_limit("memory", limits, meter))
         most_kilobytes = limits.memory_mb * 1024 // 2 if trial else 0
         env = {"LABGRADER_SERVE": str(most_kilobytes)} | (
@@ -232,7 +227,8 @@ class NativeToolchain(Toolchain):
     packages: tuple[str, str]  # for apt and dnf
 
     def compiler(self) -> Compiler:
-        found = find_compiler(self.commands, self.dialect, os.environ.get("PATH", os.defpath))
+        search_path = os.environ.get("PATH", os.defpath)
+        found = find_compiler(self.commands, self.dialect, self.language.standard_flag, search_path)
         if found is None:
             advice = install_advice(
                 apt=self.packages[0],
@@ -262,22 +258,12 @@ class NativeToolchain(Toolchain):
         return program
 
 
-def fixed_seeds(cache: BuildCache, compiler: Compiler, code: str) -> Path | None:
-    """A library to preload, if the code seeds a generator from the clock or the system."""
-    if not _SEEDS.search(code) or "thread" in code or platform.libc_ver()[0] != "glibc":
+def fixed_seeds(cache: BuildCache, compiler: Compiler, binary: Binary) -> Path | None:
+    """Give a library to preload, if the program is linked to a generator that it may seed.
+
+    Threads wait on the real clock, so a program that has them keeps it.
+    """
+    linked = binary.executable
+    if not linked.seeds_a_generator or linked.starts_threads or platform.libc_ver()[0] != "glibc":
         return None
     return compile_support(cache, compiler, _STEADY, ("-shared", "-O1", "-ldl"))
-
-
-def _image_size(program: Path) -> int:
-    """The memory that its code and global variables take; one too large for it can't even start."""
-    with program.open("rb") as stream:
-        head = stream.read(4096)
-    if not head.startswith(b"\x7fELF\x02\x01"):
-        return 0
-    try:
-        start, size, count = struct.unpack_from("<32xQ14xHH", head)
-        segments = [struct.unpack_from("<I36xQ", head, start + i * size) for i in range(count)]
-    except (struct.error, OverflowError):
-        return 0
-    return sum(length for kind, length in segments if kind == _LOADED)

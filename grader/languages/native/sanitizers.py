@@ -40,6 +40,7 @@ def program_spec(
     **options: Any,
 ) -> Spec:
     own = {}
+    options.setdefault("called", "./program")  # its path is new on every run
     if sanitized:
         own["ASAN_OPTIONS"] = f"{_COMMON}:{_ADDRESS}:max_allocation_size_mb={limits.memory_mb}"
         own["UBSAN_OPTIONS"] = _COMMON

@@ -90,8 +90,7 @@ class _Run(Supervisor):
 
     def start(self, key: str) -> Job:
         task, binary = self.task, self._binary
-        code = "\n".join(each.text for each in (*self._builder.own, *self._builder.tests.sources))
-        seeds = fixed_seeds(build_cache(self._runner), self._compiler, code)
+        seeds = fixed_seeds(build_cache(self._runner), self._compiler, binary)
         spec = program_spec(
             binary.path,
             binary.sanitized,
@@ -106,7 +105,7 @@ class _Run(Supervisor):
             },
             channel=True,
         )
-        if "thread" in code:  # each reserves a stack that it hardly uses
+        if binary.executable.starts_threads:  # each reserves a stack that it hardly uses
             spec = replace(spec, cap_address_space=False)
         if task.settings.no_leaks:
             options = f"{spec.env['ASAN_OPTIONS']}:malloc_context_size=12"

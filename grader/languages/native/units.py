@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from grader.core.model import Source
 
 _INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]{1,500})[">]')
 _MAIN = re.compile(r"(?<![\w.:>])main\s*\([^(){};]{0,200}\)\s*(?:->\s*int\s*)?(?:try\s*)?\{")
+_MOST_MAINS = 100
 _MOST_UP = 5
 _EXTERN = re.compile(r"\bextern\b[^;(){}]{1,200}?(\w+)\s*(?:\[[^;]{0,100})?;")
 
@@ -23,15 +25,31 @@ def read(language: str, source: Source) -> syntax.Code:
 
 
 def has_main(language: str, source: Source) -> bool:
-    return bool(_MAIN.search(read(language, source).bare))
+    return bool(_mains(read(language, source).bare))
+
+
+def _mains(code: str) -> list[re.Match[str]]:
+    """Find the definitions of `main` that are in no class, namespace or other block."""
+    heads = itertools.islice(_MAIN.finditer(code), _MOST_MAINS)
+    return [head for head in heads if _is_at_top(code, head.start())]
+
+
+def _is_at_top(code: str, place: int) -> bool:
+    """Both arms of an `#if` may open one block, so the braces are counted from either end."""
+    before = code.count("{", 0, place) - code.count("}", 0, place)
+    after = code.count("}", place) - code.count("{", place)
+    return min(before, after) <= 0
 
 
 def main_without_code(language: str, source: Source) -> str:
-    """The result type of a `main` that never returns a value, or else nothing."""
+    """Give the result type of a `main` that never returns a value, or else nothing."""
     code = read(language, source).bare
-    head = _MAIN.search(code)
-    if head is None or code[: head.start()].split()[-1:] == ["void"]:
-        return "void" if head else ""
+    heads = _mains(code)
+    if len(heads) != 1:
+        return ""  # of several, only the preprocessor knows which is meant
+    (head,) = heads
+    if code[: head.start()].split()[-1:] == ["void"]:
+        return "void"
     depth = 1
     for token in re.findall(r"[{}]|\breturn\s*[^\s;]", code[head.end() :]):
         depth += {"{": 1, "}": -1}.get(token, 0)

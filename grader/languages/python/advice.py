@@ -20,7 +20,7 @@ MAIN_REMEDY = (
 )
 REFUSAL_SIGNS = (
     (r"\[Errno 13\]", REACH_OUTSIDE),
-    (r"\[Errno (?:1|38)\]|can't start new thread", CALL_SYSTEM),
+    (r"\[Errno (?:1|38)\]|can't start new thread|not allowed to raise maximum", CALL_SYSTEM),
     (r"TclError|No module named '_?(?:tkinter|turtle)|lib(?:tk|X)\w*[.\d]*\.so", "open a window"),
     (r"No module named '(?:msvcrt|winsound|winreg)'", "use modules that only Windows has"),
     (r"_curses|\(25, 'Inappropriate|\[Errno 25\]|/dev/tty", "use a terminal"),

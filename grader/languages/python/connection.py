@@ -13,14 +13,13 @@ from grader.core.text import nearest
 from grader.languages.base import MODULE, Answers, Cases, Connection, Fault, Handle, Raised, Reply
 from grader.languages.exit_reasons import SURELY_PRINTED, over_limit, unanswered
 from grader.languages.python import replies as replies
+from grader.languages.python import statements
 from grader.languages.python.advice import MAIN_REMEDY, exception_failure
 from grader.languages.python.replies import Malformed, expect
 from grader.sandbox.guest import wire
 from grader.sandbox.job import Exit, Job, Meter
 
 _PLAIN = (str, int, float, bool, bytes, type(None))
-_DEFINITION = re.compile(rb"\s*(import|from|class|def)\b")
-_ASSIGNMENT = re.compile(rb"\s*\w+\s*=")
 Result = TypeVar("Result")
 
 
@@ -37,6 +36,7 @@ class PythonConnection(Connection):
         self._job = job
         self.wrap: Callable[[Handle], Any] = lambda handle: handle
         self.used = False  # something has been asked since the module was loaded
+        self.needed_a_user = False  # it stopped for want of input or arguments, or it exited
         self._loading = False
         self._loads = 0
         self._known: list[Any] = []  # the test's containers that the next reply may speak of
@@ -192,6 +192,8 @@ class PythonConnection(Connection):
         lineage = replies.names(expect(data, dict).get("lineage"))[:20] or ("Exception",)
         text = self._job.scrub(expect(data.get("message"), str)[:2000])
         frames = replies.frames(data.get("frames"))
+        lacked_arguments = data.get("argv") is True and lineage[0] in ("IndexError", "ValueError")
+        self.needed_a_user = lacked_arguments or lineage[0] in ("SystemExit", "EOFError")
         failure = exception_failure(lineage, text, frames, self._job.spec.limits, meter)
         unknown = re.search(r"name '(\w{1,80})'", text)
         if unknown and (guess := nearest(unknown[1], replies.names(data.get("names", [])), 0.75)):
@@ -204,6 +206,7 @@ class PythonConnection(Connection):
         job, cause = self._job, expect(data["stop"], str)
         job.stop()
         limits = job.spec.limits
+        self.needed_a_user = cause == "input"
         if cause == "input":
             remedy = "Work with the arguments that your function is given, and return the result."
             message = "Your code calls `input()`, but nothing is typed while it is tested."
@@ -228,23 +231,11 @@ def _at_top_level(failure: Failure, files: Files) -> Failure:
         return failure
     place = f", at line {failure.frames[0].line}" if failure.frames else ""
     message = f"Your file stopped while it was being loaded{place}. {failure.message}"
-    is_assignment = len(failure.frames) == 1 and _first_line_is(_ASSIGNMENT, failure, files)
-    tries_out = is_trial_run(failure, files) and not is_assignment
+    first = failure.frames[0] if failure.frames else None
+    is_assignment = first and len(failure.frames) == 1 and statements.assigns(first, files)
+    tries_out = not (first and statements.defines(first, files)) and not is_assignment
     advice = [failure.remedy, MAIN_REMEDY] if tries_out else [failure.remedy]
     return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
-
-
-def is_trial_run(failure: Failure, files: Files) -> bool:
-    """Whether loading stopped on a line that neither defines nor imports anything."""
-    return not _first_line_is(_DEFINITION, failure, files)
-
-
-def _first_line_is(kind: re.Pattern[bytes], failure: Failure, files: Files) -> bool:
-    return any(
-        kind.match(line)
-        for at in failure.frames[:1]
-        for line in files.get(at.file, b"").split(b"\n")[at.line - 1 : at.line]
-    )
 
 
 class _Arguments(wire.Encoder):

@@ -20,9 +20,9 @@ class PythonControl(Control):
 
     def start_server(self) -> Job:
         main = (self.program.work.main.name, list(self.args))
-        return self._start("plays", self._imports(), *main, channel=True)
+        return self._start("plays", self._imports(), *main, channel=True, spare_processes=1)
 
-    def _start(self, *guest: Any, **options: bool) -> Job:
+    def _start(self, *guest: Any, **options: Any) -> Job:
         program = self.program
         return program.runner.start(
             program.spec(*guest, program.packages, files=self.files, **options)

@@ -23,7 +23,6 @@ LANGUAGE = Language(
     __package__,
     endings=(".py", ".pyw"),
     signs=r"(?m)^\s*(?:def|import|from|print)\b[^;{]*$",
-    unsteady=r"\b(?:id|time|time_ns|now|getpid|fork|perf_counter|monotonic)\(|threading|concurrent",
     suites=f"{__package__}.suites:SUITES",
     unpack=notebook.unpack,
     repack=notebook.by_cell,

@@ -25,14 +25,12 @@ from grader.languages.base import (
     Work,
 )
 from grader.languages.exit_reasons import abnormal_end
-from grader.languages.python import packages
+from grader.languages.python import packages, statements
 from grader.languages.python.advice import MAIN_REMEDY, REFUSAL_SIGNS, traceback_failure
-from grader.languages.python.connection import PythonConnection, is_trial_run
+from grader.languages.python.connection import PythonConnection
 from grader.languages.python.syntax import imported_words
-from grader.sandbox.job import Job, Meter, Runner, Spec
+from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
 
-_PAUSE = re.compile(rb"\s*input\([^()]*\)\s*(#.*)?")
-_NEEDS_A_USER = re.compile(r"calls `input\(\)`|raised (?:SystemExit|EOFError)")
 _MOST_SKIPPED = 20
 _CODING_LINE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*)[-\w.]+")
 
@@ -109,15 +107,16 @@ class PythonProgram(Program):
             return ended
         output = job.text((job.stdout if job.spec.merge_stderr else job.stderr)[-20_000:])
         failure = traceback_failure(output, job.spec.limits, meter) or ended
-        return None if failure and self._is_final_pause(failure) else failure
+        if failure and self._is_final_pause(failure):
+            job.exit = Exit(0)
+            return None
+        return failure
 
     def _is_final_pause(self, failure: Failure) -> bool:
         """A "Press Enter" finds no input left, but the program has said all that it will."""
         if "EOFError" not in failure.message or not failure.frames:
             return False
-        place = failure.frames[-1]
-        lines = self.files.get(place.file, b"").split(b"\n")
-        return any(map(_PAUSE.fullmatch, lines[place.line - 1 : place.line]))
+        return statements.only_pauses(failure.frames[-1], self.files)
 
     def unload(self) -> None:
         if self._loaded is not None:
@@ -132,7 +131,7 @@ class PythonProgram(Program):
                 self._loaded.load(meter)
                 return self._loaded
             except Fault as fault:
-                place = self._needing_a_user(fault.failure)
+                place = self._line_to_skip(fault.failure) if self._loaded.needed_a_user else None
                 if place is None or len(self._skipped) >= _MOST_SKIPPED:
                     raise
                 self._skipped.append(place)
@@ -143,15 +142,12 @@ class PythonProgram(Program):
                         + MAIN_REMEDY
                     )
 
-    def _needing_a_user(self, failure: Failure) -> Frame | None:
-        """The line at the top level, of the main file or of one that it imports."""
-        tops = tuple(each for each in failure.frames if each.function == "<module>")[-1:]
-        if not tops or not is_trial_run(replace(failure, frames=tops), self.files):
+    def _line_to_skip(self, failure: Failure) -> Frame | None:
+        """Give the line at the top level, of the main file or of one that it imports."""
+        tops = [each for each in failure.frames if each.function == "<module>"]
+        if not tops or tops[-1] in self._skipped or statements.defines(tops[-1], self.files):
             return None
-        last = failure.frames[-1]
-        code = b"".join(self.files.get(last.file, b"").split(b"\n")[last.line - 1 : last.line])
-        needs = _NEEDS_A_USER.search(failure.message) or b"argv" in code
-        return tops[0] if needs and tops[0] not in self._skipped else None
+        return tops[-1]
 
     def _open(self, files: Files | None = None) -> PythonConnection:
         self.unload()
@@ -218,7 +214,7 @@ class Python(Toolchain):
             source
             for source in others
             if source.name.endswith(".py")
-            and not ("/" in source.name and _is_far_namesake(source.name, main.text))
+            and not ("/" in source.name and _is_far_namesake(source.name, main))
         ]
         found = [main]
         for source in found:
@@ -232,9 +228,10 @@ class Python(Toolchain):
         return PythonProgram(work, lab, runner)
 
 
-def _is_far_namesake(file: str, text: str) -> bool:
+def _is_far_namesake(file: str, main: Source) -> bool:
     """`import math` does not mean last week's `lab1/math.py`."""
-    return _module_name(file) in sys.stdlib_module_names and file.partition("/")[0] not in text
+    is_standard = _module_name(file) in sys.stdlib_module_names
+    return is_standard and file.partition("/")[0] not in imported_words(main)
 
 
 def _module_name(file: str) -> str:

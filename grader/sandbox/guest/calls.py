@@ -15,9 +15,9 @@ import marshal
 import os
 import signal
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.machinery import SourceFileLoader
+from time import monotonic
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
@@ -25,6 +25,7 @@ from . import frames, script, steady, wire
 from .objects import MOST_NAMES, Changes, Objects, lineage, operation
 
 PROGRESS_SECONDS = 0.03
+_getpid = os.getpid  # before it is watched
 _PIPE_BYTES = 4096  # what a pipe holds on any system
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -79,6 +80,20 @@ class _Input(io.RawIOBase):
         return server.typed.readinto(buffer)
 
 
+class _Arguments(list[str]):
+    """Stands for `sys.argv`, and notes that it was read."""
+
+    was_read = False
+
+    def __getitem__(self, key: Any) -> Any:
+        self.was_read = True
+        return super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[str]:
+        self.was_read = True
+        return super().__iter__()
+
+
 class Server:
     def __init__(self, file: str, output_limit: int, prelude: str, skipped: Skipped) -> None:
         self.file, self.output_limit, self.folder = file, output_limit, os.getcwd()
@@ -89,6 +104,7 @@ class Server:
         self._name, self._prelude = os.path.splitext(os.path.basename(file))[0], prelude
         self._codes: list[CodeType] = []
         self._skipped = skipped
+        self._arguments = _Arguments([file])
         self._seconds, self._turn = 0.0, 0
 
     def take_streams(self) -> None:
@@ -97,7 +113,7 @@ class Server:
         self._replies = open(os.dup(1), "wb")  # noqa: SIM115
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        sys.argv = [self.file]
+        sys.argv = self._arguments
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_Input(self)), encoding="utf-8")
         sys.stdout = script.unbuffered(_Output(self, keep=True))
         sys.stderr = script.unbuffered(_Output(self, keep=False))
@@ -129,7 +145,7 @@ class Server:
         set_handler(number, on_timeout)
 
     def serve(self) -> None:
-        pid = os.getpid()
+        pid = _getpid()
         while size := int.from_bytes(self._read(wire.HEADER), "little"):
             name, self._seconds, *arguments = marshal.loads(self._read(size))
             self.written = 0
@@ -147,7 +163,7 @@ class Server:
             if sys.gettrace() is not None:
                 self.stop("timeout", [])  # it ended while being followed, after its time was up
             frames.allow_cpu(0)
-            if os.getpid() != pid:
+            if _getpid() != pid:
                 return  # a fork of the student's must not answer too
             if self.printed:
                 reply["printed"] = self.printed.decode(errors="backslashreplace")
@@ -175,7 +191,7 @@ class Server:
     def load(self) -> Reply:
         if not self._codes:
             self.compile()
-        pid = os.getpid()
+        pid = _getpid()
         steady.fix_entropy(self._turn)  # a fork seeds `random` anew
         return {"value": self.run_module(), "pid": pid}
 
@@ -242,7 +258,7 @@ class Server:
                 for case in cases
             ]
         function = getattr(self._objects[0], owner or name)
-        clock, small = time.monotonic, wire.SMALL
+        clock, small = monotonic, wire.SMALL
         next_report = clock() + PROGRESS_SECONDS
         self.muted, results = True, self._results
         try:
@@ -282,7 +298,7 @@ class Server:
             error.__traceback__ = None  # frees what the frames held, after a MemoryError
             message = error.msg if isinstance(error, SyntaxError) else str(error)
         described = {"message": str(message)[:2000], "frames": places, "names": known[:MOST_NAMES]}
-        return {"lineage": lineage(type(error)), **described}
+        return {"lineage": lineage(type(error)), "argv": self._arguments.was_read, **described}
 
     def _send(self, reply: Reply) -> None:
         body = _dumps(reply).encode()

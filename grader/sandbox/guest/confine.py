@@ -27,7 +27,7 @@ _ADDR_NO_RANDOMIZE = 0x0004_0000
 _MOST_STACK = 2**30
 _CAPABILITY_VERSION = 0x2008_0522
 _CAP_DAC_READ_SEARCH = 1 << 2
-_SET_MODE_FILTER, _FLAG_NEW_LISTENER = 1, 8
+_SET_MODE_FILTER, _FLAG_NEW_LISTENER, _FLAG_WAIT_KILLABLE = 1, 8, 32
 LANDLOCK_CREATE, LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446  # on every architecture
 LANDLOCK_READ_FILE, LANDLOCK_READ_DIR = 1 << 2, 1 << 3
 
@@ -158,5 +158,11 @@ def _install_filter(seccomp: int, program: bytes, listen: bool) -> list[int]:
     program = program.replace(struct.pack("=I", OWN_PID), struct.pack("=I", os.getpid()))
     address = ctypes.cast(ctypes.c_char_p(program), ctypes.c_void_p).value
     header = struct.pack("HP", len(program) // 8, address)
-    result = checked(_syscall(seccomp, _SET_MODE_FILTER, _FLAG_NEW_LISTENER * listen, header))
-    return [result] if listen else []
+    if not listen:
+        checked(_syscall(seccomp, _SET_MODE_FILTER, 0, header))
+        return []
+    # From Linux 5.19 on, no signal interrupts a call once the grader has begun to answer it.
+    listener = _syscall(seccomp, _SET_MODE_FILTER, _FLAG_NEW_LISTENER | _FLAG_WAIT_KILLABLE, header)
+    if listener < 0:
+        listener = checked(_syscall(seccomp, _SET_MODE_FILTER, _FLAG_NEW_LISTENER, header))
+    return [listener]

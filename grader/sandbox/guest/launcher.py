@@ -17,10 +17,11 @@ import signal
 import socket
 import sys
 
-from . import calls, confine, start, steady
+from . import calls, chance, confine, start, steady
 from .tidy import remove_tree
+from .tracing import ANY_TASK, Tracer, reaped_seconds
 
-FORK, END, PRELOAD, MEMORY = b"F", b"E", b"P", b"M"
+FORK, END, PRELOAD, READ, TRACE = b"F", b"E", b"P", b"R", b"T"
 # What beginners import most; loading these once saves milliseconds in every job.
 _WARM = ("collections", "itertools", "math", "random", "typing")
 _preloaded: list[int] = []  # the launchers forked from this one
@@ -64,50 +65,66 @@ def _warm_up() -> None:
         if isinstance(finder, importlib.machinery.FileFinder):
             vars(finder)["_fill_cache"] = lambda: None
     steady.fix_hashes()
+    chance.watch()
     calls.rehearse()
     gc.collect()
     gc.freeze()  # so that a child's collections touch no shared pages
 
 
 def _serve(control: socket.socket, jobs: set[int]) -> None:
-    launcher = os.getpid()
+    launcher, tracer = os.getpid(), Tracer()
     while True:
-        order, fds, _, _ = socket.recv_fds(control, 32, 1)
+        tracer.serve_until_readable(control.fileno())
+        order, fds, _, _ = socket.recv_fds(control, 512, 1)
         if order == FORK:
             try:
                 pid = os.fork()
             except OSError:
                 pid = -1  # the grader sees the set-up socket close
             if pid == 0:
+                tracer.leave()
                 _become_job(fds[0], launcher)
             if pid > 0:
                 jobs.add(pid)
             os.close(fds[0])
         elif order == PRELOAD:
             if (pid := os.fork()) == 0:
+                tracer.leave()
                 control.close()
                 _serve_preloaded(socket.socket(fileno=fds[0]))
             _preloaded.append(pid)
             os.close(fds[0])
-        elif order.startswith(MEMORY):
-            with contextlib.suppress(OSError):
-                fds.append(os.open(f"/proc/{int(order[1:])}/mem", os.O_RDWR))
-            socket.send_fds(control, [MEMORY], fds)
-            for fd in fds:
-                os.close(fd)
+        elif order.startswith(READ):
+            _lend(control, marshal.loads(order[1:]))
+        elif order.startswith(TRACE):
+            control.send(marshal.dumps(tracer.attach(*marshal.loads(order[1:]))))
         elif order.startswith(END):
-            pid = int(order[1:])
+            pid = marshal.loads(order[1:])
             # A fork of the grader may have ended it already.
-            control.send(marshal.dumps(_end(pid) if pid in jobs else (-signal.SIGKILL.value, 0.0)))
+            code, seconds = _end(pid) if pid in jobs else (-signal.SIGKILL.value, 0.0)
+            control.send(marshal.dumps((code, seconds + tracer.forget(pid))))
             jobs.discard(pid)
         else:
             return
+
+
+def _lend(control: socket.socket, path: str) -> None:
+    """Send a file of a job's /proc folder. Its memory goes unread, so that no later job has it."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            if path.endswith("/syscall"):  # the kernel asks who reads this one, not who opened it
+                control.send(READ + file.read(256))
+            else:
+                socket.send_fds(control, [READ], [file.fileno()])
+    except OSError:
+        control.send(READ)
 
 
 def _serve_preloaded(control: socket.socket) -> None:
     """A second launcher, for jobs that all begin by importing the same installed packages."""
     jobs: set[int] = set()
     try:
+        confine.adopt_orphans()
         with steady.usual_hashes():
             start.preload(*marshal.loads(control.recv(confine.MAX_ORDERS)))
         gc.collect()
@@ -130,7 +147,8 @@ def _become_job(setup_fd: int, launcher: int) -> None:
         if orders["argv"]:
             for number in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(number, signal.SIG_DFL)
-            os.execve(orders["argv"][0], orders["argv"], orders["env"])
+            program, *arguments = orders["argv"]
+            os.execve(program, [orders["called"] or program, *arguments], orders["env"])
         os.environ.update(orders["env"])
         code = start.run_guest(orders["stack_mb"], *orders["guest"])
     except Exception as error:
@@ -144,10 +162,10 @@ def _end(pid: int) -> tuple[int, float]:
     for kill in (os.kill, os.killpg):
         with contextlib.suppress(ProcessLookupError):
             kill(pid, signal.SIGKILL)
-    _, status, usage = os.wait4(pid, 0)
-    seconds = usage.ru_utime + usage.ru_stime
+    before, status = reaped_seconds(), int(signal.SIGKILL)
     with contextlib.suppress(ChildProcessError):
         while True:
-            usage = os.wait4(-pid, 0)[2]
-            seconds += usage.ru_utime + usage.ru_stime
-    return os.waitstatus_to_exitcode(status), seconds
+            ended, how = os.waitpid(-pid, ANY_TASK)
+            if ended == pid and not os.WIFSTOPPED(how):
+                status = how
+    return os.waitstatus_to_exitcode(status), reaped_seconds() - before

@@ -1,7 +1,7 @@
 """Putting a Python program's clock and random numbers under a seed.
 
 Generators are the real ones, except where the grader has chosen a draw. The C files in
-chance/native do the same for compiled programs.
+languages/native/runtime/randomness do the same for compiled programs.
 """
 
 from __future__ import annotations
@@ -13,6 +13,8 @@ import random
 import time
 from collections.abc import MutableSequence, Sequence
 from typing import Any
+
+from . import chance
 
 MOST_SEEDS = 8
 _WORD = 32
@@ -190,6 +192,7 @@ def take_control(imports: Sequence[str]) -> None:
     """Call this before the program's `imports` are loaded; each play then calls `WORLD.begin`."""
     _control_random()
     _control_time()
+    chance.unwatch_id()
     WORLD.begin(0, ())
     if "datetime" in imports:
         _control_datetime()

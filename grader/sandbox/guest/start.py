@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import calls, plays, script, steady
+from . import calls, chance, plays, script, steady
 
 NOT_STARTED = "grader could not start the job: "
 # A plain interpreter has loaded these before it looks at the program's folder.
@@ -65,6 +65,7 @@ def run_guest(stack_mb: int, name: str, *arguments: Any) -> int:
     site.setquit()  # beginners call exit()
     site.sethelper()
     sys.path.insert(0, os.getcwd())
+    chance.begin_job()
     _yield_to_own_modules()
     sys.setrecursionlimit(stack_mb * _FRAMES_PER_MB if stack_mb > 8 else 1000 + _OWN_FRAMES)
     return GUESTS[name](*arguments)

@@ -63,20 +63,21 @@ def fix_hashes() -> None:
             hashes[key] = (hash(b"%d" % next(_serials)), held)
         return hashes[key][0]
 
-    _set_hash(__hash__)
+    set_on_type(object, "__hash__", __hash__)
 
 
 @contextlib.contextmanager
 def usual_hashes() -> Iterator[None]:
     """For importing libraries, whose classes are quicker with Python's own."""
     fixed = vars(object)["__hash__"]
-    _set_hash(_real_hash)
+    set_on_type(object, "__hash__", _real_hash)
     try:
         yield
     finally:
-        _set_hash(fixed)
+        set_on_type(object, "__hash__", fixed)
 
 
-def _set_hash(function: object) -> None:
-    gc.get_referents(vars(object))[0]["__hash__"] = function
-    _modified(ctypes.py_object(object))
+def set_on_type(kind: type, name: str, value: object) -> None:
+    """Set an attribute of a built-in type, which `setattr` refuses to do."""
+    gc.get_referents(vars(kind))[0][name] = value
+    _modified(ctypes.py_object(kind))

@@ -4,5 +4,5 @@ import os
 
 
 def attempt(target):
-    assert os.listdir("..")
+    assert os.listdir("../..")  # the folder between is its own
     return "escaped"

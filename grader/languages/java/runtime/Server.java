@@ -6,7 +6,11 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.*;
 
-/** Answers the requests that connection.py describes. Its arguments: the class file, the entries. */
+/**
+ * Answers the requests that connection.py describes. Its arguments are the entries, and the classes
+ * come before the first request. Each check gets a new class loader, and the JDK's settings as they
+ * were. All run on the main thread, since only its identity hash codes are the same on every run.
+ */
 public final class Server {
   static final int RESERVE_BYTES = 1 << 20;
   private static final int REPORT_MILLISECONDS = 20;
@@ -19,20 +23,22 @@ public final class Server {
   private final DataInputStream requests;
   private final OutputStream replies;
   private final Printing printing = new Printing();
-  private final Keyboard typing = new Keyboard(null); // it stays, since a Scanner may be kept
+  private final Settings settings = new Settings();
   private final Values pending = new Values();
   private final List<EntryPoint> entries = new ArrayList<>();
   private final List<Object> objects = new ArrayList<>();
+  private Keyboard typing; // it stays for a whole check, since a Scanner may be kept
+  private Bundle bundle;
 
   public static void main(String[] given) throws Exception {
     new Server(given).serve();
   }
 
   private Server(String[] given) throws Exception {
-    classes = Bundle.take(new File(given[0]));
-    descriptions = Arrays.copyOfRange(given, 1, given.length);
+    descriptions = given;
     requests = new DataInputStream(new FileInputStream(moveAway(FileDescriptor.in, null)));
     replies = new FileOutputStream(moveAway(FileDescriptor.out, FileDescriptor.err));
+    classes = Bundle.read(requests);
     Reporter steady = new Reporter(true);
     steady.setDaemon(true);
     steady.start();
@@ -70,14 +76,15 @@ public final class Server {
 
   private void start(ByteBuffer request) throws Exception {
     printing.most = request.getInt();
-    typing.text = new ByteArrayInputStream(new byte[0]);
+    if (bundle != null) settings.putBack();
+    typing = new Keyboard(new ByteArrayInputStream(new byte[0]));
     System.setIn(typing);
     System.setOut(new PrintStream(printing, true, "UTF-8"));
     System.setErr(System.out);
     if (reserve == null) reserve = new byte[RESERVE_BYTES];
     objects.clear();
     entries.clear();
-    Bundle bundle = new Bundle(classes);
+    bundle = new Bundle(classes);
     Thread.currentThread().setContextClassLoader(bundle);
     Values reply = new Values();
     for (String description : descriptions) {
@@ -137,7 +144,8 @@ public final class Server {
     send('D', pending);
   }
 
-  private static void putThrown(Values reply, Throwable thrown) {
+  private void putThrown(Values reply, Throwable thrown) {
+    bundle.hasLeftTraces |= thrown instanceof Error || thrown.getCause() instanceof Error;
     if (thrown instanceof OutOfMemoryError || thrown.getCause() instanceof OutOfMemoryError) {
       reserve = null;
     }
@@ -157,7 +165,7 @@ public final class Server {
     Values reply = new Values();
     reply.put(0);
     reply.put(flooded);
-    reply.put(!flooded);
+    reply.put(!flooded && !bundle.hasLeftTraces);
     send('E', reply);
   }
 

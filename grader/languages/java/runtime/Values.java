@@ -120,7 +120,7 @@ final class Values extends ByteArrayOutputStream {
     }
     List<Object> frames = new ArrayList<>();
     for (StackTraceElement at : thrown.getStackTrace()) {
-      if ("student".equals(at.getClassLoaderName()) && frames.size() < MOST_FRAMES) {
+      if (Bundle.NAME.equals(at.getClassLoaderName()) && frames.size() < MOST_FRAMES) {
         frames.add(new Object[] {at.getFileName(), at.getLineNumber(), at.getMethodName()});
       }
     }

@@ -3,6 +3,7 @@
 #include "watcher.h"
 
 #define NO_MAKER UINT32_MAX
+#define SMALLEST_PIPE 4096
 #define INPUT_FILE "labgrader_input"
 
 /* Calls an entry. In C++ it puts an exception in place of the result, and returns 0. */
@@ -69,13 +70,30 @@ static void call_many(void) {
   send_pending('D');
 }
 
+/* A pipe leaves the folder untouched, so that the next check needs only a fork. */
+static int feed_through_pipe(const char *text, size_t size) {
+#ifdef _WIN32
+  return 0;
+#else
+  int ends[2];
+  if (size > SMALLEST_PIPE || !freopen("/dev/null", "r", stdin) || system_pipe(ends)) return 0;
+  write_all(ends[1], text, size);
+  dup2(ends[0], fileno(stdin));
+  system_close(ends[0]);
+  system_close(ends[1]);
+  return 1;
+#endif
+}
+
 static void feed_input(void) {
   size_t size;
   const char *text = labgrader_get_bytes(&size);
-  FILE *file = fopen(INPUT_FILE, "wb");
-  if (!file || fwrite(text, 1, size, file) < size || fclose(file)) _exit(1);
-  if (!freopen(INPUT_FILE, "r", stdin)) _exit(1);
-  unlink(INPUT_FILE);
+  if (!feed_through_pipe(text, size)) {
+    FILE *file = fopen(INPUT_FILE, "wb");
+    if (!file || fwrite(text, 1, size, file) < size || fclose(file)) _exit(1);
+    if (!freopen(INPUT_FILE, "r", stdin)) _exit(1);
+    unlink(INPUT_FILE);
+  }
   labgrader_forget_input();
   send_reply('V');
 }

@@ -95,7 +95,8 @@ __attribute__((constructor(101))) static void usual_thread_stacks(void) {
 
 /* The library's own insists on /tmp, which is closed to the program. */
 __attribute__((weak)) FILE *tmpfile(void) {
-  char name[] = "tmpfileXXXXXX";
+  char name[4096];
+  snprintf(name, sizeof name, "%s/tmpfileXXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : ".");
   int fd = mkstemp(name);
   return fd < 0 || unlink(name) ? NULL : fdopen(fd, "w+b");
 }

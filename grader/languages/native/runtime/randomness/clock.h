@@ -2,6 +2,7 @@
 #pragma once
 #include "draws.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -13,7 +14,9 @@ enum { EARLIEST = 1700000000, SPAN = 400000000, PATIENT_LOOKS = 200, NO_SUCH_PRO
 
 static int64_t now, began, slept;
 static uint32_t looks;
-static pid_t process;
+static pid_t process;       /* the made-up id */
+static pid_t first_process; /* the real id behind it, once the program has forked */
+static int really_sleeps;
 
 /* It starts early in a second, so two looks in a row see the same one, as they nearly always do. */
 static void begin_clock(void) {
@@ -67,9 +70,17 @@ time_t time(time_t *result) {
 clock_t clock(void) { return read_clock(CLOCK_PROCESS_CPUTIME_ID) / (SECOND / CLOCKS_PER_SEC); }
 
 /* Sanitizers may ask before there is a play. */
-pid_t getpid(void) { return process ? process : REAL(getpid)(); }
+pid_t getpid(void) {
+    pid_t real = syscall(SYS_getpid);
+    return process && (!first_process || real == first_process) ? process : real;
+}
 
-static pid_t real_process(pid_t id) { return id && id == process ? syscall(SYS_getpid) : id; }
+static pid_t real_process(pid_t id) {
+    if (!id || id != process)
+        return id;
+    return first_process ? first_process : syscall(SYS_getpid);
+}
+
 int kill(pid_t id, int number) { return syscall(SYS_kill, real_process(id), number); }
 
 int tgkill(pid_t id, pid_t thread, int number) {
@@ -77,20 +88,27 @@ int tgkill(pid_t id, pid_t thread, int number) {
 }
 
 int clock_nanosleep(clockid_t id, int flags, const struct timespec *length, struct timespec *left) {
-    skip(length->tv_sec * SECOND + length->tv_nsec - (flags & TIMER_ABSTIME ? now : 0));
-    return 0;
+    int64_t wanted = length->tv_sec * SECOND + length->tv_nsec - (flags & TIMER_ABSTIME ? now : 0);
+    struct timespec whole = {wanted / SECOND, wanted % SECOND}, rest = {0, 0};
+    int error = really_sleeps && wanted > 0 ? REAL(clock_nanosleep)(id, 0, &whole, &rest) : 0;
+    skip(wanted - (error ? rest.tv_sec * SECOND + rest.tv_nsec : 0));
+    if (error && left)
+        *left = rest;
+    return error;
 }
 
 int nanosleep(const struct timespec *length, struct timespec *left) {
-    return clock_nanosleep(CLOCK_REALTIME, 0, length, left);
+    int error = clock_nanosleep(CLOCK_REALTIME, 0, length, left);
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
 }
 
 int usleep(useconds_t microseconds) {
-    skip(microseconds * 1000LL);
-    return 0;
+    return nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000}, 0);
 }
 
 unsigned sleep(unsigned seconds) {
-    skip(seconds * SECOND);
-    return 0;
+    struct timespec left = {0, 0};
+    return nanosleep(&(struct timespec){seconds, 0}, &left) ? left.tv_sec : 0;
 }
