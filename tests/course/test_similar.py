@@ -230,3 +230,18 @@ def test_a_lab_that_is_too_short_flags_nobody(course):
     assert pairs(course)["bo", "cy"] is False
     assert not flagged(course)
     assert "Too short to tell" in course.read("grades/double/similarity/index.html")
+
+
+def test_other_labs_tell_boilerplate_but_hide_no_copy(lab):
+    def score():
+        lab.run("similar", "--lab", "double")
+        assert flagged(lab) == {("ada", "bo")}
+        return float(lab.read("grades/double/similarity/pairs.csv").split("\n")[1].split(",")[2])
+
+    alone = score()
+    for folder in ("reference", "student_template"):
+        shutil.copytree(lab.folder / folder / "double", lab.folder / folder / "again")
+    again = "labs:\n  again: {languages: {python: double.py}, points: 100, functions: double}"
+    lab.edit("rubric.yaml", "labs:", again)
+    lab.run("grade", "class", "--lab", "again", "--jobs", 1)
+    assert score() < alone

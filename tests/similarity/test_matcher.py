@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.analysis.similarity.features import Kind, profile
-from grader.analysis.similarity.matching import passages
-from grader.analysis.similarity.ranking import rank
-from grader.analysis.similarity.scoring import Packed, Scorer
+from grader.analysis.similarity.explaining import passages
+from grader.analysis.similarity.features import Kind, Profiler
+from grader.analysis.similarity.scoring import Packed, Scorer, rank
 from grader.core.model import Source
 from grader.languages import language
 
@@ -97,8 +96,8 @@ class B { static int most(int[] all) { int i = 0; int m; m = all[0]; boolean don
 }
 
 
-def read(language_id, text, name="program", given=None):
-    return profile(language(language_id).syntax, [Source(name, text)], given)
+def read(language_id, text, name="program", **known):
+    return Profiler(language(language_id).syntax, **known).profile([Source(name, text)])
 
 
 def logic(language_id, text, name="program"):
@@ -117,7 +116,7 @@ def test_a_disguise_changes_nothing_in_the_logic(language_id):
 def test_a_syntax_error_hides_little(language_id):
     original = DISGUISES[language_id][0]
     broken = read(language_id, "".join(original.rsplit(")", 1)))
-    assert not broken.readings[0].parsed
+    assert not broken.parsed
     whole = logic(language_id, original)
     assert len(whole & set(broken.features[Kind.LOGIC])) > len(whole) / 2
 
@@ -132,9 +131,70 @@ def test_a_language_without_a_grammar_is_compared_by_its_tokens():
 
 def test_what_was_handed_out_is_no_evidence():
     stub = DISGUISES["python"][0]
-    handed_out = profile(language("python").syntax, [Source("stub", stub)])
-    assert not any(read("python", stub, given=handed_out).features)
-    assert read("python", stub + "print(mean([4]))\n", given=handed_out).size == 9
+    given = [Source("stub", stub)]
+    assert not any(read("python", stub, handed_out=given).features)
+    assert read("python", stub + "print(mean([4]))\n", handed_out=given).size == 9
+
+
+CORE = """
+  public static void main(String[] args) {
+    %s
+    int count = %s;
+    long best = 0;
+    for (int i = 0; i < count; i++) {
+      long next = %s;
+      if (next %% 3 == 1) best = Math.max(best, next * (long) i);
+    }
+    %s(best + half(count));
+  }
+  static int half(int n) { return n / 2; }
+"""
+PLAIN = "class A {" + CORE % (
+    "Scanner in = new Scanner(System.in);",
+    *("in.nextInt()", "in.nextLong()", "System.out.println"),
+)
+BOILERPLATE = """
+  static PrintWriter out = new PrintWriter(System.out);
+  static void say(Object text) { out.println(text); }
+  static long gcd(long a, long b) { return b == 0 ? a : gcd(b, a % b); }
+  static class Heap { int[] all; void half() { all[0] /= 2; } public String toString() { f(); } }
+  static class Fast {
+    BufferedReader lines = new BufferedReader(new InputStreamReader(System.in));
+    StringTokenizer words;
+    String word() {
+      while (!words.hasMoreTokens()) words = new StringTokenizer(lines.readLine());
+      return words.nextToken();
+    }
+    int ni() { return Integer.parseInt(word()); }
+  }
+}"""
+
+
+def test_boilerplate_changes_nothing_in_the_logic():
+    core = CORE % ("Fast f = new Fast();", "f.ni()", "Long.parseLong(f.word())", "say")
+    assert logic("java", "class B {" + core + BOILERPLATE) == logic("java", PLAIN + "}")
+
+
+@pytest.mark.parametrize(
+    ("language_id", "program", "more", "is_reached"),
+    [
+        ("java", PLAIN + "%s}", "int f() { return 7; }", False),
+        ("java", PLAIN + "%s}", "int tested() { return 7; }", True),
+        ("java", PLAIN + "%s}", "@Override public int f() { return 7; }", True),
+        ("java", PLAIN + "%s}", "public int compareTo(A a) { return 7; }", True),
+        ("c", DISGUISES["c"][0] + "%s", "int f(int); int f(int a) { return f(7); }", False),
+        ("c", DISGUISES["c"][0] + "%s", "#define F(a) (a + 7)\n", False),
+        ("python", DISGUISES["python"][0] + "%s", "def f():\n  return 7\n", True),
+        ("python", DISGUISES["python"][0] + "mean([])\n%s", "def f():\n  return 7\n", False),
+    ],
+    ids=range(8),
+)
+def test_only_code_that_can_be_reached_counts(language_id, program, more, is_reached):
+    plain, padded = (
+        read(language_id, program.replace("%s", each), entry_points=["tested", "stairs"]).size
+        for each in ("", more)
+    )
+    assert (padded > plain) == is_reached
 
 
 def test_passages_pair_each_statement_once_in_any_order():
@@ -153,8 +213,9 @@ def random_program(draw, length=25):
     return "".join(f"print({term()} {draw.choice(signs)} {term()})\n" for _ in range(length))
 
 
-def ranked(texts):
-    scorer = Scorer([Packed(read("python", each)) for each in texts])
+def ranked(texts, elsewhere=()):
+    packed = {each: Packed(read("python", each)) for each in {*texts, *elsewhere}}
+    scorer = Scorer([packed[each] for each in texts], [packed[each] for each in elsewhere])
     return rank(scorer, range(len(texts)), [False] * len(texts)).pairs
 
 
@@ -170,6 +231,41 @@ def test_a_match_counts_for_less_when_the_class_has_it_too():
 
 def test_a_solution_that_a_whole_class_passed_around_is_still_flagged():
     assert all(each[3] for each in ranked([random_program(random.Random(2))] * 30))
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_hundreds_of_copies_are_one_flagged_group(renamed):
+    draw = random.Random(3)
+    passed_around = random_program(draw, 30)
+    copies = [passed_around.replace("c", f"c{n}" if renamed else "c") for n in range(410)]
+    flagged = [pair for pair in ranked([*copies, random_program(draw)]) if pair[3]]
+    assert {b for a, b, _, _ in flagged if a == 0} == set(range(1, 410))
+    assert all(b < 410 for _, b, _, _ in flagged)
+
+
+def test_what_other_labs_have_too_is_boilerplate():
+    draw = random.Random(4)
+    from_the_web = random_program(draw, 15)
+    texts = [random_program(draw, 15) for _ in range(12)]
+    texts[:2] = [from_the_web + each for each in texts[:2]]
+    texts.append(texts[2] + "print(1)\n")
+    other_labs = [from_the_web + "x" * n + "()\n" for n in range(1, 9)] + ["pass"] * 20
+    assert [each[:2] for each in ranked(texts) if each[3]] == [(0, 1), (2, 12)]
+    assert [each[:2] for each in ranked(texts, other_labs) if each[3]] == [(2, 12)]
+
+
+def test_a_copied_core_is_found_inside_other_code():
+    draw = random.Random(5)
+    core = random_program(draw, 100)
+    texts = [random_program(draw, 400) for _ in range(12)]
+    texts[:2] = [each + core for each in texts[:2]]
+    assert [each[:2] for each in ranked(texts) if each[3]] == [(0, 1)]
+
+
+def test_words_do_not_count_beside_other_logic():
+    remark = "# Write a program that reads the marks of a class, then prints their median\n"
+    texts = [remark + DISGUISES["python"][0], remark + random_program(random.Random(6))]
+    assert ranked(texts)[0][2] < 0.05
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,5 +1,6 @@
-"""Which programs are more alike than their class makes likely.
+"""Finding the programs that are more alike than their class makes likely.
 
-`statements` reads a file, `features` turns a program into things that it may share with another,
-`scoring` weighs those by their rarity, `ranking` flags pairs, and `explaining` says why.
+`statements` reads a file, `live_code` keeps the part that does the work, and `features` turns that
+into things that a program may share with another. `scoring` weighs those by their rarity and flags
+pairs, and `explaining` says why.
 """

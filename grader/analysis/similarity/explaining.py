@@ -1,4 +1,4 @@
-"""What two programs have in common, in plain words."""
+"""What two programs have in common: their matching passages, and the reasons in plain words."""
 
 from __future__ import annotations
 
@@ -8,18 +8,63 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from grader.analysis.shapes import NAME, STRING
-from grader.analysis.similarity.features import WORD, Kind, Profile, comment_parts
-from grader.analysis.similarity.matching import Passage
+from grader.analysis.similarity.features import WORD, Kind, Profile, Step, comment_parts
 from grader.analysis.similarity.scoring import Scorer
 from grader.core.text import plural
 
 _MOST_QUOTED, _LONGEST_QUOTE = 3, 70
 _MOST_CHECKED = 40  # words of a pair, for their spelling
 _ENDING = re.compile(r"(?:e|s|es|ed|er|ers|ing|ly|y|ies|ion)$")
+_MOST_PLACES = 30  # that are tried for one statement
+_NEAR = 3  # statements
+_FEWEST_TOKENS = 12  # in a passage
+
+Passage = list[tuple[int, int]]  # places among the two programs' steps
+
+
+def passages(first: Sequence[Step], second: Sequence[Step]) -> list[Passage]:
+    """Pair up runs of statements with the same shapes, and join those that lie close."""
+    partners: dict[int, int] = {}
+    taken: set[int] = set()
+    for run in sorted(_runs(first, second), key=lambda run: -sum(first[a].size for a, _ in run)):
+        for a, b in run:
+            if a not in partners and b not in taken:
+                partners[a] = b
+                taken.add(b)
+    found: list[Passage] = []
+    for a, b in sorted(partners.items()):
+        for passage in found[: -_NEAR - 1 : -1]:
+            if a - passage[-1][0] <= _NEAR and any(abs(b - e) <= _NEAR for _, e in passage[-9:]):
+                passage.append((a, b))
+                break
+        else:
+            found.append([(a, b)])
+    return [each for each in found if sum(first[a].size for a, _ in each) >= _FEWEST_TOKENS]
+
+
+def _runs(first: Sequence[Step], second: Sequence[Step]) -> list[Passage]:
+    places: dict[int, list[int]] = {}
+    for b, step in enumerate(second):
+        places.setdefault(step.shape, []).append(b)
+    runs: list[Passage] = []
+    open_runs: dict[int, Passage] = {}  # by the place that would lengthen each
+    for a, step in enumerate(first):
+        going = {
+            b: run
+            for b, run in open_runs.items()
+            if b < len(second) and second[b].shape == step.shape
+        }
+        for b in places.get(step.shape, [])[: max(0, _MOST_PLACES - len(going))]:
+            if b not in going:
+                runs.append(going.setdefault(b, []))
+        for b, run in going.items():
+            run.append((a, b))
+        open_runs = {b + 1: run for b, run in going.items()}
+    return runs
 
 
 class Explainer:
-    """`words` counts the programs that use each word."""
+    """Gives the reasons for a pair's score. `words` counts the programs that use each word."""
 
     def __init__(self, scorer: Scorer, words: Counter[str]) -> None:
         self._scorer, self._words = scorer, words
@@ -34,7 +79,7 @@ class Explainer:
             yield "The two are the same, character for character."
         else:
             yield from self._logic(a, b, passages)
-        written = _tokens(a) & _tokens(b)
+        written = a.written & b.written
         comments = {text: self._comment_holders(text) for text in _comments(a) & _comments(b)}
         yield from self._rare_ones("comment", comments) or self._phrases(a, b)
         for noun, kind, tokens in (
@@ -55,7 +100,7 @@ class Explainer:
         size = sum(step.size for step, _ in pairs)
         yield (
             f"{size / a.size:.0%} of the first program's own code matches {size / b.size:.0%} of "
-            "the second's, leaving aside names, layout, order and code that does nothing."
+            "the second's, leaving aside names, layout, order and code that is never used."
         )
         only = sum(self._scorer.holders(Kind.LOGIC, step.shape) == 2 for step, _ in pairs)
         if only and self._scorer.count > 2:
@@ -73,7 +118,7 @@ class Explainer:
             yield "The matching passages come in another order."
 
     def _comment_holders(self, text: str) -> int:
-        """No more programs have a comment than have its rarest part."""
+        """Count the programs that may have a comment: no more than have its rarest part."""
         counts = (self._scorer.holders(Kind.COMMENTS, each) for each in comment_parts(text))
         return min(filter(None, counts), default=0)
 
@@ -84,7 +129,8 @@ class Explainer:
             return []
         others = _others(max(holders[each] for each in rare))
         listed = _listed([_quoted(each) for each in rare])
-        return [f"Both have the {noun}{'s' * (len(rare) > 1)} {listed}, which {others}."]
+        nouns = noun if len(rare) == 1 else f"{noun}s"
+        return [f"Both have the {nouns} {listed}, which {others}."]
 
     def _phrases(self, a: Profile, b: Profile) -> list[str]:
         first, second = ({p for c in _comments(each) for p in comment_parts(c)} for each in (a, b))
@@ -93,7 +139,7 @@ class Explainer:
         return self._rare_ones("comment phrase", held)
 
     def _misspellings(self, a: Profile, b: Profile) -> Iterator[str]:
-        """No dictionary knows a course's words or language, so the class stands in for one."""
+        """Name shared misspellings. No dictionary knows a course's words, so the class is one."""
         rare = sorted(w for w in a.words & b.words if self._words[w] <= self._rare)
         found = []
         for word in rare[:_MOST_CHECKED]:
@@ -115,12 +161,8 @@ class Explainer:
             )
 
 
-def _tokens(program: Profile) -> set[str]:
-    return {token for reading in program.readings for token in reading.written}
-
-
 def _comments(program: Profile) -> set[str]:
-    texts = (text for reading in program.readings for text in reading.comments)
+    texts = program.comments
     return {" ".join(text.strip("/*#'\" \n").split()) for text in texts if WORD.search(text)}
 
 
@@ -132,7 +174,9 @@ def _others(holders: int) -> str:
 
 def _quoted(text: str) -> str:
     text = " ".join(text.replace("`", "'").split()) or "(nothing)"
-    return f"`{text[:_LONGEST_QUOTE]}{'…' * (len(text) > _LONGEST_QUOTE)}`"
+    if len(text) > _LONGEST_QUOTE:
+        text = f"{text[:_LONGEST_QUOTE]}…"
+    return f"`{text}`"
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import chain
@@ -13,7 +14,7 @@ from typing import Any
 from tree_sitter import Node
 
 from grader.analysis.shapes import NAME, STRING, Tokens
-from grader.analysis.syntax import COMMENTS, Code, Syntax, parts
+from grader.analysis.syntax import COMMENTS, Code, Syntax, last_row, parts
 
 LOOP = "while"
 _DEEPEST = 150  # levels of a tree; anything deeper is read as plain tokens
@@ -23,9 +24,23 @@ _UPDATING = frozenset("+ - * / // %".split())
 _STEPS = {"++": "+=", "--": "-="}
 _SIGNS = frozenset("()[],.=+-*<>;")
 _ENDS = frozenset(";{}")
+_LAST_NAME = re.compile(r"(\w+)\s*(?::(?!:).*|(?:\[.*\]\s*)*)$")  # before a Python type, or `[]`
 _PLAIN = re.compile(
     r"""("(?:\\.|[^"\\\n]){0,500}")|([^\W\d]\w*)|(\d[\w.]*|[-+*/%<>=!&|]{1,2}|\S)"""
 )
+
+
+@dataclass(slots=True, eq=False)
+class Unit:
+    """A function, class or macro, or the part of a file that is outside them all."""
+
+    name: str = ""  # as a token
+    parent: Unit | None = None
+    is_function: bool = False
+    is_callback: bool = False  # it runs without being named, if its class is used
+    written: set[str] = field(default_factory=set)  # its tokens, less those of the units within
+    comments: list[str] = field(default_factory=list)  # in it, or just above it
+    statements: list[Statement] = field(default_factory=list)
 
 
 @dataclass(slots=True, eq=False)
@@ -40,14 +55,15 @@ class Statement:
 
 @dataclass
 class Reading:
+    """One file's statements, and the units that they belong to. Its own unit comes first."""
+
     statements: list[Statement] = field(default_factory=list)
-    written: Tokens = field(default_factory=list)  # all tokens, as and where they stand
-    comments: list[str] = field(default_factory=list)
-    functions: set[str] = field(default_factory=set)  # that the file defines, as tokens
+    units: list[Unit] = field(default_factory=lambda: [Unit()])
     parsed: bool = False
 
 
 def read_statements(syntax: Syntax | None, name: str, text: str) -> Reading:
+    """Read a file by its syntax tree, or failing that as plain tokens."""
     if syntax and syntax.shapes:
         code = Code(syntax, text)
         if code.complete:
@@ -63,41 +79,108 @@ class _TooDeep(Exception):
 
 
 class _TreeReader:
-    """It recurses, but no deeper than `_DEEPEST`. What does not parse is split at line ends."""
+    """Turns a syntax tree into statements.
+
+    It recurses, but no deeper than `_DEEPEST`. What does not parse is split at line ends.
+    """
 
     def __init__(self, code: Code) -> None:
         assert code.syntax.shapes
         self._code, self._shapes = code, code.syntax.shapes
         self._strings = frozenset(code.syntax.strings)
-        self._special = self._strings | COMMENTS
-        self._written: dict[int, str] = {}  # by offset
+        self._special = self._strings | COMMENTS | self._shapes.blocks
         self._reading = Reading(parsed=not code.root.has_error)
+        self._unit = self._reading.units[0]
+        self._parent: Statement | None = None  # for a block inside an expression
+        self._comments: list[str] = []  # they go with the next statement
         self._depth = 0
 
     def read(self) -> Reading:
         self._statement(self._code.root, None)
-        self._reading.written = list(map(self._written.__getitem__, sorted(self._written)))
+        self._unit.comments += self._comments
         return self._reading
 
     def _statement(self, node: Node, parent: Statement | None) -> None:
         kind, shapes = node.type, self._shapes
         self._descend()
+        outer_parent, self._parent = self._parent, parent
         if kind in COMMENTS or self._is_lone_string(node):
             self._comment(node)
         elif kind in shapes.loops:
             self._loop(node, parent)
         elif kind in shapes.blocks or kind in shapes.sequences or node.is_error:
             self._block(node, parent)
+        elif kind in self._code.syntax.functions or kind in shapes.classes:
+            self._definition(node, parent)
         elif kind in shapes.compounds:
             self._compound(node, parent)
         elif kind in shapes.declarations:
             self._declaration(node, parent)
+        elif kind in shapes.macros:
+            self._macro(node, parent)
         elif kind not in shapes.ignored:
             self._add(self._tokens(node), node, parent)
+        self._parent = outer_parent
         self._depth -= 1
 
+    def _keep(self, statements: Iterable[Statement]) -> None:
+        for statement in statements:
+            self._reading.statements.append(statement)
+            self._unit.statements.append(statement)
+            if self._comments:
+                self._unit.comments += self._comments
+                self._comments = []
+
+    @contextmanager
+    def _new_unit(self, name: str) -> Iterator[Unit]:
+        outer = self._unit
+        self._unit = Unit(NAME + name if name else "", outer)
+        self._reading.units.append(self._unit)
+        yield self._unit
+        self._unit = outer
+
+    def _definition(self, node: Node, parent: Statement | None) -> None:
+        """Read a function or a class."""
+        is_function = node.type in self._code.syntax.functions
+        if is_function:
+            name = self._code.function_name(node).rpartition(":")[2]
+        else:
+            name = self._code.text_of(node.child_by_field_name("name"), 100)
+        if not is_function and node.child_by_field_name("body") is None:  # as in `struct node *p`
+            self._tokens(node)
+            return
+        with self._new_unit(name) as unit:
+            header = self._compound(node, parent)
+        if is_function:
+            unit.is_function = header.is_function = True
+            is_marked = "$Override" in header.tokens
+            unit.is_callback = is_marked or bool(re.fullmatch(self._shapes.callbacks, name))
+            # Its types and modifiers are easily changed.
+            header.tokens = ["function", *self._parameters(node)]
+        else:
+            header.tokens = ["class"]
+
+    def _parameters(self, function: Node) -> Tokens:
+        """List the names of a function's parameters."""
+        holder = function.child_by_field_name("declarator") or function
+        while (inner := holder.child_by_field_name("parameters")) is None:
+            deeper = holder.child_by_field_name("declarator")
+            if deeper is None:
+                return []
+            holder = deeper
+        texts = (self._code.text_of(each).partition("=")[0] for each in parts(inner))
+        texts = (text for text in texts if text != "void")
+        return [NAME + found[1] for text in texts if (found := _LAST_NAME.search(text))]
+
+    def _macro(self, node: Node, parent: Statement | None) -> None:
+        with self._new_unit(self._code.text_of(node.child_by_field_name("name"), 100)) as unit:
+            self._add(self._tokens(node), node, parent)
+            unit.written.update(
+                NAME + word for word in re.findall(r"\w+", self._code.text_of(node))
+            )
+
     def _is_lone_string(self, node: Node) -> bool:
-        """Such as a docstring."""
+        """Tell whether a statement is only a string, as a docstring is."""
         is_statement = node.child_count == 1 and node.type.endswith(self._shapes.statement_endings)
         return is_statement and node.children[0].type in self._strings
 
@@ -115,21 +198,17 @@ class _TreeReader:
         loose: list[tuple[int, str]] = []
         for child in node.children:
             if child.is_named and (not node.is_error or self._is_statement(child)):
-                self._reading.statements += _split(loose, parent)
+                self._keep(_split(loose, parent))
                 loose = []
                 self._statement(child, parent)
-            else:
-                tokens = self._tokens(child)
-                loose += [(child.start_point[0], each) for each in tokens if node.is_error]
-        self._reading.statements += _split(loose, parent)
+            elif node.is_error:
+                loose += [(child.start_point[0], each) for each in self._tokens(child)]
+        self._keep(_split(loose, parent))
 
-    def _compound(self, node: Node, parent: Statement | None) -> None:
+    def _compound(self, node: Node, parent: Statement | None) -> Statement:
         row = node.start_point[0]
         header = Statement([], row, row, parent, is_header=True)
-        if node.type in self._code.syntax.functions:
-            header.is_function = True
-            self._reading.functions.add(NAME + self._code.function_name(node).rpartition(":")[2])
-        self._reading.statements.append(header)
+        self._keep([header])
         has_body = False
         for child in node.children:
             if self._is_statement(child):
@@ -138,51 +217,53 @@ class _TreeReader:
             elif (tokens := self._tokens(child)) and not has_body:
                 header.tokens += tokens
                 header.last_row = child.end_point[0]
-        if header.is_function:  # its types and modifiers are easily changed
-            header.tokens = ["function", *(t for t in header.tokens if t[0] == NAME or t == ",")]
+        return header
 
     def _loop(self, node: Node, parent: Statement | None) -> None:
         tokens = cache(self._tokens)
         loop = self._shapes.loops[node.type](node, tokens)
         body, row = node.child_by_field_name("body"), node.start_point[0]
-        for each in node.children_by_field_name("initializer") + node.children_by_field_name(
-            "init"
-        ):
-            self._statement(each, parent)
-        add = self._reading.statements.extend
-        add(Statement(each, row, row, parent) for each in loop.before)
+        for field_name in ("initializer", "init"):
+            for each in node.children_by_field_name(field_name):
+                self._statement(each, parent)
+        self._keep(Statement(each, row, row, parent) for each in loop.before)
         header = Statement([LOOP, *loop.condition], row, row, parent, is_header=True)
-        add([header, *(Statement(each, row, row, header) for each in loop.first)])
+        self._keep([header, *(Statement(each, row, row, header) for each in loop.first)])
         for child in node.children:
             if child == body or child.type in self._shapes.compounds:
                 self._statement(child, header)
-            else:
-                tokens(child)
+            elif child.type in COMMENTS:
+                self._comment(child)
         for each in node.children_by_field_name("update"):
             self._statement(each, header)
-        add(Statement(each, row, row, header) for each in loop.last)
+        self._keep(Statement(each, row, row, header) for each in loop.last)
 
     def _declaration(self, node: Node, parent: Statement | None) -> None:
-        """As assignments, since a variable can be declared anywhere before its first."""
+        """Read a declaration as assignments, since a variable can be declared anywhere."""
         declarators = node.children_by_field_name("declarator")
         for child in node.children:
             if child in declarators:
+                if self._is_prototype(child):
+                    continue  # it does not call the function that it names
                 tokens = self._tokens(child)
                 if "=" in tokens or "[" in tokens or child.child_by_field_name("value"):
                     self._add(tokens, child, parent)
             elif self._is_statement(child):
                 self._statement(child, parent)
+                self._tokens(child.child_by_field_name("name") if declarators else None)
             else:
                 self._tokens(child)
 
+    def _is_prototype(self, declarator: Node) -> bool:
+        inner = declarator.child_by_field_name("declarator") or declarator
+        return any(each.child_by_field_name("parameters") for each in (declarator, inner))
+
     def _add(self, tokens: Tokens, node: Node, parent: Statement | None) -> None:
         if tokens := _as_update([each for each in tokens if each != ";"]):
-            first, (last, column) = node.start_point[0], node.end_point
-            last = max(first, last - (column == 0))
-            self._reading.statements.append(Statement(tokens, first, last, parent))
+            self._keep([Statement(tokens, node.start_point[0], last_row(node), parent)])
 
     def _comment(self, node: Node) -> None:
-        self._reading.comments.append(self._code.text_of(node, 20_000))
+        self._comments.append(self._code.text_of(node, 20_000))
 
     def _tokens(self, node: Node | None) -> Tokens:
         if node is None:
@@ -191,24 +272,22 @@ class _TreeReader:
         if kind in self._special:
             if kind in self._strings:
                 return self._string(node)
-            self._comment(node)
+            self._statement(node, self._parent)  # a comment, or the body of a lambda or a class
             return []
         if not node.child_count:
-            start, end = node.byte_range
-            token = self._code.data[start:end].decode("utf-8", "replace").strip()
-            if not token:
-                return []
-            self._written[start] = token = NAME + token if kind in shapes.names else token
-            return [shapes.spellings.get(token, token)]
+            return self._leaf(node, kind)
         self._descend()
         pieces = []
         for child in node.children:
             if (sign := child.type) in _SIGNS:  # a third of all nodes, so spare them the call
-                self._written[child.start_byte] = sign
                 pieces.append([sign])
             else:
                 pieces.append(self._tokens(child))
         self._depth -= 1
+        if kind in shapes.casts:
+            return pieces[-1]
+        if kind in shapes.type_arguments:
+            return []
         if len(pieces) == 3:
             left, middle, right = pieces
             if kind in shapes.brackets:
@@ -220,11 +299,23 @@ class _TreeReader:
                     return right + middle + left
         return list(chain.from_iterable(pieces))
 
+    def _leaf(self, node: Node, kind: str) -> Tokens:
+        start, end = node.byte_range
+        token = self._code.data[start:end].decode("utf-8", "replace").strip()
+        if not token:
+            return []
+        if kind in self._shapes.names:
+            token = NAME + token
+        self._unit.written.add(token)
+        if token[0].isdigit():
+            return [token.rstrip("lL")]
+        return [self._shapes.spellings.get(token, token)]
+
     def _string(self, node: Node) -> Tokens:
         inner = [each for each in parts(node) if each.type == self._shapes.interpolation]
         text = self._code.text_of(node, 2000).lstrip("fFrRbBuUL")
         token = STRING + (re.sub(r"\{[^{}]*\}", "{}", text) if inner else text).strip("'\"")
-        self._written[node.start_byte] = token
+        self._unit.written.add(token)
         return [token, *(t for each in inner for t in self._tokens(each) if t not in _ENDS)]
 
 
@@ -233,7 +324,7 @@ def _order(tokens: Tokens) -> tuple[int, str]:
 
 
 def _as_update(tokens: Tokens) -> Tokens:
-    """`i++` and `i = i + 1` as `i += 1`."""
+    """Spell `i++` and `i = i + 1` as `i += 1`."""
     if len(tokens) > 1 and "=" not in tokens:
         if tokens[-1] in _STEPS:
             return [*tokens[:-1], _STEPS[tokens[-1]], "1"]
@@ -250,23 +341,24 @@ def _as_update(tokens: Tokens) -> Tokens:
 
 
 def _split(tokens: list[tuple[int, str]], parent: Statement | None = None) -> Iterator[Statement]:
-    """Tokens with their rows, as a statement for each line or less."""
+    """Make a statement of each line or less, from tokens with their rows."""
     pending: Tokens = []
-    last_row = 0
-    for row, token in [*tokens, (0, ";")] if tokens else ():
-        if pending and (row != last_row or token in _ENDS):
-            yield Statement(_as_update(pending), last_row, last_row, parent)
+    pending_row = 0
+    for row, token in [*tokens, (0, ";")]:
+        if pending and (row != pending_row or token in _ENDS):
+            yield Statement(_as_update(pending), pending_row, pending_row, parent)
             pending = []
         if token not in _ENDS:
             pending.append(token)
-        last_row = row
+        pending_row = row
 
 
 def _plain_reading(name: str, text: str) -> Reading:
-    """Pygments tells comments, strings and keywords, if it knows the file's ending."""
+    """Read plain tokens. Pygments tells comments and keywords, if it knows the file's ending."""
     from pygments.token import Comment, Keyword, Name, Operator, String, Text
 
     reading, row, in_string = Reading(), 0, False
+    whole = reading.units[0]
     tokens: list[tuple[int, str]] = []
     lexer = _lexer(PurePosixPath(name).suffix.lower())
     pieces: Any = lexer.get_tokens(text) if lexer else [(Text, text)]
@@ -276,17 +368,17 @@ def _plain_reading(name: str, text: str) -> Reading:
             first_row, begun = tokens.pop() if in_string else (row, STRING)
             tokens.append((first_row, (begun + piece.strip("'\""))[:2000]))
         elif (kind in Comment and kind not in Comment.Preproc) or kind in String:
-            reading.comments.append(piece)
+            whole.comments.append(piece)
         else:
             is_fixed = kind in Keyword or kind in Operator
             if kind in Name.Function:
-                reading.functions.add(NAME + piece)
+                reading.units.append(Unit(NAME + piece, whole))
             for at, line in enumerate(piece.split("\n"), row):
                 for string, word, other in _PLAIN.findall(line):
                     tokens.append((at, string[:-1] or other or (word if is_fixed else NAME + word)))
         row, in_string = row + piece.count("\n"), is_string
-    reading.written = [token for _, token in tokens]
-    reading.statements += _split(tokens)
+    whole.written = {token for _, token in tokens}
+    reading.statements = whole.statements = list(_split(tokens))
     return reading
 
 

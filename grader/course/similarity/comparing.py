@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from grader.analysis.similarity.explaining import Explainer
-from grader.analysis.similarity.features import Profile, profile, words_of
-from grader.analysis.similarity.matching import passages
-from grader.analysis.similarity.ranking import rank
-from grader.analysis.similarity.scoring import Packed, Scorer
+from grader.analysis.similarity.explaining import Explainer, passages
+from grader.analysis.similarity.features import Profile, Profiler, words_of
+from grader.analysis.similarity.scoring import Packed, Scorer, rank
 from grader.core.errors import UsageError
+from grader.core.model import Source
 from grader.core.text import plural
 from grader.course.similarity import programs
 from grader.course.similarity.programs import Program
@@ -34,7 +33,9 @@ def compare(book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int) ->
         places = [place for place, each in enumerate(usable) if each.language == language_id]
         own = [usable[place].party for place in places if not usable[place].party.outside]
         if own and len({usable[place].owner for place in places}) > 1:
-            pools.append(_Pool(lab, language_id, {place: usable[place] for place in places}))
+            members = {place: usable[place] for place in places}
+            elsewhere = programs.of_other_labs(book, lab, language_id)
+            pools.append(_Pool(lab, language_id, members, elsewhere))
         else:
             why = f"There is no other work in {language(language_id).title} to compare it with."
             alone = (usable[place] for place in places if usable[place].owner != programs.REFERENCE)
@@ -94,10 +95,18 @@ def _worth_showing(pairs: Sequence[Pair], most: int) -> Iterator[Pair]:
 class _Pool:
     """The programs in one language, by their places among all parties."""
 
-    def __init__(self, lab: Lab, language_id: str, members: dict[int, Program]) -> None:
+    def __init__(
+        self,
+        lab: Lab,
+        language_id: str,
+        members: dict[int, Program],
+        elsewhere: Sequence[Sequence[Source]],
+    ) -> None:
         self.language = language_id
         self._syntax = language(language_id).syntax
-        self._given = profile(self._syntax, programs.handed_out(lab, language_id))
+        self._profiler = Profiler(
+            self._syntax, programs.handed_out(lab, language_id), programs.entry_points(lab)
+        )
         self._profile_at = lru_cache(50)(lambda place: self._profile(members[place]))
         self.unparsed: list[str] = []
         words: Counter[str] = Counter()
@@ -106,12 +115,12 @@ class _Pool:
             read = self._profile(program)
             packed.append(Packed(read))
             words.update(read.words)
-            if self._syntax and not all(each.parsed for each in read.readings):
+            if self._syntax and not read.parsed:
                 self.unparsed += program.party.ids
         for name, content in lab.template.items():  # as if all had used the handout's words
             if name.endswith((".md", ".txt")):
                 words.update(dict.fromkeys(words_of(content.decode(errors="ignore")), len(packed)))
-        scorer = Scorer(packed)
+        scorer = Scorer(packed, [Packed(self._profiler.profile(each)) for each in elsewhere])
         self._explainer = Explainer(scorer, words)
         owners = {each.owner: place for place, each in members.items()}
         outside = [each.party.outside for each in members.values()]
@@ -136,7 +145,7 @@ class _Pool:
         return Evidence(pair, tuple(self._explainer.reasons(a, b, found)), rows)
 
     def _profile(self, program: Program) -> Profile:
-        return profile(self._syntax, program.sources, self._given, program.answers)
+        return self._profiler.profile(program.sources, program.answers)
 
 
 def _rows(program: Profile, places: Sequence[int]) -> tuple[Place, ...]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from grader.core.disk import digest
@@ -21,6 +23,7 @@ from grader.reports.comparison import Party
 
 REFERENCE = "reference"
 _LONGEST_ANSWER = 2000
+_MOST_FROM_OTHER_LABS = 300  # programs
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,38 @@ def of_source(lab: Lab, path: Path, label: str, owners: Mapping[str, str]) -> It
             yield _with_code(program, lab, each.files)
         elif not each.missing:
             yield replace(program, problem=each.problem or "It holds no files.")
+
+
+def of_other_labs(book: Gradebook, lab: Lab, language_id: str) -> list[tuple[Source, ...]]:
+    """Take a sample of the course's other work, as much from each lab, to tell boilerplate by."""
+    by_lab = [
+        _sources_in(book, each, language_id) for each in sorted(book.labs()) if each != lab.id
+    ]
+    in_turn = (sources for row in zip_longest(*by_lab) for sources in row if sources)
+    return list(islice(in_turn, _MOST_FROM_OTHER_LABS))
+
+
+def _sources_in(book: Gradebook, lab_id: str, language_id: str) -> Iterator[tuple[Source, ...]]:
+    seen = set()
+    for entry in islice(book.students.entries(lab_id), _MOST_FROM_OTHER_LABS):
+        run = run_of(book, entry)
+        if run is None or entry.work in seen:
+            continue
+        seen.add(entry.work)
+        outcome = run.outcome()
+        if outcome.attempted and outcome.language == language_id:
+            yield outcome.sources
+
+
+def entry_points(lab: Lab) -> set[str]:
+    """Collect the names that the lab's tests may call: every word of its tests and stubs."""
+    solutions = {name for settings in lab.languages.values() for name in settings.files}
+    tests = [data for name, data in lab.reference.items() if name not in solutions]
+    given = [data for name, data in lab.template.items() if not name.endswith(".md")]
+    names = {name for each in lab.signatures for name in (each.owner, each.name) if name}
+    for data in (*tests, *given):
+        names.update(re.findall(r"\w+", data[:MAX_PROGRAM_BYTES].decode(errors="ignore")))
+    return names
 
 
 def handed_out(lab: Lab, language_id: str) -> tuple[Source, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from grader.analysis.shapes import Loop, Shapes, Tokens
+from grader.analysis.shapes import Loop, Shapes, Tokens, names
 
 
 def _with_condition(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
@@ -43,6 +43,11 @@ SHAPES = Shapes(
         "try_with_resources_statement catch_clause finally_clause labeled_statement "
         "static_initializer synchronized_statement preproc_if preproc_ifdef preproc_else".split()
     ),
+    classes=frozenset(
+        "class_declaration interface_declaration enum_declaration record_declaration "
+        "class_specifier struct_specifier".split()
+    ),
+    macros=frozenset({"preproc_def", "preproc_function_def"}),
     statement_endings=("_statement", "declaration", "_definition"),
     ignored=frozenset(
         "preproc_include using_declaration import_declaration package_declaration "
@@ -50,11 +55,40 @@ SHAPES = Shapes(
     ),
     declarations=frozenset({"declaration", "field_declaration", "local_variable_declaration"}),
     brackets=frozenset({"parenthesized_expression", "condition_clause"}),
+    casts=frozenset({"cast_expression"}),
+    type_arguments=frozenset({"type_arguments", "template_argument_list"}),
     binaries=frozenset({"binary_expression"}),
     sequences=frozenset({"comma_expression", "expression_statement"}),
-    spellings={"struct": "class", "nullptr": "NULL", "and": "&&", "or": "||", "not": "!"},
     loops={
         **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _with_condition),
         **dict.fromkeys(("enhanced_for_statement", "for_range_loop"), _over_elements),
     },
+    spellings={
+        "struct": "class",
+        "nullptr": "NULL",
+        "and": "&&",
+        "or": "||",
+        "not": "!",
+        "long": "int",
+        "float": "double",
+        "$Long": "$Integer",
+        "$LinkedList": "$ArrayList",
+        "$ArrayDeque": "$ArrayList",
+        "$TreeMap": "$HashMap",
+        "$TreeSet": "$HashSet",
+    },
+    callbacks=r"run|call|compare(?:To)?|equals|hashCode|toString|iterator|paint\w*|test\w*"
+    r"|\w+(?:Performed|Pressed|Released|Clicked|Moved|Dragged|Typed|Changed)|operator\W.*|~.*",
+    namespaces=names("Arrays Collections Math std") | {"this"},
+    readers=names(
+        "getchar getchar_unlocked next nextDouble nextInt nextLine nextLong nextToken read readLine"
+    ),
+    parsers=names("parseDouble parseInt parseLong valueOf"),
+    writers=names("print printf println write"),
+    plumbing=names(
+        """BufferedReader BufferedWriter File FileInputStream FileOutputStream FileReader FileWriter
+        InputStreamReader OutputStreamWriter PrintStream PrintWriter Locale RuntimeException
+        printStackTrace Thread AtomicInteger Executors currentTimeMillis nanoTime
+        freopen sync_with_stdio"""
+    ),
 )

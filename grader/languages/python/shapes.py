@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from grader.analysis.shapes import Loop, Shapes, Tokens
+from grader.analysis.shapes import Loop, Shapes, Tokens, names
 from grader.analysis.syntax import parts
 
 
@@ -19,7 +19,9 @@ def _for(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
     whole = tokens(source)
     arguments = parts(source.child_by_field_name("arguments")) if source else []
     if whole[:2] == ["$range", "("] and 1 <= len(arguments) <= 3:
-        bounds = [["0"]] * (len(arguments) == 1) + [tokens(each) for each in arguments]
+        bounds = [tokens(each) for each in arguments]
+        if len(bounds) == 1:
+            bounds.insert(0, ["0"])
         start, stop, step = [*bounds, ["1"]][:3]
         is_down = step[:1] == ["-"]
         return Loop(
@@ -43,6 +45,7 @@ SHAPES = Shapes(
         "function_definition class_definition if_statement elif_clause else_clause try_statement "
         "except_clause finally_clause with_statement match_statement case_clause".split()
     ),
+    classes=frozenset({"class_definition"}),
     statement_endings=("_statement",),
     ignored=frozenset(
         "import_statement import_from_statement future_import_statement pass_statement "
@@ -53,5 +56,8 @@ SHAPES = Shapes(
     interpolation="interpolation",
     spellings={"True": "true", "False": "false"},
     loops={"while_statement": _while, "for_statement": _for},
-    library=frozenset({"$len"}),
+    callbacks=r"__\w+__|run|setUp|test\w*",
+    namespaces=names("math"),
+    readers=names("input readline"),
+    writers=names("print write"),
 )
