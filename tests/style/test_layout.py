@@ -105,7 +105,7 @@ def test_runs_of_blank_lines(layout, lines, expected):
         ("// int old = x + x;  // the first try\n// return old;", 2),
         ("/* if (x)\n   {\n     g(x,\n       1);\n   } */", 5),
         ("// } else {", 1),
-        ("// my first try\n// x++;\n// g(x);\n// x--;", 3),
+        ("// my first try\n// too slow\n// x++;\n// g(x);\n// x--;", 3),
         ("// Returns -1 if not found;", 0),
         ("// swap values;", 0),
         ("// Calculates f(x);", 0),
@@ -146,6 +146,10 @@ def test_mending_changes_only_spaces_and_ends_the_fault(judge, language, chance)
         lines[number - 1] = mended
         after = judge(language, {"main": "\n".join(lines)}, guide={finding.rule: "on"})
         assert (finding.rule, number) not in [(each.rule, each.line) for each in after]
+
+
+def test_only_so_many_comments_are_parsed(layout):
+    assert sum(each.affected for each in layout("c", "// g();\n\n" * 2100)) == 2000
 
 
 def test_a_rubric_that_does_not_name_the_rules_does_not_have_them(judge):

@@ -2,7 +2,8 @@
 
 To add a rule to the guide, write a function under `@guide_rule`, and add it to the `RULES` of its
 module: `design.py` for every language, or a language's own style module. Then give it its key, one
-line in `Guide` of `kit/style_schema.py`.
+line in `Guide` of `kit/style_schema.py`, and write the schema for editors again:
+`python -m grader.authoring.rubric_schema > docs/rubric.schema.json`.
 """
 
 from __future__ import annotations

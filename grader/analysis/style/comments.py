@@ -17,6 +17,7 @@ from grader.analysis.syntax import Code, first_row, last_row, parts
 from grader.kit.style_schema import Comments
 
 _MAX_COMMENT = 20_000  # bytes of one comment that are read
+_MOST_PARSED = 2000  # lines of comments in a file; later ones are not taken for code
 _MAX_GAP = 1000  # bytes between a comment and what it is about
 _PASTED = 3  # times the same remark, in a file that has no other
 # What may stand between a comment and its function.
@@ -41,6 +42,7 @@ class Run:
     last_row: int
     own_line: bool
     texts: list[str]
+    may_be_code: bool = True
     words: str = ""  # the student's own
     is_filler: bool = False
     is_heading: bool = False
@@ -58,6 +60,7 @@ def comment_runs(code: Code) -> list[Run]:
     """Group a file's comments as a reader would."""
     runs: list[Run] = []
     may_go_on = False
+    lines = 0
     for node in code.comments:
         text = code.text_of(node, _MAX_COMMENT)
         own_line = code.starts_line(node)
@@ -78,6 +81,8 @@ def comment_runs(code: Code) -> list[Run]:
                 )
             )
         may_go_on = is_whole_line
+        lines += last_row(node) - first_row(node) + 1
+        runs[-1].may_be_code = lines <= _MOST_PARSED
     return runs
 
 
@@ -117,7 +122,7 @@ class _File:
         self._runs = comment_runs(code)
         prose = Prose(guide, code.syntax, given)
         for run in self._runs:
-            run.words = prose.own_words(run.text)
+            run.words = prose.own_words(run.text, run.may_be_code)
         if settings.ignore_filler:
             self._mark_filler()
         self._starts = [run.start for run in self._runs]

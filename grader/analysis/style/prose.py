@@ -38,12 +38,13 @@ class Prose:
         self._phrases = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
         self._reminders = [set(each.split()) for each in self._given if _is_reminder(each)]
 
-    def own_words(self, comment: str) -> str:
+    def own_words(self, comment: str, may_be_code: bool) -> str:
         """Keep the lines of a comment, or a run of them, that hold words of the student's own."""
         if "\ufffd" in comment:
             return comment  # its letters were lost to some editor, so it may have said anything
         lines = [line for line in comment_lines(comment) if line and not _FOR_TOOLS.match(line)]
-        lines = self._without_code(lines)
+        if may_be_code:
+            lines = self._without_code(lines)
         worded = [_words(line) for line in lines]
         # Joined up, so that the stub's sentences are found however they have been wrapped.
         text = f" {' '.join(filter(None, worded))} "

@@ -44,7 +44,7 @@ _UNJUDGED = frozenset(
 _MOST_BLANK_LINES = 2
 _DOCUMENTATION = re.compile(r"/\*[*!]\s|//[/!](?!/)")
 _SWITCH = re.compile(r"#\s*define \w+")  # such as `// #define DEBUG`, which is there to be used
-_CODE_FOR_EACH_REMARK = 3  # lines; with less, the code is taken for an example
+_LEAST_AMONG_WORDS = 3  # lines of code; fewer are taken for an example
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class _Token:
 
     @property
     def starts_line(self) -> bool:
-        """A comment counts as the edge of a line, here and in `ends_line`."""
+        """Tell whether only a comment or nothing comes before it, and `ends_line` after it."""
         before = self.before.strip()
         return not before or before.endswith(b"*/")
 
@@ -378,7 +378,7 @@ def blank_lines(file: JudgedFile) -> Iterator[Fault]:
 def commented_code(file: JudgedFile) -> Iterator[Fault]:
     """Find dead code in comments. Code beside a sentence may be an example, and is left alone."""
     for run in comment_runs(file.code):
-        if not run.own_line or _DOCUMENTATION.match(run.text):
+        if not (run.own_line and run.may_be_code) or _DOCUMENTATION.match(run.text):
             continue
         rows = [row for row in _dead_rows(file, run) if not file.is_given(row)]
         if not rows:
@@ -405,7 +405,7 @@ def _dead_rows(file: JudgedFile, run: Run) -> list[int]:
     words = [line for row, line in lines.items() if row not in dead]
     if any(line.endswith((":", "：")) for line in words):
         return []
-    return dead if len(dead) >= _CODE_FOR_EACH_REMARK * len(words) else []
+    return dead if len(dead) >= _LEAST_AMONG_WORDS and len(dead) > len(words) else []
 
 
 RULES = (
