@@ -82,7 +82,9 @@ def _functions(draw: random.Random, length: int) -> str:
             lines.append("  " * depth + _filled(draw, draw.choice(["$ = ~", "$ += ~"]), names))
             depth = draw.randint(1, depth)
         lines.append(_filled(draw, "  return ~", names))
-    return "\n".join(lines) + "\n"
+    # Functions that nothing names would be left out of the comparison.
+    defined = re.findall(r"def (\w+)", "\n".join(lines))
+    return "\n".join([*lines, "", f"HELPERS = [{', '.join(defined)}]"]) + "\n"
 
 
 def _filled(draw: random.Random, pattern: str, names: list[str]) -> str:

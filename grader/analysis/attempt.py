@@ -14,17 +14,17 @@ _MACRO_COMMENT = re.compile(rb'//[^"\n]*$')
 
 
 def has_code(syntax: Syntax | None, text: str) -> bool:
-    """Whether a file holds anything but comments, docstrings and spacing."""
+    """Tell whether a file holds anything but comments, docstrings and spacing."""
     return bool(_essence(syntax, text))
 
 
 def same_code(syntax: Syntax | None, text: str, stub_text: str) -> bool:
-    """Whether only comments, docstrings or spacing tell a file from the stub."""
+    """Tell whether only comments, docstrings or spacing tell a file from the stub."""
     return _essence(syntax, text) == _essence(syntax, stub_text)
 
 
 def steps(syntax: Syntax, texts: Iterable[str], stubs: Iterable[str]) -> int:
-    """How many different things the code does that the stubs don't.
+    """Count the different things that the code does that the stubs don't.
 
     Declarations, imports and constants are no steps, and nor is one that differs from another only
     in its numbers or strings. Most survive a syntax error.

@@ -108,7 +108,7 @@ class _Comparison:
         return _Known(cases, got.values, kinds, {*kinds} <= {int, str, bool, float}, sizes)
 
     def _insist_on_function(self) -> None:
-        """A missing name is best reported as a single call would report it."""
+        """Report a missing name as a single call would report it."""
         self.student.refresh()
         module = self.student.connection().module
         if (self.owner or self.name) not in module.functions | module.classes:
@@ -211,7 +211,7 @@ class _Comparison:
         return None
 
     def _try_alone(self, case: Case, expected: Any) -> Failure | None:
-        """In a fresh state, so that what is shown can tell nothing of the other cases."""
+        """Try a case in a fresh state, so that what is shown tells nothing of the others."""
         student = self.student
         student.refresh()
         target: Any = Remote(student, student.connection().module)

@@ -119,15 +119,23 @@ class _Index:
         )
         self.counts = self._by_program(self._holders, np.repeat(self._weights > 0, self._counts))
 
-    def shared(self, program: int) -> tuple[Numbers, Numbers]:
-        """Weigh and count the features that a program shares with each program."""
+    def shared(self, program: int) -> Numbers:
+        """Weigh the features that a program shares with each program."""
+        return self._by_program(*self._meetings(program)) / _UNIT
+
+    def shared_and_counted(self, program: int) -> tuple[Numbers, Numbers]:
+        """Weigh those features, and count them too."""
+        holders, weights = self._meetings(program)
+        return self._by_program(holders, weights) / _UNIT, self._by_program(holders, None)
+
+    def _meetings(self, program: int) -> tuple[NDArray[np.int32], Numbers]:
+        """List each row that has each of a program's features, beside that feature's weight."""
         places = np.searchsorted(self._features, self._rows[self._row_of[program]])
         places = places[self._weights[places] > 0]
         counts = self._counts[places]
         offsets = np.repeat(self._starts[places] - (np.cumsum(counts) - counts), counts)
         holders = self._holders[offsets + np.arange(len(offsets))]
-        weights = self._by_program(holders, np.repeat(self._weights[places], counts)) / _UNIT
-        return weights, self._by_program(holders, None)
+        return holders, np.repeat(self._weights[places], counts)
 
     def holders(self, feature: int) -> int:
         place = int(np.searchsorted(self._features, feature))
@@ -198,12 +206,12 @@ class Scorer:
 
     def scores(self, program: int) -> Numbers:
         """Score a program with each, from 0 to 1. Each kind closes a share of the gap to 1."""
-        logic, matches = self._indexes[Kind.LOGIC].shared(program)
+        logic, matches = self._indexes[Kind.LOGIC].shared_and_counted(program)
         logic_size = self._sizes[Kind.LOGIC].with_each(program)
         gap = 1 - logic / (logic_size + _LOGIC_DOUBT)
 
         # Passages are set against no size, so that they count inside any amount of other code.
-        passages = self._indexes[Kind.PASSAGES].shared(program)[0] ** 2
+        passages = self._indexes[Kind.PASSAGES].shared(program) ** 2
         gap *= 1 - _PASSAGE_STRENGTH * passages / (passages + _LONG_PASSAGE**2)
 
         enough_matches = _MATCHING_LOGIC * self._logic_counts.with_each(program)
@@ -213,7 +221,7 @@ class Scorer:
             index = self._indexes[kind]
             if index.weights[program]:
                 size = self._sizes[kind].with_each(program) + doubt_from_logic
-                share = index.shared(program)[0] / (size + words.doubt)
+                share = index.shared(program) / (size + words.doubt)
                 gap *= 1 - words.strength * belonging * share
         if self.long_enough[program]:
             gap[self._texts == self._texts[program]] = 0

@@ -124,12 +124,12 @@ class _TreeReader:
         self._depth -= 1
 
     def _keep(self, statements: Iterable[Statement]) -> None:
-        for statement in statements:
-            self._reading.statements.append(statement)
-            self._unit.statements.append(statement)
-            if self._comments:
-                self._unit.comments += self._comments
-                self._comments = []
+        kept = list(statements)
+        self._reading.statements += kept
+        self._unit.statements += kept
+        if kept and self._comments:
+            self._unit.comments += self._comments
+            self._comments = []
 
     @contextmanager
     def _new_unit(self, name: str) -> Iterator[Unit]:
@@ -198,12 +198,14 @@ class _TreeReader:
         loose: list[tuple[int, str]] = []
         for child in node.children:
             if child.is_named and (not node.is_error or self._is_statement(child)):
-                self._keep(_split(loose, parent))
-                loose = []
+                if loose:
+                    self._keep(_split(loose, parent))
+                    loose = []
                 self._statement(child, parent)
             elif node.is_error:
                 loose += [(child.start_point[0], each) for each in self._tokens(child)]
-        self._keep(_split(loose, parent))
+        if loose:
+            self._keep(_split(loose, parent))
 
     def _compound(self, node: Node, parent: Statement | None) -> Statement:
         row = node.start_point[0]
@@ -277,10 +279,17 @@ class _TreeReader:
         if not node.child_count:
             return self._leaf(node, kind)
         self._descend()
+        data = self._code.data
         pieces = []
         for child in node.children:
-            if (sign := child.type) in _SIGNS:  # a third of all nodes, so spare them the call
-                pieces.append([sign])
+            # Signs and names are most of all nodes, so spare them the call.
+            child_kind = child.type
+            if child_kind in _SIGNS:
+                pieces.append([child_kind])
+            elif child_kind in shapes.names:
+                name = NAME + data[child.start_byte : child.end_byte].decode("utf-8", "replace")
+                self._unit.written.add(name)
+                pieces.append([shapes.spellings.get(name, name)])
             else:
                 pieces.append(self._tokens(child))
         self._depth -= 1

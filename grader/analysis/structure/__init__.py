@@ -21,7 +21,7 @@ def check_rule(
     rule: StructureRule,
     entry_points: Sequence[str] = (),
 ) -> Failure | None:
-    """The first way in which the work breaks a rule, if any.
+    """Find the first way in which the work breaks a rule, if any.
 
     `entry_points` name the functions that the lab's tests call, as `f` or `Class.f`. What they
     reach is in use, like what `main` reaches.

@@ -78,7 +78,7 @@ def _calls(outline: Outline, rule: StructureRule) -> Iterator[tuple[Frame, str, 
 
 
 def _library_calls(outline: Outline) -> Iterator[tuple[Call, tuple[str, ...]]]:
-    """Calls of what the student did not write, each with its aliases spelt out."""
+    """List the calls of what the student did not write, each with its aliases spelt out."""
     own = {each.full_name for each in outline.functions}
     classes: defaultdict[str, set[str]] = defaultdict(set)
     for variable, kind in outline.holders:
@@ -105,7 +105,7 @@ def _is_variable(outline: Outline, call: Call) -> bool:
 
 
 def _own_names(outline: Outline, call: Call) -> set[str]:
-    """The full names of the student's functions that a call could mean."""
+    """Find the full names of the student's functions that a call could mean."""
     *receiver, name = call.path
     method = f"{call.caller.owner}.{name}" if call.caller and call.caller.owner else name
     if not receiver:

@@ -16,7 +16,7 @@ def type_key(name: str) -> str:
 
 
 def making_key(name: str) -> str:
-    """Stands for making a value that is then never read."""
+    """Give the key that stands for making a value that is then never read."""
     return f"making {name}"
 
 

@@ -78,7 +78,7 @@ def _check_function(
 
 
 def _roots(outline: Outline, entry_points: Sequence[str]) -> list[str]:
-    """Where the program starts, or nothing if it is a library that no test is known to call."""
+    """Find where the program starts. A library that no test is known to call has no start."""
     roots = [
         key
         for entry in entry_points
@@ -131,7 +131,7 @@ def _check_fields(
 
 
 def _expand(outline: Outline, kind: str) -> str:
-    """A type without its typedefs, qualifiers and letter case. An array is like a pointer."""
+    """Strip a type of its typedefs, qualifiers and letter case. An array is like a pointer."""
     meanings = {name.casefold(): meaning for name, meaning in outline.typedefs.items()}
     for _ in range(_MAX_LINKS):
         kind = _DECORATION.sub("", kind[:200]).casefold()
@@ -151,7 +151,10 @@ def _absent(noun: str, name: str, known: Mapping[str, Frame], rule: StructureRul
 def _with_fields(rule: StructureRule) -> str:
     names: Iterable[str] = (f"`{split_field(each)[1]}`" for each in rule.fields)
     noun = "field" if rule.type else "parameter"
-    return f" with the {noun}{'s' * (len(rule.fields) > 1)} {', '.join(names)}" * bool(rule.fields)
+    if not rule.fields:
+        return ""
+    nouns = noun if len(rule.fields) == 1 else f"{noun}s"
+    return f" with the {nouns} {', '.join(names)}"
 
 
 def _path(name: str) -> list[str]:

@@ -28,7 +28,7 @@ class Body:
 
 
 def bodies(code: Code) -> list[Body]:
-    """The outermost ones."""
+    """Find the outermost bodies of functions."""
     bare = code.blanked([*code.comments, *code.find(*code.syntax.strings)])
     found, depth, start, opening = [], 0, 0, 0
     for sign in _SIGNS.finditer(bare):
@@ -52,7 +52,7 @@ def _opens_function(head: bytes) -> bool:
 
 
 def spliced(code: Code, edits: Iterable[tuple[int, int, str]]) -> str:
-    """The text with these stretches replaced."""
+    """Give the text with these stretches replaced."""
     data = code.data
     for start, end, text in sorted(edits, reverse=True):
         data = data[:start] + text.encode() + data[end:]
@@ -60,7 +60,7 @@ def spliced(code: Code, edits: Iterable[tuple[int, int, str]]) -> str:
 
 
 def with_bodies(code: Code, statements: Mapping[Body, str]) -> str:
-    """Every line keeps its number."""
+    """Replace some bodies, so that every line keeps its number."""
     return spliced(
         code,
         ((b.opening + 1, b.closing, s + "\n" * (len(b.lines) - 1)) for b, s in statements.items()),
@@ -68,6 +68,7 @@ def with_bodies(code: Code, statements: Mapping[Body, str]) -> str:
 
 
 def always_equal(codes: Iterable[Code]) -> list[str]:
-    """A doubt, if the program has a comparison that can only hold."""
-    found = any(_ALWAYS_EQUAL.search(code.bare) for code in codes)
-    return ["It has a test for equality that always says yes."] * found
+    """Raise a doubt if the program has a comparison that can only hold."""
+    if any(_ALWAYS_EQUAL.search(code.bare) for code in codes):
+        return ["It has a test for equality that always says yes."]
+    return []

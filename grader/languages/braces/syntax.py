@@ -1,14 +1,15 @@
-"""The nodes that the grammars of C, C++ and Java have."""
+"""The nodes that the grammars of C, C++ and Java have, and the shapes of their statements."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from itertools import islice
 
 from tree_sitter import Node
 
+from grader.analysis.shapes import Loop, Shapes, Tokens, names
 from grader.analysis.syntax import Syntax, parts
-from grader.languages.braces.shapes import SHAPES
 
 # Each `<` may or may not open a template, and the parser's memory grows with the square of them.
 _ANGLE_BRACKETS = 2000
@@ -43,12 +44,12 @@ def brace_syntax(grammar: str, style: str, outline: str) -> Syntax:
         safe_length=_safe_length,
         style=style,
         outline=outline,
-        shapes=SHAPES,
+        shapes=_SHAPES,
     )
 
 
 def declarators(node: Node | None) -> list[Node]:
-    """The layers of a C or C++ declarator from the outside in, so that the name comes last."""
+    """List the layers of a C or C++ declarator from the outside in, so that the name comes last."""
     layers = []
     while node is not None:
         layers.append(node)
@@ -60,7 +61,7 @@ def declarators(node: Node | None) -> list[Node]:
 
 
 def declares_function(declarator: Node | None) -> bool:
-    """True of `f(int)` and `*f(int)`, but not of the pointer `(*f)(int)`."""
+    """Tell a function, `f(int)` or `*f(int)`, from a variable such as the pointer `(*f)(int)`."""
     layers = declarators(declarator)
     return len(layers) > 1 and layers[-2].type == "function_declarator"
 
@@ -73,3 +74,89 @@ def _name_of(function: Node) -> Node | None:
 def _safe_length(data: bytes) -> int:
     excess = next(islice(_ANGLE_BRACKET.finditer(data), _ANGLE_BRACKETS, None), None)
     return excess.start() if excess else len(data)
+
+
+def _with_condition(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
+    return Loop(tokens(loop.child_by_field_name("condition")) or ["true"])
+
+
+def _over_elements(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
+    field = loop.child_by_field_name
+    element = tokens(field("name") or field("declarator"))[-1:]
+    whole, index = tokens(field("value") or field("right")), f"$ {loop.start_byte}"
+    return Loop(
+        [index, "<", *whole, ".", "$length"],
+        before=[[index, "=", "0"]],
+        first=[[*element, "=", *whole, "[", index, "]"]],
+        last=[[index, "+=", "1"]],
+    )
+
+
+# How programs are compared.
+_SHAPES = Shapes(
+    names=frozenset(
+        "identifier field_identifier type_identifier namespace_identifier "
+        "statement_identifier".split()
+    ),
+    blocks=frozenset(
+        "translation_unit compound_statement declaration_list field_declaration_list program block "
+        "class_body interface_body constructor_body enum_body enum_body_declarations switch_block "
+        "switch_block_statement_group".split()
+    ),
+    compounds=frozenset(
+        "function_definition method_declaration constructor_declaration class_declaration "
+        "compact_constructor_declaration interface_declaration enum_declaration record_declaration "
+        "class_specifier struct_specifier namespace_definition template_declaration if_statement "
+        "else_clause switch_statement switch_expression case_statement switch_rule try_statement "
+        "try_with_resources_statement catch_clause finally_clause labeled_statement "
+        "static_initializer synchronized_statement preproc_if preproc_ifdef preproc_else".split()
+    ),
+    classes=frozenset(
+        "class_declaration interface_declaration enum_declaration record_declaration "
+        "class_specifier struct_specifier".split()
+    ),
+    macros=frozenset({"preproc_def", "preproc_function_def"}),
+    statement_endings=("_statement", "declaration", "_definition"),
+    ignored=frozenset(
+        "preproc_include using_declaration import_declaration package_declaration "
+        "access_specifier".split()
+    ),
+    declarations=frozenset({"declaration", "field_declaration", "local_variable_declaration"}),
+    brackets=frozenset({"parenthesized_expression", "condition_clause"}),
+    casts=frozenset({"cast_expression"}),
+    type_arguments=frozenset({"type_arguments", "template_argument_list"}),
+    binaries=frozenset({"binary_expression"}),
+    sequences=frozenset({"comma_expression", "expression_statement"}),
+    loops={
+        **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _with_condition),
+        **dict.fromkeys(("enhanced_for_statement", "for_range_loop"), _over_elements),
+    },
+    spellings={
+        "struct": "class",
+        "nullptr": "NULL",
+        "and": "&&",
+        "or": "||",
+        "not": "!",
+        "long": "int",
+        "float": "double",
+        "$Long": "$Integer",
+        "$LinkedList": "$ArrayList",
+        "$ArrayDeque": "$ArrayList",
+        "$TreeMap": "$HashMap",
+        "$TreeSet": "$HashSet",
+    },
+    callbacks=r"run|call|compare(?:To)?|equals|hashCode|toString|iterator|paint\w*|test\w*"
+    r"|\w+(?:Performed|Pressed|Released|Clicked|Moved|Dragged|Typed|Changed)|operator\W.*|~.*",
+    namespaces=names("Arrays Collections Math std") | {"this"},
+    readers=names(
+        "getchar getchar_unlocked next nextDouble nextInt nextLine nextLong nextToken read readLine"
+    ),
+    parsers=names("parseDouble parseInt parseLong valueOf"),
+    writers=names("print printf println write"),
+    plumbing=names(
+        """BufferedReader BufferedWriter File FileInputStream FileOutputStream FileReader FileWriter
+        InputStreamReader OutputStreamWriter PrintStream PrintWriter Locale RuntimeException
+        printStackTrace Thread AtomicInteger Executors currentTimeMillis nanoTime
+        freopen sync_with_stdio"""
+    ),
+)

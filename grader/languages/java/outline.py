@@ -51,7 +51,7 @@ class JavaReader(Reader):
         return super().name(node, scope)
 
     def full_type_name(self, node: Node, scope: Scope) -> Work:
-        """`java.util.ArrayList` written out does the work of an import."""
+        """Note a name such as `java.util.ArrayList`, which does the work of an import."""
         self.outline.imports.append((self.text(node), self.frame(node, scope)))
         return self.descend(node, scope)
 

@@ -27,7 +27,7 @@ _MACRO_CONSTRUCTS = {
 
 
 def _same_header(name: str, banned: str) -> bool:
-    """C++ has `<cmath>` for `<math.h>`; but `<string>` is not `<string.h>`."""
+    """Tell whether headers are one: `<cmath>` is `<math.h>`, but `<string>` is not `<string.h>`."""
     return name == banned or any(
         one == f"c{other.removesuffix('.h')}" and other.endswith(".h")
         for one, other in ((name, banned), (banned, name))
@@ -78,7 +78,7 @@ class CReader(Reader):
         return self.descend(node, scope)
 
     def macro(self, node: Node, scope: Scope) -> Work:
-        """The grammar leaves a macro's body as text."""
+        """Read a macro's body, which the grammar leaves as text."""
         name = self.text(node.child_by_field_name("name"))
         body = _NOT_CODE.sub("", self.text(node.child_by_field_name("value"), 10_000))
         body = re.sub(r"while\s*\(\s*(0|false)\s*\)", "", body)  # the usual wrapper is no loop
@@ -167,7 +167,7 @@ class CReader(Reader):
         return work
 
     def declaration(self, node: Node, scope: Scope) -> Work:
-        """A variable brings its type into use only when the variable itself is mentioned."""
+        """Note a variable. It brings its type into use only when it is itself mentioned."""
         kind = node.child_by_field_name("type")
         work = list(self._define(kind, scope))
         names = self._type_words(kind)

@@ -1,16 +1,16 @@
-"""The nodes of Python's grammar, and the text that it must be spared."""
+"""The nodes and statements of Python's grammar, and the text that it must be spared."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from tree_sitter import Node
 
+from grader.analysis.shapes import Loop, Shapes, Tokens, names
 from grader.analysis.syntax import Code, Syntax, parts, read
 from grader.core.model import Source
-from grader.languages.python.shapes import SHAPES
 
 _MOST_MARGINS = 300  # the grammar overruns a buffer at about 380 open blocks
 _MARGIN = re.compile(rb"^(?:[ \t\f]|\\\n)+", re.MULTILINE)
@@ -18,7 +18,7 @@ _COMMENTS_KEPT = 10  # at each end of a run
 
 
 def imported_words(source: Source, *, members: bool = True) -> set[str]:
-    """`members` are what follows `from module import`."""
+    """List the words of a file's imports. `members` are what follows `from module import`."""
     code = read(SYNTAX, source.text)
     imports = code.find("import_statement", "import_from_statement")
     if not members:
@@ -42,7 +42,7 @@ def _thin_out(data: bytes) -> bytes:
 
 
 def _is_plain_comment(line: bytes) -> bool:
-    """A line with triple quotes might be the end of a string instead."""
+    """Tell whether a line is a comment. One with triple quotes might end a string instead."""
     return line.lstrip().startswith(b"#") and b'"""' not in line and b"'''" not in line
 
 
@@ -57,7 +57,7 @@ def _safe_length(data: bytes) -> int:
 
 
 def _docstrings(code: Code) -> Iterator[Node]:
-    """Strings that stand alone as statements."""
+    """Find the strings that stand alone as statements."""
     return filter(_is_docstring, code.by_type.get("expression_statement", ()))
 
 
@@ -71,6 +71,59 @@ def _is_docstring(statement: Node) -> bool:
         for each in strings
     )
 
+
+def _while(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
+    return Loop(tokens(loop.child_by_field_name("condition")))
+
+
+def _for(loop: Node, tokens: Callable[[Node | None], Tokens]) -> Loop:
+    element, source = tokens(loop.child_by_field_name("left")), loop.child_by_field_name("right")
+    whole = tokens(source)
+    arguments = parts(source.child_by_field_name("arguments")) if source else []
+    if whole[:2] == ["$range", "("] and 1 <= len(arguments) <= 3:
+        bounds = [tokens(each) for each in arguments]
+        if len(bounds) == 1:
+            bounds.insert(0, ["0"])
+        start, stop, step = [*bounds, ["1"]][:3]
+        is_down = step[:1] == ["-"]
+        return Loop(
+            [*stop, "<", *element] if is_down else [*element, "<", *stop],
+            before=[[*element, "=", *start]],
+            last=[[*element, "-=", *step[1:]] if is_down else [*element, "+=", *step]],
+        )
+    index = f"$ {loop.start_byte}"
+    return Loop(
+        [index, "<", "$len", "(", *whole, ")"],
+        before=[[index, "=", "0"]],
+        first=[[*element, "=", *whole, "[", index, "]"]],
+        last=[[index, "+=", "1"]],
+    )
+
+
+# How programs are compared.
+_SHAPES = Shapes(
+    names=frozenset({"identifier"}),
+    blocks=frozenset({"module", "block", "decorated_definition"}),
+    compounds=frozenset(
+        "function_definition class_definition if_statement elif_clause else_clause try_statement "
+        "except_clause finally_clause with_statement match_statement case_clause".split()
+    ),
+    classes=frozenset({"class_definition"}),
+    statement_endings=("_statement",),
+    ignored=frozenset(
+        "import_statement import_from_statement future_import_statement pass_statement "
+        "global_statement line_continuation".split()
+    ),
+    brackets=frozenset({"parenthesized_expression"}),
+    binaries=frozenset({"binary_operator", "comparison_operator", "boolean_operator"}),
+    interpolation="interpolation",
+    spellings={"True": "true", "False": "false"},
+    loops={"while_statement": _while, "for_statement": _for},
+    callbacks=r"__\w+__|run|setUp|test\w*",
+    namespaces=names("math"),
+    readers=names("input readline"),
+    writers=names("print write"),
+)
 
 SYNTAX = Syntax(
     "tree_sitter_python",
@@ -95,5 +148,5 @@ SYNTAX = Syntax(
     safe_length=_safe_length,
     style=f"{__package__}.style:GUIDE",
     outline=f"{__package__}.outline:PythonReader",
-    shapes=SHAPES,
+    shapes=_SHAPES,
 )
