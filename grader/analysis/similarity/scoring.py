@@ -57,13 +57,15 @@ _FEWEST_TOKENS = 40
 _LEAST_RARE_LOGIC, _LEAST_RARE_WORDS = 25, 30  # either is enough to tell by
 # Past these sizes, programs with the same text, or the same logic, did not come about twice.
 _ONE_TEXT_TOKENS, _ONE_LOGIC_TOKENS = 60, 150
+_ONE_ORIGIN_STRENGTH = 0.7  # above any line
 _SHORT_TOKENS, _SHORT_SHARE = 60, 0.9  # of a lab that is too short to tell
 
 # The line stands where under 1 in 1,000 pairs of real, long programs reach it: docs/accuracy.md.
-_LOWEST_LINE, _HIGHEST_LINE = 0.19, 0.7
+_LOWEST_LINE = 0.19
 _FOR_FEW_PROGRAMS = 0.6  # over the square root of their number
 _LARGE_CLASS, _FOR_TENFOLD_CLASS = 60, 0.13
 _ABOVE_USUAL, _TIMES_USUAL = 0.14, 2.2
+_MOST_FOR_USUAL = 0.5  # most of a class may have copied, and then the usual pair is a copy
 _FEWEST_FOR_USUAL = 20  # pairs
 
 
@@ -225,7 +227,7 @@ class Scorer:
                 gap *= 1 - words.strength * belonging * share
         if self.long_enough[program]:
             gap[self._texts == self._texts[program]] = 0
-            gap[self._origins == self._origins[program]] *= 1 - _HIGHEST_LINE
+            gap[self._origins == self._origins[program]] *= 1 - _ONE_ORIGIN_STRENGTH
         return np.round(1 - gap, 4)
 
     def holders(self, kind: Kind, feature: object) -> int:
@@ -282,5 +284,5 @@ def _line(counts: NDArray[np.int64], scorer: Scorer) -> float:
     total = int(counts.sum())
     if total >= _FEWEST_FOR_USUAL:
         usual = int(np.searchsorted(np.cumsum(counts), total / 2)) / 100  # the median
-        line = max(line, _ABOVE_USUAL + _TIMES_USUAL * usual)
-    return round(min(line, _HIGHEST_LINE), 2)
+        line = max(line, min(_ABOVE_USUAL + _TIMES_USUAL * usual, _MOST_FOR_USUAL))
+    return round(line, 2)
