@@ -9,7 +9,7 @@ from pathlib import Path
 from measure import BenchmarkError
 
 VERSIONS = {"check50": "3.5.0", "otter-grader": "7.0.0", "gradescope-utils": "0.5.0"}
-VERSIONS |= {"compare50": "1.2.15", "copydetect": "0.5.0"}
+VERSIONS |= {"compare50": "1.2.15", "copydetect": "0.5.0", "style50": "3.0.0"}
 # Otter runs work in a Jupyter kernel, which it does not install by itself.
 _ALSO = {"otter-grader": ["ipykernel"], "compare50": ["setuptools<80"]}
 

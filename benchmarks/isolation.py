@@ -10,6 +10,7 @@ import os
 import sys
 
 from grader.kit.schema import Limits
+from grader.sandbox import open_runner
 from grader.sandbox.job import Exit, Meter, Spec
 from grader.sandbox.linux import LinuxRunner, _Guards
 
@@ -17,7 +18,7 @@ from grader.sandbox.linux import LinuxRunner, _Guards
 def main(way: str, count: str) -> None:
     limits = Limits.model_construct()
     spec = Spec(limits, guest=("probe",), readable=(os.path.dirname(os.__file__),))
-    with LinuxRunner([]) as runner:
+    with open_runner() as runner:
         assert isinstance(runner, LinuxRunner)
         if runner.risks:
             sys.exit(f"The guards are not all in force here: {'; '.join(runner.risks)}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import shutil
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from statistics import median
 import ours
 from bench import Bench, insist_on_agreement, sample
 from blackjack import blackjack
+from environments import VERSIONS, programs
 from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
 from similarity import similar
@@ -42,7 +44,7 @@ def cases(bench: Bench) -> Iterator[Line]:
 
 def lab(bench: Bench) -> Iterator[Line]:
     """The same class on the whole bundled lab, against check50; with --release, against that."""
-    entrants = [_Entrant(_check50(bench, "python"), 10, Target(7.9))]
+    entrants = [_Entrant(_check50(bench, "python"), 10, Target(4))]
     yield from _race(bench, "python", 300, entrants, rounds=2, whole_lab=True)[0]
     if bench.release:
         students = bench.students("python", bench.scaled(300))
@@ -83,38 +85,46 @@ def suites(bench: Bench) -> Iterator[Line]:
 
 def cpp(bench: Bench) -> Iterator[Line]:
     """100 C++ submissions on the 40 cases, against check50."""
-    entrants = [_Entrant(_check50(bench, "cpp"), 10, Target(5))]
+    entrants = [_Entrant(_check50(bench, "cpp"), 10, Target(4))]
     yield from _race(bench, "cpp", 100, entrants, rounds=2)[0]
 
 
 def java(bench: Bench) -> Iterator[Line]:
     """100 Java submissions on the 40 cases, against a plain javac and java loop."""
-    entrants = [_Entrant(JavaLoop(bench.folder("loop")), 10, Target(2))]
+    entrants = [_Entrant(JavaLoop(bench.folder("loop")), 10, Target(3))]
     yield from _race(bench, "java", 100, entrants, rounds=2)[0]
 
 
 def check(bench: Bench) -> Iterator[Line]:
-    """`grader check` and `grader --help`, against one run of check50."""
+    """`grader check` against check50 and then style50; `--watch` and `--help` against check50."""
     rival, students = _check50(bench, "python"), bench.students("python", 5)
     bundled, forty = (bench.kit(whole_lab=whole, for_student=True) for whole in (True, False))
-    own: dict[tuple[str, int], list[Cost]] = {}
-    theirs = []
-    bench.rival(rival, students, sample(students, 1, 0))
-    for turn in bench.rounds(5):
+    style50 = programs(bench.cache, "style50") / "style50"
+    costs: dict[str, list[Cost]] = defaultdict(list)
+    for turn in range(-1, len(bench.rounds(9))):
         (student_id,) = sample(students, 1, turn)
         work, right = students.file(student_id), not students.slips[student_id]
         commands = {
-            ("`grader check`, bundled lab", 1): ours.check(bundled, work, bench.folder("out")),
-            ("`grader check`, 40 cases", 1): ours.check(forty, work, bench.folder("out"), right),
-            ("`grader --help`", 3): Command([ours.PROGRAM, "--help"], bench.work),
+            "bundled lab": ours.check(bundled, work, bench.folder("out")),
+            "40 cases": ours.check(forty, work, bench.folder("out"), right),
+            "help": Command([ours.PROGRAM, "--help"], bench.work),
+            "style50": Command([style50, work], bench.work),
         }
         for label, command in commands.items():
-            own.setdefault(label, []).append(measure([command]))
-        theirs.append(bench.rival(rival, students, [student_id])[0])
-    for (title, target), costs in own.items():
-        yield _by_the_clock(title, [each.wall for each in costs], rival.name, theirs, target)
-    saves = watched(bundled, work, bench.folder("out"), len(theirs))
-    yield _by_the_clock("`grader check --watch`, from a save", saves, rival.name, theirs, 3)
+            costs[label].append(measure([command]))
+        costs["check50"].append(bench.rival(rival, students, [student_id])[0])
+        if turn < 0:  # untimed, so that no side pays for compiling its own modules
+            costs.clear()
+    alone = costs["check50"]
+    pairs = zip(alone, costs["style50"], strict=True)
+    both = [Cost(one.cpu + other.cpu, one.wall + other.wall) for one, other in pairs]
+    walls = {label: [each.wall for each in found] for label, found in costs.items()}
+    peers = f"{rival.name} and style50 {VERSIONS['style50']}"
+    for label in ("bundled lab", "40 cases"):
+        yield _by_the_clock(f"`grader check`, {label}", walls[label], peers, both, 1)
+    yield _by_the_clock("`grader --help`", walls["help"], rival.name, alone, 3)
+    saves = watched(bundled, work, bench.folder("out"), len(alone))
+    yield _by_the_clock("`grader check --watch`, from a save", saves, rival.name, alone, 3)
 
 
 def endless(bench: Bench) -> Iterator[Line]:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from grader.analysis.structure import check_rule
 from grader.core.errors import KitError
 from grader.core.model import BUILD_CHECK, Check, CheckResult, Failure
 from grader.engine.budget import TimeBudget
@@ -262,6 +261,8 @@ class LabChecks:
         entry_points = [signature.dotted for signature in self.lab.signatures]
         for check in checks:
             if check.id.startswith(STRUCTURE_PREFIX):
+                from grader.analysis.structure import check_rule
+
                 rule = self.lab.settings.structure[check.id.removeprefix(STRUCTURE_PREFIX)]
                 failure = check_rule(
                     language(work.language).syntax, work.sources, rule, entry_points

@@ -39,10 +39,15 @@ class Grader:
     """
 
     def __init__(
-        self, private: Sequence[Path] = (), *, portable: bool = False, shortcuts: bool = True
+        self,
+        private: Sequence[Path] = (),
+        *,
+        portable: bool = False,
+        shortcuts: bool = True,
+        runner: Runner | None = None,
     ) -> None:
         self._private, self._portable, self._shortcuts = private, portable, shortcuts
-        self._runner: Runner | None = None
+        self._runner = runner  # one that is open already
         self._labs: dict[str, LabChecks] = {}
 
     def __enter__(self) -> Grader:

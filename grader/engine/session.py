@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import os
 import re
@@ -168,6 +169,8 @@ class Session:
             raise KitError("\n".join(self._problems))
         for item in session.items:  # pytest's own account of a failure is slow, and never shown
             vars(item).update(repr_failure=_no_account, _repr_failure_py=_no_account)
+        # Nine times a test, pytest works out which conftest.py files apply. That can't change now.
+        vars(session).update(gethookproxy=functools.cache(session.gethookproxy))
         return list(session.items)
 
     def _describe(self, error: BaseException) -> str:

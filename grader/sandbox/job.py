@@ -12,14 +12,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from grader.core.disk import write_tree
 from grader.core.errors import GraderError
-from grader.core.model import Files
 from grader.core.text import decode_output
-from grader.kit.schema import Limits
 from grader.sandbox.guest.wire import HEADER, MAX_MESSAGE
+
+if TYPE_CHECKING:  # the launcher starts while these are loaded
+    from grader.core.model import Files
+    from grader.kit.schema import Limits
 
 TICK = 0.05  # how often a busy job is looked at
 # A job that times itself out can say where it was, so it is given a moment to do that.

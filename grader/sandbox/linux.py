@@ -14,12 +14,11 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.kit.schema import Limits
 from grader.sandbox import landlock, seccomp
 from grader.sandbox.access import SYSTEM, Access, always_private
 from grader.sandbox.file_calls import FileGuard
@@ -65,7 +64,7 @@ class _Guards:
 class LinuxRunner(Runner):
     can_fork = True
 
-    def __init__(self, private: Sequence[Path]) -> None:
+    def __init__(self, private: Sequence[Path], meanwhile: Callable[[], object]) -> None:
         temporary = Path(tempfile.gettempdir()).resolve()
         _sweep(temporary)
         self.root = temporary / f"{_ROOT_PREFIX}{os.urandom(8).hex()}"
@@ -87,6 +86,7 @@ class LinuxRunner(Runner):
             )
         self._control.settimeout(_ANSWER_SECONDS)
         try:
+            meanwhile()
             in_namespaces = _hear(self._control)
             self._guards = self._strongest_guards()
         except BaseException:
@@ -128,6 +128,8 @@ class LinuxRunner(Runner):
         return self._start(spec, self._guards)
 
     def _strongest_guards(self) -> _Guards:
+        from grader.kit.schema import Limits  # only now, with the launcher under way
+
         abi, filtered = landlock.version(), bool(seccomp.numbers())
         choices = [_Guards(abi, True, True), _Guards(0, True, True)] if filtered else []
         choices += [_Guards(abi, True, False)] if filtered and abi else []

@@ -236,7 +236,7 @@ class LinuxJob(Job):
             if path.startswith(shared_memory.FOLDER):
                 self._files.shared_memory.make_room(self._members)
             elif not self.spec.tools:
-                self._check_storage()
+                self._check_storage(self._members())
         if self.exit is None:
             self._files.decide(request)
 
@@ -314,8 +314,7 @@ class LinuxJob(Job):
             return []
         return usage.members(self._process.pid) if self._forked else [self._process.pid]
 
-    def _check_storage(self) -> None:
-        members = self._members()
+    def _check_storage(self, members: list[int]) -> None:
         entries, size = usage.stored(self._process.files.scratch, members)
         if self._files:
             size += self._files.shared_memory.size(members)
@@ -336,7 +335,7 @@ class LinuxJob(Job):
         elif now.tasks > limits.processes + self.spec.spare_processes:
             self.stop("processes")
         elif self._has_written:
-            self._check_storage()
+            self._check_storage(members)
         # A job that waits for the grader or its tracer, which may be short of CPU, is not asleep.
         is_held = bool(self._tracer) and usage.is_running(self._tracer)
         asleep = not now.awake and not is_held and not self._poll.poll(0)
@@ -356,8 +355,8 @@ class LinuxJob(Job):
             return
         if self._poll.poll(0):
             self._drain()
-        if self._has_written:
-            self._check_storage()
+        if self.touched:
+            self._check_storage(self._members())
 
     def _cpu_seconds(self) -> float:
         if self._final_cpu is not None:

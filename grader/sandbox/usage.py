@@ -131,10 +131,9 @@ def stored(folder: str, pids: list[int]) -> tuple[int, int]:
 
 def _deleted_but_held(folder: str, pid: int) -> dict[int, int]:
     held = {}
-    with open(f"/proc/{pid}/maps", encoding="utf-8", errors="replace") as maps:
-        for line in maps:
-            if line.endswith(f"{_DELETED}\n") and folder in line:
-                held[int(line.split()[4])] = BEYOND_ANY_LIMIT  # unless it is also open
+    for line in _mappings(pid, folder):
+        if line.endswith(_DELETED):
+            held[int(line.split()[4])] = BEYOND_ANY_LIMIT  # unless it is also open
     for name in os.listdir(f"/proc/{pid}/fd"):
         with contextlib.suppress(OSError):
             status = os.stat(f"/proc/{pid}/fd/{name}")
@@ -154,9 +153,15 @@ def memory_files(pids: list[int]) -> set[int]:
                 with contextlib.suppress(OSError):
                     if _is_memory_file(link):
                         inodes.add(os.stat(link).st_ino)
-            with open(f"/proc/{pid}/maps", encoding="utf-8", errors="replace") as maps:
-                inodes |= {int(line.split()[4]) for line in maps if _MEMORY_FILE in line}
+            inodes |= {int(line.split()[4]) for line in _mappings(pid, _MEMORY_FILE)}
     return inodes
+
+
+def _mappings(pid: int, name: str) -> list[str]:
+    """Give the lines of a process's memory map that hold a name."""
+    with open(f"/proc/{pid}/maps", "rb") as maps:
+        text = maps.read().decode(errors="replace")
+    return [line for line in text.split("\n") if name in line] if name in text else []
 
 
 def _is_memory_file(link: str) -> bool:

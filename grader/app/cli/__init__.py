@@ -45,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and no garbage; looking for some would slow start and exit.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it searches every package
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import argparse
 import gc
-import importlib
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,10 @@ from grader.app.cli import options
 from grader.core.text import printable
 
 if TYPE_CHECKING:
+    from grader.core.model import Files
     from grader.engine.pipeline import Grader
+
+_PIPELINE = "grader.engine.pipeline"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,12 +37,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.watch:
         gc.disable()  # one check is over before a collection would pay
+    from grader.sandbox import open_runner
+
+    runner = open_runner(portable=args.portable, meanwhile=lambda: import_module(_PIPELINE))
+    from grader.engine.background import BackgroundGrader
     from grader.engine.pipeline import Grader
 
-    with Grader(portable=args.portable) as grader, ThreadPoolExecutor(1) as beside:
-        sandbox = beside.submit(lambda: grader.runner)
-        importlib.import_module("grader.engine.checks")  # while the sandbox starts
-        sandbox.result()
+    if runner.can_fork and not args.watch and not args.debug:
+        with BackgroundGrader(runner, meanwhile=_prepare_report) as grader:
+            return check_once(grader, args)
+    with Grader(portable=args.portable, runner=runner) as grader:
         if not args.watch:
             return check_once(grader, args)
         from grader.app.watching import watch
@@ -50,6 +56,17 @@ def run(args: argparse.Namespace) -> int:
         also = [rubric] if rubric else []
         watch(args.path, lambda: check_once(grader, args), skip=args.out, also=also)
     return 0
+
+
+def _prepare_report(files: Files) -> None:
+    """Load the report's template, and the highlighter of each language among the files."""
+    from grader.languages import language_of
+    from grader.reports.highlight import highlight
+    from grader.reports.render import environment
+
+    environment().get_template("student.html")
+    for name in {language_of(name): name for name in files if language_of(name)}.values():
+        highlight(name, "")
 
 
 def check_once(grader: Grader, args: argparse.Namespace) -> int:

@@ -36,6 +36,7 @@ _COMMON_TYPES = {
     "std::basic_string<char>": "string",
     "std::vector<std::string>": "vector",
     "std::vector<int>": "vector",
+    "std::vector<double>": "vector",
 }
 
 
@@ -80,9 +81,9 @@ def prelude(cache: BuildCache, compiler: Compiler, flags: Sequence[str], code: C
 
 
 def _common_types(cache: BuildCache, compiler: Compiler, flags: Sequence[str]) -> Path | None:
-    """Under the sanitizers, half of the remaining time goes to the library's own functions."""
-    if "-D_GLIBCXX_ASSERTIONS" not in flags:
-        return None
+    """Compile the library's commonest functions once. They take up to half of the time left."""
+    if any(flag.startswith("-O") for flag in flags):
+        return None  # the optimiser would treat the program otherwise
     key = ("common types", compiler, tuple(flags))
     if cache.count(key) < _USES_BEFORE_COMMON_TYPES:
         return None
