@@ -37,6 +37,9 @@ _CLONE_VFORK, _CLONE_THREAD = 0x4000, 0x1_0000
 _SA_RESTART = 0x1000_0000
 _PIDFD_OPEN = 434  # on every architecture; not every build of Python has `os.pidfd_open`
 _QUIET_TICKS = 4
+# A job pays this much of what it has the grader do: enough to end a loop of such calls soon, and
+# little enough that they cost about what they do in a plain run.
+_SHARE_OF_SERVICE = 0.2
 # Writing to these leaves nothing behind. A JVM tries the last as it starts.
 _NO_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/proc/self/coredump_filter")
 
@@ -152,10 +155,9 @@ class LinuxJob(Job):
                 if not events & select.POLLIN:
                     self._poll.unregister(fd)
                 elif request := self._listener.receive():
-                    # The job pays for what it has the grader do, or such a loop would run long.
                     began = time.thread_time()
                     self._decide(self._listener, request)
-                    self._served_cpu += time.thread_time() - began
+                    self._served_cpu += _SHARE_OF_SERVICE * (time.thread_time() - began)
         if self.exit is not None:
             return
         if ended or (self._exited < 0 and usage.has_ended(self._process.pid)):
@@ -235,7 +237,7 @@ class LinuxJob(Job):
             self.touched = self.touched or path not in _NO_FILES
             if path.startswith(shared_memory.FOLDER):
                 self._files.shared_memory.make_room(self._members)
-            elif not self.spec.tools:
+            elif not self.spec.tools and not _reopens(request, path):
                 self._check_storage(self._members())
         if self.exit is None:
             self._files.decide(request)
@@ -373,6 +375,11 @@ class LinuxJob(Job):
     def _kill(self) -> int:
         code, self._final_cpu = self._process.launcher.end(self._process.pid)
         return code
+
+
+def _reopens(request: Request, path: str) -> bool:
+    """Say whether a call only opens a file that is there, which adds nothing to the folder."""
+    return request.name in seccomp.OPENS and os.path.isfile(path)
 
 
 def _refusal_of(call: str) -> str:

@@ -199,6 +199,9 @@ def test_a_program_that_never_ends_is_given_up_or_cut_off(dice, loop):
     [
         "import math\nmath.tau += 1\nprint(math.tau)",
         "import builtins as b\nb.runs = getattr(b, 'runs', 0) + 1\nprint(b.runs)",
+        "import os\nos.environ['N'] = os.environ.get('N', '') + 'x'\nprint(os.environ['N'])",
+        "import sys\nsys.setrecursionlimit(sys.getrecursionlimit() + 1)\n"
+        "print(sys.getrecursionlimit())",
         "import os\nprint('done', flush=True)\nos._exit(0)",
     ],
 )

@@ -143,6 +143,23 @@ def test_a_flood_is_graded_on_a_machine_without_pidfds(make_lab, grade, monkeypa
     assert [each.kind for each in grade(make_lab("python", tests), code).values()] == ["output"] * 2
 
 
+def test_a_grader_that_may_not_read_a_jobs_memory_has_the_launcher_do_it(outcome_of, monkeypatch):
+    """As under Yama, where only an ancestor may."""
+    real_open = os.open
+
+    def open_as_no_ancestor(path, *rest, **named):
+        if str(path).endswith(("/mem", "/syscall")):
+            raise PermissionError
+        return real_open(path, *rest, **named)
+
+    monkeypatch.setattr(os, "open", open_as_no_ancestor)
+    code = "import os\nos.chmod('a.py', 0o700)\n"
+    code += "print(open('/dev/stdin').readline().strip(), os.access('a.py', os.X_OK))"
+    test = "def test_talk(student):\n  assert student.start_dialogue().answer(3) == '3 True'"
+    outcome = outcome_of({"a.py": code}, "", {"reference/lab/test_it.py": test})
+    assert verdicts(outcome) == ["passed", "passed"]
+
+
 LEAVES = {
     "a static field": "count++; return count;",
     "a property": 'return System.setProperty("left", "x") == null ? 1 : 2;',

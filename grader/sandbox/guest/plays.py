@@ -1,10 +1,11 @@
 """Playing a Python program under a given chance: once, or many times from a fork server.
 
-chance/server.py describes the messages, and chance/native/plays.c serves compiled programs alike.
+engine/randomness/server.py describes the messages, and control.c serves compiled programs alike.
 """
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import dis
 import gc
@@ -33,10 +34,7 @@ _PLAIN_MODULES = frozenset(
     "__future__ abc collections copy dataclasses datetime enum functools itertools math operator "
     "os random re secrets string sys textwrap time typing".split()
 )
-_REACHING_OUT = frozenset(
-    "__builtins__ __dict__ __import__ _exit chdir close dup2 environ eval exec fork modules open "
-    "path putenv setattr setprofile setrecursionlimit settrace vars".split()
-)
+_LASTING_EVENTS = ("os.", "sys.settrace", "sys.setprofile", "sys.addaudithook")
 _real_process = os.getpid
 
 
@@ -80,9 +78,10 @@ class _Typist(io.RawIOBase):
 
 
 class _Server:
-    """A fork costs ten times what a play does, so a harmless program is run over and over in one.
+    """A fork costs ten times what a play does, so plays follow one another in one worker.
 
-    Any other program gets a new worker for each play, and so does one that can't be unwound.
+    A new worker takes over after a play that has left a trace, or that can't be unwound. With a
+    module whose state we can't see, that is after every play.
     """
 
     def __init__(self, imports: list[str], file: str, arguments: list[str], packages: str) -> None:
@@ -95,7 +94,7 @@ class _Server:
         os.dup2(sink, 2)
         self._file, self._arguments, self._folder = file, arguments, os.getcwd()
         self._code = script.compile_file(file)
-        self._harmless = _is_harmless(self._code)
+        self._has_traces = not _imports_are_plain(self._code)
         self._reply, self._printed = bytearray(), bytearray()
         self._asks: list[int] = []
         self._worker = 0
@@ -107,7 +106,9 @@ class _Server:
                     importlib.import_module(name)
         self._take_output()
         modules = (sys.modules[name] for name in imports if name in sys.modules and name != "sys")
-        self._untouched = [(vars(module), dict(vars(module))) for module in modules]
+        spaces = [vars(module) for module in (*modules, builtins)]
+        self._untouched = [(space, dict(space)) for space in spaces]
+        self._settings = _settings()
         gc.freeze()
 
     def serve(self) -> None:
@@ -115,12 +116,13 @@ class _Server:
             if os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]) != _NEXT_WORKER:
                 return
         self._worker = _real_process()
+        sys.addaudithook(self._audit)
         signal.signal(signal.SIGPROF, lambda *_: self.abandon(TIMED_OUT))
         while header := self._requests.read(wire.HEADER):
             request = self._requests.read(int.from_bytes(header, "little"))
             for order in _orders_in(request):
                 ending = self._play(*order)
-                if not self._harmless or any(now != was for now, was in self._untouched):
+                if self._has_left_traces():
                     self.abandon(ending)
                 if self._record(ending) == OVERFLOWED or len(self._reply) > _MOST_REPLY:
                     break
@@ -136,6 +138,18 @@ class _Server:
         self._record(ending)
         self._send()
         os._exit(_NEXT_WORKER)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            path, _, flags = arguments
+            self._has_traces |= not isinstance(path, int) and bool(flags & os.O_ACCMODE)
+        elif event.startswith(_LASTING_EVENTS) and event not in ("os.listdir", "os.system"):
+            self._has_traces = True
+
+    def _has_left_traces(self) -> bool:
+        if self._has_traces or _settings() != self._settings:
+            return True
+        return any(now != was for now, was in self._untouched)
 
     def _play(self, seed: int, seconds: float, draws: Sequence[int], typed: bytes) -> int:
         self._asks.clear()
@@ -184,16 +198,22 @@ def _is_own(module: str) -> bool:
     return os.path.exists(f"{module}.py") or os.path.exists(module)
 
 
-def _is_harmless(module: CodeType) -> bool:
-    """Whether all that it could leave behind, short of real effort, is a module's attribute."""
+def _settings() -> object:
+    """Give what a play can change about its process without an audit event."""
+    try:
+        return sys.getrecursionlimit(), [*sys.path], [os.fstat(fd).st_ino for fd in range(3)]
+    except OSError:
+        return None
+
+
+def _imports_are_plain(module: CodeType) -> bool:
+    """Say whether all that its modules could keep, short of real effort, is an attribute."""
     codes = [module]
     for code in codes:
         codes.extend(const for const in code.co_consts if isinstance(const, CodeType))
     steps = [step for code in codes for step in dis.get_instructions(code)]
     imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
-    if not imported <= _PLAIN_MODULES or any(map(_is_own, imported)):
-        return False
-    return not any(_REACHING_OUT.intersection(code.co_names) for code in codes)
+    return imported <= _PLAIN_MODULES and not any(map(_is_own, imported))
 
 
 def serve(imports: list[str], file: str, arguments: list[str], packages: str) -> int:

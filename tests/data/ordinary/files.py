@@ -20,6 +20,11 @@ fd, name = tempfile.mkstemp()
 print(oct(os.fstat(fd).st_mode), os.path.basename(name) in os.listdir())
 os.remove(name)
 
+for _ in range(3000):
+    with open("log", "a") as log:
+        log.write("x")
+print(os.path.getsize("log"))
+
 first, second = open("f"), open("f")
 fcntl.flock(first, fcntl.LOCK_EX)
 try:
