@@ -222,10 +222,15 @@ class LabChecks:
             sources = tuple(each for each in work.sources if each.name not in blamed)
             data = {name: content for name, content in work.data.items() if name not in blamed}
             fewer = replace(work, sources=sources, data=data)
-            try:
-                program = toolchain.build(fewer, self.lab, self._runner)
-            except Fault:
-                raise fault from None
+            with contextlib.ExitStack() as unless_whole:
+                try:
+                    program = toolchain.build(fewer, self.lab, self._runner)
+                    unless_whole.callback(program.close)
+                    program.prove()  # the file may hold what only the tests call
+                except Fault:
+                    raise fault from None
+                unless_whole.pop_all()
+        program.unload()
         program.notes.append(f"{min(blamed)} does not compile. Your program was built without it.")
         return program
 

@@ -69,6 +69,13 @@ def test_a_broken_file_that_only_shares_a_name_is_not_built(outcome_of):
     assert "old.c does not compile" in str(outcome.notes)
 
 
+def test_a_broken_file_that_only_the_tests_need_is_blamed(outcome_of):
+    work = {"A.java": "class A {}", "Bank.java": "class Bank { int f() { return; } }"}
+    built = outcome_of(work, "- {call: Bank().f(), returns: 1}", functions=["Bank.f() -> int"])
+    assert built.checks[0].failure.frames[0].file == "Bank.java"
+    assert "does not compile" in built.checks[0].failure.message
+
+
 def test_a_pause_at_the_end_is_told_by_what_it_does(outcome_of):
     paused = outcome_of({"a.py": "print(int(input()) + 1)\ninput(str(\n  ''))"})
     assert verdicts(paused) == ["passed", "passed"]
