@@ -38,23 +38,32 @@ def with_answers(lab: Lab, pool: Pool | None = None) -> Lab:
     if not lab.reference or not _needs_reference(lab):
         return lab
     with nullcontext(pool) if pool else Pool(1) as workers:
-        filled = workers.submit(_filled_files, lab).result()
-    return replace(lab, template={**lab.template, **filled})
+        filled: Lab = workers.submit(_filled, lab).result()
+    return filled
 
 
 def _needs_reference(lab: Lab) -> bool:
-    return bool(_unanswered(lab) or _public_suites(lab))
+    return bool(_unanswered(lab) or lab.settings.suites)
 
 
-def _public_suites(lab: Lab) -> list[str]:
-    return [name for name, each in lab.settings.suites.items() if each.public and each.tests]
+def _filled(lab: Lab) -> Lab:
+    files = dict(_filled_cases(lab))
+    lists: dict[str, object] = {}
+    for language_id in lab.languages if lab.settings.suites else ():
+        from grader.engine.suites.staff_tests import LISTS_FILE
+        from grader.engine.suites.together import LabSuites
+
+        suites = LabSuites(lab, language_id, pipeline.current().runner)
+        lab, lists = suites.lab, lists | suites.lists()
+        files[LISTS_FILE] = json.dumps(lists).encode()
+    return replace(lab, template={**lab.template, **files})
 
 
 def _unanswered(lab: Lab) -> list[Entry]:
     return [entry for entry in lab_cases(lab.public()) if any(blanks(entry.case))]
 
 
-def _filled_files(lab: Lab) -> Files:
+def _filled_cases(lab: Lab) -> Files:
     cases: dict[str, dict[int, Case]] = {}
     for entry, case in _ask_reference(lab, _unanswered(lab)):
         if not is_case_file(entry.path) and case.exit != entry.case.exit:
@@ -69,12 +78,6 @@ def _filled_files(lab: Lab) -> Files:
             files[path] = _rewritten(path, lab.template[path], answered)
         else:
             files[f"{path[: -len('.in')]}.out"] = (answered[0].output or "").encode()
-    if names := _public_suites(lab):
-        from grader.engine.suites import LISTS_FILE, StaffSuite
-
-        runner = pipeline.current().runner
-        lists = {name: StaffSuite(lab, name, runner).listed() for name in names}
-        files[LISTS_FILE] = json.dumps(lists).encode()
     return files
 
 

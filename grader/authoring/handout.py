@@ -7,6 +7,7 @@ import io
 import posixpath
 import stat
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,13 +17,14 @@ from markupsafe import Markup
 from grader.authoring.filling import with_answers
 from grader.authoring.leaks import find_leaks
 from grader.authoring.marking import marking_tables, students_rubric, style_rules
+from grader.authoring.regions import stale_stubs
 from grader.authoring.solutions import LAB_FOLDERS, files_of, insist_on_staff_kit, references
 from grader.core.disk import write_whole
 from grader.core.errors import KitError, UsageError
 from grader.core.model import Files
 from grader.core.text import decode
 from grader.engine.pool import Pool
-from grader.engine.suites import LISTS_FILE
+from grader.engine.suites.staff_tests import LISTS_FILE
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.languages import language_of
@@ -50,7 +52,11 @@ def checked_files(kit: Kit, lab: Lab) -> Files:
     files = handout_files(lab)
     with Pool(1, [kit.root]) as pool:  # raises KitError if a test grades the reference itself
         for work in list(references(lab).values())[:1]:
-            pool.grade(lab, files_of(work)).result()
+            outcome = pool.grade(lab, files_of(work)).result()
+            failed = [r for r in outcome.checks if r.failure and r.verdict == "error"]
+            for result in failed[:1]:
+                said = result.failure.message if result.failure else ""
+                raise KitError(f"{said}\nNo handout was made. `grader verify` says more.")
     return files
 
 
@@ -70,9 +76,12 @@ def _zipped(lab: Lab, files: Files) -> bytes:
 
 
 def handout_files(lab: Lab) -> Files:
+    missing = {n: text.encode() for n, text in stale_stubs(lab).items() if n not in lab.template}
+    lab = replace(lab, template={**lab.template, **missing})
     if leaks := find_leaks(lab):
         raise KitError("\n".join([*leaks, "No handout was made."]))
-    files = dict(with_answers(lab).template)
+    lab = with_answers(lab)
+    files = dict(lab.template)
     files.pop(readme_name(lab) or "", None)
     stubs = {f"{STUBS_FOLDER}/{name}": files[name] for name in files if _may_be_edited(lab, name)}
     if LISTS_FILE in files:

@@ -16,6 +16,8 @@ from grader.core.model import Check, Failure
 from grader.engine import pipeline
 from grader.engine.checks import LabChecks, in_turn
 from grader.engine.driver import Driver
+from grader.engine.suites.staff_tests import StaffSuite
+from grader.engine.suites.student_tests import StudentSuite
 from grader.kit.lab import Lab
 from grader.languages.base import Answers, Cases, Fault, Program, Raised, Reply, Work
 from grader.sandbox.job import Meter
@@ -31,7 +33,6 @@ class Listed:
     name: str  # of its function or case, without parameters
     place: str
     languages: tuple[str, ...]
-    has_own_fixture: bool  # which may have consulted the student during an earlier test
     in_suite: bool = False
 
 
@@ -51,15 +52,19 @@ class Trials:
 def list_tests(lab: Lab) -> list[Listed]:
     checks = pipeline.current().checks(lab)
     found = [
-        Listed(t.check, t.item.name.partition("[")[0], t.place, t.languages, t.shares_student)
-        for t in checks.tests
+        Listed(t.check, t.item.name.partition("[")[0], t.place, t.languages) for t in checks.tests
     ]
     for name in lab.languages:
-        for suite in checks.suites(name):
+        for suite in _suites(checks, name):
             for check in suite.checks:
                 own = re.split(r"::|\.(?=\w+$)", check.id.partition("[")[0])[-1]
-                found.append(Listed(check, own, f"the suite `{suite.name}`", (name,), False, True))
+                found.append(Listed(check, own, f"the suite `{suite.name}`", (name,), True))
     return found
+
+
+def _suites(checks: LabChecks, language_id: str) -> Sequence[StaffSuite | StudentSuite]:
+    found = checks.suites(language_id)
+    return found.suites if found else ()
 
 
 def outside_reads(lab: Lab, work: Work) -> dict[str, str]:
@@ -112,7 +117,7 @@ def first_failures(lab: Lab, work: Work, idle: Collection[str]) -> list[str] | N
                 failed = checks.drive(work.language, program, try_until_failure)
     except Fault:
         return None
-    for suite in checks.suites(work.language) if not failed else ():
+    for suite in _suites(checks, work.language) if not failed else ():
         found = suite.run(work, until_failure=True)
         if found.unbuilt and found.unbuilt.kind == "build":
             return None
@@ -129,7 +134,8 @@ def _observe(checks: LabChecks, work: Work, garbled: Sequence[bool]) -> Trials:
         for test, following in in_turn(checks.tests_for(work.language)):
             meter = Meter.for_check(checks.lab.settings.limits)
             failure = checks.session.run(test, following, driver, meter)
-            trials[test.check.id] = Trial(failure, spy.take(), driver.consulted)
+            consulted = driver.consulted or checks.session.shares_student(test)
+            trials[test.check.id] = Trial(failure, spy.take(), consulted)
         return trials
 
     rounds: list[dict[str, Trial]] = [{} for _ in garbled]
@@ -141,8 +147,8 @@ def _observe(checks: LabChecks, work: Work, garbled: Sequence[bool]) -> Trials:
     except Fault as fault:
         return Trials(fault.failure)
     for trials, garbles in zip(rounds, garbled, strict=True):
-        for suite in checks.suites(work.language) if not garbles else ():
-            results = suite.run(work, proved=False).results
+        for suite in _suites(checks, work.language) if not garbles else ():
+            results = suite.run(work).results
             # Partial credit may be the most that the suite gives anyone.
             trials |= {r.check.id: Trial(None if r.share else r.failure, "", True) for r in results}
     return Trials(rounds=tuple(rounds))

@@ -176,8 +176,7 @@ class _Verification:
             applies = not test.languages or self._references.keys() & test.languages
             if name in self._caught or not applies or test.in_suite:
                 continue
-            consults = name in self._consulting or test.has_own_fixture
-            if not consults and not any(plain.failure for plain, _ in tried):
+            if name not in self._consulting and not any(plain.failure for plain, _ in tried):
                 yield fault(f"{test.place}: `{name}` can't fail: it never consults `student`.")
             elif test.check.after or not (self._stubs or self._lab.signatures):
                 continue  # a garbled reference still writes the right files and exit code

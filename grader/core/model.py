@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fractions import Fraction
 from functools import lru_cache
@@ -125,6 +125,7 @@ class CheckResult:
     verdict: Verdict
     failure: Failure | None = None
     share: Fraction = Fraction(0)  # of its points, which a test that failed may still give
+    beyond: Fraction = Fraction(0)  # a bonus or a deduction by the test itself, counted as weight
 
     @classmethod
     def of(cls, check: Check, failure: Failure | None) -> CheckResult:
@@ -164,6 +165,33 @@ class Outcome:
     isolation: str = ""  # the guards that were in force
     risks: tuple[str, ...] = ()  # promises of the sandbox that were not kept
     warnings: tuple[str, ...] = ()  # about the kit; for staff only
+    doubts: tuple[str, ...] = ()  # what lies behind `review`; for staff only
+
+    def before_release(self) -> Outcome:
+        """Keep only what came from public checks, and the verdicts that the course shows early.
+
+        It is built from an allow-list, so that a new field stays hidden.
+        """
+        checks = []
+        for result in self.checks:
+            if result.check.public:
+                failure = result.failure and replace(result.failure, staff_detail="")
+                checks.append(replace(result, failure=failure))
+            elif result.check.visibility == "visible":
+                level: Reveal = "nothing" if result.check.reveal == "nothing" else "hint"
+                checks.append(CheckResult(replace(result.check, reveal=level), result.verdict))
+        # A doubt about work that was run may come from a hidden check. Others are about the files.
+        was_run = any(result.verdict != "blocked" for result in self.checks)
+        return Outcome(
+            language=self.language,
+            attempted=self.attempted,
+            checks=tuple(checks),
+            findings=self.findings,
+            sources=self.sources,
+            notes=self.notes,
+            review="" if was_run else self.review,
+            error="The work could not be graded." if self.error else "",
+        )
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from grader.core.model import Grade, Outcome, figure
+from grader.core.model import Grade, figure
 from grader.course.lab_state import LabState
 from grader.course.results import work_out
 from grader.course.store import Attempt, Gradebook, StudentRecord
@@ -39,26 +39,6 @@ def disclose(book: Gradebook, state: LabState, attempt: Attempt | None) -> Discl
     penalty = figure(whole.score.late_penalty) if shows_score and whole.score.late_penalty else ""
     if allowed == "all":
         return Disclosed(whole, False, automatic, penalty)
-    outcome = public_part(whole.outcome)
+    outcome = whole.outcome.before_release()
     points = score(lab, whole.submission, outcome, (), whole.score.lateness, public_only=True)
     return Disclosed(Grade(whole.submission, outcome, points), False, automatic, penalty)
-
-
-def public_part(outcome: Outcome) -> Outcome:
-    """Built from an allow-list, so that a field added to Outcome stays hidden."""
-    # A doubt about work that was run may come from a hidden check; any other is about the files.
-    was_run = any(result.verdict != "blocked" for result in outcome.checks)
-    return Outcome(
-        language=outcome.language,
-        attempted=outcome.attempted,
-        checks=tuple(
-            replace(result, failure=result.failure and replace(result.failure, staff_detail=""))
-            for result in outcome.checks
-            if result.check.public
-        ),
-        findings=outcome.findings,
-        sources=outcome.sources,
-        notes=outcome.notes,
-        review="" if was_run else outcome.review,
-        error="The work could not be graded." if outcome.error else "",
-    )

@@ -26,8 +26,7 @@ from grader.languages.base import Fault, Program, Work
 from grader.sandbox.job import ANY_FILE, Meter, Runner
 
 if TYPE_CHECKING:
-    from grader.engine.student_tests import StudentSuite
-    from grader.engine.suites import StaffSuite
+    from grader.engine.suites.together import LabSuites
 
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
 _RUNS_IF_UNSTEADY = 3
@@ -44,6 +43,7 @@ class Checked:
     varies: bool = False  # another run gave other verdicts
     may_be_load: bool = False  # code that has threads or reads the clock failed a check
     review: str = ""  # why a suite's verdicts need a person
+    doubts: tuple[str, ...] = ()  # what lies behind that, for staff
 
 
 class LabChecks:
@@ -53,7 +53,7 @@ class LabChecks:
         self.lab, self._runner = lab, runner
         self.session = Session(lab, runner)
         self._is_used = False
-        self._suites: dict[str, list[StaffSuite | StudentSuite]] = {}
+        self._suites: dict[str, LabSuites] = {}
         self._faulty: dict[str, dict[str, str]] = {}  # by language: what the reference fails, how
         self._idle: dict[str, str] = {}  # warnings on those that passed with no look at the work
 
@@ -66,25 +66,16 @@ class LabChecks:
 
     def checks(self, language_id: str) -> list[Check]:
         """The whole list, which is fixed before any student code runs."""
-        return [
-            *self._own_checks(language_id),
-            *(c for s in self.suites(language_id) for c in s.checks),
-        ]
+        suites = self.suites(language_id)
+        return [*self._own_checks(language_id), *(suites.checks if suites else ())]
 
-    def suites(self, language_id: str) -> list[StaffSuite | StudentSuite]:
-        """Each is run on the reference when it is first needed."""
+    def suites(self, language_id: str) -> LabSuites | None:
+        """Give a language's suites, which are run on the reference when they are first needed."""
         if language_id not in self._suites and self.lab.settings.suites:
-            from grader.engine.student_tests import StudentSuite
-            from grader.engine.suite_files import language_of_suite
-            from grader.engine.suites import StaffSuite
+            from grader.engine.suites.together import LabSuites
 
-            self._suites[language_id] = [
-                (StudentSuite if each.subject else StaffSuite)(self.lab, name, self._runner)
-                for name, each in self.lab.settings.suites.items()
-                if language_of_suite(self.lab, name) == language_id
-                and (each.public or self.lab.reference)
-            ]
-        return self._suites.get(language_id, [])
+            self._suites[language_id] = LabSuites(self.lab, language_id, self._runner)
+        return self._suites.get(language_id)
 
     def needs_program(self, language_id: str) -> bool:
         """A suite builds the work in its own way, and such work need not be a program."""
@@ -122,28 +113,28 @@ class LabChecks:
         suites = self.suites(work.language)
         self._runner.chance.clear()
         checked = self._run_own(work)
+        if suites is None:
+            return checked
         built, *results = checked.results
         if built.failure:
-            blocked = (CheckResult(c, "blocked", _UNBUILT) for each in suites for c in each.checks)
+            blocked = (CheckResult(check, "blocked", _UNBUILT) for check in suites.checks)
             return replace(checked, results=(*checked.results, *blocked))
-        found = [each.run(work) for each in suites]
-        results += [result for each in found for result in each.results]
-        own = results[len(checked.results) - 1 :]
-        if found and self._may_vary(work, own):
-            runs = (
-                [r for s in suites for r in s.run(work).results]
-                for _ in range(1, _RUNS_IF_UNSTEADY)
-            )
-            varies = any(_verdicts(each) != _verdicts(own) for each in runs)
-            checked = replace(checked, varies=checked.varies or varies)
-        if found and all(each.unbuilt for each in found) and not self.tests_for(work.language):
-            built = CheckResult.of(built.check, found[0].unbuilt)
+        is_built = self.needs_program(work.language)
+        found = suites.run(work, is_built=is_built)
+        varies = checked.varies
+        if self._may_vary(work, found.results) and not found.unbuilt:
+            runs = (suites.run(work, is_built=is_built) for _ in range(1, _RUNS_IF_UNSTEADY))
+            varies |= any(_verdicts(each.results) != _verdicts(found.results) for each in runs)
+        if found.unbuilt and not found.is_harmless:
             results = [CheckResult(each.check, "blocked", _UNBUILT) for each in results]
         return replace(
             checked,
-            results=(built, *results),
-            notes=(*checked.notes, *dict.fromkeys(note for each in found for note in each.notes)),
-            review=next((each.review for each in found if each.review), ""),
+            results=(found.build_result(built.check), *results, *found.results),
+            notes=(*checked.notes, *found.notes),
+            varies=varies,
+            review=found.review,
+            doubts=tuple(found.doubts),
+            may_be_load=checked.may_be_load or found.may_be_load,
         )
 
     def _run_own(self, work: Work) -> Checked:
@@ -151,7 +142,6 @@ class LabChecks:
         results = {built.id: CheckResult(built, "passed")}
         results |= {result.check.id: result for result in self._structure(work, others)}
         if not self.needs_program(work.language):
-            results[built.id] = CheckResult.of(built, self._without_suites(work))
             return Checked(tuple(results.values()))
         try:
             with contextlib.closing(self.build(work)) as program:
@@ -192,18 +182,6 @@ class LabChecks:
         is_slow = any(each.failure and each.failure.kind == "timeout" for each in results)
         own = {ANY_FILE, *(posixpath.basename(each.name) for each in work.sources)}
         return not is_slow and not own.isdisjoint(self._runner.chance)
-
-    def _without_suites(self, work: Work) -> Failure | None:
-        """A student has no hidden suite, but can still be told of a line that does not compile."""
-        is_tests = any(each.subject for each in self.lab.settings.suites.values())
-        if self.suites(work.language) or is_tests or not language(work.language).self_test:
-            return None
-        try:
-            with contextlib.closing(self.build(work)) as program:
-                program.prove()
-        except Fault as fault:
-            return bounded(fault.failure) if fault.failure.frames else None
-        return None
 
     def build(self, work: Work) -> Program:
         """Build the work. Raises Fault if the student's code is to blame.
@@ -286,10 +264,11 @@ class LabChecks:
             else:
                 meter = budget.meter()
                 failure = self.session.run(test, following, student, meter)
+                is_shared = self.session.shares_student(test)
                 # Later checks may judge what this one's fixture has had the program do.
-                failure = program.with_refusal(failure, keep=test.shares_student)
+                failure = program.with_refusal(failure, keep=is_shared)
                 budget.note(meter, timed_out=failure is not None and failure.kind == "timeout")
-                if not (failure or student.consulted or test.shares_student):
+                if not (failure or student.consulted or is_shared):
                     unconsulted.append(test.check.id)
             results[test.check.id] = CheckResult.of(test.check, failure)
         return results, unconsulted

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks
 from pydantic import ValidationError
 
 from grader.core.errors import KitError
@@ -42,17 +41,6 @@ class Test:
         if isinstance(self.item, CaseItem):
             return self.item.has_blanks
         return "reference" in getattr(self.item, "fixturenames", ())
-
-    @property
-    def shares_student(self) -> bool:
-        """Whether a fixture that outlives a test may have consulted the student on its behalf."""
-        if not isinstance(self.item, pytest.Function):
-            return False
-        return any(
-            "student" in fixture.argnames and fixture.scope != "function"
-            for definitions in self.item._fixtureinfo.name2fixturedefs.values()
-            for fixture in definitions
-        )
 
 
 def not_tests(lab: Lab) -> list[str]:
@@ -133,10 +121,15 @@ def _is_left_out(item: pytest.Item) -> bool:
     owners = (getattr(item, "cls", None), getattr(item, "obj", None))
     if any(getattr(owner, "__unittest_skip__", False) for owner in owners):
         return True
+    skipping = item.config.pluginmanager.get_plugin("skipping")
+    assert skipping is not None
     try:
-        return evaluate_skip_marks(item) is not None
+        skipping.pytest_runtest_setup(item)
+    except pytest.skip.Exception:
+        return True
     except (pytest.fail.Exception, TypeError):
-        return False  # a faulty condition, which running the test reports
+        pass  # a faulty condition, or `xfail(run=False)`, which running the test reports
+    return False
 
 
 def _inputs_by_number(items: list[pytest.Item]) -> list[pytest.Item]:

@@ -40,7 +40,7 @@ def reference_work(lab: Lab, language_id: str) -> Work | None:
         for name, content in lab.reference.items()
         if ("/" not in name or name.endswith(".py") or name in settings.files)
         and name not in drivers
-        and not lies_in(name, lab.suite_paths)
+        and (name in settings.files or not lies_in(name, lab.suite_paths))
     }
     files = {
         name: content

@@ -26,9 +26,9 @@ from grader.engine.candidates import (
     rank_of,
 )
 from grader.engine.gathering import gather
-from grader.engine.suite_files import without_staff_files
+from grader.engine.suites.folder import without_staff_files
 from grader.kit.lab import Lab
-from grader.languages import language
+from grader.languages import language, language_of
 from grader.languages.base import Work
 
 _OUR_PAGES = ("handout.html", "check.html")
@@ -43,6 +43,7 @@ class Located:
     notes: tuple[str, ...] = ()
     review: str = ""  # why a person must choose
     lacking: tuple[str, ...] = ()  # files of `also` for which the stub stands in
+    replaced: tuple[str, ...] = ()  # code that the work relies on, and that the student changed
 
 
 def locate(lab: Lab, files: Files) -> Located:
@@ -60,10 +61,13 @@ def locate(lab: Lab, files: Files) -> Located:
         n for n in also if n in lab.template and posixpath.basename(n).casefold() not in names
     )
     notes = [f"There is no {name}, so the one that was handed out was used." for name in lacking]
-    notes += [
-        f"The course's own tests and settings count, so not: {', '.join(ignored[:6])}."
-    ] * bool(ignored)
-    return replace(found, notes=(*found.notes, *notes), lacking=lacking)
+    if ignored:
+        notes.append(
+            f"The course's own files count, so not your changes to: {', '.join(ignored[:6])}."
+        )
+    given = {posixpath.basename(name) for name in lab.support if language_of(name, headers=True)}
+    replaced = tuple(path for path in ignored if posixpath.basename(path) in given)
+    return replace(found, notes=(*found.notes, *notes), lacking=lacking, replaced=replaced)
 
 
 def _stub_for_main(lab: Lab, files: Files) -> Files:

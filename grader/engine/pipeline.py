@@ -13,7 +13,7 @@ from grader.core.disk import digest
 from grader.core.errors import GraderError, KitError
 from grader.core.model import CheckResult, Failure, Files, Outcome, Source
 from grader.core.text import decode, encoding_is_guessed
-from grader.engine.suite_files import runner_of
+from grader.engine.suites.folder import runner_of
 from grader.kit.lab import Lab
 from grader.languages import HOST_LANGUAGE, language
 from grader.languages.base import REFUSED, ToolchainMissing
@@ -129,6 +129,9 @@ class Grader:
             review = "A check failed in a file that was not handed in, so staff will look at it."
         if OUT_OF_TIME in failures and passed:
             review = "Time ran out before every check was run, and some of the rest might pass."
+        if results[0].failure and found.replaced:
+            names = ", ".join(found.replaced[:6])
+            review = f"The course's own {names} was used, which may be why the code does not build."
         if failures and work.left_out:
             review = "Some files were left out for lack of room, which may be why a check failed."
         if _may_be_misread(files, work.sources, failures):
@@ -146,7 +149,9 @@ class Grader:
             sources=work.sources,
             notes=(*found.notes, *checked.notes),
             review=review,
-            doubtful=checked.may_be_load or any(f.message == WALL_MESSAGE for f in failures),
+            doubts=checked.doubts,
+            doubtful=checked.may_be_load
+            or any(failure.message == WALL_MESSAGE for failure in failures),
             isolation=self.runner.guards,
             risks=self.runner.risks,
             warnings=checked.warnings,

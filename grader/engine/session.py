@@ -123,6 +123,12 @@ class Session:
         failure = in_language(failure, student.language, student.lab.signatures)
         return bounded(replace(failure, staff_detail=f"{place or test.place}\n{detail}".rstrip()))
 
+    def shares_student(self, test: Test) -> bool:
+        """Say of a test that has run whether a fixture may have consulted the student for it."""
+        return not self._verdicts.lasting_fixtures.isdisjoint(
+            getattr(test.item, "fixturenames", ())
+        )
+
     def skip(self, test: Test, following: Test | None) -> None:
         self._verdicts.skip("not run")
         self._through_pytest(test, following)

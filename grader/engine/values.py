@@ -7,10 +7,13 @@ from collections import deque
 from itertools import islice
 from typing import Any
 
+import pytest
+
 from grader.core.text import clip
 from grader.engine.text_difference import text_remedy
 
 MOST_SHOWN = 2000
+_APPROX: Any = type(pytest.approx(0)).__base__  # which has no public name before pytest 9
 _MOST_ITEMS = 200
 _MOST_BITS = 6000
 _NOUNS = {
@@ -37,7 +40,7 @@ def same(left: Any, right: Any, *, nan_is_nan: bool = False) -> bool:
 
 
 def _is_approx(value: Any) -> bool:
-    return type(value).__module__.startswith("_pytest") and hasattr(value, "expected")
+    return isinstance(value, _APPROX)
 
 
 def _equal_with_nan(left: Any, right: Any) -> bool:

@@ -31,6 +31,7 @@ class VerdictPlugin:
         self._student: Driver | None = None
         self._skip_reason = ""
         self._called = False
+        self.lasting_fixtures: set[str] = set()  # which take the student, and outlive a test
         self.raised: Failure | None = None  # in the latest phase
         self._expected_to_fail = False
         self._failure: Failure | None = None
@@ -49,6 +50,11 @@ class VerdictPlugin:
     def skip(self, reason: str) -> None:
         """pytest tears a fixture down after its last test, so it must hear of every one."""
         self._skip_reason = reason
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> None:
+        if "student" in fixturedef.argnames and fixturedef.scope != "function":
+            self.lasting_fixtures.add(fixturedef.argname)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self) -> Generator[None, None, None]:

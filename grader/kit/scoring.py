@@ -47,9 +47,9 @@ def score(
     settings = lab.settings
     counted = [each.check for each in outcome.checks if each.check.public or not public_only]
     overrides = {mark.target: mark.passed for mark in marks if mark.kind == "override"}
-    worth, criterion_worth = _worth(lab, counted, public_only)
+    worth, units, criterion_worth = _worth(lab, counted, public_only)
     results = [r for r in outcome.checks if r.check.id in worth or r.check.visibility == "visible"]
-    checks = [_score_check(each, worth.get(each.check.id, ZERO), overrides) for each in results]
+    checks = [_score_check(each, worth, units, overrides) for each in results]
     by_hand = {mark.target: mark.points for mark in marks if mark.kind == "criterion"}
     never_run = bool(outcome.review) and all(each.verdict == "blocked" for each in results)
     judged = outcome.attempted and bool(outcome.sources) and not (results and never_run)
@@ -85,7 +85,7 @@ def score(
         )
         for name, part in settings.parts.items()
     )
-    correctness = _sum(part.correctness for part in parts)
+    correctness = max(ZERO, _sum(part.correctness for part in parts))
     correctness_possible = _sum(part.points for part in parts) - _sum(shared.values()) * style_share
 
     set_by_staff = _latest(marks, "score")
@@ -145,15 +145,17 @@ def _weight(lab: Lab, check: Check) -> Fraction:
 
 def _worth(
     lab: Lab, checks: Sequence[Check], public_only: bool
-) -> tuple[dict[str, Fraction], dict[tuple[str, str], Fraction]]:
-    """The points at stake on each check, and on each criterion of each part."""
+) -> tuple[dict[str, Fraction], dict[str, Fraction], dict[tuple[str, str], Fraction]]:
+    """Give the points on each check, on a weight of one beside it, and on each part's criteria."""
     settings = lab.settings
     weights = {check.id: _weight(lab, check) for check in checks}
     cells: dict[tuple[str, str], list[Check]] = defaultdict(list)
+    weightless: dict[tuple[str, str], list[Check]] = defaultdict(list)
     for check in checks:
-        if weights[check.id]:
-            cells[check.part, check.criterion].append(check)
+        home = cells if weights[check.id] else weightless
+        home[check.part, check.criterion].append(check)
     worth = dict.fromkeys(weights, ZERO)
+    units: dict[str, Fraction] = {}
     criterion_worth = {}
     for part_id in settings.parts:
         counted = {}
@@ -185,16 +187,29 @@ def _worth(
                 group_weight = _sum(weights[check.id] for check in group)
                 unit = group_points / group_weight if group else ZERO
                 worth.update((check.id, unit * weights[check.id]) for check in group)
-    return worth, criterion_worth
+                alike = (
+                    c for c in weightless[part_id, name] if group and c.public == group[0].public
+                )
+                units.update((check.id, unit) for check in (*group, *alike))
+    return worth, units, criterion_worth
 
 
-def _score_check(result: CheckResult, worth: Fraction, overrides: dict[str, bool]) -> CheckScore:
+def _score_check(
+    result: CheckResult,
+    worths: dict[str, Fraction],
+    units: dict[str, Fraction],
+    overrides: dict[str, bool],
+) -> CheckScore:
+    worth = worths.get(result.check.id, ZERO)
     verdict: Verdict = result.verdict
     overridden = result.check.id in overrides
     if overridden:
         verdict = "passed" if overrides[result.check.id] else "failed"
     share = 1 if verdict == "passed" else 0 if overridden else result.share
-    return CheckScore(result, verdict, worth * share if share else ZERO, worth, overridden)
+    earned = worth * share if share else ZERO
+    if result.beyond and not overridden:
+        earned += result.beyond * units.get(result.check.id, ZERO)
+    return CheckScore(result, verdict, earned, worth, overridden)
 
 
 def _tally_criteria(
@@ -242,7 +257,7 @@ def _status(
     if errors:
         return "error", tuple(errors)
     doubts = [reason for reason in (submission.problem, outcome.review) if reason]
-    doubts += _reasons(checks, "review")
+    doubts += [*outcome.doubts, *_reasons(checks, "review")]
     if any(each.verdict == "failed" for each in checks):
         left_out = [note for note in submission.notes if note.endswith(LEFT_OUT)]
         doubts += [f"{note} That may be why a check failed." for note in left_out[:1]]

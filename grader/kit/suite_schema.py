@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from grader.core.model import Reveal
 from grader.kit.fields import Amount, FileName, FileNames, LanguageId, Section, Words, lower_case
@@ -15,6 +16,17 @@ from grader.kit.fields import Amount, FileName, FileNames, LanguageId, Section, 
 Command = Annotated[
     Words, BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given)
 ]
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"is no regular expression: {error}") from None
+    return text
+
+
+Pattern = Annotated[str, Field(max_length=1000), AfterValidator(_pattern)]
 
 
 class SuiteCheck(Section):
@@ -26,12 +38,13 @@ class SuiteCheck(Section):
     part: str = ""
     criterion: str = ""
     reveal: Annotated[Reveal | None, BeforeValidator(lower_case)] = None
+    public: bool = Field(False, description="Students get a copy of this test.")
 
 
 class Suite(SuiteCheck):
     runner: Annotated[str, BeforeValidator(lower_case)] = Field(
-        description="pytest, unittest, doctest, junit, unity, catch2, googletest, asserts, node, "
-        "tap or junit-xml."
+        description="pytest, unittest, doctest, ok, nbgrader, junit, unity, catch2, googletest, "
+        "asserts, node, steps, tap or junit-xml."
     )
     tests: FileNames = Field((), description="The files or folders that hold the tests.")
     files: FileNames = Field((), description="Other files or folders that the tests need.")
@@ -43,6 +56,13 @@ class Suite(SuiteCheck):
     checks: dict[str, SuiteCheck] = Field({}, description="By a test's name; `*` is any text.")
     leave_out: Words = Field((), description="Names of tests that do not count; `*` is any text.")
     args: Command = Field((), description="For pytest, the JVM or the test program.")
+    folder: FileName | None = Field(None, description="Python: where the runner is started.")
+    steps: Words = Field((), description="For the runner `steps`: shell commands, in order.")
+    pass_line: Pattern = Field("", description="A printed line that says that a check passed.")
+    fail_line: Pattern = Field("", description="A printed line that says that a check failed.")
+    output: Literal["same", "any"] = Field(
+        "same", description="`any` if a test program's exit code says all there is to say."
+    )
     build: Command = Field((), description="C and C++: a command such as `make tests`.")
     program: FileName | None = Field(None, description="The test program that `build` makes.")
     sanitize: bool = Field(False, description="C and C++: a misuse of memory fails its test.")
@@ -62,11 +82,18 @@ class Suite(SuiteCheck):
             raise ValueError("has `subject`, so it needs `bugs` or `mutants` to be caught")
         if self.subject and self.tests:
             raise ValueError("has `subject`, so the students write the tests. Take out `tests`")
-        if not self.subject and (self.bugs or self.mutants or not self.tests):
+        if (self.runner == "steps") != bool(self.steps):
+            raise ValueError("needs both `runner: steps` and `steps`, or neither")
+        if not self.subject and (self.bugs or self.mutants or not (self.tests or self.steps)):
             raise ValueError("needs `tests`, or `subject` if students write the tests")
         if bool(self.build) != bool(self.program):
             raise ValueError("needs both `build` and `program`, or neither")
         return self
+
+    @property
+    def has_public_tests(self) -> bool:
+        """Say whether it is a hidden suite, of which students get single tests."""
+        return not self.public and any(each.public for each in self.checks.values())
 
     def options_of(self, name: str) -> SuiteCheck:
         """Of several patterns that fit a test, the later one counts."""

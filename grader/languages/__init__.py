@@ -27,6 +27,7 @@ def language_of(file_name: str, *, headers: bool = False) -> Language | None:
     ending = posixpath.splitext(file_name)[1]
     for spelt in (ending, ending.lower()):
         for each in all_languages().values():
-            if spelt in each.endings or (headers and spelt in each.header_endings):
+            is_own = spelt in each.endings or spelt in each.packed_endings
+            if is_own or (headers and spelt in each.header_endings):
                 return each
     return None

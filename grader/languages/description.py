@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from grader.kit.signature import ValueType
     from grader.languages.base import Toolchain
     from grader.languages.suites.base import Suites
+    from grader.languages.suites.importing import Importer
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Language:
     highlighter: str = "text"  # the name of its Pygments lexer
     signs: str = ""  # a pattern that tells its code in a file whose name has lost its ending
     notation: Notation | None = None  # without one, calls are shown as the tests write them
+    packed_endings: tuple[str, ...] = ()  # of files that hold its code among other things
     header_endings: tuple[str, ...] = ()
     compiler: str = ""  # the command that a new machine needs
     control: str = ""  # as `module:name`, the Control of its random numbers
@@ -51,8 +53,11 @@ class Language:
     file_names_class: bool = False  # a program does not work under another file name
     file_stem: Callable[[str], str] = lambda lab_id: lab_id.replace("-", "_").lower()
     suites: str = ""  # as `module:name`, its Suites
+    importer: str = ""  # and its Importer, for `grader new --from`
     # The code in a file of this name and text, such as a notebook's. Raises ValueError.
     unpack: Callable[[str, str], str] = lambda name, text: text
+    # The reverse: a file of this name and text, with its code replaced.
+    pack: Callable[[str, str, str], str] = lambda name, text, code: code
     repack: Callable[[Outcome], Outcome] = lambda outcome: outcome  # with the file's own places
 
     def code_in(self, name: str, content: bytes) -> str:
@@ -63,7 +68,14 @@ class Language:
         from grader.languages.suites.base import Suites
 
         module, _, name = self.suites.partition(":")
-        return getattr(importlib.import_module(module), name) if module else Suites({})
+        return getattr(importlib.import_module(module), name) if module else Suites()
+
+    @property
+    def import_support(self) -> Importer:
+        from grader.languages.suites.importing import Importer
+
+        module, _, name = self.importer.partition(":")
+        return getattr(importlib.import_module(module), name) if module else Importer()
 
     @property
     def toolchain(self) -> Toolchain:

@@ -38,7 +38,12 @@ def student_text(lab: Lab, grade: Grade) -> str:
 
 def headline(view: View) -> str:
     if not view.total:
-        return f"{view.lab_title}: {view.label.lower()}, no score"
+        said = view.label.lower()
+        return (
+            f"{view.lab_title}: {said}"
+            if "score" in said
+            else f"{view.lab_title}: {said}, no score"
+        )
     so_far = " points checked so far" if view.undecided else ""
     return f"{view.lab_title}: {view.total} / {view.out_of}{so_far}"
 

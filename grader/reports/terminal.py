@@ -51,10 +51,12 @@ def _paint(line: Line, colour: bool) -> str:
 
 
 def _opening(view: View) -> Iterator[Line]:
-    if view.checks:
+    if view.has_tests:
         checks = plural(view.counted, "public check" if view.public_only else "check")
         style = _BOLD if view.problems else _GREEN
         yield style, f"{view.lab_title}: {view.passed} of {checks} passed"
+    elif view.checks and view.category == "graded":
+        yield _BOLD, f"{view.lab_title}: the code {'has a fault' if view.problems else 'builds'}"
     else:
         yield _BOLD, f"{view.lab_title}: {view.label.lower()}"
     if view.explanation:

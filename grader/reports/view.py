@@ -102,7 +102,14 @@ class View:
 
     @property
     def label(self) -> str:
+        if self.category == "graded" and not self.total:
+            return "No score yet"
         return STATUSES[self.category]
+
+    @property
+    def has_tests(self) -> bool:
+        """Say whether more was checked than that the code builds."""
+        return len(self.checks) > 1
 
     @property
     def counted(self) -> int:
@@ -160,6 +167,8 @@ def has_provisional(grade: Grade) -> bool:
 def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
     score, outcome = grade.score, grade.outcome
     figures = score.total is not None or (staff and has_provisional(grade))
+    is_unscored = score.public_only and score.status == "graded" and not decided_so_far(score)
+    figures = figures and not is_unscored
     sources = {source.name: source.text.split("\n") for source in outcome.sources}
     scores = score.checks if outcome.attempted else ()
     offered = {part.id for part in score.parts if part.on_offer}
@@ -181,7 +190,7 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         language=_language_title(outcome.language),
         status=score.status,
         category=category,
-        explanation=f"{_EXPLANATIONS[category]} {review}".strip(),
+        explanation=f"{_EXPLANATIONS[category]} {review or _what_was_tried(score)}".strip(),
         total=figure(score.provisional) if figures else "",
         out_of=figure(decided_so_far(score) if score.public_only and scores else score.out_of),
         public_only=score.public_only,
@@ -196,6 +205,17 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         comments=() if score.public_only else tuple(_comments(grade)),
         notes=_notes(grade, figures),
         sources=outcome.sources,
+    )
+
+
+def _what_was_tried(score: Score) -> str:
+    """Without public tests, a clean result says little, and must not read as more."""
+    if not score.public_only or score.status != "graded" or len(score.checks) != 1:
+        return ""
+    tried = "builds, and for its style" if score.style_possible else "builds"
+    return (
+        "This lab's tests are all hidden, so no test was run. Your code was only checked for "
+        f"whether it {tried}."
     )
 
 

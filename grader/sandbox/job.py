@@ -70,7 +70,8 @@ class Spec:
     says_where: bool = False  # on SIGPROF it reports the line that it is stuck on, and ends
     tools: bool = False  # a compiler, which may start other programs
     executes: bool = False  # a test runner, which may start those that it can read
-    # For a guest: a folder of installed packages, and the modules to import before it is forked.
+    executes_own: bool = False  # and also those that it has built in its own folder
+    # For a guest: the arguments of guest.start.preload, which is done once, before it is forked.
     preload: tuple[str, ...] = ()
     # The JVM and sanitizers reserve far more than they use, so only their resident size counts.
     cap_address_space: bool = True

@@ -33,7 +33,7 @@ def version() -> int:
     return max(0, int(confine.libc.syscall(confine.LANDLOCK_CREATE, None, ctypes.c_size_t(0), 1)))
 
 
-def ruleset(abi: int, readable: Iterable[str], scratch: str) -> int:
+def ruleset(abi: int, readable: Iterable[str], scratch: str, executes: bool = False) -> int:
     handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
     attributes = struct.pack("=QQQ", handled, _TCP * (abi >= 4), _SIGNALS_AND_SOCKETS * (abi >= 6))
     size = ctypes.c_size_t(len(attributes))
@@ -43,7 +43,7 @@ def ruleset(abi: int, readable: Iterable[str], scratch: str) -> int:
             with contextlib.suppress(FileNotFoundError, PermissionError):
                 _allow(fd, path, LANDLOCK_READ_FILE | LANDLOCK_READ_DIR | _EXECUTE)
         _allow(fd, os.devnull, (LANDLOCK_READ_FILE | _WRITE_FILE | _TRUNCATE) & handled)
-        _allow(fd, scratch, _SCRATCH & handled)
+        _allow(fd, scratch, (_SCRATCH | _EXECUTE if executes else _SCRATCH) & handled)
     except OSError:
         os.close(fd)
         raise

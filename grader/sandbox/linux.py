@@ -200,6 +200,9 @@ class LinuxRunner(Runner):
     def _scratch(self, spec: Spec, guards: _Guards) -> tuple[Path, int]:
         if not guards.landlock:
             return self.new_folder(), -1
+        if spec.executes_own:
+            folder, paths = self.new_folder(), self._access_for(spec.readable).paths
+            return folder, landlock.ruleset(guards.landlock, paths, str(folder), executes=True)
         while spec.guest and self._spare.get(spec.readable):
             folder, ruleset = self._spare[spec.readable].pop()
             if folder.exists() and not os.listdir(folder):  # a fork may not have emptied it

@@ -132,8 +132,8 @@ def test_bulk_beside_the_code_is_only_a_note():
     video = bytes(work.MAX_FILE_BYTES + 1)
     found = read_upload({"a.py": CODE, "demo.mp4": video})
     assert (list(found.files), found.problem) == (["a.py"], "")
-    assert "`demo.mp4` is larger than 8 MB" in found.notes[0]
-    assert "larger than 8 MB" in read_upload({"a.py": video, "b.py": CODE}).problem
+    assert "`demo.mp4` is larger than 24 MB" in found.notes[0]
+    assert "larger than 24 MB" in read_upload({"a.py": video, "b.py": CODE}).problem
 
 
 def test_code_comes_first_when_there_are_too_many_files():

@@ -44,6 +44,13 @@ class SuiteLab:
         self.lab = load_kit(folder / "rubric.yaml").lab("lab")
         self.main = next(iter(self.lab.languages.values())).file
 
+    def lay_out(self, folder, old="", new=""):
+        """Write the course's folder with one change to the reference, for a plain run."""
+        files = {**self.lab.template, **self.lab.reference}
+        assert old.encode() in files[self.main]
+        files[self.main] = files[self.main].replace(old.encode(), new.encode(), 1)
+        return support.write(folder, files)
+
     def grade(self, old="", new="", *, end="", **others):
         """The reference with one change. In the names of `others`, `__` stands for a dot."""
         text = self.lab.reference[self.main].decode()

@@ -134,7 +134,8 @@ def test_native(suite_lab, runner):
     if runner in ("unity", "asserts"):
         graded = lab.grade("int add(int a, int b) { return a + b; }", "")
         assert graded.unpassed == {"adds": "failed"}
-        assert "`add` is never defined" in graded["adds"].failure.message
+        assert "lacks `add`" in graded["adds"].failure.message
+        assert "`add` is never defined" in graded["adds"].failure.staff_detail
         assert lab.grade("a + b", "a +")["builds"].failure.frames[0].line == 3
         macros = "#undef assert\n#define assert(x)\n#undef TEST_ASSERT_EQUAL_INT\n"
         macros += "#define TEST_ASSERT_EQUAL_INT(a, b)\n"
@@ -152,17 +153,33 @@ def test_a_main_that_counts_its_own_failures_is_one_check(suite_lab):
     ("code", "leaks"),
     [
         ("if (!malloc(9)) abort();", True),
-        ("static void *kept; kept = malloc(9); (void)kept;", False),
+        ("static void *kept; kept = malloc(9); (void)kept;", True),
         ("free(malloc(9));", False),
+        ('extern int puts(const char *); puts("into a buffer of the library");', False),
         ("void **ring = malloc(9); *ring = ring;", True),
     ],
 )
-def test_a_leak_is_memory_that_nothing_points_to(suite_lab, code, leaks):
+def test_a_leak_is_memory_that_is_lost_or_still_held(suite_lab, code, leaks):
     graded = native_lab(suite_lab, "asserts", NATIVE["asserts"], "no_leaks: true").grade(
         "return 2 * a;", f"{code} return 2 * a;"
     )
     assert graded.unpassed == ({"no leaks": "failed"} if leaks else {})
     assert not leaks or "line 4 of calc.c" in graded["no leaks"].failure.message
+
+
+def test_what_the_reference_holds_too_is_no_leak(suite_lab):
+    support.need("gcc")
+    code = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        static void *table;
+        int load(void) { table = malloc(9); FILE *in = fopen("x", "w"); fclose(in); return 1; }
+    """
+    tests = "#include <assert.h>\nint load(void);\nint main(void) { assert(load()); }"
+    suite = "runner: asserts, tests: t.c, no_leaks: true"
+    lab = suite_lab("c: lab.c", suite, {"lab.c": code, "t.c": tests})
+    assert lab.grade("(9)", "(90)").unpassed == {}
+    assert "never closed" in lab.grade("fclose(in);", "")["no leaks"].failure.message
 
 
 def test_junit(java):
@@ -183,6 +200,7 @@ def test_junit(java):
         assert said in graded["adds"].failure.message
     graded = java.grade("int add", "int plus")
     assert graded.unpassed == {"adds": "failed"}
-    assert "method add(int,int)" in graded["adds"].failure.message
+    assert "lacks `add`" in graded["adds"].failure.message
+    assert "method add(int,int)" in graded["adds"].failure.staff_detail
     cheat = "class Assert { static void assertEquals(long a, long b) {} }"
     assert java.grade("2 * a", "0", end=cheat).score.status == "needs-review"

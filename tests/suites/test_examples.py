@@ -20,7 +20,7 @@ KIT = EXAMPLES / "suites"
     [
         ("temperature", "8", "to_fahrenheit(37)"),
         ("rainfall", "6.67", "rainfall.ipynb, cell 4"),
-        ("queue", "5", "method size()"),
+        ("queue", "5", "lacks <code>size</code>"),
         ("list", "7.5", "line 8 of list.c"),
         ("leap-tests", "7.5", "ignores every fourth century"),
     ],
@@ -91,7 +91,7 @@ def as_a_course_has_it(lab, folder):
     [
         ("rainfall", ["rainfall.ipynb", "matplotlib and pandas", "given rainfall.csv", "pytest"]),
         ("queue", ["src/main/java/RingQueue.java", "junit"]),
-        ("list", ["list.c and list.h", "asserts, built by `make test_list`"]),
+        ("list", ["write list.c", "given list.h", "asserts, built by `make test_list`"]),
     ],
 )
 def test_language_runner_and_packages_are_found(lab, chosen, tmp_path):

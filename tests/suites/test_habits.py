@@ -69,7 +69,7 @@ def test_random_parameters_and_a_solution_to_compare_with(suite_lab):
     assert lab.grade(end="import random\nrandom.seed(5)").score.total == 12
     assert lab.grade(end="from lab_solution import add").score.status == "needs-review"
     spy = lab.grade("a + b", "open('lab_' + 'solution.py').read()")
-    assert {each.failure.actual for each in spy.outcome.checks[1:]} == {"''"}
+    assert all("marshal" in each.failure.actual for each in spy.outcome.checks[1:])
 
 
 def test_work_without_the_main_file_is_still_work(suite_lab, shared_grader):
@@ -125,7 +125,7 @@ def test_junit_classes_and_dynamic_tests_fail_alone(suite_lab):
     lab = suite_lab("java: A.java", "runner: junit, tests: [ATest.java, BTest.java]", files)
     graded = lab.grade("return n; } }\nclass B { }", "while (n == 1) { } return n; } }")
     assert graded.unpassed == {"each[1]": "failed", "made": "failed"}
-    assert "class B" in graded["made"].failure.message
+    assert "lacks `B`" in graded["made"].failure.message
     assert not any("secret" in each.check.title for each in graded.outcome.checks)
 
 
@@ -188,7 +188,9 @@ def test_node_says_why_its_tests_could_not_start(suite_lab):
     tests = 'import test from "node:test";\nimport { one } from "./lab.mjs";\ntest("one", one);\n'
     files = {"lab.mjs": "export const one = () => 1;\n", "lab.test.mjs": tests}
     lab = suite_lab("javascript: lab.mjs", "runner: node, tests: lab.test.mjs", files)
-    assert "export named 'one'" in lab.grade("one", "two")["one"].failure.message
+    assert (
+        "`one`, which your code does not export" in lab.grade("one", "two")["one"].failure.message
+    )
 
 
 def test_perl_says_what_it_got(suite_lab):

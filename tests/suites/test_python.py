@@ -168,6 +168,7 @@ def by_pytest(suite_lab):
 @pytest.fixture(scope="module")
 def by_unittest(suite_lab):
     files = {"lab.py": SOLUTION, "tests/test_lab.py": UNITTEST_TESTS}
+    files["student_template/lab/lab.py"] = "def add(a, b): ...\ndef parse(text): ...\n"
     language = "python: {file: lab.py, packages: gradescope_utils}"
     return suite_lab(language, "runner: unittest, tests: tests", files)
 
@@ -237,10 +238,11 @@ def test_a_missing_function_is_named(by_unittest):
     assert "`parze`" in graded["builds"].failure.remedy
 
 
-def test_lines_that_need_a_user_cost_nothing(by_pytest):
+def test_a_line_that_needs_a_user_stops_the_runner_and_asks_staff(by_pytest):
     graded = by_pytest.grade(end="greet()\n")
-    assert graded.score.total == 12
-    assert "__main__" in graded.outcome.notes[0]
+    assert (graded.score.status, graded.score.provisional) == ("needs-review", 0)
+    assert "__main__" in graded["builds"].failure.remedy
+    assert graded["builds"].failure.frames[0].line == 20
 
 
 def test_the_students_own_settings_and_tests_are_ignored(by_pytest):
@@ -346,7 +348,29 @@ def test_a_wrong_suite_grades_nobody(suite_lab, suite, tests, said):
         suite_lab("python: lab.py", suite, {"lab.py": SOLUTION, "test_lab.py": tests}).grade()
 
 
-def test_a_test_that_the_reference_fails_costs_nobody(suite_lab):
+def test_a_reference_that_fails_a_test_grades_nobody(suite_lab):
     files = {"lab.py": SOLUTION, "test_lab.py": "def test_it():\n    assert False\n"}
-    graded = suite_lab("python: lab.py", "runner: pytest, tests: test_lab.py", files).grade()
-    assert (graded.score.status, graded.score.total) == ("error", None)
+    with pytest.raises(KitError, match=r"(?s)reference fails.*test_it.*leave_out"):
+        suite_lab("python: lab.py", "runner: pytest, tests: test_lab.py", files).grade()
+
+
+def test_too_many_tests_are_refused(suite_lab):
+    tests = "import unittest\nclass T(unittest.TestCase): pass\n"
+    tests += "for n in range(5001): setattr(T, f'test_{n}', lambda self: None)\n"
+    lab = suite_lab(
+        "python: lab.py", "runner: unittest, tests: t.py", {"lab.py": "a = 1", "t.py": tests}
+    )
+    with pytest.raises(KitError, match="more than 5,000 tests"):
+        lab.grade()
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        "import pytest, sys\nsys.modules['test_lab'].pytestmark = pytest.mark.xfail\nadd = max",
+        "class Once:\n    asked = 0\n    def __eq__(self, other):\n        self.asked += 1\n"
+        "        return self.asked == 1\ndef add(a, b):\n    return Once()",
+    ],
+)
+def test_a_test_passes_only_as_it_did_for_the_reference(by_pytest, cheat):
+    assert by_pytest.grade(end=cheat)["test_add[1-2-3]"].verdict in ("failed", "review")

@@ -7,7 +7,6 @@ import pytest
 import support
 
 from grader.core.model import Check, CheckResult, Failure, Outcome
-from grader.course.disclosure import public_part
 
 HIDDEN = re.compile("secretive|7654321|15308642|test_hidden")
 
@@ -34,11 +33,11 @@ def test_a_doubt_that_a_hidden_check_raised_stays_hidden():
     public, hidden = Check("a", "A", "main", "works", public=True), Check("b", "B", "main", "works")
     passed = CheckResult(public, "passed")
     doubted = (passed, CheckResult(hidden, "review", Failure("unclear", "Hm")))
-    assert public_part(Outcome(checks=doubted, review="Time ran out", doubtful=True)) == Outcome(
-        checks=(passed,)
-    )
+    assert Outcome.before_release(
+        Outcome(checks=doubted, review="Time ran out", doubtful=True)
+    ) == Outcome(checks=(passed,))
     unrun = Outcome(checks=(CheckResult(public, "blocked"),), review="Which file is it?")
-    assert public_part(unrun) == unrun
+    assert Outcome.before_release(unrun) == unrun
 
 
 def test_the_rubric_may_show_the_score_or_all(server, student):

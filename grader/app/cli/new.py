@@ -7,13 +7,18 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grader.app.cli import options
 from grader.core.errors import UsageError
 from grader.core.text import printable
 from grader.kit.yaml_file import suggest
 from grader.languages import HOST_LANGUAGE, all_languages
+
+if TYPE_CHECKING:
+    from grader.authoring.new import Addition, Draft
 
 _MOST_LISTED = 12
 
@@ -45,7 +50,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f"--{name}", type=Path, metavar="PATH", help=f"with --from: where the {name} lies"
         )
-    parser.add_argument("--public", action="store_true", help="with --from: hand the tests out")
+    parser.add_argument(
+        "--student-files",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="with --from: the files that students write",
+    )
+    parser.add_argument(
+        "--command",
+        dest="tests_command",
+        metavar="TEXT",
+        help="with --from: what runs the tests there, such as 'make test'",
+    )
+    parser.add_argument(
+        "--public",
+        nargs="*",
+        metavar="TEST",
+        help="with --from: hand out these tests, or without names all of them",
+    )
     options.add_rubric(parser)
 
 
@@ -55,13 +78,13 @@ def run(args: argparse.Namespace) -> int:
 
     insist_on_id(args.id)
     languages = list(dict.fromkeys(args.language or ()))
-    if not args.folder and (args.solution or args.stub or args.public):
-        raise UsageError("--solution, --stub and --public go with --from DIR.")
+    of_import = (args.solution, args.stub, args.student_files, args.tests_command, args.public)
+    if not args.folder and any(each is not None for each in of_import):
+        raise UsageError(
+            "--student-files, --command, --solution, --stub and --public go with --from DIR."
+        )
     if args.folder:
-        from grader.authoring.importing import Import
-
-        found = Import(args.folder, args.solution, args.stub, languages, args.public)
-        addition, draft = found.add(args.rubric, args.id)
+        addition, draft = _imported(args, languages)
     elif args.kattis:
         package = kattis.Import(args.kattis, args.id, languages)
         addition, draft = Addition(args.rubric, args.id, package.settings()), package.draft()
@@ -78,6 +101,37 @@ def run(args: argparse.Namespace) -> int:
     lines += ["", *draft.notes, f"{step} `grader verify --lab {args.id}`."]
     print(printable("\n".join(lines)))
     return 0
+
+
+def _imported(args: argparse.Namespace, languages: list[str]) -> tuple[Addition, Draft]:
+    from grader.authoring.importing import import_assignment
+    from grader.authoring.importing.request import Question, Request
+
+    request = Request(
+        args.id,
+        args.folder,
+        tuple(args.student_files or ()),
+        args.tests_command or "",
+        args.solution,
+        args.stub,
+        tuple(languages),
+        None if args.public is None else tuple(args.public),
+        args.rubric,
+    )
+    while True:
+        try:
+            return import_assignment(request)
+        except Question as question:
+            if not (sys.stdin.isatty() and sys.stdout.isatty()):
+                raise
+            print(printable(question.asked))
+            try:
+                answer = input("> ").strip()
+            except EOFError:
+                answer = ""
+            if not answer:
+                raise
+            request = question.answered(request, answer)
 
 
 def _languages(text: str) -> list[str]:

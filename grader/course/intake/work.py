@@ -11,7 +11,7 @@ from grader.course.intake import names
 from grader.course.intake.archives import MB, Allowance, open_archive
 from grader.course.intake.entries import MAX_DEPTH, DirEntry, TooLarge, Unreadable
 
-MAX_FILE_BYTES = 8 * MB
+MAX_FILE_BYTES = 24 * MB  # a notebook holds its pictures too
 MAX_BYTES = 32 * MB
 MAX_FILES = 2_000
 MAX_ENTRIES = 50_000

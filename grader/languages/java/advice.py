@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grader.core.model import Failure, Frame
@@ -83,6 +83,12 @@ REFUSAL_SIGNS = (
     (r"java\.io\.Console|System\.console", "use a terminal, so `System.console()` is null"),
 )
 _IDENTITY = re.compile(r"@[0-9a-f]{5,8}\b")
+
+
+def known_type(lineage: Sequence[str]) -> str:
+    """Name an exception only by a name from our own list."""
+    usual = (*_EXCEPTIONS, "UnsupportedOperationException", "ClassCastException", "IOException")
+    return next((name for name in lineage if name in usual), "an exception")
 
 
 def raised(thrown: Thrown, files: Mapping[str, str], limits: Limits, meter: Meter) -> Raised:

@@ -73,6 +73,16 @@ def libraries_in(texts: Iterable[str]) -> list[Library]:
     return [each for each in LIBRARIES if re.search(each.imported, code)]
 
 
+def holds(kit: Files, file: str) -> bool:
+    return any(file in _classes(jar, data) for jar, data in kit.items())
+
+
+def holds_any(kit: Files, folders: tuple[str, ...]) -> bool:
+    return any(
+        each.startswith(folders) for jar, data in kit.items() for each in _classes(jar, data)
+    )
+
+
 def lacking_in(kit: Files, library: Library) -> list[str]:
     held = {name for jar, data in kit.items() for name in _classes(jar, data)}
     return [jar for jar, sign in library.jars.items() if f"{sign}.class" not in held]

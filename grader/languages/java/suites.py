@@ -1,10 +1,11 @@
-"""Suites for JUnit 4 and 5."""
+"""This runs suites for JUnit 4 and 5."""
 
 from __future__ import annotations
 
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,12 +17,12 @@ from grader.core.model import Failure, Files, Source
 from grader.core.text import clip, decode
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite
-from grader.languages.base import Fault
-from grader.languages.braces.bodies import always_equal
+from grader.languages.base import Fault, Work
+from grader.languages.braces.bodies import without_tests
 from grader.languages.compiled.build_cache import build_cache
 from grader.languages.compiled.diagnostics import Diagnostic
 from grader.languages.compiled.wire import Thrown
-from grader.languages.java import advice, importing, jars, toolchain
+from grader.languages.java import advice, jars, toolchain
 from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import JVM_FLAGS, JVM_MEMORY_MB, JVM_THREADS, Javac, current_jdk
 from grader.languages.java.rewriting import in_package, package_of
@@ -31,10 +32,14 @@ from grader.languages.suites.base import (
     SuiteRunner,
     Suites,
     SuiteTask,
+    TestReport,
+    Tools,
     files_of_suite,
+    worded,
 )
-from grader.languages.suites.events import FORGED, Event, Supervisor, job_limits
-from grader.languages.suites.evidence import failed_assertion, with_call
+from grader.languages.suites.environment import UNLIMITED
+from grader.languages.suites.evidence import failed_assertion, met_in_test, with_call
+from grader.languages.suites.supervisor import FORGED, Event, Supervisor, job_limits
 from grader.languages.suites.uncompiled import CompilingTests
 from grader.sandbox.job import Job, Meter, Runner, Spec
 
@@ -42,8 +47,9 @@ _RUNTIME = Path(__file__).with_name("runtime") / "suites"
 _CLASSES = "labgrader.classes"
 _MARKER = "labgrader uncompiled "
 _SERVICE = "META-INF/services/org.junit.jupiter.api.extension.Extension"
-_TIMED_OUT = re.compile(r"\) timed out after \d")
-_RESOURCES = ("src/test/resources", "src/main/resources")
+_TIMED_OUT = re.compile(r"(?:\)|execution) timed out after \d|execution exceeded timeout of")
+_RESOURCES = ("src/test/resources", "src/main/resources", ".")
+_INTERCEPTOR = "org/junit/jupiter/api/extension/InvocationInterceptor.class"
 # A class of one of these names would stand in for the library's where tests import `*`.
 _RESERVED = re.compile(
     r"(?:org\.(?:junit|assertj|hamcrest|opentest4j)|junit|labgrader)\..*"
@@ -81,35 +87,41 @@ class _Run(Supervisor):
         javac = Javac.of(cache, jdk, task.lab, paths)
         versions = {"Four": jars.FOUR in libraries, "Five": jars.FIVE in libraries}
         names = tuple(name for name, is_used in versions.items() if is_used)
-        is_dynamic = any(b"TestFactory" in data for data in (*staff.values(), *task.tests.values()))
-        parts = (*names, *["Dynamic"] * (is_dynamic and "Five" in names))
+        is_old = jars.holds(own_jars, "org/junit/jupiter/api/Test.class")
+        is_old = is_old and not jars.holds(own_jars, _INTERCEPTOR)
+        parts = (*names, "Dynamic") if "Five" in names and not is_old else names
         harness = cache.once(("junit", jdk, parts, *paths), lambda: _harness(javac, runner, parts))
         tests = _sources(task.tests)
         if task.by_student:
             tests = _in_expected_package(task.lab, tests)
         self._tests = CompilingTests(
-            SYNTAX, [*tests, *_sources(task.files)], f'throw new Error("{_MARKER}{{}}");'
+            task, SYNTAX, [*tests, *_sources(task.files)], f'throw new Error("{_MARKER}{{}}");'
         )
         classes = self._compile(javac)
+        test_classes = [name for each in tests for name in _classes_of(each) if name in classes]
+        own_classes = [name for each in task.work.sources for name in _classes_of(each)]
+        data = {**task.work.data, **task.course}
         self._spec = Spec(
             job_limits(self.limits),
             argv=(
-                *(
-                    jdk.java,
-                    *JVM_FLAGS,
-                    "-ea",
-                    f"-Xss{self.limits.stack_mb}m",
-                    "-XX:-OmitStackTraceInFastThrow",
-                ),
-                *(f"-Xmx{self.limits.memory_mb}m", "--add-opens=java.base/java.io=ALL-UNNAMED"),
+                jdk.java,
+                *JVM_FLAGS,
+                "-ea",
+                f"-Xss{self.limits.stack_mb}m",
+                f"-Xmx{self.limits.memory_mb}m",
+                "-XX:-OmitStackTraceInFastThrow",
+                "--add-opens=java.base/java.io=ALL-UNNAMED",
                 *task.settings.args,
-                *("-cp", os.pathsep.join([str(harness), *paths, _CLASSES, *_RESOURCES])),
+                "-cp",
+                os.pathsep.join([str(harness), *paths, _CLASSES, *_RESOURCES]),
                 "labgrader.Suite",
-                *_test_classes(tests, classes, names),
+                ",".join(names),
+                ",".join(test_classes),
+                ",".join(name for name in classes if name.partition("$")[0] in own_classes),
             ),
             files={
-                **task.work.data,
-                **{n: data for n, data in task.files.items() if not n.endswith((".jar", ".java"))},
+                **{n: each for n, each in data.items() if not n.endswith((".jar", ".java"))},
+                **{s.name: s.text.encode() for s in task.work.sources if not task.by_student},
                 **{f"{_CLASSES}/{n.replace('.', '/')}.class": code for n, code in classes.items()},
             },
             readable=(*jdk.readable, str(harness), str(folder), *paths),
@@ -123,8 +135,7 @@ class _Run(Supervisor):
         task = self.task
         data = [s for s in _sources(task.work.data) if not _RESERVED.fullmatch(_stem(s.name))]
         own = [*task.work.sources]
-        own += toolchain.needed([*own, *self._tests.sources], data)
-        own = own if task.by_student else _in_expected_package(task.lab, own)
+        own += toolchain.needed([*own, *self._tests.sources], [*_sources(task.others), *data])
         self._file_names = {
             posixpath.basename(s.name): s.name for s in (*own, *self._tests.sources)
         }
@@ -137,7 +148,6 @@ class _Run(Supervisor):
             if not compiled.errors:
                 break
             self._leave_out(toolchain.diagnostics(compiled.errors, sources))
-        self.run.doubts += always_equal(syntax.read(SYNTAX, each.text) for each in own)
         self.run.doubts += [FORGED for name in compiled.classes if _RESERVED.fullmatch(name)][:1]
         return compiled.classes
 
@@ -148,11 +158,11 @@ class _Run(Supervisor):
         except Fault as fault:
             names = {each.file for each in errors}
             kept = [each for each in self._tests.sources if each.name not in names]
-            has_tests = any(importing.HAS_TESTS.search(each.text) for each in kept)
+            has_tests = any(each.name in self.task.tests for each in kept)
             if not has_tests or kept == self._tests.sources:
                 raise
             for source in (each for each in self._tests.sources if each.name in names):
-                self.run.broken |= {name: fault.failure for name, _ in _classes_of(source)}
+                self.run.broken |= dict.fromkeys(_classes_of(source), fault.failure)
             self._tests.sources = kept
 
     def start(self, key: str) -> Job:
@@ -171,17 +181,24 @@ class _Run(Supervisor):
             if f in self._file_names
         )
         event = replace(event, frames=known)
-        if "AssertionError" in event.lineage or not event.lineage:
+        is_late = "TestTimedOutException" in event.lineage or _TIMED_OUT.search(event.text)
+        if not is_late and ("AssertionError" in event.lineage or not event.lineage):
             return failed_assertion(self.task, event, printed)
-        if "TestTimedOutException" in event.lineage or _TIMED_OUT.search(event.text):
-            said = f"Your code took longer than this test allows ({clip(event.text, 200)})."
-            return with_call(self.task, Failure("timeout", said, frames=event.places), event)
+        if is_late:
+            said = "Your code took longer than this test allows."
+            failure = Failure("timeout", said, frames=event.places, staff_detail=event.text[:200])
+            return with_call(self.task, worded(failure), event)
         thrown = Thrown(event.lineage, event.text, places[::-1])
         failure = advice.raised(thrown, self._file_names, self.limits, meter).failure
         own = {each.name for each in self.task.work.sources}
-        if failure.kind == "exception" and own.isdisjoint(file for file, _, _ in known):
+        known_type = advice.known_type(event.lineage)
+        if failure.kind != "exception":
+            failure = worded(failure)
+        elif own.isdisjoint(file for file, _, _ in known):
             said = f"{event.lineage[0]}: {clip(event.text, 400)}".rstrip(": ")
-            failure = replace(failure, message=f"Using your code, the test met {said}", remedy="")
+            failure = met_in_test(replace(failure, remedy=""), said, known_type)
+        else:
+            failure = worded(failure, f"Your code threw {known_type}.")
         return with_call(self.task, replace(failure, printed=printed), event)
 
 
@@ -229,43 +246,71 @@ def _harness(javac: Javac, runner: Runner, versions: Sequence[str]) -> Path:
         raise KitError("The suite's tests import no JUnit. Check its `tests` in rubric.yaml.")
     paths = [_RUNTIME / f"{name}.java" for name in ("Suite", *versions)]
     classes = javac.compile_ours([Source(path.name, path.read_text("utf-8")) for path in paths])
-    services = b"labgrader.Five$Wanted\n" + b"labgrader.Dynamic\n" * ("Dynamic" in versions)
+    services = b"labgrader.Five$Wanted\n"
+    if "Dynamic" in versions:
+        services += b"labgrader.Dynamic\n"
     return _laid_out(runner, {**classes, _SERVICE: services})
 
 
-def _test_classes(
-    tests: Sequence[Source], classes: Files, versions: Sequence[str]
-) -> Iterator[str]:
-    for source in tests:
-        is_five = re.search(jars.FIVE.imported, source.text) or "Four" not in versions
-        for name, text in _classes_of(source):
-            is_abstract = re.search(r"\babstract\b", text.partition("class ")[0])
-            is_heir = importing.extends(text, (each.name for each in tests))
-            is_heir |= bool(re.search(r"extends \w*Test", text))
-            if (
-                name in classes
-                and (importing.HAS_TESTS.search(text) or is_heir)
-                and not is_abstract
-            ):
-                yield f"{'Five' if is_five else 'Four'}:{name}"
-
-
-def _classes_of(source: Source) -> Iterator[tuple[str, str]]:
-    """The full name and the text of each outermost one."""
-    code = syntax.read(SYNTAX, source.text)
-    package = re.match(r"\s*package\s+([\w.]+)", code.bare)
+def _classes_of(source: Source) -> Iterator[str]:
+    """Give the full name of each outermost class."""
+    code, package = syntax.read(SYNTAX, source.text), package_of(source)
     for node in syntax.parts(code.root):
-        name = code.text_of(node.child_by_field_name("name"))
-        text = code.data[node.start_byte : node.end_byte].decode(errors="replace")
-        if name:
-            yield f"{package[1]}.{name}" if package else name, text
+        if name := code.text_of(node.child_by_field_name("name")):
+            yield f"{package}.{name}" if package else name
 
 
-def _frameworks(lab: Lab | None) -> list[Framework]:
-    if lab is None:
-        return [each.framework for each in jars.LIBRARIES]
-    suites = (_staff_files(lab, s) for s in lab.settings.suites.values() if s.runner == "junit")
-    return [e.framework for f in suites for e in _libraries(f) if jars.lacking_in(_jars(f), e)]
+class JavaSuites(Suites):
+    runners = {"junit": JUnit()}  # noqa: RUF012
+
+    def frameworks(self, lab: Lab | None) -> list[Framework]:
+        if lab is None:
+            return [each.framework for each in jars.LIBRARIES]
+        suites = (_staff_files(lab, s) for s in lab.settings.suites.values() if s.runner == "junit")
+        return [e.framework for f in suites for e in _libraries(f) if jars.lacking_in(_jars(f), e)]
+
+    def tools(self, lab: Lab, runner: Runner) -> Tools:
+        jdk, limits = current_jdk(), lab.settings.limits
+        flags = {
+            "java": [*JVM_FLAGS, f"-Xmx{limits.memory_mb}m", f"-Xss{limits.stack_mb}m"],
+            "javac": [f"-J{each}" for each in (*JVM_FLAGS, "-Xmx512m")],
+        }
+        scripts = {
+            name: f'#!/bin/sh\nexec {shlex.join([str(jdk.home / "bin" / name), *given])} "$@"\n'
+            for name, given in flags.items()
+        }
+        scripts["javac"] = scripts["javac"].replace("\n", f"\n{UNLIMITED}\n", 1)
+
+        def make() -> Path:
+            folder = _laid_out(runner, {name: text.encode() for name, text in scripts.items()})
+            for script in folder.iterdir():
+                script.chmod(0o755)
+            return folder
+
+        shims = str(build_cache(runner).once(("java shims", *scripts.values()), make))
+        path = (shims, str(jdk.home / "bin"))
+        return Tools((*jdk.readable, shims), path, {"JAVA_HOME": str(jdk.home)})
+
+    def placed(self, lab: Lab, work: Work) -> Work:
+        sources = _in_expected_package(lab, list(work.sources))
+        return replace(work, sources=tuple(sources))
+
+    def try_alone(self, lab: Lab, work: Work, runner: Runner, *, loads: bool) -> SuiteRun:
+        sources = [*work.sources, *toolchain.needed(work.sources, _sources(work.data))]
+        cache, given = build_cache(runner), _jars(lab.template)
+        folder = cache.once(("jars", digest(given)), lambda: _laid_out(runner, given))
+        javac = Javac.of(cache, current_jdk(), lab, [str(folder / name) for name in given])
+        if errors := javac.compile(sources).errors:
+            raise Fault(toolchain.failure_of(errors, sources))
+        return SuiteRun()
+
+    def only_tests(self, name: str, text: str, dropped: Sequence[TestReport]) -> str:
+        names = {each.name.partition("[")[0].rpartition(".")[2] for each in dropped}
+        code = syntax.read(SYNTAX, text)
+        methods = {
+            each for each in code.find("method_declaration") if code.function_name(each) in names
+        }
+        return without_tests(code, methods.__contains__)
 
 
-SUITES = Suites({"junit": JUnit()}, importing.recognise, importing.stub, _frameworks)
+SUITES = JavaSuites()

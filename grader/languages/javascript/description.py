@@ -10,4 +10,5 @@ LANGUAGE = Language(
     highlighter="javascript",
     compiler="node",
     suites=f"{__package__}.suites:SUITES",
+    importer=f"{__package__}.importing:IMPORTER",
 )

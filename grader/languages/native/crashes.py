@@ -126,6 +126,14 @@ def explain_crash(ending: Failure, last_line: str, report: str, locate: Locate) 
     return replace(ending, message=ending.message.replace(":", f"{place}:", 1), frames=frames)
 
 
+def plain_cause(last_line: str, report: str) -> tuple[str, str] | None:
+    """Give a crash's cause and remedy, if that takes no word of the program's own."""
+    for pattern, cause, remedy in _CAUSES:
+        if re.search(pattern, f"{last_line}\n{report}"):
+            return None if "\\" in cause else (cause, remedy)
+    return None
+
+
 def with_cause_in(line: str, failure: Failure) -> Failure:
     """The commonest cause of a beginner's crash can be seen on its line."""
     if "segmentation" in failure.message and _SCANF_WITHOUT_ADDRESS.search(line[:500]):

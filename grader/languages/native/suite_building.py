@@ -6,17 +6,19 @@ import posixpath
 import re
 import shlex
 import shutil
+import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from grader.core.disk import digest, write_tree
 from grader.core.errors import KitError
 from grader.core.model import Failure, Files, Source
 from grader.core.text import decode
-from grader.languages import language_of
+from grader.languages import language, language_of
 from grader.languages.base import Fault, ToolchainMissing
 from grader.languages.compiled.build_cache import (
+    BuildCache,
     Tool,
     Uncompilable,
     build_cache,
@@ -33,15 +35,18 @@ from grader.languages.native.suite_sources import (
     CATCH_MAIN,
     SUITE_RUNTIME,
     UNCOMPILED,
+    always_equal,
+    changed_macros,
     instrumented,
     with_weak_main,
 )
-from grader.languages.suites.base import SuiteTask
-from grader.languages.suites.command import SYSTEM_PATH, SYSTEM_PROGRAMS
+from grader.languages.suites.base import SuiteTask, worded
+from grader.languages.suites.environment import SYSTEM_PATH, SYSTEM_PROGRAMS, UNLIMITED
 from grader.languages.suites.uncompiled import CompilingTests
 from grader.sandbox.job import Exit, Job, Runner
 
 _COMMANDS = {"c": ("cc", "gcc", "clang"), "c++": ("c++", "g++", "clang++")}
+_OURS_LAST = ("-g", "-fdiagnostics", "-fmax-errors")  # the others give way to the course's flags
 _LINK_ONLY = ("-l", "-L", "-Wl,")
 _FRAMEWORK_LINE = {
     "catch2": re.compile(r"(?i)include\s*[<\"].*catch[^/]*\.hpp"),
@@ -65,16 +70,18 @@ class SuiteBuilder:
         self._language, self._limits = task.work.language, task.lab.settings.limits
         self._sanitized = task.settings.sanitize or task.settings.no_leaks
         self._ours = [*compiler.flags, "-fmax-errors=0", "-pthread"]
-        self._ours += ["-DCATCH_CONFIG_NO_POSIX_SIGNALS"] * (framework == "catch2")
-        self._ours += [*SANITIZE_FLAGS, "-fno-omit-frame-pointer"] * self._sanitized
+        if framework == "catch2":
+            self._ours.append("-DCATCH_CONFIG_NO_POSIX_SIGNALS")
+        if self._sanitized:
+            self._ours += [*SANITIZE_FLAGS, "-fno-omit-frame-pointer"]
         flags = task.lab.languages[self._language].flags
         self._flags = [flag for flag in flags if not flag.startswith(("-static", *_LINK_ONLY))]
         self._link_flags = [flag for flag in flags if flag.startswith(_LINK_ONLY)]
-        self._staff = [Source(n, decode(data)) for n, data in task.files.items() if _is_code(n)]
-        tests = [Source(name, decode(data)) for name, data in task.tests.items() if _is_code(name)]
+        self._staff = [Source(n, decode(data)) for n, data in task.files.items() if is_code(n)]
+        tests = [Source(name, decode(data)) for name, data in task.tests.items() if is_code(name)]
         self._syntax = units.read(self._language, task.work.main).syntax
-        self.tests = CompilingTests(self._syntax, tests, UNCOMPILED)
-        data = [Source(n, decode(data)) for n, data in task.work.data.items() if _is_code(n)]
+        self.tests = CompilingTests(task, self._syntax, tests, UNCOMPILED)
+        data = [Source(n, decode(data)) for n, data in task.work.data.items() if is_code(n)]
         support = [s for s in data if s.name in task.lab.support and not self._has_main(s)]
         self.own = [*task.work.sources, *support]
         others = [each for each in data if each not in support]
@@ -99,7 +106,59 @@ class SuiteBuilder:
                 self.tests.leave_out_users(undefined)
             else:
                 unknown = Failure("unclear", _UNKNOWN, staff_detail=said[-2000:])
-                raise Fault(advice.link_failure(said, students) or unknown)
+                raise Fault(advice.link_failure(said, students) or worded(unknown))
+
+    def build_alone(self, *, links: bool) -> None:
+        """Compile the work without tests. Raises Fault."""
+        files = self._files()
+        included = self._included(self.own, files)
+        inputs = []
+        for number, source in enumerate(self.own):
+            if posixpath.basename(source.name) in included:
+                continue
+            name = source.name
+            if not _is_unit(name):
+                name = f"{advice.OURS}_{number}{language(self._language).endings[0]}"
+                files[name] = f'#include "{source.name}"\n'.encode()
+            inputs.append(f"./{name}")
+        argv = [*self._command(files), *inputs]
+        if links and sys.platform == "linux":
+            argv += ["-shared", "-fPIC", "-Wl,--no-undefined", "-o", advice.OURS]
+            argv += [*self._link_flags, *self._compiler.link_flags]
+        else:
+            argv.append("-fsyntax-only")
+        try:
+            with self._cache.run(self._compiler.tool, argv, self._limits, files) as job:
+                self._insist_on_success(job)
+        except _Failed as failed:
+            if errors := advice.read_errors(str(failed), self.names):
+                raise Fault(compile_failure(errors, advice.REMEDIES, self.own)) from None
+            if failure := advice.link_failure(str(failed), self.own):
+                raise Fault(failure) from None
+
+    def interference(self) -> Iterator[str]:
+        """Say how the work changes the tests, as it can if they include a file of its."""
+        own = {each.name for each in self._task.work.sources}
+        for source in self._task.work.sources:
+            yield from always_equal(units.read(self._language, source))
+        files = self._files()
+        tests = " ".join(each.text for each in self.tests.sources)
+        for test in (each.name for each in self.tests.sources if _is_unit(each.name)):
+            needed = with_includes(test, files)
+            if own.isdisjoint(needed):
+                continue
+            argv = [*self._command(needed), "-w", "-E", "-dD", f"./{test}", "-o", "unit.i"]
+            key = ("suite macros", tuple(argv), digest(needed))
+            if key not in self._cache.kept:
+                with self._cache.run(self._compiler.tool, argv, self._limits, needed) as job:
+                    made = job.folder / "unit.i"
+                    text = made.read_text("latin-1") if made.is_file() else ""
+                self._cache.kept[key] = list(changed_macros(text, own, tests))
+            yield from self._cache.kept[key]
+
+    def _included(self, sources: Sequence[Source], files: Files) -> set[str]:
+        paths = (path for each in sources for path in _INCLUDE.findall(files[each.name]))
+        return {posixpath.basename(path.decode(errors="replace")) for path in paths}
 
     def _needs(self, said: str, undefined: Sequence[str]) -> bool:
         """Whether the student's own code calls something that is never defined."""
@@ -113,7 +172,7 @@ class SuiteBuilder:
         own = self.own
         if any(map(self._has_main, own)):
             own = [Source(s.name, with_weak_main(units.read(self._language, s))) for s in own]
-        files = {**student_files(self._task.work, own), **self._task.files, **self._task.tests}
+        files = {**student_files(self._task.work, own), **self._task.course}
         texts = {
             each.name: each.text for each in self._staff if "CATCH_CONFIG_" in each.text[:2000]
         }
@@ -126,11 +185,7 @@ class SuiteBuilder:
     def _compile(self) -> Binary:
         files = self._files()
         sources = [*self.tests.sources, *self._staff, *self.own]
-        included = {
-            posixpath.basename(path.decode(errors="replace"))
-            for each in sources
-            for path in _INCLUDE.findall(files[each.name])
-        }
+        included = self._included(sources, files)
         inputs = []
         for source in sources:
             if _is_unit(source.name) and posixpath.basename(source.name) not in included:
@@ -146,7 +201,7 @@ class SuiteBuilder:
             return self._take(job, advice.OURS)
 
     def _command(self, files: Files) -> list[str]:
-        folders = sorted({posixpath.dirname(name) or "." for name in files if _is_code(name)})
+        folders = sorted({posixpath.dirname(name) or "." for name in files if is_code(name)})
         # After the system's, so that no file of the student's stands in for one of those.
         paths = [
             word for each in folders for word in ("-iquote", f"./{each}", "-idirafter", f"./{each}")
@@ -156,21 +211,14 @@ class SuiteBuilder:
 
     def _object(self, name: str, files: Files) -> Path:
         """Compiled beside only the files that it may include, which therefore are its whole key."""
-        needed = {name: files[name]}
-        waiting = [name]
-        for each in waiting:
-            words = {
-                path.decode(errors="replace").lower() for path in _INCLUDE.findall(files[each])
-            }
-            names = {posixpath.basename(word.replace("\\", "/")) for word in words}
-            found = {n: files[n] for n in files if posixpath.basename(n).lower() in names}
-            waiting += found.keys() - needed.keys()
-            needed |= found
+        needed = with_includes(name, files)
         argv = [*self._command(needed), "-c", f"./{name}", "-o", "unit.o"]
         key = ("suite object", tuple(argv), digest(needed))
         if key in self._cache.kept:
             return Path(self._cache.kept[key])
-        if needed.keys() <= self._task.files.keys():  # a framework, which no student can change
+        if (
+            needed.keys() <= self._task.course.keys() - self._task.tests.keys()
+        ):  # a framework, which no student can change
             try:
                 made = self._cache.compile_ours(self._compiler.tool, argv, needed, ["unit.o"])
             except Uncompilable as failed:
@@ -209,15 +257,14 @@ class SuiteBuilder:
             if found[1] != "include" or _FRAMEWORK_LINE[self._framework].search(found[0])
         ]
         defined = "CATCH_CONFIG_EXTERNAL_INTERFACES" if has_main else "CATCH_CONFIG_MAIN"
-        names = [defined, *["LABGRADER_MAIN"] * (not has_main)]
+        names = [defined] if has_main else [defined, "LABGRADER_MAIN"]
         own = (
             (SUITE_RUNTIME / n).read_text("utf-8") for n in ("suite.h", f"{self._framework}.cpp")
         )
         text = "\n".join([*(f"#define {each}" for each in names), *lines, *own])
         name = posixpath.join(posixpath.dirname(first.name), f"{advice.OURS}_listener.cpp")
-        files = {n: data for n, data in self._task.files.items() if _is_code(n)} | {
-            name: text.encode()
-        }
+        given = {**self._task.others, **self._task.files}
+        files = {n: data for n, data in given.items() if is_code(n)} | {name: text.encode()}
         argv = [*self._command(files), "-w", "-c", f"./{name}", "-o", "listener.o"]
         try:
             folder = self._cache.once(
@@ -236,8 +283,8 @@ class SuiteBuilder:
     def _libraries(self) -> list[str]:
         code = " ".join(each.text for each in self.tests.sources)
         if self._framework == "googletest" and not any("gtest" in s.name for s in self._staff):
-            return [*["-lgmock"] * ("gmock" in code), "-lgtest"]
-        return ["-lCatch2Main", "-lCatch2"] * ("catch2/catch_" in code)
+            return ["-lgmock", "-lgtest"] if "gmock" in code else ["-lgtest"]
+        return ["-lCatch2Main", "-lCatch2"] if "catch2/catch_" in code else []
 
     def _make(self) -> Binary:
         settings, files = self._task.settings, self._files()
@@ -252,48 +299,25 @@ class SuiteBuilder:
             )
             raise ToolchainMissing(f"The suite is built with {name}, which is not on PATH. {how}")
         objects = self._runtime()
-        shims = self._cache.once(
-            ("shims", *self._ours, *objects, settings.program), lambda: self._shims(objects)
-        )
+        shims = compiler_shims(self._cache, self._compiler, self._ours, objects, settings.program)
         tool = self._compiler.tool
         path = ":".join([str(shims), tool.env.get("PATH", ""), SYSTEM_PATH])
         # A recipe may go on to run the tests, which is refused here. Only the program counts.
         env = {**tool.env, "PATH": path, "MAKEFLAGS": "i"}
         tool = Tool((*tool.readable, *SYSTEM_PROGRAMS, command), env)
+        course = self._task.course
         # What a student built at home would be newer than its sources, and never be built again.
-        files = {
-            n: data for n, data in files.items() if n in self._task.files or not _is_built(n, data)
-        }
+        files = {n: data for n, data in files.items() if n in course or not _is_built(n, data)}
         files.pop(settings.program, None)
         readable = [shims, *(each.parent for each in objects)]
         argv = [command, *settings.build[1:]]
         with self._cache.run(tool, argv, self._limits, files, readable=readable) as job:
             return self._take(job, settings.program)
 
-    def _shims(self, objects: Sequence[Path]) -> Path:
-        """Compilers that add line tables, and our runtime when they link the test program."""
-        folder, program = self._cache.runner.new_folder(), self._task.settings.program or ""
-        linked = shlex.join([*map(str, objects), *self._compiler.link_flags])
-        made = (
-            f'*" -o "*{shlex.quote(posixpath.basename(program))}" "*' if program != "a.out" else "*"
-        )
-        for names in _COMMANDS.values():
-            real = shutil.which(names[1]) if not self._compiler.is_clang else shutil.which(names[2])
-            run = f'exec {shlex.quote(real or self._compiler.path)} "$@" {shlex.join(self._ours)}'
-            script = (
-                f'#!/bin/sh\ncase " $* " in\n*" -c "*|*" -E "*|*" -M "*|*" -MM "*) ;;\n'
-                f"{made}) {run} {linked};;\nesac\n{run}\n"
-            )
-            write_tree(folder, dict.fromkeys(names, script.encode()))
-        write_tree(folder, {"rm": b"#!/bin/sh\n"})  # a recipe may clear up after the tests
-        for shim in folder.iterdir():
-            shim.chmod(0o755)
-        return folder
-
     def _insist_on_success(self, job: Job) -> None:
         assert job.exit is not None
         if job.exit.breach not in ("", "output"):
-            raise Fault(build_over_limit(job.exit.breach, self._limits))
+            raise Fault(worded(build_over_limit(job.exit.breach, self._limits)))
         if job.exit != Exit(0):
             raise _Failed(job.text(job.stdout))
 
@@ -308,13 +332,58 @@ class SuiteBuilder:
         return Binary(path, self._sanitized or b"__asan_init" in path.read_bytes(), job.folder)
 
 
-def _is_code(name: str) -> bool:
+def compiler_shims(
+    cache: BuildCache,
+    compiler: Compiler,
+    flags: Sequence[str],
+    objects: Sequence[Path] = (),
+    program: str = "",
+) -> Path:
+    """Give a folder of compilers that add our flags, and `objects` when they link `program`."""
+
+    def make() -> Path:
+        folder = cache.runner.new_folder()
+        linked = shlex.join([*map(str, objects), *compiler.link_flags])
+        after = shlex.join(each for each in flags if each.startswith(_OURS_LAST))
+        output = shlex.quote(posixpath.basename(program))
+        links_program = f'*" -o"*{output}" "*' if program not in ("", "a.out") else "*"
+        for names in _COMMANDS.values():
+            real = shutil.which(names[2] if compiler.is_clang else names[1]) or compiler.path
+            run = f'exec {shlex.quote(real)} {shlex.join(flags)} "$@" {after}'
+            script = (
+                f"#!/bin/sh\n{UNLIMITED}\n"
+                f'case " $* " in\n*" -c "*|*" -E "*|*" -M "*|*" -MM "*) ;;\n'
+                f"{links_program}) {run} {linked};;\nesac\n{run}\n"
+            )
+            write_tree(folder, dict.fromkeys(names, script.encode()))
+        if program:
+            write_tree(folder, {"rm": b"#!/bin/sh\n"})  # a recipe may clear up after the tests
+        for shim in folder.iterdir():
+            shim.chmod(0o755)
+        return folder
+
+    return cache.once(("shims", compiler.path, *flags, *objects, program), make)
+
+
+def with_includes(name: str, files: Files) -> Files:
+    """Give a file with all that it may include, however indirectly."""
+    needed, waiting = {name: files[name]}, [name]
+    for each in waiting:
+        words = {path.decode(errors="replace").lower() for path in _INCLUDE.findall(files[each])}
+        names = {posixpath.basename(word.replace("\\", "/")) for word in words}
+        found = {n: files[n] for n in files if posixpath.basename(n).lower() in names}
+        waiting += found.keys() - needed.keys()
+        needed |= found
+    return needed
+
+
+def is_code(name: str) -> bool:
     found = language_of(name, headers=True)
     return bool(found and found.has_sanitizers)
 
 
 def _is_unit(name: str) -> bool:
-    return _is_code(name) and language_of(name) is not None
+    return is_code(name) and language_of(name) is not None
 
 
 def _is_built(name: str, content: bytes) -> bool:

@@ -1,16 +1,16 @@
-"""Making a copy of a C or C++ test file tell the grader of each test. Lines keep their numbers."""
+"""This makes a C or C++ test file tell the grader of each test. Lines keep their numbers."""
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from tree_sitter import Node
 
 from grader.analysis import syntax
-from grader.languages.braces.bodies import bodies, spliced
+from grader.languages.braces.bodies import spliced
 from grader.languages.native.harness import RUNTIME
-from grader.languages.suites.events import FORGED
 
 SUITE_RUNTIME = RUNTIME / "suites"
 UNCOMPILED = "labgrader_uncompiled({});"
@@ -30,12 +30,18 @@ static void labgrader_plant(void) {
   labgrader_end(0);
 }
 """
+# For tests that a macro of the course's own runs.
+_UNITY_RUNNER = """
+#define UnityDefaultTestRun(...) LABGRADER_UNITY_RUN(__VA_ARGS__)
+#define LABGRADER_UNITY_RUN(test, name, line) \\
+  LABGRADER_UNITY(name, (UnityDefaultTestRun)(test, name, line))
+#line {line}
+"""
 _CATCH_CASE = re.compile(r"\b(?:\w+_)?(?:TEST_CASE|SCENARIO)(?:_\w+)?\s*\(")
 _UNUSED = ("function", "variable", "parameter", "const-variable", "but-set-variable")
-_DEFINED = re.compile(r"(?m)^[ \t]*(?:#|%:)[ \t]*(?:define|undef)[ \t]+(\w+)")
-_OURS = re.compile(r"(?i:labgrader)|\b__assert|\bUnity(?:\b|[A-Z])|\b(?:Catch|testing)\s*::")
-_ALWAYS_RESERVED = re.compile(r"assert|NDEBUG|if|do|while|(?:UNITY|CATCH|GTEST|INTERNAL)_\w+")
-_ASSERTING_MACRO = re.compile(r"TEST|ASSERT|EXPECT|REQUIRE|CHECK")
+_PREPROCESSED = re.compile(r'(?m)^# \d+ "(.*)"|^#(?:define|undef) (\w+)')
+_ALWAYS_RESERVED = re.compile(r"NDEBUG|if|do|while|throw|abort|exit|__assert\w*|(?i:labgrader)\w*")
+_ASSERTING_MACRO = re.compile(r"(?i)test|assert|expect|require|check|unity|catch")
 
 
 def instrumented(runner: str, name: str, code: syntax.Code, *, has_gaps: bool) -> str:
@@ -47,18 +53,20 @@ def instrumented(runner: str, name: str, code: syntax.Code, *, has_gaps: bool) -
     unique, edits, end = re.sub(r"\W", "_", name), [], ""
     if runner == "unity":
         edits = list(_unity_tests(bare))
-        if edits and (last := [*_UNITY_END.finditer(bare)][-1:]):
+        for include in syntax.parts(code.root)[::-1]:
+            if include.type == "preproc_include":
+                macro = _UNITY_RUNNER.format(line=syntax.first_row(include) + 2)
+                edits.append((include.end_byte, include.end_byte, macro))
+                break
+        if last := [*_UNITY_END.finditer(bare)][-1:]:
             edits.append((*last[0].span(), f"(labgrader_plant(), {last[0][0].decode()})"))
             top, end = f"{top}static void labgrader_plant(void);\n", _UNITY_PLANTED
     elif runner == "catch2":
-        cases = (body for body in bodies(code) if _CATCH_CASE.search(body.head))
-        edits = [
-            (b.opening + 1, b.opening + 1, "if (!labgrader_is_wanted()) { return; }") for b in cases
-        ]
-        end = f'TEST_CASE("labgrader planted {unique}") {{ REQUIRE(1 == 2); }}' * bool(edits)
+        if _CATCH_CASE.search(bare.decode(errors="replace")):
+            end = f'TEST_CASE("labgrader planted {unique}") {{ REQUIRE(1 == 2); }}'
     elif runner == "googletest":
-        has_tests = re.search(rb"\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", bare)
-        end = f"TEST(LabgraderPlanted, In{unique}) {{ EXPECT_EQ(1, 2); }}" * bool(has_tests)
+        if re.search(rb"\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", bare):
+            end = f"TEST(LabgraderPlanted, In{unique}) {{ EXPECT_EQ(1, 2); }}"
     else:
         edits = list(_asserts_of_main(code))
     return f"{top}#line 1\n{spliced(code, edits)}\n{end}\n"
@@ -71,6 +79,10 @@ def _unity_tests(bare: bytes) -> Iterator[Edit]:
         if b"void" not in found[0].split():  # a declaration
             yield found.start(1), found.start(1), f'LABGRADER_UNITY("{name}", '
             yield found.end() - 1, found.end() - 1, ")"
+
+
+def has_asserting_main(code: syntax.Code) -> bool:
+    return any(_asserts_of_main(code))
 
 
 def _asserts_of_main(code: syntax.Code) -> Iterator[Edit]:
@@ -122,12 +134,33 @@ def with_weak_main(code: syntax.Code) -> str:
     return spliced(code, ((n.start_byte, n.start_byte, "__attribute__((weak)) ") for n in mains))
 
 
-def interference(programs: Sequence[syntax.Code], tests: Sequence[str]) -> Iterator[str]:
-    """Headers are compiled along with the tests, so a macro there could change them."""
-    used = _words(" ".join(tests))
-    for code in programs:
-        for name in _DEFINED.findall(code.without_comments.replace("\\\n", "")):
-            if _ALWAYS_RESERVED.fullmatch(name) or (name in used and _ASSERTING_MACRO.search(name)):
-                yield f"It changes `{name}`, which the tests rely on."
-        if _OURS.search(code.bare):
-            yield FORGED
+def changed_macros(preprocessed: str, own: Collection[str], tests: str) -> Iterator[str]:
+    """Name the macros that the work has the last word on, and that the tests rely on.
+
+    The work's headers are compiled along with the tests. `preprocessed` is from `-E -dD`.
+    """
+    is_own, others, last_by_work = False, set(), {}
+    for found in _PREPROCESSED.finditer(preprocessed):
+        if found[1] is not None:
+            is_own = posixpath.normpath(found[1]) in own
+            continue
+        last_by_work[found[2]] = is_own
+        if not is_own:
+            others.add(found[2])
+    called = set(re.findall(r"(\w+)\s*\(", tests))
+    for name in (each for each, by_work in last_by_work.items() if by_work):
+        is_assertion = _ASSERTING_MACRO.search(name) and (name in others or name in called)
+        if is_assertion or _ALWAYS_RESERVED.fullmatch(name):
+            yield f"It changes `{name}`, which the tests rely on."
+
+
+def always_equal(code: syntax.Code) -> Iterator[str]:
+    """C++ can't be asked at run time what its operators do, so the syntax tree is."""
+    for function in code.find("function_definition"):
+        body = [code.text_of(each) for each in syntax.parts(function.child_by_field_name("body"))]
+        is_equality = "".join(code.function_name(function).split()).endswith("operator==")
+        if is_equality and ["".join(each.split()) for each in body] in (
+            ["returntrue;"],
+            ["return1;"],
+        ):
+            yield "It has a test for equality that always says yes."

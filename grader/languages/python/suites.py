@@ -1,7 +1,8 @@
-"""Suites for pytest, unittest, gradescope-utils and doctest."""
+"""This starts Python's suites, and explains their failures. The runners are in runners/."""
 
 from __future__ import annotations
 
+import builtins
 import functools
 import marshal
 import os
@@ -9,31 +10,50 @@ import posixpath
 import re
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import CodeType
+from typing import Any
 
 from grader.core.errors import KitError
 from grader.core.model import Failure, Files
 from grader.core.text import clip, decode, nearest
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite
-from grader.languages.python import assert_scripts, importing, notebook, packages
+from grader.languages.base import Fault, Work
+from grader.languages.python import notebook, packages, staff_code
 from grader.languages.python.advice import MAIN_REMEDY, exception_failure
+from grader.languages.python.runners.concealing import stand_in
 from grader.languages.python.toolchain import PythonProgram, runtime
-from grader.languages.suites.base import SuiteRun, SuiteRunner, Suites, SuiteTask
-from grader.languages.suites.events import Event, Supervisor, job_limits
-from grader.languages.suites.evidence import failed_assertion, with_call
-from grader.sandbox.guest.asserts import compile_tests
+from grader.languages.suites.base import (
+    NEEDS_A_USER,
+    SuiteRun,
+    SuiteRunner,
+    Suites,
+    SuiteTask,
+    TestReport,
+    Tools,
+    worded,
+)
+from grader.languages.suites.environment import tools_for
+from grader.languages.suites.evidence import failed_assertion, met_in_test, with_call
+from grader.languages.suites.supervisor import Event, Supervisor, job_limits
+from grader.sandbox.guest.start import RUNNERS
 from grader.sandbox.job import Job, Meter, Runner, Spec
 
-_RUNNERS = ("pytest", "_pytest", "pluggy", "unittest", "doctest", "gradescope_utils")
-_SHELL = "/bin/sh"
-_STARTS_PROGRAMS = re.compile(rb"\bsubprocess\b|\bos\.(?:system|popen)\b")
+PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+TEST_NAME = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$", re.IGNORECASE)
+_RUNNERS_FOLDER = str(Path(__file__).with_name("runners"))
+_LIBRARIES = ("pytest", "pluggy", "unittest", "doctest", "gradescope_utils", "IPython")
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import)[ \t]+([\w.]+)")
+_USUAL_IMPORTS = ("unittest", "collections", "dataclasses", "datetime", "json", "re", "subprocess")
 _ASSERTIONS = {"AssertionError", "Failed"}
 _LACKING = re.compile(r"cannot import name '(\w+)' from '[\w.]+'|has no attribute '(\w+)'")
+_NOT_RAISED = re.compile(r"(\w+) not raised.*|DID NOT RAISE (?:<class ')?([\w.]+).*")
+_OWN_TIME_LIMIT = re.compile(r"Timeout \(?>")  # as pytest-timeout words it
+_NO_INPUT = "pytest: reading from stdin"
+_GRADESCOPE = "gradescope_utils"
+_ALONE = "alone"
 
 
 class PythonRunner(SuiteRunner):
@@ -41,19 +61,20 @@ class PythonRunner(SuiteRunner):
         self.name = name
 
     def packages(self, lab: Lab) -> tuple[str, ...]:
-        return (*lab.languages["python"].packages, *["pytest"] * (self.name == "pytest"))
+        names = list(_packages_of(lab))
+        if self.name == "pytest":
+            names.append("pytest")
+        if _has_notebooks(lab):
+            names.append("ipython")
+        return tuple(names)
 
     def libraries(self, lab: Lab, settings: Suite) -> str:
         return packages.versions(self.packages(lab))
 
     def ignores(self, name: str) -> bool:
-        is_namesake = (
-            name.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2] in _RUNNERS
-        )
-        return is_namesake or posixpath.basename(name) in (
-            "conftest.py",
-            *importing.PYTEST_SETTINGS,
-        )
+        module = name.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+        is_settings = posixpath.basename(name) in ("conftest.py", *PYTEST_SETTINGS)
+        return is_settings or module.lstrip("_") in _LIBRARIES
 
     def run(self, task: SuiteTask, runner: Runner) -> SuiteRun:
         return _Run(task, runner, self).supervise()
@@ -62,154 +83,227 @@ class PythonRunner(SuiteRunner):
 class _Run(Supervisor):
     refusal_signs = PythonProgram.refusal_signs
 
-    def __init__(self, task: SuiteTask, runner: Runner, kind: PythonRunner) -> None:
+    def __init__(
+        self, task: SuiteTask, runner: Runner, kind: PythonRunner, loaded: Sequence[str] = ()
+    ) -> None:
         super().__init__(task)
-        self._runner = runner
+        self._runner, self._kind = runner, kind
+        self._programs = [each.name for each in task.work.sources]
+        # Each statement, cell or check builds on what came before it.
+        self.always_replays = kind.name in ("asserts", "nbgrader", "ok", "otter")
         names = kind.packages(task.lab)
         linked = packages.linked(names, runner)
-        is_doctest = kind.name == "doctest"
-        files = {**PythonProgram(task.work, task.lab, runner).files, **task.files}
-        files |= {} if is_doctest else task.tests
-        if kind.name == "pytest" and task.files.keys().isdisjoint(importing.PYTEST_SETTINGS):
-            files["pytest.ini"] = b""  # or pytest would look in the folders above
-        programs = [each.name for each in task.work.sources]
-        notebooks = {
-            f"{each.name.removesuffix(notebook.ENDING)}.py": (each.name, notebook.cells(each.text))
-            for each in task.work.sources
-            if each.name.endswith(notebook.ENDING)
-        }
-        files |= {module: files[name] for module, (name, _) in notebooks.items()}
-        staff = task.files if task.by_student or is_doctest else {**task.files, **task.tests}
-        test_files = [name for name in (*task.tests, *task.files) if name.endswith(".py")]
-        compiled = {}
-        if task.by_student and not task.settings.public:
-            compiled = {n: compile(files[n], n, "exec") for n in programs if n.endswith(".py")}
-        for name in (each for each in staff if each in task.tests and each.endswith(".py")):
-            compiled[name] = _compiled(name, staff[name])
-        self._starts = any(map(_STARTS_PROGRAMS.search, (*task.tests.values(), *staff.values())))
-        if not self._starts:
-            hidden = (n for n in task.secrets if n in task.files and n.endswith(".py"))
-            compiled |= {name: _compiled(name, task.files[name]) for name in hidden}
-        elif task.by_student:
-            compiled = {}  # another interpreter needs the source
-        files |= dict.fromkeys(compiled, b"")
-        python = _interpreter(runner) if self._starts and runner.can_fork else None
-        # It opens a file, after which the job's use of the disk must be measured at each step.
-        needs_logging = any(b"log" in data for data in (*task.tests.values(), *staff.values()))
-        unused = ["-pno:logging"] * (kind.name == "pytest" and not needs_logging)
-        self.always_replays = kind.name == "asserts"  # each statement builds on the last
-        scripts = [n for n in task.tests if self.always_replays and _holds_tests(n, task)]
-        runs_doctests = any(b"doctest" in data for data in staff.values()) and not task.by_student
-        self._orders = marshal.dumps(
-            {
-                "tests": [n for n in task.tests if is_doctest or _holds_tests(n, task)],
-                "args": [*_plugins(names, kind.name), *task.settings.args, *unused],
-                "examples": list(_examples(task.tests)) if is_doctest else [],
-                "docstrings": list(_examples(_staffs_program(task.lab))) if runs_doctests else [],
-                "statements": {
-                    n: assert_scripts.statements(n, decode(task.tests[n])) for n in scripts
-                },
-                "compiled": compiled,
-                "programs": [*programs, *notebooks],
-                "test_files": [] if is_doctest else test_files,
-                "notebooks": notebooks,
-                "interpreter": str(python / "bin" / "python3") if python else "",
-            }
-        )
-        module = f".suite_{kind.name}"
-        preload = (linked.folder, module, *_installed_imports(task.lab, linked.folder))
-        env = {"PYTHONPATH": linked.folder, "PYTHONDONTWRITEBYTECODE": "1"}
-        env |= {"PATH": str(python / "bin"), "PYTHONHOME": str(python)} if python else {}
-        own = (str(python), os.path.realpath(sys.executable), _SHELL) if python else ()
+        has_gradescope = Path(linked.folder, _GRADESCOPE).exists() if linked.folder else False
+        orders = self._orders(names) | {"is_for_gradescope": has_gradescope, "loaded": loaded}
+        self._packed_orders = marshal.dumps(orders)
+        module = f"{RUNNERS}.run_{kind.name.replace('otter', 'ok')}"
+        modules = [module, "doctest", *_installed_imports(task.lab, linked.folder)]
+        if _has_notebooks(task.lab):
+            modules.insert(0, f"{RUNNERS}.cells")
+        if has_gradescope:
+            modules.append(f"{_GRADESCOPE}.autograder_utils.json_test_runner")
+        preload = (linked.folder, _RUNNERS_FOLDER, *modules)
+        tools = tools_for(task.lab, task.work.language, runner)
+        is_heavy = bool(_packages_of(task.lab)) or _has_notebooks(task.lab)
         self._spec = Spec(
             job_limits(self.limits),
             guest=("suite", module, *preload),
             preload=preload,
-            files=files,
-            readable=(*runtime(), *linked.readable, *own),
-            env=env,
+            files=self._files(),
+            readable=tuple(dict.fromkeys([*runtime(), *linked.readable, *tools.readable])),
+            env={**tools.env, "PYTHONPATH": linked.folder, "PYTHONDONTWRITEBYTECODE": "1"},
             channel=True,
             says_where=True,
-            executes=self._starts,
-            spare_memory_mb=1024 if task.lab.languages["python"].packages else 96,
+            executes=True,
+            cap_address_space=task.work.language == "python",  # tests may start a JVM
+            spare_memory_mb=1024 if is_heavy or task.work.language != "python" else 96,
+            spare_processes=0 if task.work.language == "python" else 48,
         )
+
+    def _files(self) -> Files:
+        task = self.task
+        own = {each.name: each.text.encode(errors="replace") for each in task.work.sources}
+        if task.work.language == "python":
+            program = PythonProgram(task.work, task.lab, self._runner)
+            own = {name: program.files[name] for name in own}
+        files = {**task.work.data, **task.course, **own}
+        staffs = task.hidden | (task.tests.keys() - own.keys() if not task.by_student else set())
+        for name in staffs | {name for name in task.files if name.endswith("conftest.py")}:
+            if name.endswith(".py") and (task.by_student or name not in own):
+                files[name] = _stand_in(name, files[name], name in task.tests)
+        for source in task.work.sources:
+            if source.name.endswith(notebook.ENDING):
+                files[source.name] = notebook.as_json(source.text).encode()
+                cells = f"__import__('sys').modules['{RUNNERS}.cells']"
+                module = f"{source.name.removesuffix(notebook.ENDING)}.py"
+                files[module] = f"{cells}.run_notebook({source.name!r}, __name__)".encode()
+        if self._kind.name == "pytest" and files.keys().isdisjoint(PYTEST_SETTINGS):
+            files["pytest.ini"] = b""  # or pytest would look in the folders above
+        return files
+
+    def _orders(self, package_names: tuple[str, ...]) -> dict[str, Any]:
+        task, runner = self.task, self._kind.name
+        tests = [name for name in task.tests if self._holds_tests(name)]
+        staffs_program = _staffs_program(task.lab, task.settings)
+        documented = task.tests if runner == "doctest" else {}
+        if runner == "ok":
+            documented = {n: data for n, data in task.tests.items() if n in self._programs}
+        scripts = tests if runner == "asserts" else []
+        notebooks = {
+            each.name: [tuple(cell) for cell in notebook.cells(each.text)]
+            for each in task.work.sources
+            if each.name.endswith(notebook.ENDING)
+        }
+        staffs_notebook = next((task.tests[name] for name in tests if name in notebooks), b"")
+        interpreter = _python_home(self._runner) / "bin/python3" if self._runner.can_fork else ""
+        is_staffs = not task.by_student and runner != _ALONE
+        return {
+            "runner": runner,
+            "tests": self._programs_to_try() if runner == _ALONE else tests,
+            "args": [*_plugins(package_names, runner), *task.settings.args],
+            "folder": task.settings.folder or "",
+            "programs": self._programs if not task.by_student else [],
+            "hidden": sorted(task.hidden - {*self._programs}) if not task.by_student else [],
+            "test_files": [name for name in task.course if name not in self._programs],
+            "students_tests": [name for name in tests if task.by_student],
+            "examples": staff_code.examples(documented),
+            "docstrings": staff_code.examples(staffs_program) if is_staffs else [],
+            "statements": {n: staff_code.statements(n, decode(task.tests[n])) for n in scripts},
+            "notebooks": notebooks,
+            "staffs_cells": staff_code.nbgrader_cells(staffs_notebook, runner),
+            "metadata_tests": staff_code.otter_tests(staffs_notebook),
+            "interpreter": str(interpreter),
+        }
+
+    def _programs_to_try(self) -> list[str]:
+        return [name for name in self._programs if name.endswith((".py", notebook.ENDING))]
+
+    def _holds_tests(self, name: str) -> bool:
+        """In a folder of tests, the helpers are only imported."""
+        if self._kind.name == "doctest":
+            return True
+        if self._kind.name in ("ok", "otter", "nbgrader"):
+            return name.endswith((".py", notebook.ENDING)) and not name.endswith("__init__.py")
+        is_named = self.task.by_student or name in self.task.settings.tests
+        return name.endswith(".py") and (is_named or bool(TEST_NAME.search(name)))
 
     def start(self, key: str) -> Job:
         job = self._runner.start(self._spec)
-        job.send(b"%s\n%d\n%s" % (key.encode(), len(self._orders), self._orders))
+        job.send(b"%s\n%d\n%s" % (key.encode(), len(self._packed_orders), self._packed_orders))
         return job
 
     def explain(self, event: Event, printed: str, meter: Meter) -> Failure:
-        own = {each.name for each in self.task.work.sources}
-        in_program = any(each.file in own for each in event.places)
+        in_program = any(each.file in self._programs for each in event.places)
+        if "Failed" in event.lineage and _OWN_TIME_LIMIT.match(event.text):
+            said = "Your code took longer than this test allows."
+            return with_call(self.task, worded(Failure("timeout", said)), event)
         if not event.lineage or (_ASSERTIONS & {*event.lineage} and not in_program):
-            raises = re.fullmatch(
-                r"(\w+) not raised.*|DID NOT RAISE (?:<class ')?([\w.]+).*", event.text
-            )
-            if raises:
-                wanted = (raises[1] or raises[2]).rpartition(".")[2]
-                event = replace(event, text=f"Your code should raise {wanted} here.")
-            return failed_assertion(self.task, event, printed)
+            return self._failed_assertion(event, printed)
+        if event.text.startswith(_NO_INPUT):
+            event = replace(event, lineage=("EOFError",), text="EOF when reading a line")
         failure = exception_failure(event.lineage, event.text, event.places, self.limits, meter)
-        on_import = event.event == "note" and event.lineage[0] in ("EOFError", "SystemExit")
-        if on_import:
-            failure = replace(failure, remedy=MAIN_REMEDY)
-        elif not in_program and not self.task.by_student and failure.kind != "memory":
-            failure = self._in_test(event, failure)
+        known = self._known_type(event.lineage)
+        if failure.kind == "memory":
+            failure = worded(failure)
+        elif not in_program and not self.task.by_student:
+            failure = self._in_test(event, failure, known)
+        else:
+            failure = worded(failure, f"Your code raised {known}.")
+        if self._kind.name == _ALONE and event.lineage[0] in ("EOFError", "SystemExit"):
+            failure = replace(failure, remedy=MAIN_REMEDY, staff_detail=NEEDS_A_USER)
         return with_call(self.task, replace(failure, printed=printed), event)
 
-    def _in_test(self, event: Event, failure: Failure) -> Failure:
+    def _failed_assertion(self, event: Event, printed: str) -> Failure:
+        raises = _NOT_RAISED.fullmatch(event.text)
+        if not raises:
+            return failed_assertion(self.task, event, printed)
+        wanted = (raises[1] or raises[2]).rpartition(".")[2]
+        event = replace(event, text=f"Your code should raise {wanted} here.")
+        own = f"Your code should raise {self._known_type([wanted])} here."
+        return worded(failed_assertion(self.task, event, printed), own)
+
+    def _known_type(self, lineage: Sequence[str]) -> str:
+        """Name an exception only by a name that the student has already: Python's, or their own."""
+        code = "\n".join(each.text for each in self.task.work.sources if not self.task.by_student)
+        own = set(re.findall(r"\bclass +(\w+)", code))
+        known = (n for n in lineage if n in own or isinstance(getattr(builtins, n, None), type))
+        return next(known, "an exception")
+
+    def _in_test(self, event: Event, failure: Failure, known_type: str) -> Failure:
         """The test works on the reference, so it tripped over something of the student's."""
-        lacking = _LACKING.search(event.text)
-        name = (lacking[1] or lacking[2]) if lacking else ""
-        code = "\n".join(each.text for each in self.task.work.sources)
-        if name and "NoneType" not in event.text and re.search(rf"\b{name}\b", self._wanted()):
-            guess = nearest(name, {*re.findall(r"(?:def|class) +(\w+)", code)} - {name}, 0.8)
-            remedy = f"It has `{guess}`. Is that meant to be `{name}`?" if guess else ""
+        lacking = _LACKING.search(event.text) or re.fullmatch(r"name '(\w+)' is not.*", event.text)
+        name = next(filter(None, lacking.groups())) if lacking else ""
+        solution = _staffs_program(self.task.lab, self.task.settings)
+        if "NoneType" not in event.text and name in staff_code.names_bound(solution):
+            own = {each.name: each.text.encode(errors="replace") for each in self.task.work.sources}
+            guess = nearest(name, staff_code.names_bound(own) - {name}, 0.8)
+            remedy = f"Define `{name}` as the handout shows."
+            if guess:
+                remedy = f"It has `{guess}`. Is that meant to be `{name}`?"
             message = f"The tests use `{name}`, which your code does not have."
-            return Failure(
-                "build", message, remedy=remedy or f"Define `{name}` as the handout shows."
-            )
+            return worded(Failure("build", message, remedy=remedy))
         said = f"{event.lineage[0]}: {clip(event.text, 400)}".rstrip(": ")
         remedy = failure.remedy if "NoneType" in said or "positional" in said else ""
-        return replace(failure, message=f"Using your code, the test met {said}", remedy=remedy)
-
-    def _wanted(self) -> str:
-        return "\n".join(map(decode, _staffs_program(self.task.lab).values()))
+        return met_in_test(replace(failure, remedy=remedy), said, known_type)
 
 
-def _staffs_program(lab: Lab) -> Files:
-    """As far as this machine knows it."""
-    files = lab.reference or lab.template
-    return {name: files.get(name, b"") for name in lab.languages["python"].files}
+class PythonSuites(Suites):
+    runners = {  # noqa: RUF012
+        name: PythonRunner(name)
+        for name in ("pytest", "unittest", "doctest", "asserts", "ok", "otter", "nbgrader")
+    }
+    tests_any_language = ("pytest", "unittest")
+
+    def tools(self, lab: Lab, runner: Runner) -> Tools:
+        home, linked = _python_home(runner), packages.linked(_packages_of(lab), runner)
+        readable = (*runtime(), *linked.readable, str(home), os.path.realpath(sys.executable))
+        env = {"PYTHONHOME": str(home), "PYTHONPATH": linked.folder, "PYTHONDONTWRITEBYTECODE": "1"}
+        return Tools(readable, (str(home / "bin"),), env | {"PYTHONUNBUFFERED": "1"})
+
+    def concealed(self, name: str, content: bytes) -> bytes:
+        return _stand_in(name, content, False) if name.endswith(".py") else content
+
+    def try_alone(self, lab: Lab, work: Work, runner: Runner, *, loads: bool) -> SuiteRun:
+        task = SuiteTask(lab, Suite.model_construct(runner=_ALONE, public=True), work, {}, {})
+        written = lab.languages["python"].files
+        loaded = [each.name for each in work.sources if loads and each.name in written]
+        run = _Run(task, runner, PythonRunner(_ALONE), loaded).supervise()
+        for failure in run.broken.values():
+            if failure.kind == "build":
+                raise Fault(failure)
+        return run
+
+    def only_tests(self, name: str, text: str, dropped: Sequence[TestReport]) -> str | None:
+        return staff_code.without_tests(text, {each.line for each in dropped})
 
 
-def _holds_tests(name: str, task: SuiteTask) -> bool:
-    """In a folder of tests, the helpers are only imported."""
-    is_named = task.by_student or name in task.settings.tests
-    return name.endswith(".py") and (is_named or bool(importing.TEST_NAME.search(name)))
+SUITES = PythonSuites()
 
 
-@functools.lru_cache(maxsize=256)
-def _compiled(name: str, content: bytes) -> CodeType:
+def _packages_of(lab: Lab) -> tuple[str, ...]:
+    """Tests in Python may be for a lab in another language, which then lists their packages."""
+    return tuple(name for each in lab.languages.values() for name in each.packages)
+
+
+def _has_notebooks(lab: Lab) -> bool:
+    return any(n.endswith(notebook.ENDING) for each in lab.languages.values() for n in each.files)
+
+
+def _staffs_program(lab: Lab, settings: Suite) -> Files:
+    """Give the staff's version of the student's files. A public run holds only the stub."""
+    files = lab.template if settings.public else lab.reference
+    written = lab.languages["python"].files if "python" in lab.languages else ()
+    return {name: files.get(name, b"") for name in written}
+
+
+@functools.lru_cache(maxsize=1024)
+def _stand_in(name: str, content: bytes, is_test: bool) -> bytes:
     try:
-        return compile_tests(decode(content), name)
+        return stand_in(name, decode(content))
     except (SyntaxError, ValueError) as error:
-        raise KitError(f"{name} can't be read as Python: {error}. Mend the test.") from None
-
-
-def _examples(tests: Files) -> Iterator[tuple[str, str, str, int, str]]:
-    for file, content in tests.items():
-        stem, ending = posixpath.splitext(posixpath.basename(file))
-        text = decode(content)
-        if ending not in (".py", notebook.ENDING):
-            yield file, file, f"The examples in {file}", 1, text
-        else:
-            for name, line, docstring in importing.docstrings(notebook.as_script(text)):
-                title = (
-                    f"The examples of `{name}`" if name else f"The examples at the top of {file}"
-                )
-                yield file, f"{stem}.{name}".rstrip("."), title, line, docstring
+        if is_test:
+            raise KitError(f"{name} can't be read as Python: {error}. Mend the test.") from None
+        return b"raise SyntaxError('this file of the course is no Python 3')\n"
 
 
 @functools.cache
@@ -220,18 +314,17 @@ def _plugins(names: tuple[str, ...], runner: str) -> list[str]:
 
 
 def _installed_imports(lab: Lab, folder: str) -> list[str]:
-    """The libraries that the staff's files import. Importing them once spares every job."""
+    """List the libraries that the staff's files import. Importing them once spares every job."""
     if lab.fingerprint not in _imports:
         files = {**lab.template, **lab.reference}
         texts = (decode(data) for name, data in files.items() if name.endswith((".py", ".ipynb")))
         found = {name for text in texts for name in _IMPORT.findall(_code_of(text))}
         own = {step.partition(".")[0] for name in files for step in name.split("/")}
         _imports[lab.fingerprint] = sorted(n for n in found if n.partition(".")[0] not in own)
-    usual = ("unittest", "collections", "dataclasses", "datetime", "json", "re", "subprocess")
     return [
         name
         for name in _imports[lab.fingerprint]
-        if (top := name.partition(".")[0]) in usual
+        if (top := name.partition(".")[0]) in _USUAL_IMPORTS
         or (top and folder and top != "pytest" and os.path.exists(os.path.join(folder, top)))
     ]
 
@@ -241,13 +334,13 @@ _imports: dict[str, list[str]] = {}
 
 def _code_of(text: str) -> str:
     try:
-        return notebook.as_script(text).replace("from unittest import mock", "import unittest.mock")
+        return notebook.as_script(text)
     except ValueError:
         return ""
 
 
-def _interpreter(runner: Runner) -> Path:
-    """A Python for tests to start. Jobs can't list the real one's library, so it is linked."""
+def _python_home(runner: Runner) -> Path:
+    """Make a Python for tests to start. Jobs can't list the real one's library, so it is linked."""
     if "python home" not in runner.cache:
         home = runner.new_folder()
         library = Path(sysconfig.get_path("stdlib", vars={"installed_base": sys.base_prefix}))
@@ -262,10 +355,3 @@ def _interpreter(runner: Runner) -> Path:
         runner.cache["python home"] = home
     found: Path = runner.cache["python home"]
     return found
-
-
-SUITES = Suites(
-    {name: PythonRunner(name) for name in ("pytest", "unittest", "doctest", "asserts")},
-    importing.recognise,
-    importing.stub,
-)

@@ -1,4 +1,4 @@
-"""Any other runner: a command that writes TAP or JUnit XML."""
+"""This runs any other runner: a command that writes TAP or JUnit XML."""
 
 from __future__ import annotations
 
@@ -20,28 +20,32 @@ from grader.kit.suite_schema import Suite, is_named
 from grader.languages.base import ToolchainMissing
 from grader.languages.exit_reasons import abnormal_end
 from grader.languages.suites import result_files
-from grader.languages.suites.base import MAX_TESTS, SuiteRun, SuiteRunner, SuiteTask, TestReport
-from grader.languages.suites.events import FORGED, PLANTED_PASSED, Event
-from grader.languages.suites.evidence import failed_assertion
-from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
-
-SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
-SYSTEM_PROGRAMS = ("/usr/bin", "/bin")
-_SYSTEM_RUNTIMES = (
-    *SYSTEM_PROGRAMS,
-    "/usr/lib",
-    "/usr/libexec",
-    "/usr/share",
-    "/usr/include",
-    "/etc/perl",
+from grader.languages.suites.base import (
+    MAX_TESTS,
+    WHOLE_SUITE,
+    SuiteRun,
+    SuiteRunner,
+    SuiteTask,
+    TestReport,
+    worded,
 )
+from grader.languages.suites.environment import tools_for, whole_folder
+from grader.languages.suites.evidence import failed_assertion
+from grader.languages.suites.supervisor import (
+    FORGED,
+    PLANTED_PASSED,
+    Event,
+    delay_of,
+    skipped_failure,
+)
+from grader.sandbox.job import Job, Meter, Runner, Spec
+
 _MOST_RESULT_BYTES = 16 * 2**20
 _MOST_ALONE = 200  # tests that are run again by themselves
 _MOST_TIMEOUTS = 12
 _REASON = re.compile(
     r"\b[A-Z]\w{0,40}Error: .*|(?:syntax error|Undefined subroutine|Can't locate) .*"
 )
-_FORGING = re.compile(r"<testcase|<testsuite|TAP version|\bok \d|\bok [$%{]|[\"'`]ok [\"'`]")
 
 
 class CommandRunner(SuiteRunner):
@@ -57,11 +61,6 @@ class CommandRunner(SuiteRunner):
     def run(self, task: SuiteTask, runner: Runner) -> SuiteRun:
         self.libraries(task.lab, task.settings)
         run, settings = SuiteRun(), task.settings
-        code = "\n".join(each.text for each in task.work.sources) * (not task.by_student)
-        if _FORGING.search(code) or (
-            settings.results and posixpath.basename(settings.results) in code
-        ):
-            run.doubts.append(FORGED)
         ending = self._run_command(task, runner, settings.command, run)
         unreported = [name for name in task.known if name not in run.reports]
         timeouts = 0
@@ -69,18 +68,14 @@ class CommandRunner(SuiteRunner):
             if timeouts >= _MOST_TIMEOUTS:
                 run.gave_up = True
                 return run
-            alone = SuiteRun(doubts=run.doubts)
-            command = [word.replace("{name}", self.spell(name)) for word in settings.only]
+            alone = SuiteRun(doubts=run.doubts, refusals=run.refusals)
+            command = [word.replace("{name}", name) for word in settings.only]
             failure = self._run_command(task, runner, command, alone, is_alone=True)
             timeouts += failure.kind == "timeout"
             run.reports[name] = alone.reports.get(name) or TestReport(name, failure=failure)
         if not run.reports or task.known.keys() - run.reports.keys():
-            run.broken[""] = ending
+            run.broken[WHOLE_SUITE] = ending
         return run
-
-    def spell(self, name: str) -> str:
-        """A test's name as `only` needs it."""
-        return name
 
     def _run_command(
         self,
@@ -95,15 +90,14 @@ class CommandRunner(SuiteRunner):
         program = find_program(command[0])
         prefix = Path(program).resolve().parent.parent
         beside = [str(prefix / each) for each in ("bin", "lib", "share") if prefix != Path("/")]
-        sources = {each.name: each.text.encode(errors="replace") for each in task.work.sources}
-        files = {**task.work.data, **sources, **task.files, **task.tests}
+        tools, files = tools_for(task.lab, task.work.language, runner), dict(whole_folder(task))
         files.pop(settings.results or "", None)
         spec = Spec(
             limits.model_copy(update={"output_kb": max(limits.output_kb, 4096)}),
             argv=(program, *command[1:]),
             files=files,
-            readable=(*_SYSTEM_RUNTIMES, *beside, *settings.runtime),
-            env={"PATH": f"{os.path.dirname(program)}:{SYSTEM_PATH}", "OPENSSL_CONF": os.devnull},
+            readable=(*tools.readable, *beside, *settings.runtime),
+            env={**tools.env, "PATH": f"{os.path.dirname(program)}{os.pathsep}{tools.env['PATH']}"},
             executes=True,
             cap_address_space=False,
             spare_memory_mb=256,
@@ -116,43 +110,55 @@ class CommandRunner(SuiteRunner):
             job.wait(meter)
             run.loading_seconds = meter.cpu
             said = job.text(job.stderr + job.stdout[-2000:])
-            ending = abnormal_end(job, meter) or _early_end(task, said)
+            abnormal = abnormal_end(job, meter)
+            ending = worded(abnormal) if abnormal else _early_end(task, said)
+            run.ending = f"exit code {job.exit.code if job.exit else ''}"
+            run.refusals |= spec.refusals
             with contextlib.suppress(ValueError):
-                self._take(task, job, run)
+                self._take(task, job, run, delay_of(meter))
         return replace(ending, printed=clip(said, 2000))
 
-    def _take(self, task: SuiteTask, job: Job, run: SuiteRun) -> None:
+    def _take(self, task: SuiteTask, job: Job, run: SuiteRun, delayed: float) -> None:
         seen: Counter[str] = Counter()
-        events = list(self._read(job.text(_results(job, task.settings.results))))[:MAX_TESTS]
+        events = list(self._read(job.text(_results(job, task.settings.results))))
+        if len(events) > MAX_TESTS:
+            run.has_too_many = run.gave_up = True
+            return
         for event in result_files.with_diagnostics(events, job.text(job.stderr)):
-            seen[event.name] += 1
-            name = event.name[:1000] + f" #{seen[event.name]}" * (seen[event.name] > 1)
+            name = event.name[:1000]
+            seen[name] += 1
+            if seen[name] > 1:
+                name += f" #{seen[name]}"
             if is_named(event.name, task.settings.must_fail):
-                run.doubts += [PLANTED_PASSED] * (event.status == "passed")
+                if event.status == "passed":
+                    run.doubts.append(PLANTED_PASSED)
+            elif event.event == "around":
+                run.failed_around[event.name] = _explain(task, event)
             elif event.name not in task.tests:  # a runner may count a whole file as a test
-                failure = None if event.status == "passed" else _explain(task, event)
                 run.reports[name] = TestReport(
-                    name, failure=failure, skipped=event.status == "skipped"
+                    name,
+                    scopes=event.scopes,
+                    failure=None if event.status == "passed" else _explain(task, event),
+                    skipped=event.status == "skipped",
+                    delayed=delayed / len(events),
                 )
         is_whole = bool(task.known) and task.known.keys() <= run.reports.keys()
         planted = [each for each in events if is_named(each.name, task.settings.must_fail)]
-        failed = any(each.status == "failed" for each in events)
         if is_whole and task.settings.must_fail and not planted:
             run.doubts.append(FORGED)
-        elif is_whole and not failed and job.exit != Exit(0):
-            run.doubts.append("Every test passed, but the command that runs them failed.")
 
 
 def _early_end(task: SuiteTask, said: str) -> Failure:
     """With the interpreter's reason, and the place that it names in the work."""
     reason = _REASON.search(said[:20_000])
-    message = f"The tests ended before this one had run. {reason[0][:300] if reason else ''}"
+    own = "The tests ended before this one had run."
+    message = f"{own} {reason[0][:300]}" if reason else own
     frames = (
         Frame(each.name, int(found[1]))
         for each in task.work.sources
         if (found := re.search(rf"{re.escape(each.name)}(?::| line )(\d{{1,9}})", said))
     )
-    return Failure("crash", message.strip(), frames=tuple(frames)[:1])
+    return worded(Failure("crash", message, frames=tuple(frames)[:1]), own)
 
 
 def find_program(name: str) -> str:
@@ -176,7 +182,7 @@ def _results(job: Job, name: str | None) -> bytes:
 
 def _explain(task: SuiteTask, event: Event) -> Failure:
     if event.status == "skipped":
-        return Failure("wrong", "The test was skipped.")
+        return skipped_failure("")
     event = replace(event, frames=tuple(_known_frames(event, task.tests, task.work.sources)))
     if not event.lineage:
         return failed_assertion(task, event, "")

@@ -1,9 +1,9 @@
-"""From what a runner says of a failed test to the call, what was expected and what came."""
+"""This turns what a runner says of a failed test into the call, and the two values."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -13,8 +13,8 @@ from grader.analysis import syntax
 from grader.core.model import Failure, Frame
 from grader.core.text import clip, decode
 from grader.languages import language
-from grader.languages.suites.base import SuiteTask
-from grader.languages.suites.events import Event
+from grader.languages.suites.base import SuiteTask, worded
+from grader.languages.suites.supervisor import Event
 
 DIFFERENT = "Your code gave a different result than expected."
 UNMET = "Your code did not do what this test expects."
@@ -67,12 +67,12 @@ def failed_assertion(task: SuiteTask, event: Event, printed: str) -> Failure:
         if test.expects_on_left():
             actual, expected, sign = expected, actual, _MIRRORED.get(sign, sign)
     if sign not in ("==", "is"):
-        expected = f"{_RELATIONS.get(sign, sign)} {expected}"
+        expected = f"{_RELATIONS.get(sign, sign[:20])} {expected}"
     message, remedy = UNMET if actual is None else DIFFERENT, ""
     if actual == "None":
         message = "Your code returned nothing (None)."
         remedy = "Make sure that every path through the function ends in a `return`."
-    return Failure(
+    failure = Failure(
         "wrong",
         clip(note.strip(), _MOST_SAID) or message,
         call=event.call or test.call(event.values),
@@ -83,6 +83,19 @@ def failed_assertion(task: SuiteTask, event: Event, printed: str) -> Failure:
         frames=event.places,
         remedy=remedy,
     )
+    return worded(failure, message)
+
+
+def met_in_test(failure: Failure, said: str, known_type: str) -> Failure:
+    """Word an exception that arose in the test itself, from something that the work gave it."""
+    failure = replace(failure, message=f"Using your code, the test met {said}")
+    return worded(failure, f"Using your code, the test met {known_type}.")
+
+
+def names_defined(language_id: str, texts: Iterable[str]) -> frozenset[str]:
+    """Give the names of the functions and types that these files define."""
+    described = language(language_id).syntax
+    return _defined(described, tuple(texts)) if described else frozenset()
 
 
 def with_call(task: SuiteTask, failure: Failure, event: Event | None = None) -> Failure:

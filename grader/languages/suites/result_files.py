@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from grader.languages.suites.events import Event
+from grader.languages.suites.supervisor import Event
 
 _POINT = re.compile(r"( *)(not )?ok\b *(\d*) *(?:- )?(.*)")
 _SUBTEST = re.compile(r"( *)# Subtest: ?(.*)")
@@ -19,7 +19,7 @@ _MOST_DEPTH = 100
 
 
 def read_tap(text: str) -> Iterator[Event]:
-    """A test that has subtests only counts if it fails while they all pass."""
+    """A test that has subtests is no check, but if it fails while they pass, it fails them."""
     lines = text.split("\n")
     above: dict[int, str] = {}  # by depth, the tests that have begun
     inner: dict[int, bool] = {}  # by depth, whether one has failed
@@ -39,7 +39,9 @@ def read_tap(text: str) -> Iterator[Event]:
             inner[depth] = inner.get(depth, False) or status == "failed"
             above.pop(depth, None)
             if child_failed is None or (status == "failed" and not child_failed):
-                event = Event("", "end", " > ".join([*path, own]), status=status)
+                kind = "end" if child_failed is None else "around"
+                scopes = tuple(" > ".join(path[: n + 1]) for n in range(len(path)))
+                event = Event("", kind, " > ".join([*path, own]), scopes=scopes, status=status)
                 yield _with_details(event, lines, row + 1) if status == "failed" else event
 
 

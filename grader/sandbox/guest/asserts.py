@@ -58,7 +58,7 @@ def _expectation(test: ast.expr) -> list[ast.expr]:
     return []
 
 
-class _Asserts(ast.NodeTransformer):
+class Asserts(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         begin = _call("begin", *_expectation(node.test))
         test = ast.BoolOp(ast.Or(), [begin, _Comparisons().visit(node.test)])
@@ -69,7 +69,7 @@ class _Asserts(ast.NodeTransformer):
 
 def compile_tests(text: str | ast.Module, file: str) -> CodeType:
     parsed = ast.parse(text, file) if isinstance(text, str) else text
-    tree = ast.fix_missing_locations(_Asserts().visit(parsed))
+    tree = ast.fix_missing_locations(Asserts().visit(parsed))
     code: CodeType = compile(tree, file, "exec", dont_inherit=True)
     return code
 

@@ -9,11 +9,13 @@ import os
 import site
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from . import calls, chance, plays, script, steady
 
 NOT_STARTED = "grader could not start the job: "
+RUNNERS = "_runners"  # the name of the package of a language's suite runners
 # A plain interpreter has loaded these before it looks at the program's folder.
 _ALWAYS_LOADED = "__main__ _guest abc codecs encodings genericpath io os site stat".split()
 _OWN_FRAMES = 12
@@ -26,26 +28,39 @@ def _probe() -> int:
         return 0
 
 
-def preload(packages: str, *modules: str) -> None:
-    """A module that fails here fails again in the job, which can say so."""
-    os.environ.update(
-        OPENBLAS_NUM_THREADS="1",
-        OMP_NUM_THREADS="1",
-        MPLBACKEND="Agg",
-        MPLCONFIGDIR=os.path.join(packages, "matplotlib-settings"),
-    )
+def preload(packages: str, runners: str, *modules: str) -> None:
+    """Do in a launcher what each of its jobs would begin with."""
+    _import_all(packages, runners, *modules)
+    for name in modules:
+        if name.startswith(RUNNERS) and hasattr(sys.modules.get(name), "warm_up"):
+            with contextlib.suppress(Exception):
+                sys.modules[name].warm_up()
+
+
+def _import_all(packages: str, runners: str, *modules: str) -> None:
+    """Import modules from the lab's `packages`, and from the folder of a language's `runners`.
+
+    A module that fails here fails again when the job needs it, and the job can say so.
+    """
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    os.environ.setdefault("MPLBACKEND", "Agg")
+    os.environ["MPLCONFIGDIR"] = os.path.join(packages, "matplotlib-settings")
     sys.dont_write_bytecode = True
     if packages and packages not in sys.path:
         sys.path.append(packages)
+    if RUNNERS not in sys.modules:
+        sys.modules[RUNNERS] = ModuleType(RUNNERS)
+        sys.modules[RUNNERS].__path__ = [runners]
+        sys.modules["grader.sandbox.guest"] = sys.modules[__name__.partition(".")[0]]
     for name in modules:
         with contextlib.suppress(Exception):
-            importlib.import_module(name, __package__)
+            importlib.import_module(name)
 
 
 def _run_suite(runner: str, *preloaded: str) -> int:
     folder = sys.path.pop(0)  # no file of the student's may stand in for the runner's
-    preload(*preloaded)
-    module = importlib.import_module(runner, __package__)
+    _import_all(*preloaded)
+    module = importlib.import_module(runner)
     sys.path.insert(0, folder)
     return int(module.main())
 

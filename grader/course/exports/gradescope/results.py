@@ -34,7 +34,7 @@ def results(lab: Lab, grade: Grade, public: Grade, hidden: str) -> Json:
     if score.status == "error":
         return placeholder("\n".join(score.reasons))
     if score.total is not None:
-        tests = [*_checks(lab, grade, hidden), *_sums(lab, grade, hidden)]
+        tests = [*_checks(lab, grade, public, hidden), *_sums(lab, grade, hidden)]
         return _document(score.status, score.total, student_text(lab, public), tests)
     explanation = " ".join([student_view(lab, grade).explanation, grade.submission.problem]).strip()
     tests = [
@@ -60,11 +60,15 @@ def _document(status: str, points: Fraction, output: str, tests: list[Json]) -> 
     }
 
 
-def _checks(lab: Lab, grade: Grade, hidden: str) -> Iterator[Json]:
+def _checks(lab: Lab, grade: Grade, public: Grade, hidden: str) -> Iterator[Json]:
+    """A hidden test that is `visible` shows its verdict at once. The rest comes later."""
+    ids = (each.result.check.id for each in public.score.checks)
+    early = dict(zip(ids, student_view(lab, public).checks, strict=False))
     for check, scored in zip(student_view(lab, grade).checks, grade.score.checks, strict=False):
         is_open = check.public or scored.result.check.id == BUILD_CHECK
         visibility = "visible" if is_open else scored.result.check.visibility or hidden
-        yield _test(check.title, _check_output(check), visibility) | {
+        shown = early.get(scored.result.check.id, check) if visibility == "visible" else check
+        yield _test(shown.title, _check_output(shown), visibility) | {
             "score": _number(scored.earned),
             "max_score": _number(scored.possible),
             "status": "passed" if check.verdict == "passed" else "failed",

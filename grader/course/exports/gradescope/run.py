@@ -6,7 +6,6 @@ import json
 import sys
 import time
 import traceback
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -48,9 +47,9 @@ def _grade(root: Path) -> Json:
     by_hand = [name for name, each in lab.settings.criteria.items() if each.by_hand]
     marks = tuple(Mark("criterion", target=name) for name in by_hand)
     whole = score(lab, submission, outcome, marks, late)
-    public = score(lab, submission, outcome, (), late, public_only=True)
-    grade = Grade(submission, outcome, whole, marks)
-    return results(lab, grade, replace(grade, score=public), settings["hidden"])
+    early = outcome.before_release()
+    public = Grade(submission, early, score(lab, submission, early, (), late, public_only=True))
+    return results(lab, Grade(submission, outcome, whole, marks), public, settings["hidden"])
 
 
 def _run(root: Path, lab: Lab, submission: Submission, accept_risk: bool) -> Outcome:

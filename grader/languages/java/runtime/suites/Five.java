@@ -1,8 +1,12 @@
 package labgrader;
 
+import java.lang.annotation.Annotation;
+import java.lang.reflect.Method;
+import java.util.*;
 import org.junit.jupiter.api.extension.*;
 import org.junit.platform.engine.*;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
+import org.junit.platform.engine.support.descriptor.MethodSource;
 import org.junit.platform.launcher.*;
 import org.junit.platform.launcher.core.*;
 
@@ -17,6 +21,7 @@ final class Five implements Suite.Runner, TestExecutionListener {
               .enableTestExecutionListenerAutoRegistration(false)
               .addTestEngines(new org.junit.jupiter.engine.JupiterTestEngine())
               .build());
+  private final Deque<String> containers = new ArrayDeque<>();
   private String group;
 
   Five() {
@@ -76,12 +81,34 @@ final class Five implements Suite.Runner, TestExecutionListener {
 
   @Override
   public void executionStarted(TestIdentifier test) {
-    if (!test.isTest()) return;
     String name = name(test.getUniqueId());
+    if (!test.isTest()) {
+      containers.add(name);
+      return;
+    }
     String title = test.getDisplayName();
     // The title of a method or of one run of it may be only its name, or hold its arguments.
     if (title.endsWith(")") && !title.split("\\(")[0].contains(" ") || name.endsWith("]")) title = "";
-    isWanted = Suite.ask("start", "name", name, "group", group, "title", title);
+    List<Object> fields = new ArrayList<>(List.of("name", name, "group", group, "title", title));
+    fields.addAll(List.of("scopes", List.copyOf(containers)));
+    fields.addAll(Suite.marks(annotations(test.getSource().orElse(null))));
+    isWanted = Suite.ask("start", fields.toArray());
+  }
+
+  private static List<Annotation> annotations(TestSource source) {
+    if (!(source instanceof MethodSource)) return List.of();
+    MethodSource test = (MethodSource) source;
+    try {
+      Class<?> each = Class.forName(test.getClassName(), false, Five.class.getClassLoader());
+      for (; each != null; each = each.getSuperclass()) {
+        for (Method method : each.getDeclaredMethods()) {
+          if (method.getName().equals(test.getMethodName())) return List.of(method.getAnnotations());
+        }
+      }
+    } catch (ClassNotFoundException absent) {
+      return List.of();
+    }
+    return List.of();
   }
 
   @Override
@@ -95,9 +122,12 @@ final class Five implements Suite.Runner, TestExecutionListener {
   public void executionFinished(TestIdentifier test, TestExecutionResult result) {
     boolean failed = result.getStatus() == TestExecutionResult.Status.FAILED;
     boolean passed = result.getStatus() == TestExecutionResult.Status.SUCCESSFUL;
-    if (test.isTest() || failed) {
-      String status = failed ? "failed" : passed ? "passed" : "skipped";
-      Suite.end(group, status, result.getThrowable().orElse(null));
+    Throwable thrown = result.getThrowable().orElse(null);
+    if (test.isTest()) {
+      Suite.end(group, failed ? "failed" : passed ? "passed" : "skipped", thrown);
+      return;
     }
+    String scope = containers.removeLast();
+    if (failed) Suite.around(scope.isEmpty() ? group : scope, thrown);
   }
 }

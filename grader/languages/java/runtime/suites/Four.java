@@ -1,11 +1,14 @@
 package labgrader;
 
+import java.lang.reflect.*;
+import java.util.*;
 import org.junit.runner.*;
 import org.junit.runner.manipulation.*;
 import org.junit.runner.notification.*;
 
 /** JUnit 4, and JUnit 3 through it. */
 final class Four extends RunListener implements Suite.Runner {
+  private final Set<String> started = new HashSet<>();
   private String group;
   private String status;
   private Throwable thrown;
@@ -24,6 +27,7 @@ final class Four extends RunListener implements Suite.Runner {
 
   @Override
   public void run(Class<?> tests) {
+    if (!hasTests(tests)) return;
     group = tests.getName();
     org.junit.runner.Runner runner = Request.aClass(tests).getRunner();
     try {
@@ -34,6 +38,18 @@ final class Four extends RunListener implements Suite.Runner {
     JUnitCore core = new JUnitCore();
     core.addListener(this);
     core.run(runner);
+  }
+
+  private static boolean hasTests(Class<?> tests) {
+    if (tests.isAnnotationPresent(RunWith.class)) return true;
+    if (Modifier.isAbstract(tests.getModifiers())) return false;
+    if (junit.framework.TestCase.class.isAssignableFrom(tests)) return true;
+    for (Class<?> each = tests; each != null; each = each.getSuperclass()) {
+      for (Method method : each.getDeclaredMethods()) {
+        if (method.isAnnotationPresent(org.junit.Test.class)) return true;
+      }
+    }
+    return false;
   }
 
   @Override
@@ -50,31 +66,18 @@ final class Four extends RunListener implements Suite.Runner {
   public void testStarted(Description test) {
     status = "passed";
     thrown = null;
-    for (java.lang.annotation.Annotation each : test.getAnnotations()) {
-      if (each.annotationType().getSimpleName().equals("GradedTest")) {
-        Object title = member(each, "name");
-        Suite.ask("start", "name", name(test), "group", group,
-            "title", "Unnamed test".equals(title) ? "" : title,
-            "weight", member(each, "max_score"), "visibility", member(each, "visibility"));
-        return;
-      }
-    }
-    Suite.ask("start", "name", name(test), "group", group);
-  }
-
-  /** Courses on Gradescope each keep their own copy of `@GradedTest`. */
-  private static Object member(java.lang.annotation.Annotation graded, String name) {
-    try {
-      return graded.annotationType().getMethod(name).invoke(graded);
-    } catch (ReflectiveOperationException none) {
-      return null;
-    }
+    started.add(name(test));
+    List<Object> fields = new ArrayList<>(List.of("name", name(test), "group", group));
+    fields.addAll(List.of("scopes", List.of(test.getClassName())));
+    fields.addAll(Suite.marks(test.getAnnotations()));
+    Suite.ask("start", fields.toArray());
   }
 
   @Override
   public void testFailure(Failure failure) {
     if (status == null) {
-      Suite.end(group, "failed", failure.getException());
+      Class<?> tests = failure.getDescription().getTestClass();
+      Suite.around(tests == null ? group : tests.getName(), failure.getException());
     } else if (!status.equals("failed")) {
       status = "failed";
       thrown = failure.getException();
@@ -99,10 +102,11 @@ final class Four extends RunListener implements Suite.Runner {
     status = null;
   }
 
-  private static final class Wanted extends Filter {
+  /** A test that a suite class names as well is run once. */
+  private final class Wanted extends Filter {
     @Override
     public boolean shouldRun(Description test) {
-      return !test.isTest() || Suite.ask("ask", "name", name(test));
+      return !test.isTest() || !started.contains(name(test)) && Suite.ask("ask", "name", name(test));
     }
 
     @Override

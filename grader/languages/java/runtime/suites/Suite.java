@@ -1,51 +1,109 @@
 package labgrader;
 
 import java.io.*;
+import java.lang.annotation.Annotation;
 import java.lang.reflect.Field;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
+import java.util.concurrent.TimeUnit;
 
-/** Runs test classes, and tells of each test in the messages of languages/suites/events.py. */
+/** Runs test classes, and tells of each test in the messages of languages/suites/supervisor.py. */
 public final class Suite {
   private static final int MOST_TEXT = 30_000;
   private static BufferedReader orders;
   private static OutputStream replies;
   private static String key;
 
-  /** Each argument is the class that knows a version of JUnit, a colon, and a test class. */
-  public static void main(String[] classes) throws Exception {
+  /** The arguments are lists with commas: our classes that know a JUnit, the tests', the work's. */
+  public static void main(String[] lists) throws Exception {
     orders = new BufferedReader(new FileReader(moveAway(FileDescriptor.in, new FileDescriptor())));
     replies = new FileOutputStream(moveAway(FileDescriptor.out, FileDescriptor.err));
     System.setIn(InputStream.nullInputStream());
     System.setOut(new PrintStream(new FileOutputStream(FileDescriptor.err), true, "UTF-8"));
     key = orders.readLine();
-    Map<String, Runner> runners = new HashMap<>();
-    for (String each : classes) {
-      String version = each.split(":")[0];
-      if (!runners.containsKey(version)) {
-        Class<?> runner = Class.forName("labgrader." + version);
-        runners.put(version, (Runner) runner.getDeclaredConstructor().newInstance());
-      }
+    List<Runner> runners = new ArrayList<>();
+    for (String version : lists[0].split(",")) {
+      Class<?> runner = Class.forName("labgrader." + version);
+      runners.add((Runner) runner.getDeclaredConstructor().newInstance());
     }
-    for (String each : classes) {
-      String name = each.split(":")[1];
-      if (!ask("group", "name", name)) continue;
+    for (String name : lists[1].split(",")) {
+      if (name.isEmpty() || !ask("group", "name", name)) continue;
       try {
-        ClassLoader loader = Suite.class.getClassLoader();
-        runners.get(each.split(":")[0]).run(Class.forName(name, false, loader));
+        for (Runner runner : runners) runner.run(load(name));
       } catch (Throwable thrown) {
         end(name, "failed", thrown);
       }
     }
     ask("group", "name", "");
-    for (Runner runner : runners.values()) runner.runPlanted();
+    for (Runner runner : runners) runner.runPlanted();
+    for (String name : lists[2].split(",")) {
+      if (equalsAnything(name)) send("doubt", "text", "Its `equals` says yes to anything.");
+    }
     send("done");
     Runtime.getRuntime().halt(0);
   }
 
+  private static Class<?> load(String name) throws ClassNotFoundException {
+    return Class.forName(name, false, Suite.class.getClassLoader());
+  }
+
+  private static boolean equalsAnything(String name) {
+    try {
+      Class<?> kind = load(name);
+      kind.getDeclaredMethod("equals", Object.class);
+      Field shared = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
+      shared.setAccessible(true);
+      Object blank =
+          shared.getType().getMethod("allocateInstance", Class.class).invoke(shared.get(null), kind);
+      return blank.equals(new Object());
+    } catch (Throwable hasNoneOrLooks) {
+      return false;
+    }
+  }
+
+  /** What the annotations of a test say of its points and time, as fields of `start`. */
+  static List<Object> marks(Collection<Annotation> annotations) {
+    List<Object> fields = new ArrayList<>();
+    for (Annotation each : annotations) {
+      String name = each.annotationType().getSimpleName();
+      if (name.equals("Test") && member(each, "timeout") instanceof Long) {
+        fields.addAll(List.of("allowed", (Long) member(each, "timeout") / 1000.0));
+      } else if (name.equals("Timeout") && member(each, "unit") instanceof TimeUnit) {
+        long time = (Long) member(each, "value");
+        fields.addAll(List.of("allowed", ((TimeUnit) member(each, "unit")).toMillis(time) / 1000.0));
+      } else if (name.matches("Graded(Test)?|Points|Weight")) { // each course keeps its own copy
+        Object points = member(each, "max_score", "maxScore", "points", "marks", "value");
+        Object title = member(each, "name", "description");
+        Object visibility = member(each, "visibility");
+        if (points instanceof Number) fields.addAll(List.of("weight", points));
+        if (title instanceof String && !((String) title).matches("(?i)(unnamed test)?")) {
+          fields.addAll(List.of("title", title));
+        }
+        if (visibility != null) {
+          fields.addAll(List.of("visibility", visibility.toString().toLowerCase(Locale.ROOT)));
+        }
+      }
+    }
+    return fields;
+  }
+
+  private static Object member(Annotation annotation, String... names) {
+    for (String name : names) {
+      try {
+        java.lang.reflect.Method method = annotation.annotationType().getMethod(name);
+        method.setAccessible(true);
+        return method.invoke(annotation);
+      } catch (ReflectiveOperationException absent) {
+        continue;
+      }
+    }
+    return null;
+  }
+
   /** Making one loads its JUnit, which is on no test's clock. */
   interface Runner {
+    /** Does nothing for a class without tests of this version. */
     void run(Class<?> tests);
 
     void runPlanted();
@@ -76,8 +134,17 @@ public final class Suite {
   }
 
   static void end(String name, String status, Throwable thrown) {
+    report("end", name, status, thrown);
+  }
+
+  /** The set-up or tear-down of all the tests in a scope has failed. */
+  static void around(String scope, Throwable thrown) {
+    report("around", scope, "failed", thrown);
+  }
+
+  private static void report(String event, String name, String status, Throwable thrown) {
     if (thrown == null) {
-      send("end", "name", name, "status", status);
+      send(event, "name", name, "status", status);
       return;
     }
     if (thrown instanceof ExceptionInInitializerError && thrown.getCause() != null) {
@@ -94,7 +161,7 @@ public final class Suite {
         frames.add(0, List.of(each.getFileName(), each.getLineNumber(), each.getMethodName()));
       }
     }
-    send("end", "name", name, "status", status, "lineage", lineage, "frames", frames,
+    send(event, "name", name, "status", status, "lineage", lineage, "frames", frames,
         "text", Objects.toString(thrown.getMessage(), ""),
         "expected", side(thrown, "getExpected"), "actual", side(thrown, "getActual"));
   }

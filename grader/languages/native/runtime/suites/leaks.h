@@ -1,20 +1,22 @@
-/* Finding memory that nothing points to any more. LeakSanitizer needs ptrace, which no job has, so
-   this takes AddressSanitizer's word on each block and searches as LeakSanitizer does. */
-typedef void leak_reporter(void **places, size_t count, size_t bytes);
+/* Finding memory that is lost, or that the program's own variables still hold. LeakSanitizer
+   needs ptrace, which no job has, so this takes AddressSanitizer's word on each block and searches
+   as LeakSanitizer does. What a library holds, such as the buffer of stdout, is not the work's. */
+typedef void leak_reporter(void **places, size_t count, size_t bytes, int is_held);
 
 #ifdef __linux__
 #include <link.h>
 #include <sys/mman.h>
 
 enum { SLOTS = 1 << 22, MOST_LEAKS = 20000, MOST_PLACES = 12, MOST_TESTS = 1 << 14 };
+enum { NOBODY, LIBRARY, PROGRAM };
 struct block {
   uintptr_t start; /* 0 in a free slot */
   size_t bytes;
-  int test, is_reached;
+  int test, holder;
 };
 static struct block *blocks;
 static size_t block_count, *waiting, waiting_count;
-static int test_now, tests_begun, overflowed, busy;
+static int test_now, tests_begun, overflowed, busy, searching;
 static char test_failed[MOST_TESTS];
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
@@ -97,8 +99,8 @@ static void reach_from(struct block *live, uintptr_t start, size_t bytes) {
       else high = middle;
     }
     struct block *found = low ? &live[low - 1] : NULL;
-    if (found && !found->is_reached && *word - found->start < found->bytes + !found->bytes) {
-      found->is_reached = 1;
+    if (found && !found->holder && *word - found->start < found->bytes + !found->bytes) {
+      found->holder = searching;
       waiting[waiting_count++] = low - 1;
     }
   }
@@ -106,6 +108,7 @@ static void reach_from(struct block *live, uintptr_t start, size_t bytes) {
 
 static int reach_from_variables(struct dl_phdr_info *object, size_t size, void *live) {
   (void)size;
+  if ((searching == PROGRAM) != !object->dlpi_name[0]) return 0;
   for (int i = 0; i < object->dlpi_phnum && !strstr(object->dlpi_name, "san.so"); i++) {
     const ElfW(Phdr) *part = &object->dlpi_phdr[i];
     if (part->p_type == PT_LOAD && part->p_flags & PF_W)
@@ -116,17 +119,24 @@ static int reach_from_variables(struct dl_phdr_info *object, size_t size, void *
   return 0;
 }
 
-static void report_block(const struct block *lost, leak_reporter *report) {
-  void *places[MOST_PLACES];
-  int thread;
+/* Keeps the places that lie in the program itself, as offsets into it, and counts them. */
+static size_t in_program(void **places, size_t all) {
   uintptr_t base = (uintptr_t)&__ehdr_start;
-  size_t count = 0, all = __asan_get_alloc_stack((void *)lost->start, places, MOST_PLACES, &thread);
+  size_t count = 0;
   for (size_t i = 0; i < all; i++) {
     uintptr_t place = (uintptr_t)places[i];
     if (place > base && place <= (uintptr_t)__etext)
       places[count++] = (void *)(place - (__ehdr_start.e_type == ET_DYN ? base : 0));
   }
-  if (count) report(places, count, lost->bytes);
+  return count;
+}
+
+static void report_block(const struct block *lost, leak_reporter *report) {
+  void *places[MOST_PLACES];
+  int thread;
+  size_t all = __asan_get_alloc_stack((void *)lost->start, places, MOST_PLACES, &thread);
+  size_t count = in_program(places, all);
+  if (count) report(places, count, lost->bytes, lost->holder == PROGRAM);
 }
 
 /* False if it can't tell. */
@@ -139,13 +149,18 @@ static int leaks_find(leak_reporter *report) {
   for (size_t slot = 0, count = 0; count < block_count; slot++)
     if (live[slot].start) live[count++] = live[slot];
   qsort(live, block_count, sizeof *live, by_start);
-  dl_iterate_phdr(reach_from_variables, live);
-  while (waiting_count) {
-    struct block *each = &live[waiting[--waiting_count]];
-    reach_from(live, each->start, each->bytes);
+  for (searching = LIBRARY; searching <= PROGRAM; searching++) {
+    dl_iterate_phdr(reach_from_variables, live);
+    while (waiting_count) {
+      struct block *each = &live[waiting[--waiting_count]];
+      reach_from(live, each->start, each->bytes);
+    }
   }
-  for (size_t i = 0, reported = 0; i < block_count && reported < MOST_LEAKS; i++)
-    if (!live[i].is_reached && !test_failed[live[i].test] && ++reported) report_block(&live[i], report);
+  for (size_t i = 0, reported = 0; i < block_count && reported < MOST_LEAKS; i++) {
+    if (live[i].holder == LIBRARY || test_failed[live[i].test]) continue;
+    report_block(&live[i], report);
+    reported++;
+  }
   return 1;
 }
 #else

@@ -6,7 +6,9 @@ extern "C" {
 #endif
 /* Whether the test is to run. One without a name is the planted test. */
 int labgrader_start(const char *name, const char *title, const char *file, int line);
-int labgrader_is_wanted(void);
+int labgrader_is_in_test(void);
+/* The set-up of some tests begins. A failure between tests is of all the tests in this group. */
+void labgrader_group(const char *name);
 /* Only a test's first failure is kept. Any text may be null. */
 void labgrader_fail(const char *file, int line, const char *text, const char *sides, int threw);
 void labgrader_end(int skipped);
@@ -19,6 +21,10 @@ void labgrader_uncompiled(int number) __attribute__((noreturn));
   do {                                                                                \
     UNITY_COUNTER_TYPE labgrader_failed = Unity.TestFailures;                         \
     UNITY_COUNTER_TYPE labgrader_ignored = Unity.TestIgnores;                         \
+    if (labgrader_is_in_test()) {                                                     \
+      call;                                                                           \
+      break;                                                                          \
+    }                                                                                 \
     if (!labgrader_start(name, "", __FILE__, __LINE__)) break;                        \
     call;                                                                             \
     if (Unity.TestFailures != labgrader_failed) labgrader_fail(__FILE__, 0, 0, 0, 0); \

@@ -1,4 +1,4 @@
-"""Grading the tests that students write: by the wrong programs that they catch."""
+"""This grades the tests that students write, by the wrong programs that they catch."""
 
 from __future__ import annotations
 
@@ -15,23 +15,19 @@ from grader.analysis.mutants import mutants_of
 from grader.core.errors import KitError
 from grader.core.model import CheckResult, Failure, Source
 from grader.core.text import decode
-from grader.engine.suite_files import language_of_suite, runner_of, staff_files
-from grader.engine.suites import (
-    SuiteResults,
-    check_of,
-    for_student,
-    staff_solution,
-)
+from grader.engine.suites.folder import language_of_suite, listed_files, runner_of
+from grader.engine.suites.secrecy import for_student
+from grader.engine.suites.staff_tests import SuiteResults, check_of, staff_solution
 from grader.kit.lab import Lab
 from grader.languages import language
 from grader.languages.base import Fault, Work
-from grader.languages.suites.base import SuiteRun, SuiteTask, TestReport
+from grader.languages.suites.base import SuiteRun, SuiteTask, TestReport, WordedFailure, worded
 from grader.sandbox.job import Runner
 
 _GATE = TestReport("passes", title="Your tests pass on a right program")
 _TRIES_EACH = 10  # mutants that are tried for each one that is to count
-_NO_TESTS = Failure(
-    "wrong", "No test of yours ran.", remedy="Name each as the handout's example does."
+_NO_TESTS = worded(
+    Failure("wrong", "No test of yours ran.", remedy="Name each as the handout's example does.")
 )
 _WRONG_TEST = "A test must pass on a right program. Check what it expects against the handout."
 
@@ -48,8 +44,8 @@ class StudentSuite:
         self._lab, self.name, self._runner = lab, name, runner
         self.settings = lab.settings.suites[name]
         self._kind, self._language = runner_of(lab, name), language_of_suite(lab, name)
-        self._files = staff_files(lab, name, self.settings.files)
-        subject = staff_files(lab, name, self.settings.subject)
+        self._files = listed_files(lab, name, self.settings.files)
+        subject = listed_files(lab, name, self.settings.subject)
         self._right = tuple(Source(file, decode(data)) for file, data in subject.items())
         self._bugs = self._proved_bugs() if lab.reference else []
         gate = check_of(lab, name, _GATE, _GATE.title, Fraction(0))
@@ -57,17 +53,17 @@ class StudentSuite:
         counts, numbers = Counter(bug.kind for bug in self._bugs), Counter[str]()
         for bug in self._bugs:
             numbers[bug.kind] += 1
-            nth = f" ({numbers[bug.kind]} of {counts[bug.kind]})" * (counts[bug.kind] > 1)
+            nth = f" ({numbers[bug.kind]} of {counts[bug.kind]})" if counts[bug.kind] > 1 else ""
             check = check_of(
                 lab, name, TestReport(bug.name), f"Catches {bug.kind}{nth}", Fraction(1)
             )
             self.checks.append(replace(check, public=False, after=(gate.id,)))
 
-    def run(self, work: Work, *, until_failure: bool = False, proved: bool = True) -> SuiteResults:
+    def run(self, work: Work, *, until_failure: bool = False) -> SuiteResults:
         gate, *others = self.checks
         right, failure = self._on_right_program(work)
         if failure:
-            failure = for_student(failure, work, self._task(work, self._right).secrets)
+            failure = for_student(failure, work.sources, is_hidden=not self.settings.public)
             blocked = Failure("blocked", f"Not run, because “{gate.title}” must pass first.")
             results = [CheckResult.of(gate, failure), *(CheckResult.of(c, blocked) for c in others)]
             return SuiteResults(results, failure if failure.kind == "build" else None)
@@ -79,7 +75,9 @@ class StudentSuite:
                 f"All your tests pass on a program with this bug: {bug.kind}.",
                 remedy="Think of an input on which such a program would go wrong, and test it.",
             )
-            unclear = caught if caught and caught.kind == "unclear" else None
+            unclear = None
+            if caught and caught.kind == "unclear":
+                unclear = for_student(caught, work.sources, is_hidden=True)
             found.results.append(CheckResult.of(check, unclear if caught else missed))
         if others and _first_failure(self._try(work, self._reworded(), right)):
             found.review = "Your tests fail on another right program, so staff will look at them."
@@ -91,7 +89,8 @@ class StudentSuite:
         except Fault as fault:
             return SuiteRun(), fault.failure
         has_passed = any(not each.skipped for each in run.reports.values())
-        return run, _first_failure(run) or (None if has_passed else _NO_TESTS)
+        failure = _first_failure(run, "\n".join(each.text for each in tests.sources))
+        return run, failure or (None if has_passed else _NO_TESTS)
 
     def _proved_bugs(self) -> list[_Bug]:
         """No student is blamed until the staff's own tests have been seen to work."""
@@ -200,11 +199,17 @@ def _padded(code: syntax.Code) -> str:
     return f"{described.comment_sign} Another right version.\n{data.decode(errors='replace')}"
 
 
-def _first_failure(run: SuiteRun) -> Failure | None:
+def _first_failure(run: SuiteRun, students_code: str = "") -> Failure | None:
+    """A test's name comes from the process, so it is only told if the student has written it."""
     for report in run.reports.values():
-        if report.failure and not report.skipped:
-            message = f"Your test {report.name} fails."
-            if report.failure.kind != "wrong":
-                message += f" {report.failure.message}"
-            return replace(report.failure, message=message, remedy=_WRONG_TEST)
-    return next(iter(run.broken.values()), None)
+        failure = report.failure
+        if failure is None or report.skipped:
+            continue
+        name = re.split(r"::|\.", report.name.partition("[")[0])[-1]
+        message = f"Your test {report.name} fails."
+        own = f"Your test {name} fails." if name in students_code else "A test of yours fails."
+        if failure.kind != "wrong":
+            message += f" {failure.message}"
+            own += f" {failure.own_message}" if isinstance(failure, WordedFailure) else ""
+        return worded(replace(failure, message=message, remedy=_WRONG_TEST), own)
+    return next(iter([*run.broken.values(), *run.failed_around.values()]), None)

@@ -1,4 +1,4 @@
-"""Reading an assignment as a course keeps it: which files are the solution, and which the stub."""
+"""This reads an assignment as a course keeps it, and puts its solution where the tests look."""
 
 from __future__ import annotations
 
@@ -9,15 +9,17 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from grader.authoring.diagnostics import listed
 from grader.core.errors import UsageError
 from grader.core.text import decode
 from grader.kit.load import MAX_LAB_BYTES, MAX_LAB_FILES
 from grader.languages import language_of
 
-_NOT_SOURCE = re.compile(
-    r"(?:^|/)(?:__pycache__|node_modules|target|build|out/production|gradle|grades|cmake-build[^/]*|[^/]*\.egg-info)/"
-    r"|\.(?:pyc|class|o|exe)$|~$|(?:^|/)(?:gradlew|mvnw)[^/]*$"
+_MADE_BY_TOOLS = re.compile(
+    r"(?:^|/)(?:__pycache__|node_modules|target|build|out/production|grades|cmake-build[^/]*"
+    r"|[^/]*\.egg-info|[^/]*\.dSYM)/|\.(?:pyc|exe|gch)$|~$"
 )
+_PROGRAM_STARTS = (b"\xcf\xfa\xed\xfe", b"\x7fELF")
 _SOLUTION = re.compile(r"(?i)(?:sample[_-]?)?solutions?|soln?|reference|answers?|example")
 _STUB = re.compile(
     r"(?i)(?:starter|skeleton|stub|template|framework|handout)(?:[_-]?(?:code|files))?s?"
@@ -30,36 +32,53 @@ _EXERCISM = ".meta/config.json"
 
 @dataclass
 class CourseFolder:
-    files: dict[str, bytes]  # with the solution in the place where the tests look for it
-    programs: list[str] = field(default_factory=list)  # the solution's, where the layout tells
-    stub: dict[str, bytes] = field(default_factory=dict)
+    path: Path
+    files: dict[str, bytes] = field(default_factory=dict)  # the solution's among them
+    solved: list[str] = field(default_factory=list)  # the solution's, where the layout tells
+    starter: dict[str, bytes] = field(default_factory=dict)
+    moved: dict[str, str] = field(default_factory=dict)  # to where the tests look
+    left_out: list[str] = field(default_factory=list)  # as built from the other files
     readme: bytes = b""
     notes: list[str] = field(default_factory=list)
 
 
-def read_course_folder(folder: Path, solution: Path | None, stub: Path | None) -> CourseFolder:
+def read_course_folder(
+    folder: Path, solution: Path | None, stub: Path | None, command: str = ""
+) -> CourseFolder:
+    """A folder that the course's `command` names is left where it is."""
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Name one with a solution and its tests.")
-    found = CourseFolder(_read(folder))
+    found = CourseFolder(folder)
+    found.files = _read(folder, found.left_out)
     found.readme = _take_readme(found.files)
     if (folder / _EXERCISM).is_file() and not solution:
         _take_exercism(folder, found)
-    given = _take(folder, found, stub, _STUB) or _take_twins(found, _STUB_TWIN, "stub")
-    solved = _take(folder, found, solution, _SOLUTION)
+    named = set(re.split(r"[^\w.-]+", command))
+    given = _take(found, stub, _STUB, named) or _take_twins(found, _STUB_TWIN, "stub")
+    solved = _take(found, solution, _SOLUTION, named)
     if solved := solved or _take_twins(found, _SOLVED_TWIN, "solution"):
         _put_in_place(found, solved)
-        _leave_out_other_solutions(found)
     found.readme = _take_readme(given) or found.readme
-    found.stub |= given
+    found.starter |= given
     # The stub's folder may have the only copy of some data, or of the public tests.
     names = set(map(posixpath.basename, found.files))
+    has_code = any(_is_code(name) and not _TEST_NAME.search(name) for name in found.files)
     for name, data in given.items():
-        if posixpath.basename(name) not in names and (len(given) > 1 or not _is_code(name)):
+        is_renamed_stub = len(given) == 1 and _is_code(name) and has_code
+        if posixpath.basename(name) not in names and not is_renamed_stub:
             found.files[name] = data
-    # What the solution has just as it was handed out is no part of the students' work.
-    changed = [name for name in found.programs if given.get(name) != found.files[name]]
-    found.programs = changed or found.programs
+    if found.left_out:
+        found.notes.append(f"Left out, as made by a build: {listed(found.left_out)}.")
     return found
+
+
+def starter_of(found: CourseFolder, name: str) -> bytes | None:
+    """Give the course's own stub of a file, wherever in its starter that lies."""
+    by_name = {posixpath.basename(each): data for each, data in found.starter.items()}
+    if name not in found.starter and posixpath.basename(name) not in by_name:
+        stubs = [n for n in found.starter if _is_code(n) and n not in found.files]
+        return found.starter[stubs[0]] if len(found.starter) == len(stubs) == 1 else None
+    return found.starter.get(name, by_name.get(posixpath.basename(name)))
 
 
 def _take_readme(files: dict[str, bytes]) -> bytes:
@@ -81,66 +100,85 @@ def _take_twins(found: CourseFolder, ending: re.Pattern[str], role: str) -> dict
             others = (data for n, data in found.files.items() if _TEST_NAME.search(n))
             is_used = any(re.search(rb"\b%s\b" % stem, data) for data in others)
             taken[plain] = found.files[name] if is_used else found.files.pop(name)
+            found.moved[name] = plain
             found.notes.append(f"Took {name} for the {role} of {plain}.")
     return taken
 
 
-def _read(path: Path) -> dict[str, bytes]:
+def _read(path: Path, left_out: list[str]) -> dict[str, bytes]:
+    """A kit holds no file whose name begins with a dot."""
     if path.is_file():
         return {path.name: path.read_bytes()}
     files: dict[str, bytes] = {}
     size = 0
     for parent, folders, names in os.walk(path):
         folders[:] = sorted(
-            n for n in folders if n[0] != "." and not Path(parent, n, "pyvenv.cfg").exists()
+            name
+            for name in folders
+            if name[0] != "."
+            and name != "node_modules"
+            and not Path(parent, name, "pyvenv.cfg").exists()
         )
         for file in (Path(parent, name) for name in sorted(names) if name[0] != "."):
             name = file.relative_to(path).as_posix()
-            if file.is_file() and not _NOT_SOURCE.search(name):
+            if _MADE_BY_TOOLS.search(name):
+                left_out += [] if "__pycache__" in name else [name]
+            elif file.is_file():
                 size += file.stat().st_size
                 if len(files) >= MAX_LAB_FILES or size > MAX_LAB_BYTES:
                     raise UsageError(
                         f"{path} holds more than {MAX_LAB_FILES:,} files or "
-                        f"{MAX_LAB_BYTES // 2**20} "
-                        "MB. Name the folder of one assignment."
+                        f"{MAX_LAB_BYTES // 2**20} MB. Name the folder of one assignment."
                     )
                 files[name] = file.read_bytes()
-    return {name: data for name, data in files.items() if not data.startswith(b"\x7fELF")}
+    sources = {Path(name).stem for name in files if language_of(name)}
+    built = [name for name, content in files.items() if _is_built(name, content, sources)]
+    left_out += built
+    return {name: content for name, content in files.items() if name not in built}
+
+
+def _is_built(name: str, content: bytes, sources: set[str]) -> bool:
+    """An object file without a source is one that the course supplies."""
+    if name.endswith((".o", ".class", ".d")):
+        return Path(name).stem.partition("$")[0] in sources
+    return content.startswith(_PROGRAM_STARTS) and not name.endswith(".so")
 
 
 def _take(
-    folder: Path, found: CourseFolder, given: Path | None, usual: re.Pattern[str]
+    found: CourseFolder, given: Path | None, usual: re.Pattern[str], in_use: set[str]
 ) -> dict[str, bytes]:
-    """The files of the solution or the stub, which are taken out of the rest."""
+    """Give the files of the solution or the stub, and take them out of the rest."""
+    folder, role = found.path, "solution" if usual is _SOLUTION else "stub"
     if given is None:
-        tops = {name.partition("/")[0] for name in found.files if language_of(name, headers=True)}
-        named = [
-            t
-            for t in sorted(tops)
-            if usual.fullmatch(t if usual is _SOLUTION else t.partition(".")[0])
-        ]
+        tops = {name.partition("/")[0] for name in found.files if _is_code(name)}
         code = b" ".join(data for name, data in found.files.items() if language_of(name))
-        # A module that the tests import under this very name is no folder of solutions.
         named = [
-            t
-            for t in named
-            if not re.search(rb"(?:import|from) %s\b" % t.partition(".")[0].encode(), code)
+            top
+            for top in sorted(tops - in_use)
+            if usual.fullmatch(top if usual is _SOLUTION else top.partition(".")[0])
+            # A module that the tests import under this very name is no folder of solutions.
+            and not re.search(
+                rb"(?:import|from|package) %s\b" % top.partition(".")[0].encode(), code
+            )
         ]
         if not named:
             return {}
         given = folder / named[0]
+    if not given.exists() and (folder / given).exists():
+        given = folder / given
     if not given.exists():
         raise UsageError(f"There is no {given}.")
-    taken = _read(given)
+    taken = _read(given, [])
     if given.resolve().is_relative_to(folder.resolve()):
         inside = given.resolve().relative_to(folder.resolve()).as_posix()
         namesakes = [n for n in found.files if posixpath.basename(n) == given.name]
         if namesakes == [inside] and not usual.fullmatch(inside.partition("/")[0]):
             taken = {inside: taken[given.name]}  # it lies where the tests look
+        found.moved |= {f"{inside}/{name}": name for name in taken}
         found.files = {
             n: data for n, data in found.files.items() if not f"{n}/".startswith(f"{inside}/")
         }
-    found.notes.append(f"Took {given} for the {'solution' if usual is _SOLUTION else 'stub'}.")
+    found.notes.append(f"Took {given} for the {role}.")
     return taken
 
 
@@ -155,26 +193,28 @@ def _put_in_place(found: CourseFolder, solution: dict[str, bytes]) -> None:
         ]
         place = twins[0] if twins else name
         if language_of(name, headers=True) and not _TEST_NAME.search(name):
-            found.programs.append(place)
+            found.solved.append(place)
             in_place |= {place: found.files[place]} if twins else {}
         found.files[place] = data
+        found.moved = {old: place if new == name else new for old, new in found.moved.items()}
     if any(data != found.files[name] for name, data in in_place.items()):
-        found.stub |= in_place
+        found.starter |= in_place
 
 
-def _leave_out_other_solutions(found: CourseFolder) -> None:
-    others = {
-        name.removesuffix(program)
-        for name in found.files
-        for program in found.programs
-        if name.endswith(f"/{program}") and name not in found.programs
+def leave_out_other_solutions(found: CourseFolder, written: list[str]) -> None:
+    """A folder with its own copy of a student's file is another year's, or a sample hand-in."""
+    copies = {
+        n: w for n in found.files for w in written if n.endswith(f"/{w}") and n not in written
     }
-    if others:
+    others = {name.removesuffix(program) for name, program in copies.items()}
+    others = {each for each in others if not any(name.startswith(each) for name in written)}
+    others = {each for each in others if not re.match(r"tests?/$", each)}
+    if others and not all(name.endswith("__init__.py") for name in copies):
         found.files = {
             n: data for n, data in found.files.items() if not n.startswith(tuple(others))
         }
         found.notes.append(
-            f"Left out, as other versions of the solution: {', '.join(sorted(others))}."
+            f"Left out, as other versions of the solution: {listed(sorted(others))}."
         )
 
 
@@ -202,9 +242,9 @@ def _take_exercism(folder: Path, found: CourseFolder) -> None:
         if path.is_file():
             solution[fitting[0] if fitting else posixpath.join(home, path.name)] = path.read_bytes()
     _put_in_place(found, solution)
-    found.programs = list(dict.fromkeys([*(n for n in stubs if n in found.files), *found.programs]))
+    found.solved = list(dict.fromkeys([*(n for n in stubs if n in found.files), *found.solved]))
     if solution:
-        found.stub |= {n: found.files[n] for n in found.programs if n not in solution}
+        found.starter |= {n: found.files[n] for n in found.solved if n not in solution}
         found.notes.append(f"Took the solution and the stub that {_EXERCISM} names.")
     texts = [
         folder / ".docs" / f"{name}.md"

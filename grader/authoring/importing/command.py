@@ -1,0 +1,286 @@
+"""This turns the course's command into suites, so that every step of it that tests is a check.
+
+A step that starts a runner of ours gets a suite for that runner. The other steps stay the course's
+own, in one suite for the runner `steps`.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from grader.authoring.importing.plain_runs import PlainRun, PlainRuns
+from grader.authoring.importing.request import Request, WhichCommand
+from grader.core.errors import UsageError
+from grader.core.text import clip
+from grader.languages import HOST_LANGUAGE, language
+from grader.languages.suites import recipes
+from grader.languages.suites.importing import Assignment, Call, Importer, Proposal, Trace
+from grader.languages.suites.printed import NO_SUMMARY, lines_of
+from grader.languages.suites.recipes import Step
+
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_TEST_GOAL = re.compile(r"(?m)^((?:run[_-]?|unit[_-]?)?(?:tests?|check))\b[^\n:=.]*:(?!=)")
+_SCRIPT = re.compile(r"(?i)(?:run[_-]?)?(?:tests?|check|grade)\w*\.sh")
+_COMPOUND = re.compile(r"\b(?:for|while|if|case|until)\b|[(){}`#]|\|\||<<")
+_PASS_WORD = re.compile(r"(?i:\b(?:pass(?:ed)?|ok|success(?:ful)?|succeeded|correct)\b)|[✓✔✅]")
+_SCORE = re.compile(r"(?<![\d./])(\d+(?:\.\d+)?)( ?/ ?| out of )(\d+(?:\.\d+)?)(?![\d/])")
+_NUMBER = r"\d+(?:\.\d+)?"
+_POINTS = rf"(?P<points>{_NUMBER}) ?(?:points?|pts?|marks?)\b"
+_HARMLESS_END = re.compile(r"\s*(?:2>&1|2?> */dev/null|\|\| *(?:true|exit \d+)|\| *tee \S+)\s*$")
+
+
+@dataclass
+class Plan:
+    """The suites that stand for a command."""
+
+    proposals: list[Proposal]
+    trace: Trace
+    command: str = ""
+    solution: PlainRun | None = None
+    steps: list[Step] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def as_steps_alone(self, assignment: Assignment) -> Plan | None:
+        """Give the plan that runs the whole command as it stands, if this one does not."""
+        if not self.trace.is_given or all(p.suite["runner"] == "steps" for p in self.proposals):
+            return None
+        return replace(self, proposals=[_steps_suite(assignment, self, [], self.solution)])
+
+
+def plan_for(assignment: Assignment, language_id: str, runs: PlainRuns, request: Request) -> Plan:
+    """Raises WhichCommand, or UsageError if the solution fails the command."""
+    importers = [
+        language(each).import_support for each in dict.fromkeys([language_id, HOST_LANGUAGE])
+    ]
+    trace = Trace([], [], False, "", runs.ask)
+    command, is_given = request.command, bool(request.command)
+    if not command:
+        if found := importers[0].suites_without_command(assignment):
+            return Plan(found, trace)
+        command, is_given = _evident_command(assignment, importers, trace, request)
+    plain = importers[0].plain_form(command)
+    solution = runs.run(plain)
+    for other in importers[0].other_forms(plain) if not is_given else ():
+        if solution.code != 0 and (again := runs.run(other)).code == 0:
+            plain, solution = other, again
+    if solution.code != 0:
+        raise UsageError(_why_not(command, solution, request))
+    lines = _lines_of(plain)
+    steps = runs.trace(lines, [name for each in importers for name in each.programs])
+    settings = " ".join(re.findall(r"\b[A-Z_]+=\S+(?= )", plain))
+    trace = Trace(
+        [
+            call
+            for top in steps
+            for step in top.walk()
+            for call in _calls_in(step)
+            if recipes.is_builder(call.words)
+        ],
+        lines,
+        is_given,
+        solution.printed,
+        lambda words, folder: runs.ask(words, folder, settings),
+    )
+    plan = Plan([], trace, plain, solution, steps)
+    taken, others = [], []
+    for step in _test_steps(assignment, steps, importers):
+        if fitting := _suites_for(assignment, step, importers, trace):
+            plan.proposals += (
+                each for each in fitting if each.suite not in [p.suite for p in plan.proposals]
+            )
+            taken.append(step)
+        else:
+            others.append(step)
+    if others:
+        printed = "".join(each.all_printed for each in others)
+        plan.proposals.append(
+            _steps_suite(assignment, plan, taken, replace(solution, printed=printed))
+        )
+    if not plan.proposals:
+        raise UsageError(f"`{command}` builds or tidies, and runs no test. Name one that does.")
+    return plan
+
+
+def _evident_command(
+    assignment: Assignment, importers: Sequence[Importer], trace: Trace, request: Request
+) -> tuple[str, bool]:
+    """Give the command, and whether it is the course's own."""
+    makefile = next((assignment.text(name) for name in _MAKEFILES if name in assignment.files), "")
+    goals = list(dict.fromkeys(_TEST_GOAL.findall(makefile)))
+    running = [goal for goal in goals if _runs_tests(trace.run(["make", "-n", "-B", goal], ""))]
+    scripts = [name for name in assignment.files if _SCRIPT.fullmatch(name)]
+    own = [*(f"make {goal}" for goal in running), *(f"bash {name}" for name in scripts)]
+    if "make test" in own or len(own) == 1:
+        return "make test" if "make test" in own else own[0], True
+    usual = (each.usual_command(assignment, trace) for each in importers)
+    if not own and (command := next(filter(None, usual), None)):
+        return command, command.startswith("make")
+    raise WhichCommand(request, own)
+
+
+def _runs_tests(dry_run: tuple[int, str]) -> bool:
+    lines = dry_run[1].replace("\\\n", " ").split("\n") if dry_run[0] == 0 else []
+    return any(not recipes.only_prepares(line) for line in lines if not line.startswith("make"))
+
+
+def _why_not(command: str, run: PlainRun, request: Request) -> str:
+    ending = "did not end in time" if run.code is None else f"ended with the exit code {run.code}"
+    said = "\n".join(f"    {clip(line, 200)}" for line in run.printed.strip().split("\n")[-25:])
+    remedy = "Mend the solution, or install what the tests need."
+    if not request.command:
+        example = replace(request, command="COMMAND").as_command()
+        remedy += f" If they are run in another way, say how:\n\n    {example}"
+    return (
+        f"The solution does not pass its tests here, so nothing was added. `{clip(command, 300)}` "
+        f"{ending}:\n{said}\n{remedy}"
+    )
+
+
+def _lines_of(command: str) -> list[str]:
+    """Cut a plain list of commands into its steps. Anything cleverer is one step."""
+    bare = re.sub(
+        r"""'[^']*'|"[^"]*"|\\.""", lambda found: "_" * len(found[0]), command, flags=re.S
+    )
+    if _COMPOUND.search(bare):
+        return [command.strip()]
+    cuts = [found.span() for found in re.finditer(r"&&|;|\n", bare)]
+    starts, ends = [0, *(end for _, end in cuts)], [*(start for start, _ in cuts), len(command)]
+    return [
+        line
+        for start, end in zip(starts, ends, strict=True)
+        if (line := command[start:end].strip())
+    ]
+
+
+def _calls_in(step: Step) -> Iterator[Call]:
+    folder, line = step.folder, step.line
+    while _HARMLESS_END.search(line):
+        line = _HARMLESS_END.sub("", line)
+    for words in recipes.commands_in(line):
+        if words[0] == "cd" and words[1:]:
+            folder = posixpath.normpath(posixpath.join(folder, words[1])).removeprefix(".")
+        yield Call(words, folder)
+
+
+def _test_steps(
+    assignment: Assignment, steps: Sequence[Step], importers: Sequence[Importer]
+) -> Iterator[Step]:
+    """Look inside make, and inside a script that only builds and starts runners of ours."""
+    programs = {name for each in importers for name in each.programs}
+    for step in steps:
+        if recipes.only_prepares(step.line) or (
+            step.inner and _only_starts(assignment, step, programs)
+        ):
+            yield from _test_steps(assignment, step.inner, importers)
+        else:
+            yield step
+
+
+def _only_starts(assignment: Assignment, step: Step, programs: set[str]) -> bool:
+    calls = [call for call in _calls_in(step) if not recipes.is_preparation(call.words)]
+    words = (
+        [word for word in calls[0].words if word not in ("sh", "bash")] if len(calls) == 1 else []
+    )
+    script = assignment.find(words[0], calls[0].folder) if words else None
+    if not script or not (script.endswith(".sh") or b"sh" in assignment.files[script][:20]):
+        return False
+    lines = assignment.text(script).replace("\\\n", " ").split("\n")
+    commands = [words for line in lines for words in recipes.commands_in(line)]
+    is_plain = all(recipes.is_preparation(each) or each[0] in programs for each in commands)
+    inner = (each for each in step.inner if not recipes.only_prepares(each.line))
+    return is_plain and all(
+        re.search(r"(?i)junit|pytest|unittest|doctest|^mvn|^gradle", e.line) for e in inner
+    )
+
+
+def _suites_for(
+    assignment: Assignment, step: Step, importers: Sequence[Importer], trace: Trace
+) -> list[Proposal] | None:
+    calls = [call for call in _calls_in(step) if not recipes.is_preparation(call.words)]
+    if len(calls) != 1 or any(set(word) <= set("<>&") for word in calls[0].words if word):
+        return None
+    found = (
+        each.suites_for(assignment, calls[0], replace(trace, printed=step.all_printed))
+        for each in importers
+    )
+    proposals = next(filter(None, found), None)
+    for each in proposals or ():
+        if each.is_one_program:
+            each.printed = step.all_printed
+    return proposals
+
+
+def _steps_suite(
+    assignment: Assignment, plan: Plan, taken: Sequence[Step], solution: PlainRun | None
+) -> Proposal:
+    """Steps that other suites have taken are passed over, and so are those that the course's own
+    solution fails, since its command lets them."""
+    lines = [line for line in plan.trace.lines if line not in [each.line for each in taken]]
+    every = [
+        step
+        for top in plan.steps
+        for step in top.walk()
+        if not step.inner or step.inner[0].line in step.line
+    ]
+    failing = [each.line for each in every if each.code and not recipes.only_prepares(each.line)]
+    if failing:
+        plan.notes.append(f"Not counted, as the solution fails it too: {'; '.join(failing[:5])}")
+    skipped = [each.line for each in taken if each.line not in plan.trace.lines]
+    suite = {
+        "runner": "steps",
+        "steps": lines,
+        "leave_out": list(dict.fromkeys([*skipped, *failing])),
+    }
+    return Proposal(suite, "steps", printed=solution.printed if solution else "")
+
+
+def pass_line_for(printed: str, assignment: Assignment) -> str:
+    """Propose a pattern for the lines on which the tests say that a check has passed."""
+    lines = lines_of(printed)
+    own = " ".join(map(assignment.text, assignment.written))
+    course = " ".join(
+        assignment.text(name)
+        for name, content in assignment.files.items()
+        if name not in assignment.written and len(content) < 2**20
+    )
+    single = [line for line in lines if re.search(NO_SUMMARY, line)]
+    if scored := _score_pattern(single):
+        return scored
+    words = Counter(word for line in single for word in set(_PASS_WORD.findall(line)))
+    for word, _ in words.most_common():
+        if word in course or word not in own:
+            said = [line for line in single if word in _PASS_WORD.findall(line)]
+            pattern = rf"\b{word}\b" if word.isalpha() else word
+            if all(re.search(_POINTS, line) for line in said):
+                pattern = rf"(?=.*?{pattern}).*?{_POINTS}"
+            if all(re.match(rf"\W*{word}\b", line) for line in said) and "(?P" not in pattern:
+                pattern = rf"^\W*{word}\b"
+            others = [line for line in lines if line not in said and re.search(pattern, line)]
+            return f"{NO_SUMMARY}.*?{pattern.removeprefix('^')}" if others else pattern
+    return _score_pattern(lines)
+
+
+def _score_pattern(lines: Sequence[str]) -> str:
+    """Find lines such as `Question 2: 5/5`, which carry the course's own points."""
+    shapes: Counter[str] = Counter()
+    for line in lines:
+        found = _SCORE.search(line)
+        is_full = found and float(found[1]) == float(found[3]) > 0
+        if (
+            found
+            and is_full
+            and re.search(r"(?i)score|point|pts|mark|question|grade|pass|test", line)
+        ):
+            start = re.match(r"\W*(?:[A-Za-z]+\b)?", line[: found.start()])
+            before = re.escape(start[0] if start else "").replace("\\ ", " ")
+            shapes[rf"^{before}.*?(?P<score>{_NUMBER}){found[2]}(?P<points>{_NUMBER})"] += 1
+    return shapes.most_common(1)[0][0] if shapes else ""
+
+
+def shown(command: str) -> str:
+    """Give a command without the long paths that one of our own making has."""
+    return clip(re.sub(r"(?:/[\w.+-]+){2,}/", "", command), 300)

@@ -1,0 +1,187 @@
+"""This reads the verdicts of tests that print them, a line for each.
+
+The reference's lines say which checks there are. A check passes only if its line is printed again.
+"""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from grader.core.model import Failure
+from grader.kit.suite_schema import Suite
+from grader.languages.suites.base import MAX_TESTS, SuiteRun, TestReport, worded
+
+# A line that sums up is no check of its own.
+NO_SUMMARY = r"^(?!.*\b(?i:all (?:\w+ ){0,2}(?:test|check|pass)|total\b|\d+ (?:test|check|pass)))"
+USUAL_PASS_LINE = rf"{NO_SUMMARY}.*\b(?i:pass|passed)\b"
+USUAL_FAIL_LINE = r"(?i)\bfail|\bnot ok\b|\bwrong\b|\bincorrect\b"
+_MOST_LINE = 500
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_CHANCE = re.compile(r"\d+(?:[.,]\d+)? ?(?:[mnuµ]?s|secs?|(?:milli)?seconds?)\b|0x[0-9a-f]{6,}")
+_VERDICT_WORD = re.compile(r"(?i)\b(?:pass(?:ed)?|ok|success(?:ful)?|correct)\b|\.{2,}|[✓✔✅]")
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: str  # without colours, and without what differs from run to run
+    passes: bool
+    name: str = ""
+    score: float | None = None
+    points: float | None = None
+
+
+class PrintedVerdicts:
+    def __init__(self, settings: Suite, reference: SuiteRun) -> None:
+        self._settings = settings
+        self._pass = re.compile(settings.pass_line or USUAL_PASS_LINE)
+        self._fail = re.compile(settings.fail_line or USUAL_FAIL_LINE)
+        self._usual = {
+            name: lines_of(report.printed)
+            for name, report in reference.reports.items()
+            if report.only_exits or settings.pass_line
+        }
+        self._expected = {name: self._expected_in(lines) for name, lines in self._usual.items()}
+
+    def applied_to(self, run: SuiteRun) -> SuiteRun:
+        """Give the run with a report for each printed verdict, in place of its test's own."""
+        reports: dict[str, TestReport] = {}
+        for name, report in run.reports.items():
+            if self._expected.get(name):
+                reports |= {each.name: each for each in self._split(report)}
+            elif name in self._usual:
+                reports[name] = self._judged_whole(report)
+            else:
+                reports[name] = report
+        return replace(
+            run, reports=reports, has_too_many=run.has_too_many or len(reports) > MAX_TESTS
+        )
+
+    def _expected_in(self, lines: Sequence[str]) -> list[_Line]:
+        verdicts = [line for text in lines if (line := self._passing(text))]
+        is_enough = self._settings.pass_line or len(verdicts) > 1
+        return verdicts if is_enough else []
+
+    def _passing(self, text: str) -> _Line | None:
+        found = self._pass.search(text)
+        if found is None:
+            return None
+        groups = found.groupdict()
+        score, points = _number(groups.get("score")), _number(groups.get("points"))
+        return _Line(text, True, groups.get("name") or "", score, points)
+
+    def _verdicts_in(self, report: TestReport) -> Iterator[_Line]:
+        """A line of the reference's is no failure, whatever its words."""
+        usual = set(self._usual[report.name])
+        for text in lines_of(report.printed):
+            passing = self._passing(text)
+            is_scored = passing is not None and passing.score is not None
+            if text not in usual and not is_scored and self._fail.search(text):
+                yield _Line(text, False)
+            elif passing:
+                yield passing
+
+    def _split(self, report: TestReport) -> Iterator[TestReport]:
+        expected, said = self._expected[report.name], list(self._verdicts_in(report))
+        paired = _paired(expected, said)
+        says_failed = any(not line.passes for line in said)
+        failures = [
+            _failure_of(wanted, line, report, says_failed)
+            for wanted, line in zip(expected, paired, strict=True)
+        ]
+        if not any(failures):  # what is wrong all the same is wrong for every line
+            failures = [report.failure or _unasked(said, len(expected))] * len(expected)
+        for index, (wanted, line) in enumerate(zip(expected, paired, strict=True)):
+            title = wanted.name or _title(wanted.text) or f"Check {index + 1}"
+            has_score = line is not None and wanted.score is not None and line.passes
+            yield replace(
+                report,
+                name=f"{report.name}: {title} [{index + 1}]",
+                title=title,
+                failure=failures[index],
+                weight=wanted.points,
+                score=line.score if line and has_score else None,
+                printed="",
+                only_exits=False,
+            )
+
+    def _judged_whole(self, report: TestReport) -> TestReport:
+        """Many a test program only prints how it went, and ends with 0 whatever happens."""
+        if report.failure:
+            return report
+        usual, lines = self._usual[report.name], set(lines_of(report.printed))
+        failed = [line.text for line in self._verdicts_in(report) if not line.passes]
+        missing = [line for line in usual if line not in lines]
+        is_exit_code_enough = self._settings.output == "any"
+        if failed and (missing or not usual) and not is_exit_code_enough:
+            failure = Failure("wrong", "The tests say that something failed.", actual=failed[0])
+            return replace(report, failure=worded(failure))
+        if failed and missing:
+            said = "The tests print that something failed, and end well, so staff will look."
+            return replace(report, failure=worded(Failure("unclear", said, staff_detail=failed[0])))
+        is_silent = bool(usual) and len(missing) == len(usual)
+        if report.only_exits and missing and (is_silent or not is_exit_code_enough):
+            said = "The tests print something else than for the solution, so staff will look."
+            failure = Failure("unclear", said, staff_detail=f"Not printed: {missing[0]}")
+            return replace(report, failure=worded(failure))
+        return report
+
+
+def lines_of(printed: str) -> list[str]:
+    lines = (_COLOUR.sub("", line[:_MOST_LINE]).strip() for line in printed.splitlines())
+    return [_CHANCE.sub("…", line) for line in lines if line]
+
+
+def _number(text: str | None) -> float | None:
+    try:
+        number = float(text or "")
+    except ValueError:
+        return None
+    return number if abs(number) < 1e9 else None
+
+
+def _paired(expected: Sequence[_Line], said: Sequence[_Line]) -> list[_Line | None]:
+    """Find the line that was printed in place of each expected one."""
+    texts = [[line.name or line.text for line in lines] for lines in (expected, said)]
+    in_order = all(not b.passes or a.text == b.text for a, b in zip(expected, said, strict=False))
+    if len(said) <= len(expected) and in_order:
+        return [*said, *[None] * (len(expected) - len(said))]
+    paired: list[_Line | None] = [None] * len(expected)
+    matcher = difflib.SequenceMatcher(None, texts[0], texts[1][: 2 * MAX_TESTS], autojunk=False)
+    for _, start, end, first, last in matcher.get_opcodes():
+        for index, line in zip(range(start, end), said[first:last], strict=False):
+            paired[index] = line
+    return paired
+
+
+def _failure_of(
+    wanted: _Line, line: _Line | None, report: TestReport, says_failed: bool
+) -> Failure | None:
+    if line is None:
+        unsaid = worded(Failure("wrong", "The tests did not say that this check passed."))
+        return report.failure or unsaid
+    if line.text == wanted.text:
+        return None
+    if line.passes and line.score is not None and wanted.score is not None:
+        if line.score >= wanted.score:
+            return None
+    elif line.passes and not (says_failed or report.failure):
+        said = "The tests word this verdict otherwise than for the solution, so staff will look."
+        return worded(Failure("unclear", said, expected=wanted.text, actual=line.text))
+    said = "The tests say that this check failed."
+    return worded(Failure("wrong", said, expected=wanted.text, actual=line.text))
+
+
+def _unasked(said: Sequence[_Line], expected: int) -> Failure | None:
+    """The work may have printed verdicts of its own, or the tests one that has no check."""
+    if len(said) <= expected:
+        return None
+    message = "More verdicts were printed than for the solution, so staff will look."
+    failed = next((line.text for line in said if not line.passes), "")
+    return worded(Failure("unclear", message, staff_detail=failed))
+
+
+def _title(line: str) -> str:
+    return " ".join(_VERDICT_WORD.sub("", line).split()).strip(" :-=>[]()!.,*#…")
