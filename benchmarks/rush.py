@@ -116,7 +116,7 @@ def rush(server: Server, seconds: float) -> tuple[list[Upload], tuple[float, flo
         server.start()
         outage = killed_at, time.monotonic()
         uploads = [each.result() for each in sending]
-    waiting = "SELECT 1 FROM attempts WHERE run IS NULL LIMIT 1"
+    waiting = "SELECT 1 FROM hand_ins WHERE run IS NULL LIMIT 1"
     while server.sql(waiting) and time.monotonic() < start + seconds + GIVE_UP_SECONDS:
         time.sleep(0.1)
     return uploads, outage, time.monotonic() - start
@@ -150,7 +150,9 @@ def main() -> int:
             uploads, (killed_at, back_at), last_grade = rush(server, args.seconds)
         finally:
             server.stop(signal.SIGINT)
-        stored = server.sql("SELECT student, work FROM attempts WHERE run NOT NULL")
+        stored = server.sql(
+            "SELECT s.id, work FROM hand_ins JOIN students s ON key = student WHERE run NOT NULL"
+        )
         runs = server.sql("SELECT work FROM runs")
         with Path(folder, "grades", LAB, "grades.csv").open(encoding="utf-8-sig") as stream:
             graded = sum(row["status"] == "graded" for row in csv.DictReader(stream))

@@ -18,9 +18,14 @@ from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from students import FILE_NAMES, students
 from table import Line, Target, ratios, speed_up, times
 
-from grader.core.disk import digest
-from grader.core.model import Source, Submission
-from grader.course.store import Gradebook, NewRun
+from grader.core.model import Source
+from grader.course import batch
+from grader.course.changes.plans import Consent, commit
+from grader.course.changes.regrades import Regrade
+from grader.course.changes.uploads import Upload
+from grader.course.grading.kits import graded_kit, version_of
+from grader.course.store import Gradebook
+from grader.course.store.work import NewRun
 
 LINES = 100
 _COPY_EVERY = 50
@@ -100,17 +105,24 @@ def _graded(bench: Bench, kit: Path, count: int) -> Path:
     write_class(folder / "few", min(count, _GRADED), bench.seed)
     measure([ours.grade(kit, folder / "few", folder / "grades", bench.jobs)])
     measure([Command([ours.PROGRAM, "similar", "--out", folder / "grades"], kit)])
-    with Gradebook(folder / "grades") as book, book.transaction():
-        runs = [book.runs.get(each.run) for each in book.students.entries(ours.LAB) if each.run]
-        for path, run in zip(sorted(folder.glob("class/*/*"))[len(runs) :], cycle(runs)):
-            files = {path.name: path.read_bytes()}
-            outcome = replace(run.outcome(), sources=(Source(path.name, path.read_text()),))
-            attempt = book.students.add_attempt(
-                ours.LAB, Submission(path.parent.name, files=files), "benchmark"
-            )
-            new = NewRun(digest(files), digest(files), run.tests, outcome)
-            book.runs.attach([attempt], book.runs.add(ours.LAB, new))
+    with Gradebook(folder / "grades") as book:
+        _add_with_borrowed_runs(book, folder / "class")
     return folder
+
+
+def _add_with_borrowed_runs(book: Gradebook, source: Path) -> None:
+    kit, lab = graded_kit(book, ours.LAB, None)
+    graded = [book.runs.get(each.run) for each in book.hand_ins.of_lab(lab.id) if each.run]
+    with batch.open_source(batch.Source(source), kit, lab, book.out_dir) as reading:
+        delivery = batch.deliver(book, lab, reading)
+    runs = {}
+    with book.transaction():
+        for piece, run in zip(delivery.pieces, cycle(graded)):
+            [(name, content)] = book.blobs.files(piece.work).items()
+            outcome = replace(run.outcome(), sources=(Source(name, content.decode()),))
+            new = NewRun(piece.work, piece.work, run.tests, outcome)
+            runs[piece.work] = book.runs.add(lab.id, new)
+    commit(book, Upload(delivery, Regrade(lab.id, version_of(book, kit, lab), runs)), Consent())
 
 
 def _ours(kit: Path, folder: Path) -> Cost:

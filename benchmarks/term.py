@@ -46,6 +46,6 @@ def write_term(kit: Path, programs: Class, size: int, jobs: int, seed: int) -> N
         (kit / "marks.csv").write_text(marks)
         for words in (
             ["grade", lab, "--roster", "roster.csv", "--jobs", str(jobs)],
-            ["mark", "--csv", "marks.csv"],
+            ["mark", "--csv", "marks.csv", "--apply"],
         ):
             measure([Command([ours.PROGRAM, *words, "--lab", lab], kit)])

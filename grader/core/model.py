@@ -56,8 +56,9 @@ class Submission:
     missing: bool = False
     submitted_at: datetime | None = None  # naive where the platform names no zone
     late_flag: bool = False  # the platform says "late" without saying when
-    group: str = ""
-    identity: Mapping[str, str] = field(default_factory=dict)  # the platform's keys, for exports
+    unclear_time: str = ""  # a hand-in time that could not be read, as it was written
+    extension: str = ""  # the student's own deadline, as the platform wrote it
+    group: str = ""  # the team's name
 
 
 @dataclass(frozen=True)
@@ -210,6 +211,7 @@ class Mark:
     author: str = ""
     made_at: datetime | None = None
     stale: bool = False  # the work has changed since
+    team: str = ""  # the name of the team that it is for; empty if it is for one student
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,1 @@
-"""What staff do with a class: take work in, grade it, mark it and publish the results."""
-
-from grader.course.results import grade_of, grades
-
-__all__ = ["grade_of", "grades"]
+"""A course: its students and their work, the changes that staff make, and the outputs."""

@@ -12,9 +12,6 @@ from grader.core.text import plural
 from grader.kit.dates import days_later, parse_time, show_moment
 from grader.kit.deadline_schema import Deadline
 
-# Keys of a submission's `identity`, for what a platform wrote. NONE withdraws an earlier value.
-EXTENSION, UNCLEAR_TIME, NONE = "extension", "unclear_time", "-"
-
 
 def lateness(
     deadline: Deadline | None, submission: Submission, marks: Sequence[Mark] = ()
@@ -29,14 +26,14 @@ def lateness(
         return _by_ruling(deadline, ruling, marks)
     if submission.submitted_at is not None:
         late = _by_time(deadline, submission.submitted_at, marks)
-        granted = submission.identity.get(EXTENSION, NONE)
-        if late.share and granted != NONE and not _extension(marks):
+        granted = submission.extension
+        if late.share and granted and not _extension(marks):
             doubt = f"The platform shows an extension until “{granted}”, which is not a clear time."
             return replace(late, note=f"{late.note} {doubt}", unknown=True)
         return late
     if submission.late_flag:
         return _by_flag(deadline, marks)
-    if (stamp := submission.identity.get(UNCLEAR_TIME)) and penalty(deadline, 1):
+    if (stamp := submission.unclear_time) and penalty(deadline, 1):
         return Lateness(note=f"The hand-in time “{stamp}” is not clear.", unknown=True)
     return Lateness()
 
@@ -66,8 +63,7 @@ def _with_platform_extension(
     deadline: Deadline, submission: Submission, marks: Sequence[Mark]
 ) -> Sequence[Mark]:
     """Of the platform's extension and the staff's, the longer counts."""
-    granted = submission.identity.get(EXTENSION, NONE)
-    if granted == NONE or (until := parse_time(granted)) is None:
+    if not submission.extension or (until := parse_time(submission.extension)) is None:
         return marks
     until = _utc(until.replace(second=until.second or 59, tzinfo=until.tzinfo or deadline.zone))
     return [*marks, Mark("extension", until=max(until, _utc(_extension(marks) or until)))]

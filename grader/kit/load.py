@@ -27,6 +27,7 @@ Settings = TypeVar("Settings", bound=BaseModel)
 class Kit:
     path: Path  # of the rubric
     rubric: Rubric
+    content: bytes = b""  # of the rubric, as it was read
 
     @property
     def root(self) -> Path:
@@ -130,7 +131,7 @@ def load_kit(path: Path) -> Kit:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"{path} can't be read: {error.strerror}. Check the path.") from None
-    return Kit(path.resolve(), parse_rubric(str(path), content))
+    return Kit(path.resolve(), parse_rubric(str(path), content), content)
 
 
 def parse_rubric(name: str, content: bytes) -> Rubric:

@@ -32,7 +32,8 @@ class TermCell:
     result: LabResult
     weight: Fraction
     slip_days: int
-    points: Fraction | None  # after the penalty that is left; None unless the lab counts
+    penalty: Fraction  # the share that lateness still costs
+    points: Fraction | None  # after that; None unless the lab counts
     dropped: bool = False
 
     @property
@@ -58,13 +59,13 @@ class TermScore:
 
 
 def add_up(term: TermSettings, results: Sequence[LabResult]) -> TermScore:
-    spent = _spend(term.slip_days, results)
+    spent = _spend(term.slip_days, [each for each in results if term.weight_of(each.lab.id)])
     cells = []
     for each in results:
         deadline, days = each.lab.settings.deadline, spent.get(each.lab.id, 0)
         share = penalty(deadline, each.late_days - days) if deadline and each.late_days else ZERO
         points = each.earned * (1 - share) if each.state in ("graded", "missing") else None
-        cells.append(TermCell(each, term.weight_of(each.lab.id), days, points))
+        cells.append(TermCell(each, term.weight_of(each.lab.id), days, share, points))
     counted = [each for each in cells if each.points is not None and each.worth]
     dropped = {id(each) for each in _to_drop(term, counted)}
     kept = [each for each in cells if each.points is not None and id(each) not in dropped]
@@ -78,17 +79,21 @@ def add_up(term: TermSettings, results: Sequence[LabResult]) -> TermScore:
 
 
 def _spend(budget: int, results: Sequence[LabResult]) -> dict[str, int]:
-    """Whatever the work earned: sparing the days of a 0 would let a better score cost points."""
+    """Spend slip days in order of deadline, on each lab whose penalty they lessen.
+
+    What the work earned plays no part, or a better score could cost points.
+    """
     late = [
-        (deadline.moment.timestamp(), at, each)
+        (deadline.moment.timestamp(), at, deadline, each)
         for at, each in enumerate(results)
-        if each.late_days and each.state != "excused"
-        if (deadline := each.lab.settings.deadline) and penalty(deadline, 1)
+        if each.late_days and each.state != "excused" and (deadline := each.lab.settings.deadline)
     ]
     spent = {}
-    for _, _, each in sorted(late):
-        spent[each.lab.id] = min(budget, each.late_days)
-        budget -= spent[each.lab.id]
+    for _, _, deadline, each in sorted(late):
+        days = min(budget, each.late_days)
+        if penalty(deadline, each.late_days - days) < penalty(deadline, each.late_days):
+            spent[each.lab.id] = days
+            budget -= days
     return spent
 
 

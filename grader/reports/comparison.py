@@ -21,6 +21,8 @@ class Party:
     name: str = ""
     work: str = ""  # the digest of its files
     outside: bool = False
+    students: tuple[int, ...] = ()  # their keys in the gradebook, which outlast a change of id
+    as_kept: bool = False  # this is earlier work, which was shown when staff kept a pair
 
     @property
     def id(self) -> str:
@@ -82,7 +84,8 @@ def works_of(a: Party, b: Party) -> str:
 
 def key_of(a: Party, b: Party) -> str:
     """Names a pair's page, the same in every run."""
-    return hashlib.sha256(ascii(ids_of(a, b)).encode()).hexdigest()[:16]
+    facts = (ids_of(a, b), works_of(a, b)) if a.as_kept else ids_of(a, b)
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 
 def verdict_on(a: Party, b: Party, decisions: Decisions) -> str:

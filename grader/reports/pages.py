@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from markupsafe import Markup
@@ -12,7 +13,7 @@ from grader.kit.lab import Lab
 from grader.reports.groups import group_id
 from grader.reports.listing import list_sources
 from grader.reports.names import file_link
-from grader.reports.overview import survey
+from grader.reports.overview import Overview, survey
 from grader.reports.render import render, script
 from grader.reports.rows import ClassRow
 from grader.reports.sections import check_sections
@@ -22,6 +23,26 @@ MOST_CHANGES_SHOWN = 500
 Context = dict[str, Any]
 # From "staff" or "reports", and a student's id, to the address of that page.
 Link = Callable[[str, str], str]
+
+
+@dataclass(frozen=True)
+class ClassPage:
+    lab: Lab
+    overview: Overview
+    notices: Sequence[str]
+    history: Sequence[ScoreChange]  # the newest first; one more than is shown, if there are more
+    link: Link
+    similarity_url: str
+
+    statuses = STATUSES
+
+    @property
+    def changes(self) -> Sequence[ScoreChange]:
+        return self.history[:MOST_CHANGES_SHOWN]
+
+    @property
+    def script(self) -> Markup:
+        return Markup(script())
 
 
 def student_page(lab: Lab, grade: Grade) -> str:
@@ -40,8 +61,8 @@ def class_page(
     changes: Sequence[ScoreChange] = (),
     similarity_url: str = "",
 ) -> str:
-    context = class_context(lab, rows, notices, link, changes)
-    return render("class.html", context | {"similarity_url": similarity_url})
+    page = ClassPage(lab, survey(lab, rows), notices, changes, link, similarity_url)
+    return render("class.html", {"course": lab.course, "page": page})
 
 
 def student_context(lab: Lab, grade: Grade) -> Context:
@@ -62,27 +83,6 @@ def staff_context(
         "group": group_id(grade.outcome),
         "report_url": link("reports", grade.submission.id),
         "class_url": class_url,
-    }
-
-
-def class_context(
-    lab: Lab,
-    rows: Iterable[ClassRow],
-    notices: Sequence[str] = (),
-    link: Link = file_link,
-    changes: Sequence[ScoreChange] = (),
-) -> Context:
-    return {
-        "lab_id": lab.id,
-        "lab_title": lab.title,
-        "course": lab.course,
-        "overview": survey(lab, rows),
-        "notices": notices,
-        "changes": changes[:MOST_CHANGES_SHOWN],  # the newest first
-        "more_changes": len(changes) > MOST_CHANGES_SHOWN,
-        "link": link,
-        "statuses": STATUSES,
-        "class_script": Markup(script()),
     }
 
 

@@ -113,9 +113,9 @@ def write_files(
     comparison: Comparison,
     decisions: Decisions,
     lab_dir: Path,
-    only: set[str] | None = None,
+    only: set[tuple[str, str]] | None = None,
 ) -> None:
-    """`only` holds the keys of the pairs whose pages have changed."""
+    """`only` holds the ids of the pairs whose pages have changed."""
     folder, rows = lab_dir / SIMILARITY_FOLDER, pair_rows(comparison, decisions)
     links = Links(
         "index.html",
@@ -125,7 +125,7 @@ def write_files(
     )
     for row in rows:
         path = folder / links.pair(row.key)
-        if only is None or row.key in only or not path.exists():
+        if only is None or ids_of(row.a, row.b) in only or not path.exists():
             context = pair_context(lab, comparison, row, links)
             write_whole(path, render("similarity_pair.html", context))
     write_whole(folder / "pairs.csv", pairs_csv(comparison, decisions))

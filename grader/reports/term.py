@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from grader.core.model import Submission, figure
+from grader.core.model import figure
 from grader.kit.lab import Lab
 from grader.kit.schema import TermSettings
 from grader.kit.term import TermCell, TermScore
@@ -19,9 +19,10 @@ from grader.reports.sheet import spreadsheet_text
 
 @dataclass(frozen=True)
 class TermRow:
+    student: int  # their key in the gradebook
     id: str
     name: str
-    rows: Mapping[str, Submission]  # the student as each lab knows them
+    ids: Mapping[str, str]  # in each lab that lists them
     score: TermScore
 
 
@@ -31,31 +32,39 @@ class Term:
     settings: TermSettings
     labs: Sequence[Lab]
     rows: Sequence[TermRow]
-    notices: Sequence[str]
 
     def has_rows(self, lab: Lab) -> bool:
-        return any(lab.id in each.rows for each in self.rows)
+        return any(lab.id in each.ids for each in self.rows)
+
+
+@dataclass(frozen=True)
+class TermPage:
+    term: Term
+    notices: Sequence[str]
+    link: Callable[[Lab, str | None], str]  # to a lab, or to a student in it; empty for none
 
 
 def term_csv(term: Term) -> str:
-    """A provisional total is no number, so that it can't slip into a record."""
+    """Write the table. A provisional total is no number, so that it can't slip into a record."""
     stream = io.StringIO()
     writer = csv.writer(stream)
     writer.writerow(["id", "name", *(lab.id for lab in term.labs), "total", "out_of"])
     for row in term.rows:
         score = row.score
-        total = figure(score.total) + " (provisional)" * score.provisional
+        total = figure(score.total)
+        if score.provisional:
+            total += " (provisional)"
         who = map(spreadsheet_text, (row.id, row.name))
         writer.writerow([*who, *map(_cell, score.cells), total, figure(score.out_of)])
     return stream.getvalue()
 
 
-def term_page(term: Term) -> str:
-    def link(lab: Lab, student_id: str | None = None) -> str:
+def term_page(term: Term, notices: Sequence[str]) -> str:
+    def link(lab: Lab, student_id: str | None) -> str:
         page = "index" if student_id is None else f"staff/{quote(file_stem(student_id))}"
         return f"{lab.id}/{page}.html"
 
-    return render("term.html", {"course": term.course, "term": term, "link": link})
+    return render("term.html", {"course": term.course, "page": TermPage(term, notices, link)})
 
 
 def _cell(cell: TermCell) -> str:

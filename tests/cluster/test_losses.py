@@ -65,7 +65,8 @@ def test_a_lost_cluster_ends_the_run_and_finished_work_is_kept(start_dask, cours
     assert "closed the connection. Finished work is kept" in lose_scheduler(signal.SIGKILL)
 
     (course.signals / "hold-s3").unlink()
-    assert "1 run, 3 unchanged" in course.run("grade", "-j", 1)
+    assert "The grading of class was stopped" in course.run("grade", "-j", 1)
+    assert "1 run, 3 unchanged" in course.run("grade", "class", "-j", 1)
     assert course.scores() == course.expected
 
 

@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 import support
-
-from grader.course.intake import read_class
+from intake.classes import take_class
 
 EARLY, LATE = "2027-02-04T12:00:00-06:00", "2027-02-07T12:00:00-06:00"
 CLASSROOM = (
@@ -110,4 +109,4 @@ def test_clones_of_two_labs_are_one_student(fresh, others):
     for lab in ("l1", "l2"):
         for login in ("ada", *others):
             repository(fresh, f"{lab}/{lab}-{login}")
-        assert [each.id for each in read_class(fresh.folder / "repos" / lab)] == ["ada", *others]
+        assert list(take_class(fresh.folder / "repos" / lab).rows) == ["ada", *others]

@@ -3,14 +3,17 @@ import pty
 import shutil
 import subprocess
 from concurrent.futures import Future
+from datetime import datetime, timezone
 
 import pytest
 import support
 
 from grader.core.model import Outcome, Submission
-from grader.course import grade_of
-from grader.course.grading_queue import GradingQueue
-from grader.course.labs import graded_lab
+from grader.course.changes.hand_ins import HandInWork
+from grader.course.changes.plans import Consent, commit
+from grader.course.grading.kits import graded_kit
+from grader.course.grading.queue import GradingJob, GradingQueue
+from grader.course.grading.scoring import stored_grade
 from grader.course.store import Gradebook
 
 SCORES = {"ada": "100", "bo": "50", "cy": "50", "di": "50", "eve": "missing"}
@@ -261,25 +264,21 @@ def book(course):
         yield opened
 
 
-def upload(book, *codes):
-    for code in codes:
-        book.students.add_attempt("double", Submission("ada", files={"double.py": code}), "portal")
-    return book.students.ungraded("double")
-
-
-def grade_attempts(book, lab, attempts, graders, accept_risk=False):
-    queue = GradingQueue(book, lambda _: lab, graders, lambda _: None, accept_risk=accept_risk)
-    queue.add(lab.id, attempts)
+def run_works(book, codes, graders, accept_risk=False):
+    """Give the outcome of each piece of code."""
+    lab, runs = graded_kit(book, None, None)[1], {}
+    works = [book.blobs.add_work({"double.py": code}) for code in codes]
+    queue = GradingQueue(book, graders, accept_risk=accept_risk)
+    queue.add(GradingJob(lab, work, runs.__setitem__) for work in works)
     queue.drain()
+    return [book.runs.get(runs[work]).outcome() for work in works]
 
 
 def test_doubtful_work_is_graded_again_after_all_the_rest(book):
-    lab = graded_lab(book, None, None)
     graders = Scripted(Outcome(doubtful=True), Outcome(), Outcome(notes=("alone",)))
-    grade_attempts(book, lab, reversed(upload(book, b"1", b"2")), graders)
+    doubted, _ = run_works(book, [b"2", b"1"], graders)
     assert graders.asked == [b"2", b"1", b"2"]
-    assert grade_of(book, lab, "ada").outcome.notes == ("alone",)
-    assert not book.students.ungraded("double")
+    assert doubted.notes == ("alone",)
 
 
 @pytest.mark.parametrize(
@@ -293,12 +292,11 @@ def test_doubtful_work_is_graded_again_after_all_the_rest(book):
     ],
 )
 def test_which_outcomes_are_reused(book, outcome, accept_risk, is_reused):
-    lab, attempts = graded_lab(book, None, None), upload(book, b"1")
-    grade_attempts(book, lab, attempts, Scripted(outcome, outcome), accept_risk=True)
+    run_works(book, [b"1"], Scripted(outcome, outcome), accept_risk=True)
     again = Scripted(Outcome())
-    grade_attempts(book, lab, attempts, again, accept_risk=accept_risk)
+    [second] = run_works(book, [b"1"], again, accept_risk=accept_risk)
     assert (not again.asked) == is_reused
-    assert not grade_of(book, lab, "ada").outcome.error
+    assert not second.error
 
 
 def test_runs_made_at_risk_are_repeated_where_the_sandbox_is_whole(course):
@@ -307,6 +305,9 @@ def test_runs_made_at_risk_are_repeated_where_the_sandbox_is_whole(course):
 
 
 def test_work_that_is_not_graded_yet_has_no_score(book):
-    upload(book, b"1")
-    score = grade_of(book, graded_lab(book, None, None), "ada").score
+    ada, work = book.enrolments.key_of("double", "ada"), Submission("", files={"double.py": b"1"})
+    commit(
+        book, HandInWork("double", ada, work, datetime(2027, 1, 1, tzinfo=timezone.utc)), Consent()
+    )
+    score = stored_grade(book, graded_kit(book, None, None)[1], ada).score
     assert (score.status, score.total, score.waiting) == ("needs-review", None, True)

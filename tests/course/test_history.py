@@ -2,7 +2,8 @@
 
 import shutil
 
-from grader.course import marking, publishing
+from grader.course.changes import rescoring
+from grader.course.outputs import drawing
 
 
 def test_a_preview_changes_nothing_and_the_regrade_does_what_it_said(course):
@@ -68,7 +69,7 @@ def test_workers_draw_a_large_import_as_one_process_does(course, monkeypatch):
     course.write({"marks.csv": "id,points,comment\nada,-1,One\nbo,2,Two\n"})
     shutil.copytree(course.folder / "grades", course.folder / "alone")
     course.run("mark", "--csv", "marks.csv", "--out", "alone")
-    for module in (marking, publishing):
+    for module in (rescoring, drawing):
         monkeypatch.setattr(module, "_FEWEST_FOR_WORKERS", 1)
     course.run("mark", "--csv", "marks.csv")
     assert course.scores()["bo"] == "52"

@@ -5,9 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.errors import UsageError
-from grader.core.model import Source, Submission
-from grader.course.lookup import ClassList, find_line
+from grader.core.model import Source
+from grader.course.changes.decisions import find_line
 from grader.course.store import Gradebook
+from grader.course.store.students import Student
+from grader.course.students.lookup import ClassList
 
 BY_HAND = "  works: {weight: 1}\n  design: {weight: 1, by_hand: true, title: Well organised?}"
 
@@ -34,7 +36,7 @@ def test_a_mark_is_flagged_while_the_work_differs_from_what_was_marked(course):
 
 def test_an_undone_mark_stays_on_record(course):
     course.run("mark", "bo", "--points", 5, "--by", "Tess")
-    assert "`ada` has no mark 1" in course.run("mark", "ada", "--undo", 1, expect=2)
+    assert "This student has no mark 1" in course.run("mark", "ada", "--undo", 1, expect=2)
     assert "no mark 2" in course.run("mark", "--undo", "1-2", expect=2)
     assert "bo: 55 → 50" in course.run("mark", "--undo", 1)
     assert re.search(r"bo: \+5 points \(Tess, .*\[undone\]", course.run("mark", "bo", "--list"))
@@ -71,8 +73,10 @@ def test_a_criterion_by_hand_holds_the_score_back_until_it_is_marked(course):
 
 def test_old_runs_are_not_scored_by_a_rubric_that_they_do_not_fit(course):
     course.edit("rubric.yaml", "works:", "behaves:")
-    course.run("mark", "ada", "--comment", "Good.")
-    assert course.scores()["ada"] == "error"
+    assert "as it was before" in course.run("mark", "ada", "--points", -1)
+    assert course.scores()["ada"] == "99"
+    assert "(3 run" in course.run("grade", "-j1")
+    assert course.scores()["ada"] == "99"
 
 
 def test_a_missing_student_can_be_given_a_score_or_be_excused(course):
@@ -93,7 +97,7 @@ def test_a_group_that_fails_alike_is_marked_at_once(course):
 
 def test_a_lab_without_work_is_not_asked_about(course):
     with Gradebook(course.folder / "grades") as book:
-        book.add_lab("later", course.folder / "rubric.yaml")  # as the portal does
+        book.labs.add("later", course.folder / "rubric.yaml")  # as the portal does
     assert "bo: 50 → 51" in course.run("mark", "bo", "--points", 1)
 
 
@@ -176,7 +180,9 @@ def test_a_copy_of_the_grades_does_not_freeze_their_scores(course):
     header, first, *rest = course.read("grades/double/grades.csv").splitlines()
     course.write({"marks.csv": "\n".join([f"{header},points", f"{first},-4", *rest])})
     course.run("mark", "--csv", "marks.csv")
-    assert course.sql("SELECT student, kind FROM marks") == [("ada", "points")]
+    assert course.sql("SELECT s.id, kind FROM marks JOIN students s ON key = student") == [
+        ("ada", "points")
+    ]
 
 
 @pytest.mark.parametrize("trimmed", [False, True])
@@ -229,8 +235,8 @@ def test_unclear_lateness_is_refused(course, args, words):
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.lists(st.text(min_size=1, max_size=4), unique=True, min_size=1, max_size=6), st.text())
 def test_an_exact_id_always_wins_over_a_name(ids, name):
-    students = ClassList(Submission(each, name or ids[0]) for each in ids)
-    assert [students.find(each) for each in ids] == ids
+    students = ClassList(Student(n, each, name or ids[0], "listed") for n, each in enumerate(ids))
+    assert [ids[students.find(each)] for each in ids] == ids
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)

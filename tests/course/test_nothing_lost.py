@@ -113,9 +113,11 @@ def test_a_full_disk_loses_nothing(course, most_bytes):
 def test_a_mark_that_is_saved_but_not_published_says_so(course):
     (course.lab_dir / "reports/bo.html").unlink()
     (course.lab_dir / "reports/bo.html").mkdir()
-    assert "The marks are saved" in course.run("mark", "bo", "--points", 1, expect=1)
+    said = course.run("mark", "bo", "--points", 1, expect=1)
+    assert "The marks are saved" in said and "bo: 50 → 51 (the marks changed)" in said
     (course.lab_dir / "reports/bo.html").rmdir()
-    assert "bo: 50 → 51 (the marks changed)" in course.run("grade")
+    course.run("grade")
+    assert course.scores()["bo"] == "51"
 
 
 def test_what_a_killed_writer_left_is_swept(course):
@@ -137,11 +139,11 @@ def test_several_tas_at_once_lose_no_mark_and_leave_no_stale_page(course):
     assert all(f"Remark {n}" in course.read("grades/double/reports/bo.html") for n in range(3))
 
 
-def test_a_damaged_run_is_an_error_until_it_is_run_again(course):
+def test_a_damaged_run_moves_no_score_and_is_run_again(course):
+    before = course.scores()
     course.sql("UPDATE runs SET outcome = x'00'")
-    course.sql("DELETE FROM published")
-    assert "--rerun" in course.run("grade", expect=1)
-    assert "ada: error → 100" in course.run("grade", "--rerun", "--jobs", 1)
+    assert "(3 run" in course.run("grade", "--jobs", 1)
+    assert course.scores() == before
 
 
 def newer(path):

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from grader.course.exports import moodle
-from grader.course.exports.base import Options
+from grader.course.exports.grades import GradedClass, Options
 from grader.kit.load import load_kit
 
 WORKSHEET = (
@@ -37,7 +37,8 @@ def test_an_extension_on_moodle_counts_or_goes_to_review(fresh):
 def test_moodles_comments_are_left_out_of_the_export(fresh, heading):
     sheet = "sheet.csv", WORKSHEET.format(heading, "soon").encode()
     lab = load_kit(fresh.folder / "rubric.yaml").lab("double")
-    assert moodle.gradebook(lab, [], Options(sheet)).content.endswith(b",Last modified (grade)\r\n")
+    made = moodle.gradebook(GradedClass(lab, [], []), Options(sheet))
+    assert made.content.endswith(b",Last modified (grade)\r\n")
 
 
 def test_a_hand_in_time_is_read_or_goes_to_review(course):

@@ -23,7 +23,7 @@ def test_marks_go_to_the_team_unless_given_to_one_member(teams):
     assert scores(teams) == [84, 94, 100]
     teams.run("mark", "--undo", 1)
     assert scores(teams) == [89, 99, 100]
-    teams.run("mark", "--undo", 4, "--alone")
+    teams.run("mark", "bo", "--undo", 2, "--alone")
     assert scores(teams) == [89, 100, 100]
     assert "no student `kiwi`" in teams.run("mark", "kiwi", "--points", 1, "--alone", expect=2)
 
@@ -47,4 +47,4 @@ def test_a_team_without_work_shares_an_extension_until_the_roster_parts_it(teams
     for team, marked in (("lime", True), ("", False)):
         teams.write({"roster.csv": f"id,team\nada,\ncy,\ndi,{team}\neve,{team}\n"})
         teams.run("grade", "class", "--roster", "roster.csv", "-j1")
-        assert ("for eve" in teams.run("mark", "di", "--extend", "2d")) == marked
+        assert ("for team lime (di, eve)" in teams.run("mark", "di", "--extend", "2d")) == marked

@@ -4,7 +4,6 @@ import csv
 import itertools
 import random
 import shutil
-from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from fractions import Fraction
 from pathlib import Path
@@ -13,12 +12,12 @@ import pytest
 import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from intake.classes import take_into
 
 from grader.core.model import Mark, Submission
-from grader.course.enrolment import Enrolment
-from grader.course.identity import identify
-from grader.course.intake import read_class
-from grader.course.store import Filed, Gradebook
+from grader.course.changes.plans import Consent, commit
+from grader.course.changes.sheets import ImportSheet, read_marks
+from grader.course.store import Gradebook
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
 from grader.kit.load import load_kit
@@ -53,7 +52,7 @@ def test_300_students_and_12_labs_agree_with_a_separate_calculation(fresh):
     with Gradebook(fresh.folder / "grades", create=True) as book:
         for number, (lab, (due, points)) in enumerate(labs.items()):
             order, size = draw.sample(students, 300), 1 + number % 3
-            roster, marks = "id,team,submitted at\n", []
+            roster, marks = "id,team,submitted at\n", "id,score,extend,excuse,alone\n"
             for team in (order[at : at + size] for at in range(0, 300, size)):
                 hours = draw.choice([-5, -5, -5, -5, 3, 30, 80, 200])
                 earned = draw.uniform(0, points) if draw.random() > 0.06 else None
@@ -65,19 +64,13 @@ def test_300_students_and_12_labs_agree_with_a_separate_calculation(fresh):
                     roster += f"{each},{'t' + team[0] if team[1:] else ''},{when}\n"
                     extension, excused = draw.choice([0] * 8 + [1, 3]), draw.random() < 0.04
                     facts[each][lab] = earned, hours - 24 * extension, excused
-                    given_marks = [Mark("excuse")] * excused
-                    if extension:
-                        given_marks.append(Mark("extension", until=due + timedelta(extension)))
-                    if earned is not None:
-                        given_marks.append(Mark("score", points=Fraction(str(earned))))
-                    marks += [Filed(each, mark) for mark in given_marks]
+                    score = "" if earned is None else f"{earned:.4f}"
+                    extend = f"{extension}d" if extension else ""
+                    marks += f"{each},{score},{extend},{excused},yes\n"
             fresh.write({"roster.csv": roster})
-            book.add_lab(lab, kit.path)
-            enrolment = Enrolment(book, kit.lab(lab), lab, replace=False, roster_mended=False)
-            enrolment.take(read_class(Path(lab), Path("roster.csv"), lab_id=lab))
-            with book.transaction():
-                for each in marks:
-                    book.marks.add(lab, each)
+            take_into(book, kit, lab, Path(lab), Path("roster.csv"))
+            table, _ = read_marks(kit.lab(lab), ("marks.csv", marks.encode()))
+            commit(book, ImportSheet(lab, "marks.csv", table), Consent("ana", unseen_too=True))
 
     assert "300 students, 12 labs" in fresh.run("term")
     rows = term_rows(fresh.folder)
@@ -90,7 +83,8 @@ def test_300_students_and_12_labs_agree_with_a_separate_calculation(fresh):
                 assert rows[student][lab] == "excused"
                 continue
             days = max(0, -(-hours // 24)) if earned is not None else 0
-            charged, budget = max(0, days - budget), max(0, budget - days)
+            spent = min(days, budget) if days - budget < 5 else 0  # at the cap they gain nothing
+            charged, budget = days - spent, budget - spent
             points = (earned or 0) * (1 - min(0.5, charged / 10))
             assert float(rows[student][lab]) == pytest.approx(points, abs=0.0051)
             counted.append((points * weights.get(lab, 1), labs[lab][1] * weights.get(lab, 1)))
@@ -143,12 +137,22 @@ def test_an_extension_a_slip_day_or_a_better_score_never_lowers_a_total(
         total_of(term.model_copy(update={"slip_days": slip_days + 1}), works),
         total_of(term, better),
     ):
+        # Days that passed over a lab at its cap are spent on it once they would lessen that.
+        pairs = zip(before.cells, after.cells, strict=True)
+        if any(old.penalty == 1 and not old.slip_days and new.slip_days for old, new in pairs):
+            continue
         assert after.percent >= before.percent
         assert after.total >= before.total or case == "drop by benefit"
     if case == "drop by benefit":
         choices = itertools.combinations(before.cells, max(1, len(works) - drops))
         shares = (sum(c.points for c in kept) / sum(c.worth for c in kept) for kept in choices)
         assert before.percent == 100 * max(shares)
+
+
+def test_slip_days_pass_over_a_lab_of_weight_0_and_work_at_its_cap():
+    term = TermSettings(slip_days=2, weights={"l0": 0})
+    score = total_of(term, [(100, 10, 30), (100, 10, 24 * 20), (100, 10, 30)])
+    assert [(each.slip_days, each.points) for each in score.cells] == [(0, 80), (0, 0), (2, 100)]
 
 
 @pytest.fixture(scope="module")
@@ -219,7 +223,7 @@ def test_missing_work_is_not_due_while_an_extension_runs(term):
 def test_one_file_fills_in_all_labs_with_slip_days_and_blanks_nothing(term):
     term.run("mark", "4711", "--lab", "one", "--late-days", 1)
     assert "two: Left out, as no column fits" in term.run("export", "canvas", "--all")
-    said = term.run("export", "canvas", "--all", "--column", "two=Lab B")
+    said = term.run("export", "canvas", "--all", "--column", "two=Lab B", "--penalty")
     assert "Slip days lessened the penalty of 2 students" in said
     assert lines(term, "grades/exports/all-canvas.csv") == [
         "Student,ID,SIS User ID,SIS Login ID,Section,One (7),Lab B (8)",
@@ -261,10 +265,15 @@ def test_canvas_with_its_own_late_policy(term):
     term.run(*export, "--no-penalty")  # which needs no hand-in time either
     assert lines(term, "one.csv")[2].endswith("aquill,A,100")
     term.run("mark", "4711", "--lab", "one", "--late-days", 2)
-    assert "pay twice" in term.run(*export)
-    assert lines(term, "one.csv")[2].endswith("aquill,A,80")
-    assert "pay twice" not in term.run(*export, "--no-penalty")
-    assert lines(term, "one.csv")[2].endswith("aquill,A,100")
+    for flags, score in (([], 100), (["--penalty"], 80), ([], 80), (["--no-penalty"], 100)):
+        term.run(*export, *flags)
+        assert lines(term, "one.csv")[2].endswith(f"aquill,A,{score}")
+
+
+def test_no_penalty_goes_to_canvas_until_staff_say_who_takes_it(term):
+    term.run("mark", "4711", "--lab", "one", "--late-days", 5)
+    assert "pay twice" in term.run("export", "canvas", "--lab", "one", "--to", "one.csv", expect=2)
+    assert not (term.folder / "one.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -285,37 +294,6 @@ def test_a_wrong_setting_is_named_and_changes_nothing(term, setting, named):
     assert named in term.run("term", expect=2)
     assert (term.folder / "grades/gradebook.sqlite").read_bytes() == before
     assert not (term.folder / "grades/term.csv").exists()
-
-
-def row(student_id, name, platform, **identity):
-    identity = {key.replace("__", "."): value for key, value in identity.items()}
-    return Submission(student_id, name, identity={"platform": platform, **identity})
-
-
-MOODLE = row("5521", "Ada Quill", "moodle", user="5521")
-CANVAS = row("4711", "quillada", "canvas", user="4711")
-PLAIN = row("7", "Ada Quill", "folder", roster_platform="plain", roster__id="7")
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "ids"),
-    [
-        (MOODLE, row("6010", "Ada Quill", "moodle", user="6010"), ["5521"]),
-        (MOODLE, row("5521", "Bo Lee", "moodle", user="5521"), ["5521", "5521-2"]),
-        (MOODLE, CANVAS, ["4711"]),
-        (CANVAS, row("4712", "quillada", "canvas", user="4712"), ["4711", "4712"]),
-        (CANVAS, row("4711", "parkada", "canvas", user="4711"), ["4711"]),
-        (PLAIN, replace(PLAIN, name="Bo Lee"), ["7", "7-2"]),
-        (row("Ada", "", "folder"), row("ada", "", "git", github="ada"), ["Ada"]),
-    ],
-)
-def test_who_is_one_student(one, other, ids):
-    assert [each.id for each in identify({"a": [one], "b": [other]})[0]] == ids
-
-
-def test_namesakes_are_never_guessed():
-    twin = row("5522", "Ada Quill", "moodle", user="5522")
-    assert len(identify({"a": [MOODLE, twin], "b": [CANVAS]})[0]) == 3
 
 
 def test_a_roster_joins_a_students_ids(term):

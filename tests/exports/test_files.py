@@ -5,16 +5,18 @@ import csv
 import io
 import re
 import zipfile
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
 import support
+from intake.classes import take_class
 from intake.downloads import ADA, LAYOUTS, LI, MAIN, PRESENT, SHEETS, ZOE, save, zipped
 
 from grader.core.errors import UsageError
 from grader.core.model import Grade, Mark, Outcome
-from grader.course.exports import FORMATS, Options
-from grader.course.intake import read_class
+from grader.course.exports.formats import FORMATS
+from grader.course.exports.grades import Graded, GradedClass, Options
 from grader.kit.load import load_kit
 from grader.kit.scoring import score
 
@@ -25,9 +27,13 @@ CELLS = {ADA: "66.67", ZOE: "0", LI: "120"}
 PLATFORMS = ("canvas", "moodle", "blackboard", "brightspace")
 
 
-def graded(submission, *marks, outcome=None):
+def grade_of(submission, *marks, outcome=None):
     outcome = outcome or Outcome()
     return Grade(submission, outcome, score(LAB, submission, outcome, marks), marks)
+
+
+def regraded(graded, *marks, outcome=None):
+    return replace(graded, grade=grade_of(graded.grade.submission, *marks, outcome=outcome))
 
 
 @pytest.fixture
@@ -36,18 +42,21 @@ def take(tmp_path):
         entries = LAYOUTS[layout][1](CODES) if isinstance(layout, str) else layout
         source = save(tmp_path, "download.zip", zipped(entries))
         roster = roster and save(tmp_path, "roster.csv", roster)
-        return [
-            graded(each, *(Mark("score", points=POINTS[code]) for code in each.files.values()))
-            for each in read_class(source, roster, main_files=[MAIN])
-        ]
+        taken, graded = take_class(source, roster, MAIN), []
+        for each in taken.rows.values():
+            marks = [Mark("score", points=POINTS[code]) for code in each.files.values()]
+            student, addresses = taken.students[each.id], taken.addresses[each.id]
+            graded.append(Graded(student, grade_of(each, *marks), addresses))
+        return graded
 
     return take
 
 
 def export(name, grades, sheet=None, **options):
     content = sheet.encode() if isinstance(sheet, str) else sheet
-    made = FORMATS[name].make(LAB, grades, Options(sheet and ("sheet.csv", content), **options))
-    return made.content, "\n".join(made.notices)
+    whole = GradedClass(LAB, [each.student for each in grades], grades)
+    made = FORMATS[name].make(whole, Options(sheet and ("sheet.csv", content), **options))
+    return made.content, "\n".join(map(str, made.notices))
 
 
 def rows_of(content):
@@ -137,17 +146,17 @@ def test_work_from_anywhere_reaches_the_right_row(take, platform, layout, with_r
 
 @pytest.mark.parametrize("platform", PLATFORMS)
 def test_only_final_scores_leave(take, platform):
-    ada, zoe, li = (each.submission for each in take(platform))
+    ada, zoe, li = take(platform)
     grades = [
-        graded(ada, outcome=Outcome(error="ours")),
-        graded(zoe, outcome=Outcome(review="a PDF")),
-        graded(li, Mark("excuse")),
+        regraded(ada, outcome=Outcome(error="ours")),
+        regraded(zoe, outcome=Outcome(review="a PDF")),
+        regraded(li, Mark("excuse")),
     ]
     content, notices = export(platform, grades, SHEETS[platform])
     scores = [row[-1] for row in rows_of(content)[1:]]
     assert scores == (["100", "EX"] if platform == "canvas" else [])
-    assert f"failed to grade. Run `grader grade` to see why.\n{ada.id}" in notices
-    assert f"and export again.\n{zoe.id}" in notices
+    assert f"failed to grade. Run `grader grade` to see why.\n{ada.grade.submission.id}" in notices
+    assert f"Settle each with `grader mark`.\n{zoe.grade.submission.id}" in notices
 
 
 def test_two_grades_for_one_row_are_both_left_out(take):
@@ -225,7 +234,7 @@ def test_a_team_never_sees_one_members_own_marks(take):
     ada, cy = take({"Kiwi_88_assignsubmission_file/a.py": b"aquill"}, roster)
     content, _ = export("moodle-feedback", [ada, cy])
     assert list(files_of(content)) == ["Kiwi_88_assignsubmission_file/feedback.txt"]
-    cy = graded(cy.submission, *cy.marks, Mark("points", points=Fraction(-5), comment="Did little"))
+    cy = regraded(cy, *cy.grade.marks, Mark("points", points=Fraction(-5), comment="Did little"))
     content, notices = export("moodle-feedback", [ada, cy])
     assert not files_of(content)
     assert "2 students whose feedback differs" in notices

@@ -4,20 +4,23 @@ import os
 
 import pytest
 import support
+from intake.classes import take_class
 from intake.downloads import MAIN, SHEETS, save, zipped
 
 from grader.core.errors import UsageError
-from grader.course.intake import read_class
-from grader.course.intake.roster import parse_roster
+from grader.course.intake.attempt import Hints
+from grader.course.intake.downloads import open_download
+from grader.course.intake.work import with_files
 
 
-def read(tmp_path, files, roster=None, **options):
+def take(tmp_path, files, roster=None):
     folder = support.write(tmp_path / "class", files)
-    roster = roster and save(tmp_path, "roster.csv", roster)
-    intake = read_class(folder, roster, main_files=[MAIN], **options)
-    rows = {each.id: each for each in intake}
-    assert len(rows) == len(intake)
-    return rows, "\n".join(intake.notices)
+    return take_class(folder, roster and save(tmp_path, "roster.csv", roster), MAIN)
+
+
+def read(tmp_path, files, roster=None):
+    taken = take(tmp_path, files, roster)
+    return taken.rows, taken.notices
 
 
 def test_every_entry_is_a_row(tmp_path):
@@ -26,8 +29,8 @@ def test_every_entry_is_a_row(tmp_path):
     (folder / "link").symlink_to(support.write(tmp_path / "secret", {MAIN: b"answers"}))
     os.mkfifo(folder / "pipe")
     files = {"j.doe/a.py": b"1", "bin/a.py": b"2", "cy.py": b"3", "di.tar.gz": b"junk"}
-    files |= {"ed.zip": zipped({"a.py": b"4"}), "grades/x": b"", ".git/x": b"", "README.md": b""}
-    rows, notices = read(tmp_path, files, skip=[folder / "grades"])
+    files |= {"ed.zip": zipped({"a.py": b"4"}), ".git/x": b"", "README.md": b""}
+    rows, notices = read(tmp_path, files)
     assert {key: (dict(each.files), bool(each.problem)) for key, each in rows.items()} == {
         "bin": ({"a.py": b"2"}, False),
         "cy": ({"cy.py": b"3"}, False),
@@ -45,7 +48,7 @@ def test_every_entry_is_a_row(tmp_path):
 def test_ids_differ_even_without_letter_case(tmp_path):
     names = ["ada/a.py", "ada.py", "Bo/a.py", "bo/a.py", "bo-2/a.py"]
     source = save(tmp_path, "class.zip", zipped(dict.fromkeys(names, b"x")))
-    assert [each.id for each in read_class(source)] == ["ada", "ada.py", "Bo", "bo-2", "bo-3"]
+    assert list(take_class(source).rows) == ["ada", "ada.py", "Bo", "bo-2", "bo-3"]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +62,7 @@ def test_ids_differ_even_without_letter_case(tmp_path):
 )
 def test_a_folder_around_a_zipped_class_is_no_student(tmp_path, names, ids):
     source = save(tmp_path, "work.zip", zipped(dict.fromkeys(names, b"x")))
-    assert [each.id for each in read_class(source, main_files=[MAIN])] == ids
+    assert list(take_class(source, main=MAIN).rows) == ids
 
 
 def test_a_name_that_is_not_utf8(tmp_path):
@@ -69,9 +72,9 @@ def test_a_name_that_is_not_utf8(tmp_path):
 
 def test_a_file_that_vanishes_costs_only_its_own_row(tmp_path):
     folder = support.write(tmp_path / "class", {"ada/a.py": b"1", "bo/a.py": b"2"})
-    intake = read_class(folder)
-    (folder / "ada/a.py").unlink()
-    ada, bo = intake
+    with open_download(folder, Hints([])) as download:
+        (folder / "ada/a.py").unlink()
+        ada, bo = (with_files(each.who, each.entries) for each in download.attempts)
     assert "can't be read" in ada.problem
     assert bo.files == {"a.py": b"2"}
 
@@ -99,7 +102,7 @@ def test_a_stray_main_file_does_not_hide_the_class(tmp_path, pattern):
 def test_a_bad_source_is_named(tmp_path, name, content, message):
     path = tmp_path / name if content is None else save(tmp_path, name, content)
     with pytest.raises(UsageError, match=f"{name} .*{message}"):
-        read_class(path)
+        take_class(path)
 
 
 ROSTER = """id,name,email
@@ -122,25 +125,27 @@ s4,Jo Lee,jo2@example.edu
     ],
 )
 def test_work_is_matched_and_keeps_its_entrys_name(tmp_path, entry, student):
-    rows, notices = read(tmp_path, {f"{entry}/a.py": b"x"}, ROSTER)
-    assert (rows[entry].identity["roster_id"], rows[entry].problem, notices) == (student, "", "")
-    assert sum(each.missing for each in rows.values()) == 3
+    taken = take(tmp_path, {f"{entry}/a.py": b"x"}, ROSTER)
+    assert (taken.students[entry].id, taken.rows[entry].problem, taken.notices) == (student, "", "")
+    assert sum(each.missing for each in taken.rows.values()) == 3
 
 
 @pytest.mark.parametrize(
-    ("entry", "problem", "notice"),
+    ("entry", "problem", "likely"),
     [
-        ("Ada Quil", "nobody", "Ada Quill (s1) has no work"),
-        ("ada", "nobody", "nobody"),
-        ("aq@elsewhere.example", "nobody", "nobody"),
-        ("Jo Lee", "2 people", "Jo Lee (s3), Jo Lee (s4)"),
+        ("Ada Quil", "nobody", ["s1"]),
+        ("ada", "nobody", []),
+        ("aq@elsewhere.example", "nobody", []),
+        ("Jo Lee", "2 people", ["s3", "s4"]),
     ],
 )
-def test_doubtful_work_is_listed_and_kept(tmp_path, entry, problem, notice):
-    rows, notices = read(tmp_path, {f"{entry}/a.py": b"x"}, ROSTER)
+def test_doubtful_work_is_listed_and_kept(tmp_path, entry, problem, likely):
+    taken = take(tmp_path, {f"{entry}/a.py": b"x"}, ROSTER)
+    rows = taken.rows
     assert rows[entry].files == {"a.py": b"x"}
     assert problem in rows[entry].problem
-    assert notice in notices
+    assert taken.likely == {entry: likely}
+    assert "grader match" in taken.notices and entry in taken.notices
     assert sum(each.missing for each in rows.values()) == 4
 
 
@@ -159,18 +164,17 @@ def test_a_lone_folder_is_looked_into_only_where_it_plainly_holds_a_class(
     assert set(rows) == ids
 
 
-def test_a_roster_may_come_already_read(tmp_path):
-    folder = support.write(tmp_path, {"stray/a.py": b"x"})
-    intake = read_class(folder, parse_roster("stored.csv", ROSTER.encode()))
-    assert len(intake) == 5
-    assert "`stray` matches nobody in stored.csv" in intake.notices[-1]
+def test_the_output_folder_is_no_student(tmp_path):
+    folder = support.write(tmp_path, {"ada/a.py": b"x", "grades/x": b""})
+    with open_download(folder, Hints([]), [folder / "grades"]) as download:
+        assert [each.who.id for each in download.attempts] == ["ada"]
 
 
 @pytest.mark.parametrize("heading", ["id", "username"])
 def test_the_remedy_for_namesakes_works(tmp_path, heading):
     roster = f"{heading},name,account\ns3,Jo Lee,\ns4,Jo Lee,Jo Lee\n"
-    rows, _ = read(tmp_path, {"Jo Lee/a.py": b"x"}, roster)
-    assert (rows["Jo Lee"].identity["roster_id"], rows["s3"].missing) == ("s4", True)
+    taken = take(tmp_path, {"Jo Lee/a.py": b"x"}, roster)
+    assert (taken.students["Jo Lee"].id, taken.rows["s3"].missing) == ("s4", True)
 
 
 def test_two_pieces_of_work_for_one_student_both_need_review(tmp_path):

@@ -6,11 +6,12 @@ import pytest
 import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from intake.classes import take_class
 from intake.downloads import ABSENT, CLUTTER, LAYOUTS, MAIN, PRESENT, SHEETS, save, tarred, zipped
 
 from grader.core.errors import UsageError
-from grader.course.intake import read_class
 from grader.course.intake.attempt import Hints
+from grader.course.intake.downloads import open_download, sample_of_names
 from grader.course.intake.entries import in_memory, safe_name
 from grader.course.intake.platforms import recognise
 
@@ -19,8 +20,8 @@ CODES = {person: f"# {person.login}\n".encode() for person in PRESENT}
 
 def read(tmp_path, entries, roster=None, main=MAIN):
     source = save(tmp_path, "download.zip", zipped(entries))
-    intake = read_class(source, roster and save(tmp_path, "roster.csv", roster), main_files=[main])
-    return {each.id: each for each in intake}, "\n".join(intake.notices)
+    taken = take_class(source, roster and save(tmp_path, "roster.csv", roster), main)
+    return taken.rows, taken.notices
 
 
 @pytest.mark.parametrize("form", ["zipped", "unpacked", "zipped again", "tar"])
@@ -35,13 +36,15 @@ def test_every_layout_gives_each_student_their_latest_files(tmp_path, layout, fo
     else:
         wrapper = "lab 1/" if form == "zipped again" else ""
         source = save(tmp_path, "d.zip", zipped({wrapper + k: v for k, v in entries.items()}))
-    intake = read_class(source, main_files=[MAIN])
-    assert (intake.platform, intake.notices, len(intake)) == (platform, (), 3)
+    taken = take_class(source, main=MAIN)
+    intake = taken.rows.values()
+    assert (taken.platform, taken.notices, len(intake)) == (platform, "", 3)
     assert sorted(tuple(each.files.items()) for each in intake) == sorted(
         ((MAIN, code),) for code in CODES.values()
     )
     assert not any(each.problem for each in intake)
-    assert intake.file_names == (MAIN,) * 3
+    with open_download(source, Hints([MAIN])) as download:
+        assert sample_of_names(download) == [MAIN] * 3
 
 
 @pytest.mark.parametrize("sheet", SHEETS)
@@ -263,8 +266,9 @@ def test_classroom_grades_give_the_clones_their_names_and_times(tmp_path):
         "ann-lee,Ann Lee,lab-1-ann-lee,2026-02-04 21:05:09 UTC\nlee,Jo Lee,lab-1-lee,\n"
     )
     entries = {f"lab-1-{login}/.git/HEAD": b"" for login in ("ann-lee", "lee")}
+    entries |= {f"lab-1-{login}/{MAIN}": f"lab-1-{login}".encode() for login in ("ann-lee", "lee")}
     rows, notices = read(tmp_path, entries, sheet)
-    assert {each.identity["work_id"]: key for key, each in rows.items()} == {
+    assert {each.files[MAIN].decode(): key for key, each in rows.items()} == {
         "lab-1-ann-lee": "Ann Lee",
         "lab-1-lee": "Jo Lee",
     }

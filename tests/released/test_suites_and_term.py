@@ -57,12 +57,26 @@ def holds(new, old):
     return new == old
 
 
+def for_each_member(listing):
+    """A team's mark was a copy for each member, numbered in a row."""
+    lines = []
+    for line in listing.splitlines():
+        team = re.fullmatch(r" *(\d+)  team \w+ \((.*?)\)(: .*)", line)
+        if team is None:
+            lines.append(line)
+            continue
+        for number, member in enumerate(team[2].split(", "), int(team[1])):
+            lines.append(f"{number:>4}  {member}{team[3]}")
+    return lines
+
+
 @pytest.mark.parametrize("lab", LABS)
 def test_marks_and_history_are_whole(unchanged_course, lab):
     commands = {"marks.txt": ["mark", "--list"], "history.txt": ["grade", "--history"]}
     for name, command in commands.items():
         said = support.grader(*command, "--lab", lab, cwd=unchanged_course, env={"TZ": "UTC"})
-        assert said.stdout == (OUTPUT / lab / name).read_text(encoding="utf-8")
+        released = (OUTPUT / lab / name).read_text(encoding="utf-8")
+        assert for_each_member(said.stdout) == for_each_member(released)
 
 
 def test_the_term_and_the_exports_are_the_same(unchanged_course):

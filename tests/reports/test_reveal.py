@@ -84,7 +84,7 @@ def test_what_is_for_staff_stays_with_staff(make, outputs, lab):
     grade = make.grade(
         lab,
         make.result("a", Failure("kit", "private-kit"), "error", public=True),
-        who=Submission("ada", problem="private-problem", identity={"id": "private-key"}),
+        who=Submission("ada", problem="private-problem", unclear_time="private-key"),
         error="private-error",
         isolation="private-isolation",
         risks=("private-risk",),

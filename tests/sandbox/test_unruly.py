@@ -103,13 +103,13 @@ def processes_named(name):
 
 
 def verdict_kinds(out):
-    from grader.course import grades
+    from grader.course.grading.kits import lab_in_force
+    from grader.course.grading.scoring import stored_grades
     from grader.course.store import Gradebook
-    from grader.kit.load import load_kit
 
-    lab = load_kit(out.parent / "rubric.yaml").lab("unruly")
     with Gradebook(out) as book:
-        results = {grade.submission.id: grade.outcome.checks[1] for grade in grades(book, lab)}
+        grades = stored_grades(book, lab_in_force(book, "unruly"))
+        results = {entry.id: grade.outcome.checks[1] for entry, grade in grades}
     return {name: r.failure.kind if r.failure else r.verdict for name, r in results.items()}
 
 

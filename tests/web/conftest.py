@@ -95,8 +95,12 @@ def zipped(files):
     return stream.getvalue()
 
 
+def field_in(response, name):
+    return re.search(rf'name="{name}" value="([^"]*)"', response.text)[1]
+
+
 def token_in(response):
-    return re.search(r'name="token" value="([^"]+)"', response.text)[1]
+    return field_in(response, "token")
 
 
 class Student:
@@ -146,15 +150,23 @@ class Staff:
 
     def mark(self, lab, student, **fields):
         page = self.get(f"/labs/{lab}/student", id=student.id)
-        work = re.search(r'name="work" value="(\w*)"', page.text)[1]
-        return self.post(f"/labs/{lab}/student/mark", **{"id": student.id, "work": work, **fields})
+        fields = {"id": student.id, "seen": field_in(page, "seen"), **fields}
+        return self.post(f"/labs/{lab}/student/mark", **fields)
+
+    def release(self, lab):
+        """Whatever other tests have left unfinished."""
+        answer = self.post(f"/labs/{lab}/release")
+        if answer.status_code == 422:
+            answer = self.post(f"/labs/{lab}/release", confirmed=field_in(answer, "confirmed"))
+        assert answer.status_code == 303
 
 
 class Server:
     """Also holds the helpers above, since tests can't import this file."""
 
     stub, right, half_right, wrong = STUB, RIGHT, HALF_RIGHT, WRONG
-    eventually, zipped, token_in = map(staticmethod, (eventually, zipped, token_in))
+    eventually, zipped = staticmethod(eventually), staticmethod(zipped)
+    token_in, field_in = staticmethod(token_in), staticmethod(field_in)
 
     def __init__(self, folder):
         self.folder, self.process = folder, None
@@ -229,11 +241,17 @@ class Server:
         return support.grader(*args, cwd=self.folder, expect=expect)
 
     def row(self, lab, student):
-        path = self.folder / "grades" / lab
-        return support.grades(path)[student.id] if (path / "grades.csv").exists() else {}
+        """As the portal gives it now. The file on the disk follows a moment later."""
+        staff = self.staff()
+        with closing(staff.http):
+            text = staff.get(f"/labs/{lab}/grades.csv").text
+        return next(row for row in csv.DictReader(io.StringIO(text)) if row["id"] == student.id)
 
     def wait_for_score(self, lab, student, score):
-        eventually(lambda: self.row(lab, student).get("score") == score)
+        """Wait until the file on the disk has it."""
+        path = self.folder / "grades" / lab
+        eventually((path / "grades.csv").exists)
+        eventually(lambda: support.grades(path).get(student.id, {}).get("score") == score)
 
 
 @pytest.fixture(scope="session")
@@ -340,6 +358,8 @@ class Marker:
         self.open()
         self.page.click("text=Release grades…")
         self.click("Release")
+        if self.page.locator("#plan").count():
+            self.click("Go ahead")
 
     def text(self, selector="main"):
         return self.page.inner_text(selector)

@@ -72,7 +72,7 @@ def test_route_as_nobody_another_student_and_staff(server, owner, other, staff, 
     elif path.startswith("/sign-in"):
         assert statuses == (404, 404, 303)
     elif path.startswith("/staff"):
-        shown = 303 if path.endswith("/next") else 200
+        shown = {"next": 303, "job": 404}.get(path.rpartition("/")[2], 200)  # there is no job
         assert statuses == (403, 403, shown if method == "GET" else 403)
         assert ("not one of the portal" in member.text) == (method == "POST")
         assert staff_secret not in member.text

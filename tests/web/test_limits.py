@@ -12,11 +12,11 @@ from starlette.exceptions import HTTPException
 
 from grader.app.web import limits
 from grader.app.web import server as web_server
-from grader.app.web.bodies import MAX_BODY_BYTES, parse_form
-from grader.course.class_uploads import MAX_BYTES
-from grader.course.grading_queue import FairQueue, GradingJob
-from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
-from grader.course.lab_state import Refusal, TooSoon
+from grader.app.web.bodies import MAX_BODY_BYTES, WORK, FormReader
+from grader.course.grading.lab_state import Refusal, TooSoon
+from grader.course.grading.queue import FairQueue, GradingJob
+from grader.course.portal.jobs import MAX_BYTES
+from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 MULTIPART = "multipart/form-data; boundary=edge"
@@ -102,6 +102,13 @@ def test_a_rate_recovers():
     rate.spend("ada")
 
 
+def parse_form(content_type, body):
+    reader = FormReader(content_type, WORK)
+    for start in range(0, len(body), 50):
+        reader.write(body[start : start + 50])
+    return reader.finish()
+
+
 def multipart(files):
     head = b'--edge\r\nContent-Disposition: form-data; name="files"; filename="%s"\r\n\r\n'
     return b"".join(head % name.encode() + data + b"\r\n" for name, data in files) + b"--edge--"
@@ -111,7 +118,7 @@ def multipart(files):
 @given(st.dictionaries(st.text("aé .;中", min_size=1), st.binary(), min_size=1), st.data())
 def test_a_form_arrives_whole_or_is_refused(files, data):
     body = multipart(files.items())
-    assert parse_form(MULTIPART, body).files == files
+    assert parse_form(MULTIPART, body).contents() == files
     with pytest.raises(HTTPException):
         parse_form(MULTIPART, body[: data.draw(st.integers(0, len(body) - 1))])
 
@@ -126,18 +133,18 @@ def test_a_garbled_form_is_read_or_refused(content_type, noise, where):
     except HTTPException as refusal:
         assert refusal.status_code == 400
     else:
-        assert all(isinstance(name, str) for name in (*form.files, *form.fields))
+        assert all(isinstance(name, str) for name in (*dict(form.files), *form.fields))
 
 
 def test_two_files_of_one_name_are_refused():
     with pytest.raises(Refusal, match="Two different files"):
-        parse_form(MULTIPART, multipart([("a.py", b"1"), ("a.py", b"2")]))
+        parse_form(MULTIPART, multipart([("a.py", b"1"), ("a.py", b"2")])).contents()
 
 
 def drain(order):
     while job := order.take():
         order.finish(job)
-        yield job.attempts[0]
+        yield job.hand_in
 
 
 @QUICK
@@ -145,7 +152,7 @@ def drain(order):
 def test_places_are_kept_and_nobody_has_two_turns_before_another_has_one(senders):
     order = FairQueue()
     for number, student in enumerate(senders):
-        order.add(GradingJob("lab", "work", [number], student))
+        order.add(GradingJob("lab", "work", None, number, student))
     promised = sorted(range(len(senders)), key=order.place)
     assert list(drain(order)) == promised
     newest = {student: number for number, student in enumerate(senders)}
@@ -154,13 +161,13 @@ def test_places_are_kept_and_nobody_has_two_turns_before_another_has_one(senders
 
 def test_a_student_holds_one_worker_and_uploads_go_before_other_work():
     order = FairQueue()
-    order.add(GradingJob("lab", "work", [1], "di", last_try=True))
-    order.add(GradingJob("lab", "work", [2]))
+    order.add(GradingJob("lab", "work", None, 1, "di", last_try=True))
+    order.add(GradingJob("lab", "work", None, 2))
     for number in (3, 4):
-        order.add(GradingJob("lab", "work", [number], "ada"))
+        order.add(GradingJob("lab", "work", None, number, "ada"))
     running = [order.take(), order.take()]
-    assert [job.attempts[0] for job in running] == [4, 2] and order.take() is None
-    order.add(GradingJob("lab", "work", [5], "bo"))
+    assert [job.hand_in for job in running] == [4, 2] and order.take() is None
+    order.add(GradingJob("lab", "work", None, 5, "bo"))
     for job in running:
         order.finish(job)
     assert list(drain(order)) == [5, 3, 1]

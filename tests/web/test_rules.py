@@ -106,7 +106,7 @@ def test_release_shows_all_and_closes_but_not_for_an_extension(server, staff):
     staff.mark("closing", done, comment="Mind the sign", points="5")
     staff.mark("closing", working, extend="2099-01-01")
     staff.mark("closing", absent, score="12")
-    staff.post("/labs/closing/release")
+    staff.release("closing")
 
     result = done.result("closing", 1)
     assert result["final"] and "45 / 100" in result["report"]

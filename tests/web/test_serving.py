@@ -20,7 +20,7 @@ def test_whatever_was_acknowledged_is_graded_once_after_a_kill_or_a_stop(own_ser
             assert student.send("double", f"# {student.id}\n{SLOW}").status_code == 201
             count += 1
         server.stop(how)
-        assert server.sql("SELECT 1 FROM attempts WHERE run IS NULL")
+        assert server.sql("SELECT 1 FROM hand_ins WHERE run IS NULL")
     assert server.process.returncode == 0 and "Stopped." in server.said
     rows = support.grades(server.folder / "grades/double").values()
     assert "error" not in {row["status"] for row in rows}
@@ -28,7 +28,7 @@ def test_whatever_was_acknowledged_is_graded_once_after_a_kill_or_a_stop(own_ser
     before = server.links()
 
     server.start()
-    server.eventually(lambda: not server.sql("SELECT 1 FROM attempts WHERE run IS NULL"))
+    server.eventually(lambda: not server.sql("SELECT 1 FROM hand_ins WHERE run IS NULL"))
     assert server.stop(signal.SIGTERM) == 0
     assert server.sql("SELECT count(*), count(DISTINCT work) FROM runs") == [(count, count)]
     scores = [row["score"] for row in support.grades(server.folder / "grades/double").values()]

@@ -30,9 +30,10 @@ def test_staff_compare_and_decide_and_students_see_none_of_it(own_server, visit)
         assert second.id not in text
     page.get_by_role("button", name="Keep").click()
     page.get_by_text("Kept by ana").wait_for()
-    assert server.sql("SELECT a, b FROM pair_decisions") == [(first.id, second.id)] * 2
+    sides = "SELECT id FROM pair_sides JOIN students ON key = student ORDER BY decision, side"
+    assert server.sql(sides) == [(first.id,), (second.id,)] * 2
 
-    staff.post("/labs/double/release")
+    staff.release("double")
     for path in ("", "/labs/double", "/labs/double/similarity", "/labs/double/pairs.csv"):
         assert "similar" not in second.get(path).text.lower()
         assert "tutor" not in second.get(path).text

@@ -4,20 +4,23 @@ import re
 
 import support
 
+THEIRS = "student = (SELECT key FROM students WHERE id = ?)"
+
 
 def marks_of(server, student):
-    sql = "SELECT points, comment, author FROM marks WHERE student = ? AND undone_at IS NULL"
+    sql = f"SELECT points, comment, author FROM marks WHERE {THEIRS} AND undone_at IS NULL"
     return server.sql(sql, student.id)
 
 
 def test_a_form_sent_twice_counts_once_and_can_be_undone(server, student, staff):
     student.hand_in("double", server.right)
-    token = server.token_in(staff.get())
+    page = staff.get("/labs/double/student", id=student.id)
+    form = {name: server.field_in(page, name) for name in ("token", "seen")}
     for _ in range(2):
-        assert staff.mark("double", student, points="−2", token=token).status_code == 303
+        assert staff.mark("double", student, points="−2", **form).status_code == 303
     assert marks_of(server, student) == [("-2", "", "ana")]
     assert server.row("double", student)["score"] == "98"
-    [(number,)] = server.sql("SELECT id FROM marks WHERE student = ?", student.id)
+    [(number,)] = server.sql(f"SELECT id FROM marks WHERE {THEIRS}", student.id)
     staff.post("/labs/double/student/undo", id=student.id, mark=number)
     assert server.row("double", student)["score"] == "100"
 
@@ -28,7 +31,7 @@ def test_a_mistake_keeps_what_was_typed(server, student, staff):
     for wrong, words in (
         ({"points": "two"}, "not a clear number"),
         ({"line": "99"}, "no line 99"),
-        ({"work": "earlier"}, "The work changed while you read it"),
+        ({"seen": "0"}, "The work changed while you read it"),
     ):
         response = staff.mark("double", student, **typed, **wrong)
         assert response.status_code == 422 and words in response.text
@@ -75,7 +78,7 @@ def test_an_edited_kit_is_followed_and_regraded(server, student, staff):
     server.wait_for_score("edited", student, "100")
     assert "The kit has a mistake" not in staff.get("/labs/edited").text
 
-    runs = "SELECT run FROM attempts WHERE student = ?"
+    runs = f"SELECT run FROM hand_ins WHERE {THEIRS}"
     earlier = server.sql(runs, student.id)
     staff.post("/labs/edited/student/regrade", id=student.id)
     server.eventually(lambda: server.sql(runs, student.id) != earlier)

@@ -38,7 +38,7 @@ def test_a_form_opened_in_time_and_sent_late_displaces_nothing(server, visit, ma
     page.click("text=Hand in again")
     # The first attempt moves back a day, and the deadline to between it and now.
     now = datetime.now(timezone.utc)
-    server.sql("UPDATE attempts SET submitted_at = ?", (now - timedelta(days=1)).isoformat())
+    server.sql("UPDATE hand_ins SET submitted_at = ?", (now - timedelta(days=1)).isoformat())
     server.edit("rubric.yaml", "2099-01-01 12:00", f"{now - timedelta(hours=1):%Y-%m-%d %H:%M}")
     server.crash_and_restart()
 
@@ -122,7 +122,7 @@ def test_a_regrade_shows_who_moves_and_asks_after_release(server, visit, markers
     server.edit(tests, "+", "-")
     ana.open()
     ana.click("Regrade…")
-    assert f"{ada.id}: 100 → 40" in ana.text("#preview")
+    assert f"{ada.id}: 100 → 40" in ana.text("#plan")
     assert "1 score would change" in server.grader("grade", "--lab", "lab1", "--preview").stdout
     server.crash_and_restart()
     report = visit(f"{ada.link}/labs/lab1/grade")
@@ -130,10 +130,10 @@ def test_a_regrade_shows_who_moves_and_asks_after_release(server, visit, markers
 
     ben.open_student(ada)
     ben.send("comment", "Save", points="-1")
-    ana.click("Apply the regrade")
-    assert "no longer what the page showed" in ana.text("[role=alert]")
-    assert f"{ada.id}: 99 → 39" in ana.text("#preview")
-    ana.click("Apply the regrade")
+    ana.click("Apply")
+    assert "ben made a change to this work" in ana.text("[role=alert]")
+    assert f"{ada.id}: 99 → 39" in ana.text("#plan")
+    ana.click("Apply")
     report.reload()
     assert report.inner_text(".score b") == "39"
     ana.open("/history")
@@ -151,7 +151,8 @@ def test_two_tas_are_told_of_each_others_marks(server, markers):
     ana.send(group, "Give to group", points="-3", comment="Mind the sign")
     server.crash_and_restart()
     ben.send(group, "Give to group", points="-3", comment="Signs!")
-    assert "Mind the sign" in ben.text("[role=alert]") and "Marked by ana" in ben.text("#groups")
+    assert "ana made a change to the work of 2 students" in ben.text("[role=alert]")
+    assert "Mind the sign" in ben.text("#groups") and "Marked by ana" in ben.text("#groups")
     assert [server.row("lab2", each)["score"] for each in (ada, bo)] == ["37", "37"]
     ben.click("Undo for all")
     assert [server.row("lab2", each)["score"] for each in (ada, bo)] == ["40", "40"]
@@ -161,8 +162,10 @@ def test_two_tas_are_told_of_each_others_marks(server, markers):
     assert "ana has this work open" in ben.text("#status")
     ana.send("score", "Set score", score="70")
     ben.send("score", "Set score", score="60")
+    assert "ana made a change to this work" in ben.text("[role=alert]") and ben.score == "70"
+    ben.click("Set score")
     assert "score set to 70” from ana" in ben.text("[role=alert]") and ben.score == "70"
-    ben.click("Give it anyway")
+    ben.click("Go ahead")
     first, second = ben.page.locator("#comments li").all_inner_texts()
     assert "Replaced by" in first and "Counts" in second and ben.score == "60"
     ana.page.wait_for_selector("text=its marks have changed")
@@ -242,7 +245,7 @@ def test_shared_comments_a_shared_queue_and_hidden_names(server, markers):
         "item " + ana.page.input_value("[name=item]").split("-")[0], "Change for all", points="-5"
     )
     assert "2 scores changed" in ana.text() and "98 → 95" in ana.text()
-    ben.press("1")  # his page still says -2
+    ben.page.keyboard.press("1")  # his page still says -2
     assert "changed or removed that comment" in ben.text("[role=alert]")
     ben.press("1")
     assert ben.score == "95"
@@ -325,7 +328,7 @@ def test_focus_stays_and_no_page_needs_a_terminal(server, markers):
     ben.page.uncheck("[name=scale]")
     ben.click("Prepare")
     with ben.page.expect_download() as saved:
-        ben.page.click("a:text-is('Download')")
+        ben.page.click("button:text-is('Download')")
     assert f"Participant 7,Name of {ada.id},101" in saved.value.path().read_text("utf-8-sig")
 
 
@@ -338,11 +341,14 @@ def test_every_page_fits_a_phone_and_every_control_takes_the_focus(server, marke
     ana.page.check("[name=share]")
     ana.send("comment", "Save", comment="A remark", points="-1")
     ana.release()
-    staff = ["", "/upload", "/comments", "/questions", "/history", "/regrade"]
+    ana.click("Regrade…")
+    ana.page.wait_for_selector("#result")
+    staff = [ana.page.url.removeprefix(ana.lab_url)]
+    staff += ["", "/upload", "/comments", "/questions", "/history"]
     staff += ["/exports?format=checks", f"/student?id={ada.id}", f"/student/report?id={ada.id}"]
     own = ["", "/term", *(f"/labs/{lab}{each}" for each in ("", "/handout", "/grade"))]
     page = ana.page
-    whole = [f"{server.origin}/staff{each}" for each in ("", "/term")]
+    whole = [f"{server.origin}/staff{each}" for each in ("", "/term", "/match")]
     for url in [*whole, *(ana.lab_url + e for e in staff), *(ada.link + e for e in own)]:
         page.goto(url)
         assert page.evaluate(TOO_WIDE) == [], url

@@ -54,7 +54,7 @@ def test_a_canvas_class_of_300_gives_the_command_lines_export(server, markers):
     support.write(server.folder, {"marks.csv": "student,points\nu2,5\n"})
     ben.page.set_input_files("[name=marks]", server.folder / "marks.csv")
     ben.click("Import marks")
-    assert "Gave 1 mark" in ben.text()
+    assert "1 score changed" in ben.text()
 
     out = ("--out", "by-terminal")
     server.grader("grade", "submissions.zip", "--roster", "gradebook.csv", "-j", 1, *out)
@@ -62,8 +62,11 @@ def test_a_canvas_class_of_300_gives_the_command_lines_export(server, markers):
         server.folder, {"all.csv": "id,late days,score,points\nu0,1,,\nu1,,60,\nu2,,,5\n"}
     )
     server.grader("mark", "--csv", "all.csv", *out)
-    server.grader("export", "canvas", "--to", "expected.csv", *out)
+    server.grader("export", "canvas", "--to", "expected.csv", "--penalty", *out)
     ana.open("/exports")
+    ana.click("Prepare")
+    assert "would pay twice" in ana.text("#made")
+    ana.page.select_option("[name=penalty]", "grader")
     ana.click("Prepare")
     assert "with no work" in ana.text("#made")
     for link, expected in (
@@ -71,8 +74,9 @@ def test_a_canvas_class_of_300_gives_the_command_lines_export(server, markers):
         ("grades.csv", "by-terminal/double/grades.csv"),
     ):
         with ana.page.expect_download() as saved:
-            ana.page.click(f"a:text-is('{link}')")
+            ana.page.click(f":is(a, button):text-is('{link}')")
         assert saved.value.path().read_bytes() == (server.folder / expected).read_bytes()
+    server.eventually(lambda: not server.staff().get("/labs/double/state").json()["busy"])
     scores = [row["score"] for row in support.grades(server.folder / "grades/double").values()]
     assert scores[:4] == ["90", "60", "5", "100"] and scores.count("") == 1
     assert not server.links()
@@ -85,7 +89,11 @@ def test_a_wrong_file_is_refused_by_its_own_name_and_changes_nothing(server):
         token = {"token": server.token_in(staff.get())}
         answer = staff.http.post(f"/labs/double/{path}", data=token, files=files)
         server.eventually(lambda: not staff.get("/labs/double/state").json()["busy"])
-        page = (answer if answer.status_code == 422 else staff.get("/labs/double/upload")).text
+        page = (
+            answer
+            if answer.status_code == 422
+            else staff.http.get(server.origin + answer.headers["Location"])
+        ).text
         assert str(server.folder) not in page
         return page
 

@@ -23,6 +23,8 @@ COMMANDS = {
     "TAs": {
         "grade": "grade a class: a folder, or a platform's download",
         "mark": "adjust points, comment, or grant an extension",
+        "match": "say whose work it is that matched no student, or several",
+        "release": "show students their grades, and keep them from moving unseen",
         "export": "write gradebook files, feedback archives or a Gradescope autograder",
         "similar": "show which programs are unusually alike, side by side",
         "term": "add up every student's labs, with drops and slip days",

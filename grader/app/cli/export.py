@@ -20,12 +20,16 @@ examples:
 from __future__ import annotations
 
 import argparse
-import textwrap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grader.app.cli import options
+from grader.app.cli.changing import listed, open_course
 from grader.core.errors import UsageError
 from grader.core.text import printable
+
+if TYPE_CHECKING:
+    from grader.course.exports.base import Export
 
 _FORMATS = (
     *("canvas", "moodle", "blackboard", "brightspace", "canvas-feedback", "moodle-feedback"),
@@ -56,9 +60,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TITLE",
         help="the assignment's column in the sheet; with --all, LAB=TITLE for any lab",
     )
-    grades.add_argument(
-        "--no-penalty", action="store_true", help="leave lateness to the platform's own policy"
-    )
+    penalty = grades.add_mutually_exclusive_group()
+    for flag, taken, text in (
+        ("--penalty", True, "take late penalties here; it is kept for this platform"),
+        ("--no-penalty", False, "leave lateness to the platform's own policy; kept too"),
+    ):
+        penalty.add_argument(flag, dest="penalty", action="store_const", const=taken, help=text)
     grades.add_argument("--scale", action="store_true", help="scale to the column's points")
     grades.add_argument("--cap", action="store_true", help="write no more than the maximum")
     gradescope = parser.add_argument_group("for gradescope")
@@ -82,8 +89,8 @@ def _format(word: str) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.course.exports import FORMATS, Options, course, docker, gradescope
-    from grader.kit.load import open_kit
+    from grader.course.exports import docker, making
+    from grader.course.exports.formats import FORMATS
 
     if args.all and (args.lab or args.format not in FORMATS):
         raise UsageError(f"--all takes no --lab, and one of the formats {', '.join(FORMATS)}.")
@@ -92,28 +99,57 @@ def run(args: argparse.Namespace) -> int:
         print(printable(f"Wrote {folder}\nBuild the image with: {docker.write_context(folder)}"))
         return 0
     if args.format in FORMATS:
-        sheet = course.read_sheet(args.sheet, args.format) if args.sheet else None
-        column = args.column[-1] if args.column and not args.all else None
-        chosen = Options(sheet, column, args.scale, args.cap, args.no_penalty)
+        made, folder = _from_grades(args)
         how_to_upload = FORMATS[args.format].how_to_upload
-        if args.all:
-            made = course.export_all(args.format, args.out, args.rubric, chosen, args.column)
-        else:
-            lab, made = course.export_grades(args.format, args.out, args.lab, args.rubric, chosen)
     else:
-        kit = open_kit(args.rubric)
-        lab = kit.lab(kit.lab_id(args.lab))
-        if args.format == "classroom":
-            from grader.authoring import classroom
-
-            made, how_to_upload = classroom.template(kit, lab), classroom.HOW_TO_UPLOAD
-        else:
-            made = gradescope.autograder(kit, lab, hidden=args.hidden, accept_risk=args.accept_risk)
-            how_to_upload = gradescope.HOW_TO_UPLOAD
-    path = course.save(made, args.to, args.out if args.all else args.out / lab.id)
-    lines = [f"Wrote {path}", how_to_upload]
+        made, folder, how_to_upload = _from_kit(args)
+    lines = [f"Wrote {making.save(made, args.to, folder)}", how_to_upload]
     if made.notices:
-        lines += ["", "Notices:"]
-        lines += [f"  - {textwrap.indent(each, ' ' * 6).lstrip()}" for each in made.notices]
+        lines += ["", "Notices:", *listed(made.notices)]
     print(printable("\n".join(lines)))
     return 0
+
+
+def _from_grades(args: argparse.Namespace) -> tuple[Export, Path]:
+    from grader.course.changes.regrades import follow_term_rules
+    from grader.course.exports import making
+    from grader.course.exports.grades import Options
+    from grader.course.grading.kits import graded_kit, term_kit
+    from grader.course.intake.table import read_bytes
+
+    sheet = None
+    if args.sheet:
+        sheet = making.check_sheet((str(args.sheet), read_bytes(args.sheet)), args.format)
+    column = args.column[-1] if args.column and not args.all else None
+    chosen = Options(sheet, column, args.scale, args.cap, args.penalty)
+    with open_course(args.out) as course:
+        book = course.book
+        if args.all:
+            kit, lab = term_kit(book, args.rubric), None
+        else:
+            kit, lab = graded_kit(book, args.lab, args.rubric)
+        # Slip days depend on the other labs.
+        course.follow(kit, None if kit.rubric.term.slip_days else lab)
+        notices = [*course.notices, *follow_term_rules(book, kit)]
+        if lab is None:
+            made = making.export_all(book, kit, args.format, chosen, args.column)
+        else:
+            made = making.export_lab(book, kit, lab.id, args.format, chosen)
+        if args.penalty is not None:
+            making.settle_penalty(book, args.format, args.penalty)
+    folder = args.out if lab is None else args.out / lab.id
+    return made._replace(notices=[*notices, *made.notices]), folder
+
+
+def _from_kit(args: argparse.Namespace) -> tuple[Export, Path, str]:
+    from grader.course.exports import gradescope
+    from grader.kit.load import open_kit
+
+    kit = open_kit(args.rubric)
+    lab = kit.lab(kit.lab_id(args.lab))
+    if args.format == "classroom":
+        from grader.authoring import classroom
+
+        return classroom.template(kit, lab), args.out / lab.id, classroom.HOW_TO_UPLOAD
+    made = gradescope.autograder(kit, lab, hidden=args.hidden, accept_risk=args.accept_risk)
+    return made, args.out / lab.id, gradescope.HOW_TO_UPLOAD

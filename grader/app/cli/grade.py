@@ -9,6 +9,7 @@ examples:
   grader grade late/ --lab thirty-one
   grader grade                    regrade, after a change to the tests or the rubric
   grader grade --preview          see first whose scores that would change
+  grader grade --apply            regrade, though that moves released grades
 """
 
 from __future__ import annotations
@@ -20,17 +21,19 @@ import statistics
 import sys
 import textwrap
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.app.cli import options
+from grader.app.cli.changing import carry_out, listed
 from grader.core.errors import UsageError
 from grader.core.model import figure
 from grader.core.text import clip, plural, printable
 
 if TYPE_CHECKING:
-    from grader.course.grading import Report
+    from grader.course.batch import Prepared, Request
+    from grader.course.outputs.summary import Summary
     from grader.course.progress import Progress
 
 _STATUSES = ("graded", "not-attempted", "missing", "excused", "needs-review", "error")
@@ -63,65 +66,94 @@ def configure(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--tag", default="", metavar="NAME", help="grade the commit with this tag")
     choice.add_argument("--latest", action="store_true", help="the newest commit, even if late")
     choice.add_argument("--working-tree", action="store_true", help="a clone's files as they lie")
-    instead = parser.add_mutually_exclusive_group().add_argument
-    instead("--preview", action="store_true", help="show what a regrade would change, and stop")
-    instead("--history", action="store_true", help="list every change of a score, and stop")
+    options.add_consent(parser)
+    options.add_author(parser)
+    parser.add_argument(
+        "--history", action="store_true", help="list every change of a score, and stop"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.course.grading import Request, grade_class
+    from grader.course.batch import prepare
     from grader.engine.pool import NotIsolated
 
     if args.history:
         return _print_history(args)
     started = time.monotonic()
-    request = Request(
-        source=args.source,
-        out_dir=args.out,
-        lab_id=args.lab,
-        rubric=args.rubric,
-        roster=args.roster,
-        jobs=args.jobs,
-        cluster=args.cluster,
-        cluster_toolchain=args.cluster_toolchain,
-        accept_risk=args.accept_risk,
-        replace=args.replace,
-        rerun=args.rerun,
-        tag=args.tag,
-        latest=args.latest,
-        working_tree=args.working_tree,
-        preview=args.preview,
-    )
     try:
-        with _stopping_gently(), _progress() as progress:
-            report = grade_class(request, progress)
+        with _stopping_gently(), contextlib.ExitStack() as stack:
+            with _progress() as progress:
+                prepared = stack.enter_context(prepare(_request(args), progress))
+            return _finish(args, prepared, started)
     except NotIsolated as refusal:
         from grader.course.exports.docker import advice
 
         paths = [args.source, args.roster, args.rubric, args.out]
         raise NotIsolated(f"{refusal}\n{advice(args.words, paths, args.out)}") from None
-    if args.preview:
-        lines = [f"{plural(len(report.changes), 'score')} would change. Nothing was changed."]
-        lines += [f"  {change}" for change in report.changes]
-        print(printable("\n".join([*lines, "To regrade, run the same command without --preview."])))
+
+
+def _request(args: argparse.Namespace) -> Request:
+    from grader.course.batch import Request, Source
+
+    source = None
+    if args.source is not None:
+        source = Source(
+            args.source, args.roster, args.replace, args.tag, args.latest, args.working_tree
+        )
+    elif args.roster or args.replace:
+        raise UsageError("--roster and --replace need a SOURCE: the folder or download to read.")
+    elif args.tag or args.latest or args.working_tree:
+        raise UsageError("--tag, --latest and --working-tree need a SOURCE: the repositories.")
+    return Request(
+        source=source,
+        out_dir=args.out,
+        lab_id=args.lab,
+        rubric=args.rubric,
+        jobs=args.jobs,
+        cluster=args.cluster,
+        cluster_toolchain=args.cluster_toolchain,
+        accept_risk=args.accept_risk,
+        rerun=args.rerun,
+        preview=args.preview,
+    )
+
+
+def _finish(args: argparse.Namespace, prepared: Prepared, started: float) -> int:
+    from grader.course.outputs.drawing import draw
+    from grader.course.outputs.summary import notices_for, summarise_class
+
+    book, lab = prepared.book, prepared.lab
+    plan = carry_out(book, prepared.change, args, prepared.workers, about=prepared.inputs)
+    if not plan.change:
         return 0
-    for line in _closing_lines(report, time.monotonic() - started):
-        print(printable(line))
-    if report.summary.errors:
-        sys.stdout.flush()
+    with _progress() as progress:
+        for lab_id in plan.labs:
+            draw(book, lab_id, prepared.workers, progress)
+    lines = []
+    if changes := book.history.announce(lab.id):
+        lines = [
+            f"{plural(len(changes), 'score')} changed:",
+            *(f"  {each}" for each in changes),
+            "",
+        ]
+    summary = summarise_class(book, lab.id)
+    notices = [*prepared.notices, *plan.cautions, *plan.notices, *notices_for(book, lab.id)]
+    lines += _closing_lines(prepared, summary, notices, time.monotonic() - started)
+    print(printable("\n".join(lines)), flush=True)
+    if summary.errors:
         print("\nNot graded, through a fault of the kit or the grader:", file=sys.stderr)
-        print(printable("\n".join(_by_reason(report.summary.errors))), file=sys.stderr)
-    return 1 if report.summary.errors else 0
+        print(printable("\n".join(_by_reason(summary.errors))), file=sys.stderr)
+    return 1 if summary.errors else 0
 
 
 def _print_history(args: argparse.Namespace) -> int:
-    from grader.course.labs import graded_lab
+    from grader.course.grading.kits import graded_lab_id
     from grader.course.store import Gradebook
 
-    if args.source is not None:
-        raise UsageError("--history grades nothing, so leave out SOURCE.")
+    if args.source is not None or args.preview or args.apply:
+        raise UsageError("--history grades nothing, so leave out SOURCE, --preview and --apply.")
     with Gradebook(args.out) as book:
-        changes = book.history.latest(graded_lab(book, args.lab, args.rubric).id)[::-1]
+        changes = book.history.latest(graded_lab_id(book, args.lab))[::-1]
     lines = [f"{e.made_at.astimezone():%Y-%m-%d %H:%M}  {e}" for e in changes if e.made_at]
     print(printable("\n".join(lines) or "No score has changed."))
     return 0
@@ -150,15 +182,14 @@ def _progress() -> Iterator[Progress]:
         yield QUIET
 
 
-def _closing_lines(report: Report, seconds: float) -> Iterator[str]:
-    summary = report.summary
-    if report.changes:
-        yield f"{plural(len(report.changes), 'score')} changed:"
-        yield from (f"  {change}" for change in report.changes)
-        yield ""
+def _closing_lines(
+    prepared: Prepared, summary: Summary, notices: Sequence[object], seconds: float
+) -> Iterator[str]:
+    lab, lab_dir = prepared.lab, prepared.book.lab_dir(prepared.lab.id)
     yield (
-        f"{report.lab.title}: {plural(summary.statuses.total(), 'student')} in {seconds:.1f} s "
-        f"({report.run:,} run, {report.reused:,} unchanged or identical)"
+        f"{lab.title}: {plural(summary.statuses.total(), 'student')} in {seconds:.1f} s "
+        f"({prepared.run:,} run, "
+        f"{max(0, summary.with_work - prepared.run):,} unchanged or identical)"
     )
     for status in filter(summary.statuses.get, _STATUSES):
         line = f"  {summary.statuses[status]:>5,} {status}"
@@ -168,23 +199,23 @@ def _closing_lines(report: Report, seconds: float) -> Iterator[str]:
                 f": median {figure(statistics.median(scores))}, "
                 f"mean {figure(statistics.mean(scores))}, "
                 f"from {figure(scores[0])} to {figure(scores[-1])} "
-                f"out of {figure(report.lab.out_of)}"
+                f"out of {figure(lab.out_of)}"
             )
         yield line
     if summary.reviews:
         yield "\nTo review, and settle with `grader mark`:"
         yield from _by_reason(summary.reviews)
-    if report.notices:
+    if notices:
         yield "\nNotices:"
-        yield from _first_few([f"  - {notice}" for notice in report.notices])
+        yield from _first_few(listed(notices))
     if summary.risks:
         yield f"\nGraded without the whole sandbox: {'; '.join(sorted(summary.risks))}"
-    yield f"\nClass page: {report.lab_dir / 'index.html'}"
-    yield f"Grades:     {report.lab_dir / 'grades.csv'}"
+    yield f"\nClass page: {lab_dir / 'index.html'}"
+    yield f"Grades:     {lab_dir / 'grades.csv'}"
 
 
 def _by_reason(students_by_reason: dict[str, list[str]]) -> list[str]:
-    from grader.course.wording import some_of
+    from grader.course.notices import some_of
 
     commonest = sorted(students_by_reason.items(), key=lambda item: -len(item[1]))
     return _first_few(
@@ -197,4 +228,6 @@ def _by_reason(students_by_reason: dict[str, list[str]]) -> list[str]:
 
 def _first_few(lines: list[str]) -> list[str]:
     more = len(lines) - _MOST_LISTED
-    return lines[:_MOST_LISTED] + ([f"  … and {more:,} more on the class page"] if more > 0 else [])
+    if more <= 0:
+        return lines
+    return [*lines[:_MOST_LISTED], f"  … and {more:,} more on the class page"]

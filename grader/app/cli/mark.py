@@ -21,12 +21,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.app.cli import options
+from grader.app.cli.changing import carry_out, open_course
 from grader.core.errors import UsageError
-from grader.core.text import plural, printable
+from grader.core.text import printable
 
 if TYPE_CHECKING:
-    from grader.course.marking import Receipt
-    from grader.course.store import Filed, Gradebook
+    from grader.course.changes.decisions import Decision
+    from grader.course.changes.plans import Change, Plan
+    from grader.course.store import Gradebook
+    from grader.course.store.marks import Filed
     from grader.kit.lab import Lab
 
 _MOST_UNDONE = 200_000
@@ -36,7 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("student", nargs="?", metavar="STUDENT", help="an id, a name or a team")
     options.add_kit(parser)
     options.add_out(parser)
-    parser.add_argument("--by", metavar="NAME", help="who is marking (default: your login)")
+    options.add_author(parser)
+    options.add_consent(parser)
 
     what = parser.add_argument_group("what to mark")
     for flag, value, text in (
@@ -62,6 +66,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     other = parser.add_argument_group("instead of one student").add_mutually_exclusive_group()
     other.add_argument("--group", metavar="ID", help="all who fail alike; see the class page")
     other.add_argument("--csv", type=Path, metavar="FILE", help="import a sheet of marks")
+    parser.add_argument(
+        "--others", action="store_true", help="with --group: leave out whoever has been charged"
+    )
     again = parser.add_argument_group("with --csv").add_mutually_exclusive_group()
     for flag, corrects, text in (
         ("--correct", True, "it takes the place of an earlier sheet of another name"),
@@ -78,34 +85,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.course.labs import graded_lab, outdated
-    from grader.course.marking import list_marks
-    from grader.course.store import Gradebook
+    from grader.course.changes.marks import list_marks
+    from grader.course.outputs.summary import outdated
+    from grader.course.students.lookup import find_student
 
-    with Gradebook(args.out) as book:
-        book.verify()
-        lab = graded_lab(book, args.lab, args.rubric)
-        receipt = _act(book, lab, args)
-        if receipt is None:
-            lines = [_listed(each) for each in list_marks(book, lab, args.student)] or ["No marks."]
+    _check_call(args)
+    with open_course(args.out) as course:
+        book, lab = course.book, course.lab(args.lab, args.rubric)
+        student = None
+        if args.student is not None:
+            student = find_student(book, lab.id, args.student, teams=not args.alone)
+        if args.list:
+            lines = [_listed(*each) for each in list_marks(book, lab, student)] or ["No marks."]
         else:
-            lines = [*_told(book, lab, receipt), *filter(None, [outdated(book, lab)])]
-    print(printable("\n".join(lines)))
+            change, about = _change(lab, student, args)
+            plan = carry_out(book, change, args, course.workers, about)
+            if not plan.change:
+                return 0
+            course.saved = "The marks are saved, so do not give them again."
+            remarks = [*course.notices, *outdated(book, lab.id)]
+            lines = [*_receipt(book, lab, plan), *map(str, remarks)]
+        print(printable("\n".join(lines)), flush=True)
     return 0
 
 
-def _act(book: Gradebook, lab: Lab, args: argparse.Namespace) -> Receipt | None:
-    from dataclasses import fields
+def _check_call(args: argparse.Namespace) -> None:
+    from grader.course.changes.decisions import Decision
 
-    from grader.course import marking
-    from grader.course.decisions import Decision
-    from grader.course.mark_sheet import import_marks
-
-    decision = Decision(**{each.name: getattr(args, each.name) for each in fields(Decision)})
-    author = args.by or options.login()
-    if (args.list or args.undo or args.confirm or args.csv) and decision != Decision(
-        alone=bool(args.alone and args.undo)
-    ):
+    is_about_marks = args.list or args.undo or args.confirm or args.csv
+    if is_about_marks and _decision(args) != Decision(alone=bool(args.alone and args.undo)):
         raise UsageError(
             "--list, --undo, --confirm and --csv take no marks. Give those separately."
         )
@@ -113,46 +121,62 @@ def _act(book: Gradebook, lab: Lab, args: argparse.Namespace) -> Receipt | None:
         raise UsageError("--group and --csv say who is marked, so leave out STUDENT.")
     if args.corrects is not None and not args.csv:
         raise UsageError("--correct and --add are about a sheet. Name one with --csv FILE.")
-    if args.list:
-        return None
-    if args.undo:
-        return marking.undo_marks(book, lab, args.undo, author, args.student, alone=args.alone)
-    if args.confirm:
-        return marking.confirm_marks(book, lab, args.confirm, author, args.student)
-    if args.csv:
-        return import_marks(book, lab, args.csv, author, args.corrects)
-    if args.group is not None:
-        return marking.mark_group(book, lab, args.group, decision, author)
-    if args.student is None:
+    if args.others and args.group is None:
+        raise UsageError("--others is about a group. Name one with --group ID.")
+    if args.student is None and args.group is None and not is_about_marks:
         raise UsageError("Who is to be marked? Give a STUDENT, --group ID or --csv FILE.")
-    return marking.mark_student(book, lab, args.student, decision, author)
 
 
-def _told(book: Gradebook, lab: Lab, receipt: Receipt) -> Iterator[str]:
-    from grader.course.decisions import describe
-    from grader.course.score_snapshot import announce_changes
-    from grader.course.summary import still_open
+def _decision(args: argparse.Namespace) -> Decision:
+    from dataclasses import fields
 
-    for verb, marks in (("Undid mark", receipt.undone), ("Mark", receipt.given)):
-        yield from (f"{verb} {m.mark.id} for {m.student}: {describe(m.mark)}" for m in marks)
-    yield from (f"{each.student} {each.text}" for each in receipt.cautions)
-    yield from receipt.notes
-    if receipt.repeats:
-        yield f"Left out {plural(receipt.repeats, 'mark')} that had been imported before."
-    elif not receipt.students:
-        yield "The sheet holds no marks."
-    changes = announce_changes(book, lab, set(receipt.students))
-    yield from (f"{each.student}: {each.move}" for each in changes)
-    yield from still_open(book, lab, set(receipt.students))
+    from grader.course.changes.decisions import Decision
+
+    return Decision(**{each.name: getattr(args, each.name) for each in fields(Decision)})
 
 
-def _listed(filed: Filed) -> str:
-    from grader.course.decisions import describe
+def _change(lab: Lab, student: int | None, args: argparse.Namespace) -> tuple[Change, object]:
+    """Give the change that was asked for, and what it rests on apart from the command's words."""
+    from grader.course.changes import marks, sheets
+    from grader.course.intake.table import read_bytes
+    from grader.course.store.database import storable
+
+    if args.undo:
+        return marks.UndoMarks(lab.id, args.undo, student, args.alone), None
+    if args.confirm:
+        return marks.ConfirmMarks(lab.id, args.confirm, student), None
+    if args.csv:
+        content = read_bytes(args.csv)
+        table, notes = sheets.read_marks(lab, (str(args.csv), content))
+        origin = storable(str(args.csv.resolve()))
+        return sheets.ImportSheet(lab.id, origin, table, notes, args.corrects), content
+    if student is None:
+        return marks.MarkGroup(lab.id, args.group, _decision(args), args.others), None
+    return marks.GiveMarks(lab.id, student, _decision(args)), None
+
+
+def _receipt(book: Gradebook, lab: Lab, plan: Plan) -> Iterator[str]:
+    from grader.course.changes.decisions import describe
+    from grader.course.outputs.summary import still_open
+
+    for step in plan.marks:
+        verb = "Undid mark" if step.undone else "Mark"
+        yield f"{verb} {step.filed.mark.id} for {step.whom}: {describe(step.filed.mark)}"
+    yield from map(str, [*plan.cautions, *plan.notices])
+    yield from (f"{each.line.student}: {each.line.move}" for each in plan.moves)
+    book.history.set_announced(lab.id, plan.change)
+    yield from map(str, still_open(book, lab.id, plan.students))
+
+
+def _listed(filed: Filed, whom: str) -> str:
+    from grader.course.changes.decisions import describe
 
     mark = filed.mark
-    state = " [undone]" if filed.undone else " [work changed since]" if mark.stale else ""
     when = f"{mark.made_at.astimezone():%Y-%m-%d %H:%M}" if mark.made_at else ""
-    return f"{mark.id:>4}  {filed.student}: {describe(mark)} ({mark.author}, {when}){state}"
+    line = f"{mark.id:>4}  {whom}: {describe(mark)} ({mark.author}, {when})"
+    if filed.undone_by is not None:
+        return f"{line} [undone]"
+    return f"{line} [work changed since]" if mark.stale else line
 
 
 def _numbers(text: str) -> set[int]:

@@ -26,6 +26,16 @@ def add_out(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_consent(parser: argparse.ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group().add_argument
+    choice("--preview", action="store_true", help="show what would change, and stop")
+    choice("--apply", action="store_true", help="go on despite cautions, such as released grades")
+
+
+def add_author(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", metavar="NAME", help="who is acting (default: your login)")
+
+
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", "-j", type=_job_count, metavar="N", help="workers (default: one per core)"

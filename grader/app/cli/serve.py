@@ -27,7 +27,7 @@ from grader.core.errors import UsageError
 from grader.core.text import plural, printable
 
 if TYPE_CHECKING:
-    from grader.course.portal import Portal
+    from grader.course.portal.running import Portal
 
 _ADDRESS = re.compile(
     r"(https?)://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?((?:/[\w~-][\w.~-]*)*)/*", re.I
@@ -61,15 +61,21 @@ def run(args: argparse.Namespace) -> int:
             f"The portal needs the `web` extra ({error}). From the grader's source folder, "
             "run: pip install '.[web]'"
         ) from error
-    from grader.course.portal import Setup, open_portal
+    from grader.course.portal.running import Setup, open_portal
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     with server.listen(args.host, args.port) as listener:
         host, port = listener.getsockname()[:2]
         address = args.url or _own_address(host, port)
         setup = Setup(
-            *(args.roster, args.out, address, args.staff),
-            *(args.lab, args.rubric, args.jobs, args.accept_risk),
+            roster=args.roster,
+            out_dir=args.out,
+            address=address,
+            staff=args.staff,
+            lab_id=args.lab,
+            rubric=args.rubric,
+            jobs=args.jobs,
+            accept_risk=args.accept_risk,
         )
         with open_portal(setup) as portal:
             print(printable("\n".join(_opening_lines(portal, address, host, port))), flush=True)
@@ -79,10 +85,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _opening_lines(portal: Portal, address: str, host: str, port: int) -> Iterator[str]:
-    from grader.course.admission import LINK_FILES
+    from grader.course.portal.links import LINK_FILES
 
     book = portal.book
-    students, staff = book.portal.people("student"), book.portal.people("staff")
+    students, staff = book.links.people("student"), book.links.people("staff")
     titles = ", ".join(lab.title for lab in portal.labs)
     whom = plural(len(students), "student") if students else "staff"
     yield f"Serving {titles} to {whom} at {address}"
@@ -90,7 +96,7 @@ def _opening_lines(portal: Portal, address: str, host: str, port: int) -> Iterat
     yield f"  Students' links: {where}"
     names = ", ".join(each.id for each in staff)
     yield f"  Staff links:     {book.out_dir / LINK_FILES['staff']} ({names})"
-    yield from portal.notices
+    yield from map(str, portal.notices)
     is_local = ipaddress.ip_address(host).is_loopback
     if address != _own_address(host, port):
         yield f"Listening on port {port} of {host}."
@@ -102,7 +108,7 @@ def _opening_lines(portal: Portal, address: str, host: str, port: int) -> Iterat
 
 
 def _replace_links(args: argparse.Namespace) -> int:
-    from grader.course.admission import replace_links
+    from grader.course.portal.links import replace_links
     from grader.course.store import Gradebook
     from grader.course.store.portal import Role
 

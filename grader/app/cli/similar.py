@@ -9,6 +9,7 @@ import argparse
 from pathlib import Path
 
 from grader.app.cli import options
+from grader.app.cli.changing import open_course
 from grader.core.errors import UsageError
 from grader.core.text import plural, printable
 
@@ -41,9 +42,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.course.labs import graded_lab
+    from grader.course.grading.kits import graded_kit
     from grader.course.similarity import reviewing
-    from grader.course.store import Gradebook
     from grader.reports.comparison import DISMISSED, KEPT, REOPENED
     from grader.reports.names import SIMILARITY_FOLDER
 
@@ -54,9 +54,10 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--note and --by go with --dismiss, --keep or --reopen, and two ids.")
     if args.show is not None and args.show < 0:
         raise UsageError("--show takes a number of pairs, such as 300.")
-    with Gradebook(args.out) as book:
-        book.verify()
-        lab = graded_lab(book, args.lab, args.rubric)
+    with open_course(args.out) as course:
+        book = course.book
+        kit, lab = graded_kit(book, args.lab, args.rubric)
+        course.follow(kit, lab)
         if ids:
             verdict = DISMISSED if args.dismiss else KEPT if args.keep else REOPENED
             count = reviewing.decide(book, lab, ids, verdict, args.note, args.by or options.login())

@@ -148,7 +148,7 @@ def _receipt_lines(
 
 
 def _listed(files: Files) -> str:
-    from grader.course.wording import some_of
+    from grader.course.notices import some_of
 
     return some_of(sorted(files))
 

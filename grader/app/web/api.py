@@ -5,9 +5,9 @@ from __future__ import annotations
 from starlette.responses import JSONResponse, Response
 
 from grader.app.web.site import Visit
-from grader.app.web.student import numbered, own_state, refresh_seconds
-from grader.course.disclosure import disclose
-from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, main_files
+from grader.app.web.student import numbered, own_key, own_state, refresh_seconds
+from grader.course.portal.disclosure import disclose
+from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, main_files
 from grader.reports import student_text
 
 FORMAT = 1
@@ -24,10 +24,10 @@ def describe(visit: Visit) -> Response:
 
 
 def upload(visit: Visit) -> Response:
-    taken = visit.portal.take(visit.lab, visit.person, visit.form.files, visit.now)
+    taken = visit.portal.take(visit.lab, own_key(visit), visit.form.contents(), visit.now)
     state, submission = taken.state, taken.attempt.submission
     assert submission.submitted_at is not None
-    notes = [state.lateness_of(submission).note, submission.problem]
+    notes = [state.lateness_of(taken.attempt).note, submission.problem]
     if not state.counts(taken.attempt):
         notes.append(
             "It is kept, but your earlier attempt still counts. "
@@ -49,7 +49,7 @@ def result(visit: Visit) -> Response:
     attempt = numbered(state, visit.request.path_params["number"])
     shown = disclose(visit.portal.book, state, attempt)
     if shown is None:
-        place = visit.portal.queue.place(attempt)
+        place = visit.portal.queue.place(attempt.id)
         return _answer(graded=False, place=place, ask_again_in=refresh_seconds(place))
     report = student_text(state.lab, shown.grade)
     if shown.automatic:

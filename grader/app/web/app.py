@@ -6,6 +6,7 @@ import logging
 import math
 import re
 import traceback
+from dataclasses import dataclass
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -17,12 +18,22 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from grader.app.web import api, similarity, staff_class, staff_files, staff_student, student, term
+from grader.app.web import (
+    api,
+    matching,
+    similarity,
+    staff_class,
+    staff_files,
+    staff_jobs,
+    staff_student,
+    student,
+    term,
+)
 from grader.app.web.auth import Auth
 from grader.app.web.site import NOT_FOUND, Site, content_policy
 from grader.core.errors import GraderError
 from grader.core.text import printable
-from grader.course.lab_state import Closed, Refusal, TooLarge, TooSoon
+from grader.course.grading.lab_state import Closed, Refusal, TooLarge, TooSoon
 
 _STATUSES = {Closed: 409, TooLarge: 413, TooSoon: 429}
 _API_PATH = re.compile(r"/s/[^/]*/api(/|$)")
@@ -30,6 +41,14 @@ _LAB_PATH = re.compile(r"/(s|my)/[0-9a-f]+/labs/[\w-]+/(attempts|choice)$")
 _SECRET = re.compile(r"[0-9a-f]{40}")
 _OUR_FAULT = "The portal met a fault of its own. Try again, and tell the course staff if it lasts."
 log = logging.getLogger("grader.portal")
+
+
+@dataclass(frozen=True)
+class RefusalPage:
+    status: int
+    message: str
+    back: str  # the address of the lab, after an upload
+    handing_in: bool
 
 
 def routes(site: Site) -> list[Route]:
@@ -56,7 +75,10 @@ def routes(site: Site) -> list[Route]:
     staff = [
         ("GET", "", staff_class.home),
         ("GET", "/term", term.staff_page),
+        ("POST", "/term", term.use_rules),
         ("GET", "/term.csv", term.staff_csv),
+        ("GET", "/match", matching.page),
+        ("POST", "/match", matching.settle),
         ("POST", "/sign-out", auth.sign_out),
         ("GET", "/labs/{lab}", staff_class.class_page),
         ("GET", "/labs/{lab}/state", staff_class.state),
@@ -72,14 +94,15 @@ def routes(site: Site) -> list[Route]:
         ("GET", "/labs/{lab}/questions", staff_class.questions_page),
         ("GET", "/labs/{lab}/comments", staff_class.comments_page),
         ("POST", "/labs/{lab}/comments", staff_class.change_comment),
-        ("GET", "/labs/{lab}/regrade", staff_class.regrade_page),
-        ("POST", "/labs/{lab}/regrade", staff_class.regrade),
-        ("POST", "/labs/{lab}/regrade/apply", staff_class.apply_regrade),
+        ("POST", "/labs/{lab}/drafts", staff_class.note_draft),
+        ("POST", "/labs/{lab}/regrade", staff_jobs.regrade),
+        ("GET", "/labs/{lab}/job", staff_jobs.page),
+        ("POST", "/labs/{lab}/job", staff_jobs.decide),
         ("POST", "/labs/{lab}/group/undo", staff_class.undo_group),
         ("POST", "/labs/{lab}/group", staff_class.mark_group),
         ("GET", "/labs/{lab}/grades.csv", staff_files.grades_csv),
         ("GET", "/labs/{lab}/reports.zip", staff_files.reports_zip),
-        ("GET", "/labs/{lab}/upload", staff_files.upload_page),
+        ("GET", "/labs/{lab}/upload", staff_jobs.upload_page),
         ("GET", "/labs/{lab}/exports", staff_files.exports),
         ("GET", "/labs/{lab}/exports/file", staff_files.export_file),
         ("GET", "/labs/{lab}/student", staff_student.page),
@@ -93,12 +116,13 @@ def routes(site: Site) -> list[Route]:
         ("POST", "/labs/{lab}/student/pick", staff_student.pick),
         ("POST", "/labs/{lab}/student/undo", staff_student.undo),
         ("POST", "/labs/{lab}/student/regrade", staff_student.regrade),
+        ("POST", "/labs/{lab}/student/pass", staff_student.pass_over),
         ("POST", "/labs/{lab}/student/count", staff_student.count),
         ("POST", "/labs/{lab}/student/link", staff_student.replace_link),
     ]
     staff_uploads = [
-        ("POST", "/labs/{lab}/upload", staff_files.upload),
-        ("POST", "/labs/{lab}/marks", staff_files.import_marks),
+        ("POST", "/labs/{lab}/upload", staff_jobs.upload),
+        ("POST", "/labs/{lab}/marks", staff_jobs.import_marks),
         ("POST", "/labs/{lab}/exports", staff_files.prepare_export),
     ]
     table = [
@@ -178,9 +202,8 @@ def _refusal(site: Site, request: Request, error: Exception) -> Response:
         # `../` from the upload's address is the lab's page, so that no link is spelt out here.
         is_upload = request.method == "POST" and bool(_LAB_PATH.match(path)) and status != 404
         back = f"../{path.split('/')[4]}" if is_upload else ""
-        context = {"status": status, "message": message, "back": back}
-        context["handing_in"] = bool(back) and path.endswith("/attempts")
-        response = site.page("refusal.html", context, status)
+        page = RefusalPage(status, message, back, bool(back) and path.endswith("/attempts"))
+        response = site.page("refusal.html", {"page": page}, status)
     if isinstance(error, TooSoon):
         response.headers["Retry-After"] = str(math.ceil(error.seconds))
     return response

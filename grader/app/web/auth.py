@@ -12,24 +12,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from grader.app.web import forms, limits
-from grader.app.web.advice import for_a_page
-from grader.app.web.bodies import (
-    MAX_BODY_BYTES,
-    MAX_FORM_BYTES,
-    BodyReader,
-    Form,
-    is_multipart,
-    parse_form,
-)
+from grader.app.web import bodies, forms, limits
+from grader.app.web.bodies import ZIP, BodyReader, Form, Limit
+from grader.app.web.remedies import error_for_a_page
 from grader.app.web.site import Site, Visit, handle_of, see
 from grader.core.errors import GraderError
-from grader.course.store import Person
-from grader.course.store.portal import Role
+from grader.course.store.portal import Person, Role
 
 Handler = Callable[[Visit], Response]
 Endpoint = Callable[[Request], Awaitable[Response]]
-_ZIP = "application/zip"
 _BAD_LINK = (
     "This link does not work. It may have been cut short, or replaced by a new one. "
     "Copy the whole of it again, or ask the course staff for yours."
@@ -57,7 +48,7 @@ class Auth:
         }
 
     def student(self, handler: Handler, *, api: bool = False) -> Endpoint:
-        """For the holder of a link, in the path or a cookie. The `api` takes a zip, not a form."""
+        """Wrap a handler for the holder of a link or its cookie. The `api` takes a bare zip."""
 
         async def endpoint(request: Request) -> Response:
             person = await self._student(request)
@@ -75,7 +66,7 @@ class Auth:
                 else:
                     forms.check_site(request)
                     self._uploads.spend(person.id)
-                    response = await self._act(handler, request, person, MAX_BODY_BYTES, api=api)
+                    response = await self._act(handler, request, person, bodies.WORK, api=api)
             if by_link and "location" in response.headers:  # a script may keep no cookie
                 target = response.headers["location"]
                 response.headers["location"] = target.replace(home, self._site.root + link, 1)
@@ -84,7 +75,7 @@ class Auth:
         return endpoint
 
     def staff(self, handler: Handler, *, files: bool = False) -> Endpoint:
-        """With `files`, the form may bring large ones."""
+        """Wrap a handler for staff. With `files`, the form may bring large ones."""
 
         async def endpoint(request: Request) -> Response:
             person = await self._holder("staff", request.cookies.get(self._cookies["staff"], ""))
@@ -94,14 +85,10 @@ class Auth:
                 if request.method != "POST":
                     return await self._show(handler, request, person)
                 forms.check_site(request)
-                if not (files and is_multipart(request)):
-                    return await self._act(handler, request, person, MAX_FORM_BYTES)
-                async with self._reader.read_to_disk(request) as form:
-                    forms.check_token(person, form.fields.get("token", ""))
-                    visit = Visit(self._site, request, person, form, _now())
-                    return await run_in_threadpool(handler, visit)
+                limit = bodies.CLASS if files else bodies.FORM
+                return await self._act(handler, request, person, limit)
             except GraderError as error:  # it says what was saved, and what to put right
-                raise HTTPException(500, for_a_page(str(error))) from None
+                raise HTTPException(500, error_for_a_page(error)) from None
 
         return endpoint
 
@@ -134,28 +121,22 @@ class Auth:
         return person
 
     async def _holder(self, role: Role, secret: str) -> Person | None:
-        return await run_in_threadpool(self._site.portal.book.portal.holder, role, secret)
+        return await run_in_threadpool(self._site.portal.book.links.holder, role, secret)
 
     async def _show(self, handler: Handler, request: Request, person: Person) -> Response:
         return await run_in_threadpool(handler, Visit(self._site, request, person, Form(), _now()))
 
     async def _act(
-        self, handler: Handler, request: Request, person: Person, most: int, *, api: bool = False
+        self, handler: Handler, request: Request, person: Person, limit: Limit, *, api: bool = False
     ) -> Response:
-        content_type = request.headers.get("content-type", "")
         # No form can send this type, and no other site's script may, so it needs no token.
-        if api and content_type != _ZIP:
-            raise HTTPException(415, f"Send a zip, as {_ZIP}.")
-        body = await self._reader.read(request, most)
-        now = _now()
-
-        def act() -> Response:
-            form = Form(files={"upload.zip": body}) if api else parse_form(content_type, body)
+        if api and request.headers.get("content-type", "") != ZIP:
+            raise HTTPException(415, f"Send a zip, as {ZIP}.")
+        async with self._reader.read(request, limit) as form:
+            visit = Visit(self._site, request, person, form, _now())
             if not api:
                 forms.check_token(person, form.fields.get("token", ""))
-            return handler(Visit(self._site, request, person, form, now))
-
-        return await run_in_threadpool(act)
+            return await run_in_threadpool(handler, visit)
 
 
 def _now() -> datetime:

@@ -1,4 +1,4 @@
-"""Reading a request's body within limits, and only then parsing it."""
+"""Reading a request's body within limits."""
 
 from __future__ import annotations
 
@@ -8,33 +8,139 @@ import io
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass, field
+from typing import BinaryIO, cast
 from urllib.parse import parse_qsl
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from grader.course import class_uploads
-from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB
-from grader.course.lab_state import Refusal, TooLarge
+from grader.course.grading.lab_state import Refusal, TooLarge
+from grader.course.portal import jobs
+from grader.course.portal.jobs import SentFile
+from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB
 
 MAX_FORM_BYTES = 256 * 1024
 MAX_BODY_BYTES = MAX_UPLOAD_BYTES + MAX_FORM_BYTES  # a form wraps each file in headers
 MAX_BYTES_IN_FLIGHT = 512 * MB
 SILENCE_SECONDS = 30
-BODY_SECONDS = 300
-LARGE_BODY_SECONDS = 3600
+ZIP = "application/zip"
 _MAX_FIELDS = 30
 _GARBLED = "The form did not arrive whole. Send it again."
+
+
+@dataclass(frozen=True)
+class Limit:
+    size: int
+    files: int
+    seconds: float
+    refusal: str
+
+
+FORM = Limit(
+    MAX_FORM_BYTES,
+    2,
+    300,
+    f"The form is over the limit of {MAX_FORM_BYTES // 1024} kB. Shorten its text.",
+)
+WORK = Limit(
+    MAX_BODY_BYTES,
+    MAX_UPLOAD_FILES,
+    300,
+    f"The limit is {MAX_UPLOAD_FILES} files or {MAX_UPLOAD_BYTES // MB} MB. "
+    "Send your source files alone.",
+)
+CLASS = Limit(
+    jobs.MAX_BYTES,
+    2,
+    3600,
+    f"The limit is {jobs.MAX_BYTES // 2**30} GB. Send the class in several zips.",
+)
 
 
 @dataclass
 class Form:
     fields: dict[str, str] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)  # a student's, by file name
-    large_files: dict[str, class_uploads.SentFile] = field(default_factory=dict)  # by field
+    files: list[tuple[str, SentFile]] = field(default_factory=list)  # each with its field's name
+
+    def file(self, name: str) -> SentFile | None:
+        return next((sent for field_name, sent in self.files if field_name == name), None)
+
+    def contents(self) -> dict[str, bytes]:
+        """Read a student's files, by name."""
+        found: dict[str, bytes] = {}
+        for _, sent in self.files:
+            content = sent.content.read()
+            if found.setdefault(sent.name, content) != content:
+                raise Refusal(f"Two different files are called `{sent.name}`. Send one, or a zip.")
+        return found
+
+
+class FormReader:
+    """Takes one body piece by piece. A file that is larger than any student's goes to the disk."""
+
+    def __init__(self, content_type: str, limit: Limit) -> None:
+        kind, options = parse_options_header(content_type)
+        self._kind, self._limit = kind.lower(), limit
+        self._form, self._body = Form(), bytearray()
+        self._parts: list[File] = []
+        self._has_ended = False
+        self._parser = None
+        if self._kind == b"multipart/form-data":
+            boundary, config = (
+                options.get(b"boundary", b""),
+                {"MAX_MEMORY_FILE_SIZE": MAX_BODY_BYTES},
+            )
+            self._parser = FormParser(
+                "multipart/form-data", self._field, self._file, self._end, boundary, config=config
+            )
+
+    def write(self, chunk: bytes) -> None:
+        if self._parser is None:
+            self._body += chunk
+            if len(self._body) > MAX_BODY_BYTES:
+                raise TooLarge(FORM.refusal)
+            return
+        try:
+            self._parser.write(chunk)
+        except (FormParserError, ValueError):
+            raise HTTPException(400, _GARBLED) from None
+
+    def finish(self) -> Form:
+        if self._parser is not None:
+            if not self._has_ended:  # half of a program must not be taken for all of it
+                raise HTTPException(400, _GARBLED)
+            return self._form
+        if self._kind == ZIP.encode():
+            return Form(files=[("files", SentFile("upload.zip", io.BytesIO(self._body)))])
+        try:
+            pairs = parse_qsl(_text(self._body), keep_blank_values=True, max_num_fields=_MAX_FIELDS)
+        except ValueError:
+            raise HTTPException(400, _GARBLED) from None
+        return Form(dict(pairs))
+
+    def close(self) -> None:
+        for part in self._parts:
+            part.close()
+
+    def _field(self, part: Field) -> None:
+        self._form.fields[_text(part.field_name)] = _text(part.value)
+        if len(self._form.fields) > _MAX_FIELDS:
+            raise HTTPException(400, _GARBLED)
+
+    def _file(self, part: File) -> None:
+        self._parts.append(part)
+        if len(self._parts) > self._limit.files:
+            raise TooLarge(self._limit.refusal)
+        if name := _text(part.file_name):
+            part.file_object.seek(0)
+            sent = SentFile(name, cast(BinaryIO, part.file_object))
+            self._form.files.append((_text(part.field_name), sent))
+
+    def _end(self) -> None:
+        self._has_ended = True
 
 
 class BodyReader:
@@ -43,46 +149,34 @@ class BodyReader:
     def __init__(self) -> None:
         self._in_flight = 0
 
-    async def read(self, request: Request, most: int) -> bytes:
-        body = bytearray()
-        try:
-            async for chunk in _chunks(request, most, BODY_SECONDS):
-                if self._in_flight + len(chunk) > MAX_BYTES_IN_FLIGHT:
-                    raise HTTPException(503, "The portal is very busy. Send it again in a moment.")
-                body += chunk
-                self._in_flight += len(chunk)
-            return bytes(body)
-        finally:
-            self._in_flight -= len(body)
-
     @contextlib.asynccontextmanager
-    async def read_to_disk(self, request: Request) -> AsyncIterator[Form]:
-        """A staff form whose files may be a whole class. They are gone when the block ends."""
-        chunks = _chunks(request, class_uploads.MAX_BYTES, LARGE_BODY_SECONDS)
-        parser = MultiPartParser(request.headers, chunks, max_files=2, max_fields=_MAX_FIELDS)
+    async def read(self, request: Request, limit: Limit) -> AsyncIterator[Form]:
+        """Give the form that a request brings. Its files are gone when the block ends."""
         try:
-            parts = await parser.parse()
-        except (MultiPartException, FormParserError):
+            reader = FormReader(request.headers.get("content-type", ""), limit)
+        except (FormParserError, ValueError):
             raise HTTPException(400, _GARBLED) from None
-        form = Form()
-        for name, part in parts.items():
-            if isinstance(part, str):
-                form.fields[name] = part
-            elif part.filename:
-                form.large_files[name] = class_uploads.SentFile(part.filename, part.file)
-                # So that the same form with another file is not taken for a second click.
-                form.fields[f"file {name}"] = f"{part.filename} {part.size}"
+        held = 0
         try:
-            yield form
+            async for chunk in _chunks(request, limit):
+                size = min(len(chunk), MAX_BODY_BYTES - held)  # the rest is on the disk
+                if self._in_flight + size > MAX_BYTES_IN_FLIGHT:
+                    raise HTTPException(503, "The portal is very busy. Send it again in a moment.")
+                held += size
+                self._in_flight += size
+                if chunk:
+                    await run_in_threadpool(reader.write, chunk)
+            yield reader.finish()
         finally:
-            await parts.close()
+            self._in_flight -= held
+            reader.close()
 
 
-async def _chunks(request: Request, most: int, seconds: float) -> AsyncGenerator[bytes, None]:
+async def _chunks(request: Request, limit: Limit) -> AsyncGenerator[bytes, None]:
     declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and int(declared) > most:
-        raise _too_large(most)
-    chunks, size, give_up_at = request.stream(), 0, time.monotonic() + seconds
+    if declared.isdecimal() and int(declared) > limit.size:
+        raise TooLarge(limit.refusal)
+    chunks, size, give_up_at = request.stream(), 0, time.monotonic() + limit.seconds
     while True:
         patience = min(SILENCE_SECONDS, give_up_at - time.monotonic())
         try:
@@ -92,74 +186,10 @@ async def _chunks(request: Request, most: int, seconds: float) -> AsyncGenerator
         if chunk is None:
             return
         size += len(chunk)
-        if size > most:
-            raise _too_large(most)
+        if size > limit.size:
+            raise TooLarge(limit.refusal)
         yield chunk
 
 
-def is_multipart(request: Request) -> bool:
-    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-
-
-def parse_form(content_type: str, body: bytes) -> Form:
-    kind, options = parse_options_header(content_type)
-    try:
-        if kind.lower() == b"multipart/form-data":
-            return _Multipart().parse(options.get(b"boundary", b""), body)
-        pairs = parse_qsl(
-            body.decode("utf-8", "replace"), keep_blank_values=True, max_num_fields=_MAX_FIELDS
-        )
-    except (FormParserError, ValueError):
-        raise HTTPException(400, _GARBLED) from None
-    return Form(dict(pairs))
-
-
-class _Multipart:
-    def __init__(self) -> None:
-        self._form = Form()
-        self._parts = 0
-        self._ended = False
-
-    def parse(self, boundary: bytes, body: bytes) -> Form:
-        in_memory = {"MAX_MEMORY_FILE_SIZE": MAX_BODY_BYTES}
-        parser = FormParser(
-            "multipart/form-data", self._field, self._file, self._end, boundary, config=in_memory
-        )
-        parser.write(body)
-        if not self._ended:  # half of a program must not be taken for all of it
-            raise HTTPException(400, _GARBLED)
-        return self._form
-
-    def _field(self, part: Field) -> None:
-        self._count()
-        self._form.fields[_text(part.field_name)] = _text(part.value)
-
-    def _file(self, part: File) -> None:
-        self._count()
-        assert isinstance(part.file_object, io.BytesIO)
-        name, content = _text(part.file_name), part.file_object.getvalue()
-        if name and self._form.files.setdefault(name, content) != content:
-            raise Refusal(f"Two different files are called `{name}`. Send one, or a zip.")
-
-    def _end(self) -> None:
-        self._ended = True
-
-    def _count(self) -> None:
-        self._parts += 1
-        if self._parts > MAX_UPLOAD_FILES + _MAX_FIELDS:
-            raise TooLarge(f"The limit is {MAX_UPLOAD_FILES} files. Send your source files alone.")
-
-
-def _text(data: bytes | None) -> str:
+def _text(data: bytes | bytearray | None) -> str:
     return (data or b"").decode("utf-8", "replace")
-
-
-def _too_large(most: int) -> TooLarge:
-    if most == class_uploads.MAX_BYTES:
-        return TooLarge(f"The limit is {most // 2**30} GB. Send the class in several zips.")
-    if most == MAX_FORM_BYTES:
-        return TooLarge(f"The form is over the limit of {most // 1024} kB. Shorten its text.")
-    return TooLarge(
-        f"The upload is over the limit of {MAX_UPLOAD_BYTES // MB} MB. "
-        "Send your source files alone."
-    )

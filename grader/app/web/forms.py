@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import hmac
 import secrets
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from grader.core.errors import UsageError
-from grader.course.store import Person
-
-_MOST_REMEMBERED = 10_000
+from grader.course.store.portal import Person
 
 
 def new_token(person: Person) -> str:
-    """Another for each page, and good for as long as the person's link."""
+    """Make a token for one page, which is good for as long as the person's link."""
     return _signed(person, secrets.token_hex(8))
 
 
@@ -38,24 +33,6 @@ def _signed(person: Person, nonce: str) -> str:
     return f"{nonce}.{hmac.new(person.secret.encode(), nonce.encode(), 'sha256').hexdigest()}"
 
 
-class Sent:
-    """The forms that were acted on lately, so that a double click takes points off once."""
-
-    def __init__(self) -> None:
-        self._digests: dict[bytes, None] = {}
-        self._lock = threading.Lock()
-
-    @contextlib.contextmanager
-    def once(self, fields: Mapping[str, str]) -> Iterator[bool]:
-        """Whether this is the first time. Only a refusal is sure to have changed nothing."""
-        key = hashlib.sha256(repr(sorted(fields.items())).encode()).digest()
-        with self._lock:
-            first = key not in self._digests
-            self._digests[key] = None
-            if len(self._digests) > _MOST_REMEMBERED:
-                del self._digests[next(iter(self._digests))]
-            try:
-                yield first
-            except UsageError:
-                self._digests.pop(key, None)
-                raise
+def request_key(path: str, fields: Mapping[str, str]) -> str:
+    """Name a form as it was sent, so that a double click takes points off once."""
+    return hashlib.sha256(ascii((path, sorted(fields.items()))).encode()).hexdigest()[:32]

@@ -7,7 +7,7 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 
-from grader.course.lab_state import TooSoon, span
+from grader.course.grading.lab_state import TooSoon, span
 
 UPLOADS_PER_MINUTE = 20
 REQUESTS_PER_MINUTE = 300

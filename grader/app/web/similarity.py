@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from starlette.responses import Response
 
 from grader.app.web.site import Visit, download, see
-from grader.app.web.staff_pages import act, draw, student_url
+from grader.app.web.staff_pages import names_of, staff_frame, student_url
 from grader.core.errors import UsageError
+from grader.course.portal.aliases import comparison_as_shown
 from grader.course.similarity import reviewing
-from grader.course.similarity.aliases import as_shown
-from grader.reports.comparison import Comparison, works_of
+from grader.course.similarity.decisions import with_kept_pairs
+from grader.reports.comparison import Comparison, Decisions
 from grader.reports.similarity import (
     Links,
     PairRow,
@@ -20,62 +23,85 @@ from grader.reports.similarity import (
 )
 
 
+@dataclass(frozen=True)
+class PairsPage:
+    newer: int  # students whose work has come since the comparison
+
+
+@dataclass(frozen=True)
+class PairPage:
+    state: str
+
+
 def page(visit: Visit, mistake: UsageError | None = None) -> Response:
-    book, lab = visit.portal.book, visit.lab
-    found = book.similarity.last(lab.id)
+    frame, found = staff_frame(visit, mistake), _comparison(visit)
     if found is None:
-        return draw(visit, "staff_similarity_none.html", mistake)
-    context = index_context(lab, *as_shown(book, lab, found), _links(visit))
-    newer = book.students.stored_since(lab.id, found.made_at)
-    return draw(visit, "staff_similarity.html", mistake, **context, newer=newer)
+        return visit.show("staff_similarity_none.html", None, frame)
+    _, shown, decisions = found
+    newer = visit.book.grades.handed_in_since(visit.lab.id, shown.made_at)
+    context = index_context(visit.lab, shown, decisions, _links(visit))
+    return visit.show("staff_similarity.html", PairsPage(newer), frame, context)
 
 
 def compare(visit: Visit) -> Response:
     try:
-        reviewing.run_again(visit.portal.book, visit.lab)
+        reviewing.run_again(visit.book, visit.portal.labs[visit.lab.id])
     except UsageError as mistake:
         return page(visit, mistake)
     return see(_links(visit).index)
 
 
 def csv_file(visit: Visit) -> Response:
-    found = visit.portal.book.similarity.last(visit.lab.id)
+    found = _comparison(visit)
     if found is None:
         return page(visit)
-    text = pairs_csv(*as_shown(visit.portal.book, visit.lab, found))
-    return download(f"{visit.lab.id}-pairs.csv", text.encode())
+    _, shown, decisions = found
+    return download(f"{visit.lab.id}-pairs.csv", pairs_csv(shown, decisions).encode())
 
 
 def pair_page(visit: Visit, mistake: UsageError | None = None) -> Response:
     """A pair that the last comparison lacks leads to the list."""
-    if not (pair := _pair(visit)):
+    frame, pair = staff_frame(visit, mistake), _pair(visit)
+    if pair is None:
         return page(visit, mistake)
     shown, row, _ = pair
     context = pair_context(visit.lab, shown, row, _links(visit))
-    works = works_of(row.a, row.b)
-    return draw(visit, "staff_similarity_pair.html", mistake, **context, works=works)
+    state = PairPage(reviewing.state_of(row.a, row.b, row.history))
+    return visit.show("staff_similarity_pair.html", state, frame, context)
 
 
 def decide(visit: Visit) -> Response:
-    def record() -> None:
+    verdict, note, author = visit.given("verdict"), visit.given("note"), visit.person.id
+    try:
         if not (pair := _pair(visit)):
             raise UsageError("The list has changed since that page was drawn. Find the pair again.")
-        reviewing.decide(
-            *(visit.portal.book, visit.lab, pair[2]),
-            *(visit.given("verdict"), visit.given("note"), visit.person.id),
-            seen=visit.given("works"),
-        )
+        _, row, ids = pair
+        last = [(each.verdict, each.note, each.author) for each in row.history[-1:]]
+        if last != [(verdict, note.strip(), author)] or row.changed:  # or it was sent twice
+            reviewing.decide(
+                visit.book, visit.lab, ids, verdict, note, author, visit.given("state")
+            )
+    except UsageError as mistake:
+        return pair_page(visit, mistake)
+    return see(_links(visit).index)
 
-    return act(visit, record, pair_page, _links(visit).index)
+
+def _comparison(visit: Visit) -> tuple[Comparison, Comparison, Decisions] | None:
+    """Give the last comparison as it is and as it is shown, and the decisions as they are shown."""
+    last = visit.book.similarity.last(visit.lab.id)
+    if last is None:
+        return None
+    found, decisions = with_kept_pairs(visit.book, visit.lab.id, last)
+    return found, *comparison_as_shown(names_of(visit), found, decisions)
 
 
 def _pair(visit: Visit) -> tuple[Comparison, PairRow, list[str]] | None:
-    """The comparison and the pair as they are shown, and the pair's real ids."""
-    if found := visit.portal.book.similarity.last(visit.lab.id):
-        shown, decisions = as_shown(visit.portal.book, visit.lab, found)
+    """Give the comparison and the pair as they are shown, and the pair's real ids."""
+    if found := _comparison(visit):
+        real, shown, decisions = found
         for row in pair_rows(shown, decisions):
             if row.key == visit.given("key"):
-                return shown, row, [found.parties[place].id for place in row.evidence.pair[:2]]
+                return shown, row, [real.parties[place].id for place in row.evidence.pair[:2]]
     return None
 
 
@@ -85,5 +111,5 @@ def _links(visit: Visit) -> Links:
         f"{lab_url}/similarity",
         lab_url,
         lambda key: f"{lab_url}/similarity/pair?key={key}",
-        lambda shown_id: student_url(visit, shown_id),
+        lambda shown_id: student_url(lab_url, shown_id),
     )

@@ -6,9 +6,10 @@ import base64
 import hashlib
 import re
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,8 +22,9 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from grader.app.web import forms
 from grader.app.web.bodies import Form
 from grader.authoring.handout import handout_zip
-from grader.course.portal import Portal
-from grader.course.store import Person
+from grader.course.portal.running import Portal
+from grader.course.store import Gradebook
+from grader.course.store.portal import Person
 from grader.kit.lab import Lab
 from grader.reports.render import render, script, stylesheet
 
@@ -48,7 +50,6 @@ class Starters:
 class Site:
     portal: Portal
     address: str  # as staff gave it; a request's Host header is never used
-    sent: forms.Sent = field(default_factory=forms.Sent)
     starters: Starters = field(default_factory=Starters)
 
     @property
@@ -59,14 +60,27 @@ class Site:
     def home_of(self, person: Person) -> str:
         return self.root + (f"/my/{handle_of(person)}" if person.role == "student" else "/staff")
 
-    def page(self, template: str, context: dict[str, Any], status: int = 200) -> Response:
+    def page(self, template: str, values: Mapping[str, Any], status: int = 200) -> Response:
         shared = {
-            "course": next(iter(self.portal.labs)).course,
-            "root": self.root,
+            "course": self.portal.labs.kit.rubric.course,
             "portal_style": Markup(_asset("portal.css")),
             "portal_script": Markup(_asset("portal.js")),
         }
-        return HTMLResponse(render(template, shared | context, TEMPLATES), status)
+        return HTMLResponse(render(template, {**shared, **values}, TEMPLATES), status)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What every page of someone who is signed in has around its own content."""
+
+    person: Person
+    home: str
+    token: str
+    lab: Lab | None
+    lab_url: str
+    saved: str  # the form that led here, if what it sent is stored
+    mistake: str  # why a form changed nothing
+    typed: Mapping[str, str]  # what that form held, to be given back
 
 
 @dataclass(frozen=True)
@@ -88,29 +102,57 @@ class Visit:
         return self.site.home_of(self.person)
 
     @property
+    def book(self) -> Gradebook:
+        return self.portal.book
+
+    @cached_property
     def lab(self) -> Lab:
-        lab = self.portal.labs.get(self.request.path_params["lab"])
-        if lab is None:
+        """The lab as its grades go by it, without its files."""
+        lab_id = self.request.path_params["lab"]
+        if self.portal.labs.get(lab_id) is None:
             raise HTTPException(404, "The portal has no such lab.")
-        return lab
+        return self.portal.lab(lab_id)
 
     def lab_url(self, lab: Lab) -> str:
         return f"{self.home}/labs/{lab.id}"
 
     def given(self, name: str) -> str:
-        """A form's field, or else the address's."""
+        """Give a form's field, or else the address's."""
         return self.form.fields.get(name) or self.request.query_params.get(name, "")
 
-    def page(self, template: str, status: int = 200, **context: Any) -> Response:
-        own: dict[str, Any] = {"person": self.person, "home": self.home}
-        own["token"] = forms.new_token(self.person)
-        if "lab" in self.request.path_params:
-            own |= {"lab": self.lab, "lab_url": self.lab_url(self.lab)}
-        return self.site.page(template, own | context, status)
+    def number(self, name: str) -> int | None:
+        text = self.given(name)
+        return int(text) if text.isascii() and text.isdecimal() and len(text) < 18 else None
+
+    def frame(self, mistake: str = "", lab: Lab | None = None) -> Frame:
+        if lab is None and "lab" in self.request.path_params:
+            lab = self.lab
+        return Frame(
+            person=self.person,
+            home=self.home,
+            token=forms.new_token(self.person),
+            lab=lab,
+            lab_url=self.lab_url(lab) if lab else "",
+            saved="" if mistake else self.request.query_params.get("saved", ""),
+            mistake=mistake,
+            typed=self.form.fields if mistake else {},
+        )
+
+    def show(
+        self,
+        template: str,
+        page: object,
+        frame: Frame | None = None,
+        report: Mapping[str, Any] | None = None,
+    ) -> Response:
+        """Draw a page from its one value. `report` is for the report's template that it extends."""
+        frame = frame or self.frame()
+        values = {**(report or {}), "page": page, "frame": frame}
+        return self.site.page(template, values, 422 if frame.mistake else 200)
 
 
 def handle_of(person: Person) -> str:
-    """It opens nothing. It keeps apart two students who use one browser."""
+    """Give what keeps apart two students who use one browser. It opens nothing."""
     return hashlib.sha256(f"handle {person.secret}".encode()).hexdigest()[:12]
 
 

@@ -3,230 +3,319 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
 
 from starlette.responses import JSONResponse, Response
 
-from grader.app.web.advice import for_a_page
+from grader.app.web.remedies import for_a_page
 from grader.app.web.site import Visit, see
 from grader.app.web.staff_pages import (
     act,
-    draw,
+    moved_by,
     names_of,
-    seen_by,
-    shown_rows,
+    shown_notices,
+    staff_frame,
     student_url,
-    whole_number,
 )
 from grader.core.errors import UsageError
 from grader.core.model import ScoreChange
-from grader.core.text import plural
-from grader.course import marking, regrading, reviewing, shared_comments
-from grader.course.decisions import Decision, describe
-from grader.course.labs import outdated
-from grader.course.publishing import class_rows
-from grader.course.summary import notices_for
-from grader.course.wording import short_digest
-from grader.reports.pages import MOST_CHANGES_SHOWN, class_context
+from grader.course.changes import marks, shared_comments
+from grader.course.changes.decisions import Decision, describe
+from grader.course.changes.plans import Change
+from grader.course.changes.release import Release, Withhold
+from grader.course.notices import short_digest
+from grader.course.outputs.summary import notices_for, outdated
+from grader.course.portal import reviewing
+from grader.course.store.marks import SharedComment
+from grader.course.store.portal import Job, Question
+from grader.kit.lab import Lab
+from grader.reports.overview import survey
+from grader.reports.pages import MOST_CHANGES_SHOWN, ClassPage
 
 _HISTORY_PAGE = 2000
+_LONGEST_PAGE_NAME = 300
+
+
+@dataclass(frozen=True)
+class LabCard:
+    lab: Lab
+    students: int
+    excused: int
+    handed_in: int
+    to_review: int
+    questions: int
+    is_released: bool
+
+
+@dataclass(frozen=True)
+class HomePage:
+    cards: Sequence[LabCard]
+    troubles: Sequence[str]
+
+
+@dataclass(frozen=True)
+class LiveState:
+    """A page that is open asks for this, and compares the part that it watches with its own."""
+
+    pending: int
+    status: str
+    busy: bool
+    version: str
+    progress: str
+
+
+@dataclass(frozen=True)
+class GroupMark:
+    first: int
+    text: str
+    author: str
+    students: int
+
+
+@dataclass(frozen=True)
+class StaffClassPage(ClassPage):
+    live: LiveState
+    to_review: int
+    group_marks: Mapping[str, Sequence[GroupMark]]
+    charged: Mapping[str, Sequence[str]]  # by group: the members who have points from staff
+    jobs: Sequence[Job]
+    has_links: bool
+    nothing_left: str  # what there was no more of, when a key led here
+
+
+@dataclass(frozen=True)
+class HistoryPage:
+    changes: Sequence[ScoreChange]
+    earlier: int | None
+
+
+@dataclass(frozen=True)
+class AskedQuestion:
+    question: Question
+    name: str
+    holder: str
+
+
+@dataclass(frozen=True)
+class QuestionsPage:
+    waiting: Sequence[AskedQuestion]
+    answered: Sequence[AskedQuestion]
+    none_is_free: bool
+
+
+@dataclass(frozen=True)
+class ListedComment:
+    item: SharedComment
+    version: str
+    uses: int
+
+
+@dataclass(frozen=True)
+class CommentsPage:
+    items: Sequence[ListedComment]
+    suggestions: Sequence[ListedComment]
+    changes: Sequence[ScoreChange]
 
 
 def home(visit: Visit) -> Response:
-    book, cards = visit.portal.book, []
-    for lab in visit.portal.labs:
-        rows = list(class_rows(book, lab))
-        cards.append(
-            {
-                "lab": lab,
-                "students": len(rows),
-                "categories": Counter(row["category"] for row in rows),
-                "to_review": len(reviewing.to_review(rows)),
-                "questions": sum(not each.answer for each in book.questions.of(lab.id)),
-                "released": book.portal.released_at(lab.id),
-            }
+    frame, book, cards = staff_frame(visit), visit.book, []
+    for served in visit.portal.labs:
+        standings = [each.standing for each in book.grades.of(served.id).values()]
+        card = LabCard(
+            lab=visit.portal.lab(served.id),
+            students=len(standings),
+            excused=sum(each.excused for each in standings),
+            handed_in=sum(each.status != "missing" and not each.excused for each in standings),
+            to_review=sum(each.to_review for each in standings),
+            questions=sum(not each.answer for each in book.questions.of(served.id)),
+            is_released=book.labs.released_at(served.id) is not None,
         )
-    return visit.page("staff_home.html", cards=cards)
+        cards.append(card)
+    page = HomePage(cards, for_a_page(visit.portal.kit_troubles()))
+    return visit.show("staff_home.html", page, frame)
 
 
 def class_page(visit: Visit, mistake: UsageError | None = None) -> Response:
-    portal, book, lab, names = visit.portal, visit.portal.book, visit.lab, names_of(visit)
-    live = live_state(visit)  # first, so that a change while the page is drawn is noticed
-    rows, notices = shown_rows(visit), [*notices_for(book, lab), *portal.notices]
-    if names.hidden and notices:
-        notices = [f"Show names to read {plural(len(notices), 'notice')} that may name students."]
-    notices += portal.troubles(lab)
-    if not live["pending"] and not book.runs.any_preview(lab.id):
-        notices += filter(None, [outdated(book, lab)])
-    context = class_context(
-        *(lab, rows, [for_a_page(each) for each in notices]),
-        lambda _, each: student_url(visit, each),
-        names.changes(book.history.latest(lab.id, MOST_CHANGES_SHOWN + 1)),
-    )
-    return draw(
-        *(visit, "staff_class.html", mistake),
-        **context,
+    frame, live = staff_frame(visit, mistake, "class"), live_state(visit)
+    portal, book, lab, names = visit.portal, visit.book, visit.lab, names_of(visit)
+    rows, jobs = names.rows(book.grades.class_rows(lab.id)), book.jobs.unfinished(lab.id)
+    notices = shown_notices(visit, [*notices_for(book, lab.id), *portal.notices])
+    notices += for_a_page([*portal.troubles(lab.id), *(() if jobs else outdated(book, lab.id))])
+    charged: dict[str, list[str]] = {}
+    for row in rows:
+        if row["failure_group"] and row["adjustment"]:
+            charged.setdefault(row["failure_group"], []).append(row["id"])
+    page = StaffClassPage(
+        lab=lab,
+        overview=survey(lab, rows),
+        notices=notices,
+        history=names.changes(book.history.latest(lab.id, MOST_CHANGES_SHOWN + 1)),
+        link=frame.link,
+        similarity_url="",
         live=live,
-        to_review=reviewing.to_review(rows),
-        group_marks=marking.group_marks(book, lab),
-        describe=describe,
-        newest=book.marks.next_id() - 1,
-        has_preview=book.runs.any_preview(lab.id),
-        has_links=bool(book.portal.people("student")),
-        moved=len(changes_since(visit)),
+        to_review=len(book.grades.to_review(lab.id)),
+        group_marks=_group_marks(visit),
+        charged=charged,
+        jobs=jobs,
+        has_links=bool(book.links.people("student")),
+        nothing_left=visit.given("none"),
     )
+    return visit.show("staff_class.html", page, frame)
 
 
 def state(visit: Visit) -> Response:
-    return JSONResponse(live_state(visit))
+    return JSONResponse(vars(live_state(visit)))
 
 
-def live_state(visit: Visit) -> dict[str, object]:
-    """A page that is open asks for this, and compares the version that it watches with its own."""
-    portal, book, lab = visit.portal, visit.portal.book, visit.lab
-    pending, reading = len(portal.queue.pending(lab.id)), portal.uploads.reading.get(lab.id)
-    busy, stamps = portal.is_busy(lab), sorted(book.published.stamps(lab.id).items())
+def live_state(visit: Visit) -> LiveState:
+    portal, book, lab = visit.portal, visit.book, visit.lab
+    pending, jobs = len(portal.queue.pending(lab.id)), book.jobs.unfinished(lab.id)
     status = f"{pending:,} in the queue" if pending else "The queue is empty"
-    if reading:
-        status = f"Reading the download: {reading.done:,} of {reading.total or '…'} students"
-    facts = book.portal.released_at(lab.id), portal.troubles(lab), names_of(visit).hidden
-    return {
-        "pending": pending,
-        "status": status,
-        "busy": busy,
-        "version": short_digest((stamps, facts)),
-        "progress": short_digest((busy, bool(reading))),
-    }
-
-
-def changes_since(visit: Visit, student_id: str = "") -> list[ScoreChange]:
-    """What the action that led to this page did to the scores, newest first."""
-    since = whole_number(visit, "since")
-    if since is None:
-        return []
-    return visit.portal.book.history.latest(visit.lab.id, student=student_id, after=since)
-
-
-def history(visit: Visit) -> Response:
-    before = whole_number(visit, "before")
-    changes = visit.portal.book.history.latest(visit.lab.id, _HISTORY_PAGE, before=before)
-    return draw(
-        *(visit, "staff_history.html", None),
-        changes=names_of(visit).changes(changes),
-        earlier=changes[-1].id if len(changes) == _HISTORY_PAGE else None,
+    for job in jobs:
+        if steps := portal.jobs.steps.get(job.id):
+            status = str(steps)
+    states = [(job.id, job.state) for job in jobs]
+    facts = book.labs.released_at(lab.id), portal.troubles(lab.id), names_of(visit).hidden
+    return LiveState(
+        pending=pending,
+        status=status,
+        busy=portal.is_busy(lab.id),
+        version=short_digest((book.grades.last_change(lab.id), states, facts)),
+        progress=short_digest(states),
     )
 
 
+def history(visit: Visit) -> Response:
+    frame = staff_frame(visit)
+    changes = visit.book.history.latest(visit.lab.id, _HISTORY_PAGE, visit.number("before"))
+    earlier = changes[-1].id if len(changes) == _HISTORY_PAGE else None
+    page = HistoryPage(names_of(visit).changes(changes), earlier)
+    return visit.show("staff_history.html", page, frame)
+
+
 def release(visit: Visit) -> Response:
-    def change() -> None:
-        book, lab, shown = visit.portal.book, visit.lab, whole_number(visit, "to_review")
+    def change() -> Change:
         if visit.given("withhold"):
-            book.portal.withhold(lab.id)
-        else:
-            reviewing.release(book, lab, visit.person.id, shown)
+            return Withhold(visit.lab.id)
+        visit.portal.follow_kit()  # an edit of a moment ago belongs to what is released
+        return Release(visit.lab.id, tuple(visit.portal.troubles(visit.lab.id)))
 
     return act(visit, change, class_page, visit.lab_url(visit.lab))
 
 
 def hide_names(visit: Visit) -> Response:
-    visit.portal.book.staff.hide_names(visit.lab.id, bool(visit.given("hide")))
+    visit.book.desks.hide_names(visit.lab.id, bool(visit.given("hide")))
     return see(visit.lab_url(visit.lab))
 
 
-def regrade(visit: Visit) -> Response:
-    url = f"{visit.lab_url(visit.lab)}/regrade"
-    return act(visit, lambda: visit.portal.regrade(visit.lab), class_page, url)
-
-
-def regrade_page(visit: Visit, mistake: UsageError | None = None) -> Response:
-    book, lab, live = visit.portal.book, visit.lab, live_state(visit)
-    waits = book.runs.any_preview(lab.id)
-    preview = regrading.preview(book, lab) if waits and not live["pending"] else None
-    changes = preview.changes if preview else changes_since(visit)[::-1]
-    return draw(
-        *(visit, "staff_regrade.html", mistake),
-        live=live,
-        preview=preview,
-        changes=names_of(visit).changes(changes),
-        outdated=for_a_page(outdated(book, lab)),
-    )
-
-
-def apply_regrade(visit: Visit) -> Response:
-    book, lab = visit.portal.book, visit.lab
-    if visit.given("discard"):
-        return act(visit, lambda: book.runs.drop_previews(lab.id), regrade_page, visit.lab_url(lab))
-    url = f"{visit.lab_url(lab)}/regrade"
-    return act(visit, lambda: regrading.apply(book, lab, visit.given("effect")), regrade_page, url)
+def note_draft(visit: Visit) -> Response:
+    """A page says whether it holds unsaved text, so that a release or an export can list it."""
+    book, lab, page = visit.book, visit.lab, visit.given("page")[:_LONGEST_PAGE_NAME]
+    student = book.enrolments.key_of(lab.id, names_of(visit).real(page.removeprefix("student ")))
+    if not visit.given("has"):
+        book.desks.drop_draft(lab.id, visit.person.id, page)
+    elif page in ("class", "comments"):
+        book.desks.add_draft(lab.id, visit.person.id, page, None)
+    elif student is not None:
+        book.desks.add_draft(lab.id, visit.person.id, page, student)
+    return Response(status_code=204)
 
 
 def mark_group(visit: Visit) -> Response:
-    def give() -> None:
+    def change() -> Change:
         decision = Decision(points=visit.given("points").strip(), comment=visit.given("comment"))
-        if not (decision.points or decision.comment.strip()):
-            raise UsageError("Write a comment, or give points.")
-        book, group = visit.portal.book, visit.given("group")
-        marking.mark_group(book, visit.lab, group, decision, visit.person.id, seen_by(visit))
+        others_only = bool(visit.given("others"))
+        return marks.MarkGroup(visit.lab.id, visit.given("group"), decision, others_only)
 
-    return act(visit, give, class_page, visit.lab_url(visit.lab))
+    return act(visit, change, class_page, visit.lab_url(visit.lab))
 
 
 def undo_group(visit: Visit) -> Response:
-    def undo() -> None:
-        first = whole_number(visit, "first") or 0
-        marking.undo_group(visit.portal.book, visit.lab, first, visit.person.id)
-
-    return act(visit, undo, class_page, visit.lab_url(visit.lab))
+    change = marks.UndoGroup(visit.lab.id, visit.number("first") or 0)
+    return act(visit, lambda: change, class_page, visit.lab_url(visit.lab))
 
 
 def next_student(visit: Visit) -> Response:
     """Go on to work to review or to mark, or to a question, that no other TA has open."""
-    book, lab, names = visit.portal.book, visit.lab, names_of(visit)
-    if visit.given("among") == "questions":
+    book, lab, names, among = visit.book, visit.lab, names_of(visit), visit.given("among")
+    if among == "questions":
         wanted = [each.student for each in book.questions.of(lab.id) if not each.answer]
-        at_the_end = "/questions?saved=queue"
-    elif visit.given("among") == "unmarked":
-        wanted, at_the_end = reviewing.unmarked(book, lab), "?saved=unmarked"
+        at_the_end = "/questions?none=questions"
+    elif among == "unmarked":
+        wanted, at_the_end = reviewing.unmarked(book, lab), "?none=unmarked"
     else:
-        wanted, at_the_end = reviewing.to_review(list(class_rows(book, lab))), "?saved=queue"
-    real = {names.shown(each): each for each in wanted}
-    order = reviewing.circle(real, visit.given("from"), backwards=bool(visit.given("back")))
-    found = reviewing.claim_first(book, lab, visit.person.id, [real[each] for each in order])
+        wanted, at_the_end = book.grades.to_review(lab.id), "?none=review"
+    ids = book.enrolments.ids(lab.id)
+    keys = {names.shown(ids[key]): key for key in wanted if key in ids}
+    order = reviewing.circle(keys, visit.given("from"), backwards=bool(visit.given("back")))
+    found = reviewing.claim_first(book, lab.id, visit.person.id, [keys[each] for each in order])
     if found is None:
         return see(visit.lab_url(lab) + at_the_end)
-    return see(student_url(visit, names.shown(found)))
+    return see(student_url(visit.lab_url(lab), names.shown(ids[found])))
 
 
 def questions_page(visit: Visit) -> Response:
-    book, lab, names = visit.portal.book, visit.lab, names_of(visit)
-    claims = reviewing.holders(book, lab)
+    frame, book, lab, names = staff_frame(visit), visit.book, visit.lab, names_of(visit)
+    claims, questions = reviewing.holders(book, lab.id), book.questions.of(lab.id)
+    entries = (
+        [] if names.hidden else book.enrolments.entries(lab.id, (e.student for e in questions))
+    )
+    named = {each.student: each.name for each in entries}
     listed = [
-        (names.question(each), claims.get(each.student, "")) for each in book.questions.of(lab.id)
+        AskedQuestion(
+            names.question(each), named.get(each.student, ""), claims.get(each.student, "")
+        )
+        for each in questions
     ]
-    named = {row["id"]: row["name"] for row in shown_rows(visit)}
-    return draw(visit, "staff_questions.html", None, questions=listed, student_names=named)
+    page = QuestionsPage(
+        waiting=[each for each in listed if not each.question.answer],
+        answered=[each for each in listed[::-1] if each.question.answer],
+        none_is_free=bool(visit.given("none")),
+    )
+    return visit.show("staff_questions.html", page, frame)
 
 
 def comments_page(visit: Visit, mistake: UsageError | None = None) -> Response:
-    book, lab = visit.portal.book, visit.lab
-    return draw(
-        *(visit, "staff_comments.html", mistake),
-        items=book.staff.comments(lab.id),
-        suggestions=shared_comments.suggestions(book, lab),
-        uses=shared_comments.uses(book, lab),
-        version=shared_comments.version,
-        changes=names_of(visit).changes(changes_since(visit)[::-1]),
-    )
+    frame = staff_frame(visit, mistake, "comments")
+    items = visit.book.marks.shared_comments(visit.lab.id)
+    uses = shared_comments.uses(visit.book, visit.lab)
+    suggestions = shared_comments.suggestions(items, uses)
+    page = CommentsPage(_listed(items, uses), _listed(suggestions, uses), moved_by(visit, frame))
+    return visit.show("staff_comments.html", page, frame)
 
 
 def change_comment(visit: Visit) -> Response:
-    def change() -> None:
-        book, lab, item = visit.portal.book, visit.lab, visit.given("item")
+    def change() -> Change:
+        lab_id, item = visit.lab.id, visit.given("item")
         text, points = visit.given("comment"), visit.given("points")
         if not item:
-            shared_comments.add(book, lab, text, points)
-        elif visit.given("remove"):
-            shared_comments.remove(book, lab, item)
-        else:
-            shared_comments.edit(book, lab, item, text, points, visit.person.id)
+            return shared_comments.AddComment(lab_id, text, points)
+        if visit.given("remove"):
+            return shared_comments.RemoveComment(lab_id, item)
+        return shared_comments.EditComment(lab_id, item, text, points)
 
     return act(visit, change, comments_page, f"{visit.lab_url(visit.lab)}/comments")
+
+
+def _listed(
+    items: Sequence[SharedComment], uses: Counter[tuple[str, Fraction]]
+) -> list[ListedComment]:
+    return [ListedComment(e, shared_comments.version(e), uses[e.text, e.points]) for e in items]
+
+
+def _group_marks(visit: Visit) -> dict[str, list[GroupMark]]:
+    reached = visit.book.enrolments.reached_by
+    return {
+        group: [
+            GroupMark(
+                first=first,
+                text=describe(given[0].mark),
+                author=given[0].mark.author,
+                students=len({key for each in given for key in reached(each.owner)}),
+            )
+            for first, given in givings.items()
+        ]
+        for group, givings in marks.group_marks(visit.book, visit.lab.id).items()
+    }

@@ -1,140 +1,136 @@
-"""The staff's pages for files: what comes from the platform, and what goes back to it."""
+"""The staff's pages for the files that go back to the platform."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from grader.app.web.advice import for_a_page
+from grader.app.web.remedies import error_for_a_page, for_a_page
 from grader.app.web.site import Visit, download, see
-from grader.app.web.staff_class import changes_since, live_state
-from grader.app.web.staff_pages import act, draw, names_of, shown_rows
+from grader.app.web.staff_pages import staff_frame
 from grader.core.errors import UsageError
-from grader.course import class_uploads, reviewing
-from grader.course.exports import FORMATS, Export, Options, gradescope
-from grader.course.exports.base import zip_bytes
-from grader.course.exports.course import from_gradebook
-from grader.course.publishing import class_rows, publish, student_reports
+from grader.course.changes.regrades import held_term_rules
+from grader.course.exports import gradescope, making
+from grader.course.exports.base import Export, zip_bytes
+from grader.course.exports.formats import FORMATS
+from grader.course.exports.grades import Options
+from grader.course.outputs.drawing import student_reports
 from grader.reports import sheet
 
 _AUTOGRADER = "gradescope"
-_CHOICES = ("format", "column", "scale", "cap", "no_penalty", "hidden", "accept_risk")
 _VISIBILITIES = ("after_published", "after_due_date", "hidden", "visible")
-_UPLOADS_SHOWN = 10
+_HOW_TO_UPLOAD = {name: each.how_to_upload for name, each in FORMATS.items()}
+_HOW_TO_UPLOAD[_AUTOGRADER] = gradescope.HOW_TO_UPLOAD
 
 
-def upload_page(
-    visit: Visit, mistake: UsageError | None = None, marks_notes: list[str] | None = None
-) -> Response:
-    live, rows = live_state(visit), shown_rows(visit)
-    return draw(
-        *(visit, "staff_upload.html", mistake),
-        live=live,
-        uploads=visit.portal.book.staff.uploads(visit.lab.id)[:_UPLOADS_SHOWN],
-        worded=lambda notices: [for_a_page(each) for each in notices],
-        rows=rows,
-        to_review=len(reviewing.to_review(rows)),
-        has_preview=visit.portal.book.runs.any_preview(visit.lab.id),
-        changes=names_of(visit).changes(changes_since(visit)[::-1]),
-        marks_notes=marks_notes,
-        most_bytes=class_uploads.MAX_BYTES,
-    )
+@dataclass(frozen=True)
+class Choices:
+    """The export form, as it was filled in."""
+
+    format: str
+    column: str
+    scale: str
+    cap: str
+    penalty: str  # who takes it: "grader", "platform", or nothing for as staff have said
+    hidden: str
+    accept_risk: str
+
+    @classmethod
+    def of(cls, visit: Visit) -> Choices:
+        return cls(**{each.name: visit.given(each.name).strip() for each in fields(cls)})
+
+    @property
+    def takes_penalty(self) -> bool | None:
+        return {"grader": True, "platform": False}.get(self.penalty)
 
 
-def upload(visit: Visit) -> Response:
-    def add() -> None:
-        files, whole_class = visit.form.large_files, bool(visit.given("replace"))
-        if "download" not in files:
-            raise UsageError("Choose the platform’s download of all submissions.")
-        visit.portal.uploads.add(
-            visit.lab, files["download"], files.get("roster"), whole_class, visit.person.id
-        )
-
-    return act(visit, add, upload_page, f"{visit.lab_url(visit.lab)}/upload")
-
-
-def import_marks(visit: Visit) -> Response:
-    """It needs no guard against a second sending, since a sheet is imported only once."""
-    try:
-        if "marks" not in visit.form.large_files:
-            raise UsageError("Choose a sheet of marks.")
-        sent = visit.form.large_files["marks"]
-        corrects = {"yes": True, "no": False}.get(visit.given("corrects"))
-        receipt = visit.portal.uploads.import_marks(visit.lab, sent, visit.person.id, corrects)
-    except UsageError as mistake:
-        return upload_page(visit, mistake)
-    return upload_page(visit, marks_notes=receipt.counts)
+@dataclass(frozen=True)
+class ExportsPage:
+    chosen: Choices
+    sheet_name: str
+    file_name: str  # of what was prepared
+    notices: Sequence[str]
+    formats: Mapping[str, str]  # with how to upload each
+    visibilities: Sequence[str] = _VISIBILITIES
 
 
 def grades_csv(visit: Visit) -> Response:
-    book, lab = visit.portal.book, visit.lab
-    publish(book, lab)
-    return download(f"{lab.id}-grades.csv", sheet.grades_csv(class_rows(book, lab)).encode())
+    text = sheet.grades_csv(visit.book.grades.class_rows(visit.lab.id))
+    return download(f"{visit.lab.id}-grades.csv", text.encode())
 
 
 def reports_zip(visit: Visit) -> Response:
-    files = student_reports(visit.portal.book, visit.lab)
+    visit.portal.draw_now(visit.lab.id)
+    files = student_reports(visit.book, visit.lab.id)
     return download(f"{visit.lab.id}-reports.zip", zip_bytes(files))
 
 
 def exports(visit: Visit, mistake: UsageError | None = None) -> Response:
     """An export's notices say who was left out, so they are shown before the file is."""
-    made, name = None, visit.given("format")
-    if name and not mistake:
+    made, chosen = None, Choices.of(visit)
+    if chosen.format and not mistake:
         try:
-            made = _export(visit)
+            made = _export(visit, chosen)
         except UsageError as error:
             mistake = error
-    how = {key: each.how_to_upload for key, each in FORMATS.items()}
-    chosen = {each: visit.given(each) for each in _CHOICES}
-    given = visit.portal.uploads.export_sheet(visit.lab, name) if name in FORMATS else None
-    return draw(
-        *(visit, "staff_exports.html", mistake),
-        formats=how | {_AUTOGRADER: gradescope.HOW_TO_UPLOAD},
-        visibilities=_VISIBILITIES,
+    given = None
+    if chosen.format in FORMATS:
+        given = visit.portal.jobs.export_sheet(visit.lab.id, chosen.format)
+    page = ExportsPage(
         chosen=chosen,
-        made=made,
         sheet_name=given[0] if given else "",
-        advice=for_a_page,
-        query=urlencode(chosen),
+        file_name=made.name if made else "",
+        notices=for_a_page(made.notices) if made else (),
+        formats=_HOW_TO_UPLOAD,
     )
+    return visit.show("staff_exports.html", page, staff_frame(visit, mistake))
 
 
 def prepare_export(visit: Visit) -> Response:
-    name, sent = visit.given("format"), visit.form.large_files.get("sheet")
+    """Both buttons send the form, so that the file is always the one that it says."""
+    chosen, sent = Choices.of(visit), visit.form.file("sheet")
     try:
-        if sent and name in FORMATS:
-            visit.portal.uploads.keep_export_sheet(visit.lab, name, sent)
+        if sent and chosen.format in FORMATS:
+            visit.portal.jobs.keep_export_sheet(visit.lab.id, chosen.format, sent)
+        if chosen.takes_penalty is not None and chosen.format in FORMATS:
+            making.settle_penalty(visit.book, chosen.format, chosen.takes_penalty)
+        if visit.given("download"):
+            made = _export(visit, chosen)
+            return download(made.name, made.content)
     except UsageError as mistake:
         return exports(visit, mistake)
-    query = urlencode({each: visit.given(each) for each in _CHOICES})
-    return see(f"{visit.lab_url(visit.lab)}/exports?{query}#made")
+    return see(f"{visit.lab_url(visit.lab)}/exports?{urlencode(asdict(chosen))}#made")
 
 
 def export_file(visit: Visit) -> Response:
     try:
-        made = _export(visit)
+        made = _export(visit, Choices.of(visit))
     except UsageError as error:
-        raise HTTPException(422, for_a_page(str(error))) from None
+        raise HTTPException(422, error_for_a_page(error)) from None
     return download(made.name, made.content)
 
 
-def _export(visit: Visit) -> Export:
-    portal, lab, name = visit.portal, visit.lab, visit.given("format")
+def _export(visit: Visit, chosen: Choices) -> Export:
+    portal, lab_id, name = visit.portal, visit.lab.id, chosen.format
+    portal.follow_kit()
+    kit = portal.labs.kit
     if name == _AUTOGRADER:
-        hidden = next((e for e in _VISIBILITIES if e == visit.given("hidden")), _VISIBILITIES[0])
-        at_risk = bool(visit.given("accept_risk"))
-        return gradescope.autograder(portal.labs.kit, lab, hidden=hidden, accept_risk=at_risk)
+        hidden = chosen.hidden if chosen.hidden in _VISIBILITIES else _VISIBILITIES[0]
+        at_risk = bool(chosen.accept_risk)
+        return gradescope.autograder(kit, portal.labs[lab_id], hidden=hidden, accept_risk=at_risk)
     if name not in FORMATS:
-        raise UsageError(f"Choose one of these formats: {', '.join(FORMATS)}, {_AUTOGRADER}.")
-    column, scale, cap = (visit.given(each).strip() for each in ("column", "scale", "cap"))
+        raise UsageError(f"Choose one of these formats: {', '.join(_HOW_TO_UPLOAD)}.")
     options = Options(
-        portal.uploads.export_sheet(lab, name),
-        column or None,
-        bool(scale),
-        bool(cap),
-        no_penalty=bool(visit.given("no_penalty")),
+        sheet=portal.jobs.export_sheet(lab_id, name),
+        column=chosen.column or None,
+        scale=bool(chosen.scale),
+        cap=bool(chosen.cap),
+        take_penalty=chosen.takes_penalty,
     )
-    return from_gradebook(portal.book, lab, name, options)
+    made = making.export_lab(visit.book, kit, lab_id, name, options)
+    held = [*portal.troubles(lab_id), *held_term_rules(visit.book, kit)]
+    return made._replace(notices=[*held, *made.notices])

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from grader.app.web.advice import for_a_page
-from grader.app.web.site import Visit, download
-from grader.app.web.staff_class import changes_since
-from grader.app.web.staff_pages import (
-    act,
-    draw,
-    names_of,
-    seen_by,
-    shown_rows,
-    student_url,
-    whole_number,
-)
+from grader.app.web.site import Visit, download, handle_of, see
+from grader.app.web.staff_jobs import job_url
+from grader.app.web.staff_pages import act, names_of, staff_frame, student_url
 from grader.app.web.student import numbered
 from grader.core.errors import UsageError
-from grader.core.model import Grade, Source
-from grader.course import admission, marking, questions, reviewing, shared_comments
-from grader.course.decisions import Decision
+from grader.core.model import Grade, ScoreChange, Source
+from grader.course.changes import marks, shared_comments
+from grader.course.changes.decisions import Decision
+from grader.course.changes.hand_ins import CountAttempt
+from grader.course.changes.plans import Change, Together
 from grader.course.exports.base import zip_bytes
-from grader.course.lab_state import LabState, lab_state_with
-from grader.course.results import doubts_of, run_of, work_out
-from grader.course.store import Person
-from grader.course.wording import short_digest
+from grader.course.grading.kits import rules_in_force
+from grader.course.grading.lab_state import LabState, lab_state_of
+from grader.course.grading.scoring import stored_grade
+from grader.course.portal import links, reviewing
+from grader.course.portal.questions import Answer
+from grader.course.store.marks import SharedComment
+from grader.course.store.portal import Job, Question
 from grader.reports.listing import Listing, plain_listing
 from grader.reports.pages import staff_context, student_context
 
@@ -39,237 +36,241 @@ _TYPED = (
 )
 
 
+@dataclass(frozen=True)
+class LiveState:
+    status: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Item:
+    comment: SharedComment
+    version: str
+    is_given: bool
+
+
+@dataclass(frozen=True)
+class StudentPage:
+    state: LabState
+    live: LiveState
+    work: str  # the digest of the files that count
+    alone: bool  # whatever is done here is for this member, and not for the team
+    teammates: Sequence[str]
+    others: Sequence[str]  # the rest of the class, in order from here
+    to_review: int
+    is_queued: bool
+    is_outdated: bool
+    held_job: Job | None  # a run that waits to be confirmed
+    can_accept: bool
+    is_unmarked: bool
+    items: Sequence[Item]
+    unrun_files: Sequence[tuple[Listing, bool]]  # and whether each could be graded
+    questions: Sequence[Question]
+    changes: Sequence[ScoreChange]
+    moved: Sequence[str]  # before and after the form that led here; empty if neither differs
+    link_handle: str  # empty if they have no link to replace
+    new_link: str
+
+
+@dataclass(frozen=True)
+class PreviewPage:
+    is_released: bool
+    back: str
+
+
 def page(visit: Visit, mistake: UsageError | None = None, new_link: str = "") -> Response:
-    book, lab, state, names = visit.portal.book, visit.lab, _lab_state(visit), names_of(visit)
-    student, counted, marks = state.entry.submission, state.entry.attempt, state.entry.marks
-    reviewing.claim_first(book, lab, visit.person.id, [student.id])
-    rows, run = shown_rows(visit), run_of(book, state.entry)
-    grade = work_out(lab, state.entry, run)
-    others = reviewing.circle([row["id"] for row in rows], names.shown(student.id))
-
-    def url(each: str, page: str = "") -> str:
-        return student_url(visit, each, page)
-
-    shown = _as_shown(visit, grade)
-    context = staff_context(lab, shown, lambda _, each: url(each, "/report"), visit.lab_url(lab))
-    return draw(
-        *(visit, "staff_student.html", mistake),
-        **context,
+    book, lab, names = visit.book, visit.lab, names_of(visit)
+    frame = staff_frame(visit, mistake, f"student {visit.given('id')}")
+    with book.transaction(write=False):
+        state = _lab_state(visit)
+        entry, counted = state.entry, state.counted
+        grade = stored_grade(book, lab, entry.student)
+        ids, tests = book.enrolments.ids(lab.id), rules_in_force(book, lab.id).tests
+    reviewing.claim_first(book, lab.id, visit.person.id, [entry.student])
+    mates = book.enrolments.members(entry.team.key) if entry.team else []
+    holder = None if names.hidden else book.links.of_student(entry.student)
+    waiting = (job for job in book.jobs.unfinished(lab.id) if job.state == "waiting")
+    shown = StudentPage(
         state=state,
-        url=url,
-        live=_live_state(visit, state),
-        seen={
-            "work": state.entry.work,
-            "doubts": doubts_of(lab, grade),
-            "newest": max((each.id for each in marks), default=0),
-        },
-        waiting=counted is not None and counted.id in visit.portal.queue.pending(lab.id),
-        outdated=run is not None and run.tests != lab.fingerprint,
+        live=_live_state(visit, entry.student),
+        work=counted.work if counted else "",
+        alone=bool(mates[1:]) and _is_alone(visit),
+        teammates=[names.shown(ids[key]) for key in mates if key != entry.student and key in ids],
+        others=reviewing.circle([names.shown(e) for e in ids.values()], names.shown(entry.id)),
+        to_review=len(book.grades.to_review(lab.id)),
+        is_queued=counted is not None and visit.portal.is_queued(counted),
+        is_outdated=bool(counted and counted.run and book.runs.get(counted.run).tests != tests),
+        held_job=next(
+            (job for job in waiting if counted and job.hand_in in (None, counted.id)), None
+        ),
         can_accept=reviewing.can_accept(lab, grade),
-        others=others,
-        teammates=[names.shown(each) for each in book.students.team_of(lab.id, student.id)[1:]],
-        to_review=len(reviewing.to_review(rows)),
-        items=[
-            (
-                item,
-                shared_comments.version(item),
-                any(shared_comments.is_item(m, item) for m in marks),
-            )
-            for item in book.staff.comments(lab.id)
-        ],
+        is_unmarked=reviewing.is_unmarked(lab, entry),
+        items=[_item(each, grade) for each in book.marks.shared_comments(lab.id)],
         unrun_files=_unrun_files(visit, state, grade),
-        questions=[names.question(each) for each in book.questions.of(lab.id, student.id)],
-        changes=names.changes(book.history.latest(lab.id, student=student.id)),
-        moved=changes_since(visit, student.id),
-        has_link=not names.hidden and _link_holder(visit, state) is not None,
+        questions=[names.question(each) for each in book.questions.of(lab.id, entry.student)],
+        changes=names.changes(book.history.of_student(lab.id, entry.student)),
+        moved=frame.receipt.moves.get(str(entry.student), ()) if frame.receipt else (),
+        link_handle=handle_of(holder) if holder else "",
         new_link=new_link,
     )
 
+    def report_url(_folder: str, shown_id: str) -> str:
+        return frame.student_url(shown_id, "/report")
+
+    context = staff_context(lab, names.grade(grade), report_url, frame.lab_url)
+    return visit.show("staff_student.html", shown, frame, context)
+
 
 def live_state(visit: Visit) -> Response:
-    state = _lab_state(visit)
+    student = _student(visit)
     if visit.given("keep"):
-        students = [state.entry.submission.id]
-        reviewing.claim_first(visit.portal.book, visit.lab, visit.person.id, students)
-    return JSONResponse(_live_state(visit, state))
+        reviewing.claim_first(visit.book, visit.lab.id, visit.person.id, [student])
+    return JSONResponse(vars(_live_state(visit, student)))
 
 
 def report(visit: Visit) -> Response:
-    state = _lab_state(visit)
-    grade = work_out(state.lab, state.entry, run_of(visit.portal.book, state.entry))
-    context = student_context(visit.lab, _as_shown(visit, grade))
-    back = _url(visit, state)
-    return draw(visit, "staff_preview.html", None, **context, state=state, back=back)
+    frame, state = staff_frame(visit), _lab_state(visit)
+    grade = names_of(visit).grade(stored_grade(visit.book, visit.lab, state.entry.student))
+    shown = PreviewPage(state.released, _url(visit))
+    return visit.show("staff_preview.html", shown, frame, student_context(visit.lab, grade))
 
 
 def files(visit: Visit) -> Response:
     state, number = _lab_state(visit), visit.given("number")
-    content = zip_bytes(visit.portal.book.students.files(numbered(state, number).work))
-    whose = names_of(visit).shown(state.entry.submission.id)
-    return download(f"{whose}-attempt-{number}.zip", content)
+    content = zip_bytes(visit.book.blobs.files(numbered(state, number).work))
+    return download(f"{names_of(visit).shown(state.entry.id)}-attempt-{number}.zip", content)
 
 
 def mark(visit: Visit) -> Response:
-    def give(state: LabState) -> None:
-        book, lab, decision = visit.portal.book, visit.lab, _decision(visit)
-        if decision == Decision(alone=decision.alone):
-            raise UsageError("Write a comment, or give points.")
-        # Only checked for now, so that a refusal of either leaves both undone.
-        shared = decision.comment, decision.points
-        is_new = visit.given("share") and shared_comments.new_item(book, lab, *shared)
-        student_id = state.entry.submission.id
-        marking.mark_student(book, lab, student_id, decision, visit.person.id, seen_by(visit))
-        if is_new:
-            shared_comments.add(book, lab, *shared)
+    def change(student: int) -> Change:
+        decision = Decision(
+            **{name: visit.given(name).strip() for name in _TYPED},
+            passed={"pass": True, "fail": False}.get(visit.given("verdict")),
+            reviewed=bool(visit.given("reviewed")),
+            excuse=bool(visit.given("excuse")),
+            alone=_is_alone(visit),
+        )
+        give = marks.GiveMarks(visit.lab.id, student, decision)
+        if not visit.given("share"):
+            return give
+        share = shared_comments.AddComment(visit.lab.id, decision.comment, decision.points)
+        return Together((give, share))
 
-    return _act(visit, give)
+    return _act(visit, change)
 
 
 def toggle_comment(visit: Visit) -> Response:
-    def toggle(state: LabState) -> None:
-        book, student_id, item = visit.portal.book, state.entry.submission.id, visit.given("item")
-        if visit.given("has"):
-            shared_comments.take_back(book, visit.lab, item, student_id, visit.person.id)
-        else:
-            shared_comments.give(book, visit.lab, item, student_id, visit.person.id, seen_by(visit))
+    def change(student: int) -> Change:
+        item, take_back = visit.given("item"), bool(visit.given("has"))
+        return shared_comments.ToggleComment(
+            visit.lab.id, item, student, take_back, _is_alone(visit)
+        )
 
-    return _act(visit, toggle)
+    return _act(visit, change)
 
 
 def undo(visit: Visit) -> Response:
-    def take_back(state: LabState) -> None:
-        numbers, student_id = [whole_number(visit, "mark") or 0], state.entry.submission.id
-        marking.undo_marks(visit.portal.book, visit.lab, numbers, visit.person.id, student_id)
-
-    return _act(visit, take_back)
+    numbers = [visit.number("mark") or 0]
+    return _act(visit, lambda key: marks.UndoMarks(visit.lab.id, numbers, key, _is_alone(visit)))
 
 
 def confirm(visit: Visit) -> Response:
-    def renew(state: LabState) -> None:
-        numbers, student_id = [whole_number(visit, "mark") or 0], state.entry.submission.id
-        book, author = visit.portal.book, visit.person.id
-        marking.confirm_marks(book, visit.lab, numbers, author, student_id, seen_by(visit))
-
-    return _act(visit, renew)
+    numbers = [visit.number("mark") or 0]
+    return _act(visit, lambda key: marks.ConfirmMarks(visit.lab.id, numbers, key))
 
 
 def answer(visit: Visit) -> Response:
-    def reply(state: LabState) -> None:
-        number, text = visit.given("question"), visit.given("answer")
-        student_id = state.entry.submission.id
-        questions.answer(visit.portal.book, visit.lab, student_id, number, text, visit.person.id)
-
-    return _act(visit, reply)
-
-
-def regrade(visit: Visit) -> Response:
-    def queue(state: LabState) -> None:
-        if state.entry.attempt:
-            visit.portal.regrade(visit.lab, state.entry.attempt)
-
-    return _act(visit, queue)
+    number, text = visit.given("question"), visit.given("answer")
+    return _act(visit, lambda key: Answer(visit.lab.id, key, number, text))
 
 
 def count(visit: Visit) -> Response:
-    def choose(state: LabState) -> None:
-        attempt = numbered(state, visit.given("number"))
-        reviewing.count_attempt(visit.portal.book, state, attempt, _seen_work(visit, state))
-        visit.portal.queue.add(visit.lab.id, [attempt])  # by today's tests
-
-    return _act(visit, choose)
+    number = visit.given("number")
+    return _act(visit, lambda key: CountAttempt(visit.lab.id, key, number, _is_alone(visit)))
 
 
 def pick(visit: Visit) -> Response:
-    def choose(state: LabState) -> None:
-        visit.portal.pick_file(state, visit.given("file"), _seen_work(visit, state))
+    work, number = visit.given("work"), visit.given("file")
+    return _act(visit, lambda _: visit.portal.pick_file(_lab_state(visit), work, number))
 
-    return _act(visit, choose)
+
+def regrade(visit: Visit) -> Response:
+    counted = _lab_state(visit).counted
+    try:
+        if counted is None or not counted.work:
+            raise UsageError("There is no work to run.")
+        return see(job_url(visit, visit.portal.regrade(visit.lab.id, visit.person.id, counted.id)))
+    except UsageError as mistake:
+        return page(visit, mistake)
+
+
+def pass_over(visit: Visit) -> Response:
+    reviewing.pass_over(visit.book, visit.lab, _lab_state(visit).entry, visit.given("work"))
+    query = urlencode({"from": visit.given("id"), "among": "unmarked"})
+    return see(f"{visit.lab_url(visit.lab)}/next?{query}")
 
 
 def replace_link(visit: Visit) -> Response:
-    state = _lab_state(visit)
-    holder = _link_holder(visit, state)
+    book, student = visit.book, _student(visit)
+    holder = book.links.of_student(student)
     if holder is None:
         return page(
             visit, UsageError("This student is not on the portal's roster, so has no link.")
         )
-    with visit.site.sent.once({"replace": "link", **visit.form.fields}) as first:
-        if first:
-            admission.replace_links(visit.portal.book, "student", [holder.id])
-    renewed = _link_holder(visit, state) or holder
-    return page(visit, new_link=admission.link_of(visit.site.address, renewed))
+    # A form that is sent twice must not replace the link that the first sending has shown.
+    if visit.given("link") in ("", handle_of(holder)):
+        links.replace_links(book, "student", [holder.id])
+    renewed = book.links.of_student(student) or holder
+    return page(visit, new_link=links.link_of(visit.site.address, renewed))
 
 
-def _act(visit: Visit, action: Callable[[LabState], None]) -> Response:
-    state = _lab_state(visit)
-    return act(visit, lambda: action(state), page, _url(visit, state))
+def _act(visit: Visit, make_change: Callable[[int], Change]) -> Response:
+    student = _student(visit)
+    return act(visit, lambda: make_change(student), page, _url(visit))
 
 
-def _url(visit: Visit, state: LabState) -> str:
-    return student_url(visit, names_of(visit).shown(state.entry.submission.id))
+def _url(visit: Visit) -> str:
+    names = names_of(visit)
+    url = student_url(visit.lab_url(visit.lab), names.shown(names.real(visit.given("id"))))
+    return f"{url}&alone=1" if _is_alone(visit) else url
 
 
-def _seen_work(visit: Visit, state: LabState) -> str:
-    return visit.form.fields.get("work", state.entry.work)
+def _is_alone(visit: Visit) -> bool:
+    return visit.given("alone") not in ("", "0")
 
 
-def _decision(visit: Visit) -> Decision:
-    return Decision(
-        **{name: visit.given(name).strip() for name in _TYPED},
-        passed={"pass": True, "fail": False}.get(visit.given("verdict")),
-        reviewed=bool(visit.given("reviewed")),
-        excuse=bool(visit.given("excuse")),
-        alone=bool(visit.given("alone")),
-    )
+def _student(visit: Visit) -> int:
+    key = visit.book.enrolments.key_of(visit.lab.id, names_of(visit).real(visit.given("id")))
+    if key is None:
+        raise HTTPException(404, "This lab has no such student. Their id may have changed.")
+    return key
 
 
 def _lab_state(visit: Visit) -> LabState:
-    book, student_id = visit.portal.book, names_of(visit).real(visit.given("id"))
-    with book.transaction(write=False):
-        entry = book.students.entry(visit.lab.id, student_id)
-        if entry is None:
-            raise HTTPException(404, "This lab has no such student.")
-        return lab_state_with(book, visit.lab, entry, visit.now)
+    return lab_state_of(visit.book, visit.lab, _student(visit), visit.now)
 
 
-def _live_state(visit: Visit, state: LabState) -> dict[str, str]:
-    entry = state.entry
-    holders = reviewing.holders(visit.portal.book, visit.lab)
-    holder = holders.get(entry.submission.id, visit.person.id)
-    return {
-        "status": "" if holder == visit.person.id else f"{holder} has this work open.",
-        "version": short_digest((entry.attempt, entry.marks)),
-    }
+def _live_state(visit: Visit, student: int) -> LiveState:
+    holder = reviewing.holders(visit.book, visit.lab.id).get(student, visit.person.id)
+    grade = visit.book.grades.of(visit.lab.id, [student]).get(student)
+    status = "" if holder == visit.person.id else f"{holder} has this work open."
+    return LiveState(status, str(grade.changed_in if grade else ""))
 
 
-def _as_shown(visit: Visit, grade: Grade) -> Grade:
-    reasons = tuple(map(for_a_page, grade.score.reasons))
-    outcome = replace(grade.outcome, error=for_a_page(grade.outcome.error))
-    worded = replace(grade, outcome=outcome, score=replace(grade.score, reasons=reasons))
-    return names_of(visit).grade(worded)
+def _item(comment: SharedComment, grade: Grade) -> Item:
+    is_given = any(shared_comments.is_item(each, comment) for each in grade.marks)
+    return Item(comment, shared_comments.version(comment), is_given)
 
 
 def _unrun_files(visit: Visit, state: LabState, grade: Grade) -> list[tuple[Listing, bool]]:
-    attempt = state.entry.attempt
-    if (
-        attempt is None
-        or attempt.run is None
-        or (grade.outcome.sources and not grade.outcome.review)
-    ):
+    attempt, outcome = state.counted, grade.outcome
+    if attempt is None or attempt.run is None or (outcome.sources and not outcome.review):
         return []
-    if any(each.verdict != "blocked" for each in grade.outcome.checks):
+    if any(each.verdict != "blocked" for each in outcome.checks):
         return []
-    mask, found = (
-        names_of(visit).mask_for(grade.submission),
-        visit.portal.unrun_files(state.lab, attempt),
-    )
+    mask = names_of(visit).mask_for(state.entry.id)
+    found = visit.portal.unrun_files(state.lab.id, attempt.work)
     return [
         (plain_listing(Source(mask(each.name), mask(each.text)), 100 + number), can_be_graded)
         for number, (each, can_be_graded) in enumerate(found)
     ]
-
-
-def _link_holder(visit: Visit, state: LabState) -> Person | None:
-    roster_id = state.entry.submission.identity.get("roster_id")
-    people = visit.portal.book.portal.people("student")
-    return next((each for each in people if each.id == roster_id), None)

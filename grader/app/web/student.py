@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -10,16 +11,19 @@ from starlette.responses import Response
 
 from grader.app.web.site import Visit, download, see
 from grader.authoring.handout import handout_html
-from grader.course import questions
-from grader.course.disclosure import Disclosed, disclose
+from grader.course.changes.hand_ins import ChooseAttempt
+from grader.course.changes.plans import Consent
 from grader.course.exports.base import zip_bytes
-from grader.course.handing_in import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB, main_files
-from grader.course.lab_state import LabState, Refusal, lab_state_of
-from grader.course.store import Attempt
-from grader.course.teams import teammates
+from grader.course.grading.lab_state import LabState, Refusal, lab_state_of
+from grader.course.portal import questions
+from grader.course.portal.disclosure import Disclosed, disclose
+from grader.course.portal.questions import Subject
+from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB, main_files
+from grader.course.store.portal import Question
+from grader.course.store.work import HandIn
 from grader.kit.lab import Lab
 from grader.reports import View, student_view
-from grader.reports.pages import Context, student_context
+from grader.reports.pages import student_context
 
 _MOST_SCORED = 20  # attempts whose results the list shows; each takes a few milliseconds
 _LONGEST_REFRESH = 15
@@ -29,18 +33,62 @@ _LONGEST_REFRESH = 15
 class Glance:
     """An attempt in a list."""
 
-    attempt: Attempt | None
+    attempt: HandIn | None
     view: View | None  # None while it waits
     shown: Disclosed | None
 
 
+@dataclass(frozen=True)
+class HomePage:
+    cards: Sequence[tuple[LabState, Glance]]
+
+
+@dataclass(frozen=True)
+class HandoutPage:
+    body: Markup
+
+
+@dataclass(frozen=True)
+class LabPage:
+    state: LabState
+    several_labs: bool
+    counted: Glance
+    glances: Sequence[Glance]  # the newest first
+    older: Sequence[HandIn]
+    teammates: Sequence[str]
+    main_files: Sequence[str]
+    questions: Sequence[Question]
+    most_bytes: int = MAX_UPLOAD_BYTES
+    limits: str = f"{MAX_UPLOAD_BYTES // MB} MB and {MAX_UPLOAD_FILES} files"
+
+
+@dataclass(frozen=True)
+class WaitingPage:
+    state: LabState
+    attempt: HandIn | None
+    repeat: bool
+    place: int | None
+    refresh: int
+
+
+@dataclass(frozen=True)
+class ReportPage:
+    state: LabState
+    attempt: HandIn | None
+    repeat: bool
+    shown: Disclosed
+    questions: Sequence[Question]
+    subjects: Sequence[Subject]
+    longest_question: int
+
+
 def home(visit: Visit) -> Response:
-    labs = list(visit.portal.labs)
+    labs = [visit.portal.lab(each.id) for each in visit.portal.labs]
     if len(labs) == 1:
         return _lab_page(visit, labs[0])
     states = [own_state(visit, lab) for lab in labs]
-    cards = [(each, _glance(visit, each, each.entry.attempt)) for each in states]
-    return visit.page("student_home.html", cards=cards)
+    page = HomePage([(each, _glance(visit, each, each.counted)) for each in states])
+    return visit.show("student_home.html", page)
 
 
 def lab_page(visit: Visit) -> Response:
@@ -48,36 +96,38 @@ def lab_page(visit: Visit) -> Response:
 
 
 def handout(visit: Visit) -> Response:
-    return visit.page("student_handout.html", body=Markup(handout_html(visit.lab)))
+    body = Markup(handout_html(visit.portal.labs[visit.lab.id]))
+    return visit.show("student_handout.html", HandoutPage(body))
 
 
 def starter(visit: Visit) -> Response:
-    return download(f"{visit.lab.id}-starter.zip", visit.site.starters.zip_of(visit.lab))
+    content = visit.site.starters.zip_of(visit.portal.labs[visit.lab.id])
+    return download(f"{visit.lab.id}-starter.zip", content)
 
 
 def upload(visit: Visit) -> Response:
-    taken = visit.portal.take(
-        visit.lab, visit.person, visit.form.files, visit.now, visit.given("penalty")
-    )
+    sent, warned = visit.form.contents(), visit.given("penalty")
+    taken = visit.portal.take(visit.lab, own_key(visit), sent, visit.now, warned)
     page = f"{visit.lab_url(visit.lab)}/attempts/{taken.state.number_of(taken.attempt)}"
     return see(f"{page}?repeat=1" if taken.repeat else page)
 
 
 def choose(visit: Visit) -> Response:
-    visit.portal.choose(visit.lab, visit.person, visit.given("number"))
+    change = ChooseAttempt(visit.lab.id, own_key(visit), visit.given("number"))
+    visit.portal.commit(change, Consent(unseen_too=True))
     return see(f"{visit.lab_url(visit.lab)}#attempts")
 
 
 def ask(visit: Visit) -> Response:
-    book, state = visit.portal.book, own_state(visit, visit.lab)
-    shown = disclose(book, state, state.entry.attempt)
+    state = own_state(visit, visit.lab)
+    shown = disclose(visit.book, state, state.counted)
     final = shown.grade if shown and shown.final else None
     try:
-        questions.ask(book, state, final, visit.given("subject"), visit.given("text"))
+        questions.ask(visit.book, state, final, visit.given("subject"), visit.given("text"))
     except Refusal as refusal:
         if final is None:
             raise
-        return _report(visit, state, state.entry.attempt, str(refusal))
+        return _report(visit, state, state.counted, str(refusal))
     return see(f"{visit.lab_url(visit.lab)}/grade?saved=question#questions")
 
 
@@ -88,27 +138,31 @@ def attempt(visit: Visit) -> Response:
 
 def grade(visit: Visit) -> Response:
     state = own_state(visit, visit.lab)
-    if state.entry.attempt is None and not state.released:
+    if state.counted is None and not state.released:
         return see(visit.lab_url(visit.lab))
-    return _report(visit, state, state.entry.attempt)
+    return _report(visit, state, state.counted)
 
 
 def files(visit: Visit) -> Response:
     number = visit.request.path_params["number"]
     work = numbered(own_state(visit, visit.lab), number).work
-    content = zip_bytes(visit.portal.book.students.files(work))
-    return download(f"{visit.lab.id}-attempt-{number}.zip", content)
+    return download(f"{visit.lab.id}-attempt-{number}.zip", zip_bytes(visit.book.blobs.files(work)))
+
+
+def own_key(visit: Visit) -> int:
+    assert visit.person.student is not None
+    return visit.person.student
 
 
 def own_state(visit: Visit, lab: Lab) -> LabState:
-    return lab_state_of(visit.portal.book, lab, visit.person, visit.now)
+    return lab_state_of(visit.book, lab, own_key(visit), visit.now)
 
 
-def numbered(state: LabState, number: str) -> Attempt:
-    for index, each in enumerate(state.attempts, 1):
-        if str(index) == number:
-            return each
-    raise HTTPException(404, "There is no such attempt.")
+def numbered(state: LabState, number: str) -> HandIn:
+    found = state.numbered(number)
+    if found is None:
+        raise HTTPException(404, "There is no such attempt.")
+    return found
 
 
 def refresh_seconds(place: int | None) -> int:
@@ -117,45 +171,41 @@ def refresh_seconds(place: int | None) -> int:
 
 
 def _lab_page(visit: Visit, lab: Lab) -> Response:
-    state = own_state(visit, lab)
-    newest_first = state.attempts[::-1]
-    mates = teammates(visit.portal.book, lab.id, state.entry.submission.id)
-    return visit.page(
-        "student_lab.html",
-        lab=lab,
-        lab_url=visit.lab_url(lab),
-        several_labs=len(list(visit.portal.labs)) > 1,
+    state, enrolments = own_state(visit, lab), visit.book.enrolments
+    newest_first, entry = state.attempts[::-1], state.entry
+    members = enrolments.entries(lab.id, enrolments.members(entry.team.key)) if entry.team else []
+    page = LabPage(
         state=state,
-        counted=_glance(visit, state, state.entry.attempt),
+        several_labs=len(list(visit.portal.labs)) > 1,
+        counted=_glance(visit, state, state.counted),
         glances=[_glance(visit, state, each) for each in newest_first[:_MOST_SCORED]],
-        teammates=[each.submission.name or each.submission.id for each in mates],
         older=newest_first[_MOST_SCORED:],
-        main_files=main_files(lab),
-        most_bytes=MAX_UPLOAD_BYTES,
-        limits=f"{MAX_UPLOAD_BYTES // MB} MB and {MAX_UPLOAD_FILES} files",
-        questions=visit.portal.book.questions.of(lab.id, state.entry.submission.id),
+        teammates=[each.name or each.id for each in members if each.student != entry.student],
+        main_files=main_files(visit.portal.labs[lab.id]),
+        questions=visit.book.questions.of(lab.id, entry.student),
     )
+    return visit.show("student_lab.html", page, visit.frame(lab=lab))
 
 
-def _glance(visit: Visit, state: LabState, attempt: Attempt | None) -> Glance:
-    shown = disclose(visit.portal.book, state, attempt)
+def _glance(visit: Visit, state: LabState, attempt: HandIn | None) -> Glance:
+    shown = disclose(visit.book, state, attempt)
     return Glance(attempt, student_view(state.lab, shown.grade) if shown else None, shown)
 
 
-def _report(visit: Visit, state: LabState, attempt: Attempt | None, mistake: str = "") -> Response:
-    shown = disclose(visit.portal.book, state, attempt)
-    context: Context = {"state": state, "attempt": attempt, "repeat": bool(visit.given("repeat"))}
-    if shown is not None:
-        context |= student_context(state.lab, shown.grade)
-        asked = visit.portal.book.questions.of(state.lab.id, state.entry.submission.id)
-        context |= {
-            "questions": asked if shown.final else [],
-            "subjects": questions.subjects(state.lab, shown.grade) if shown.final else [],
-            "longest_question": questions.MAX_LENGTH,
-            "mistake": mistake,
-            "typed": visit.form.fields,
-        }
-        return visit.page("student_report.html", 422 if mistake else 200, shown=shown, **context)
-    place = visit.portal.queue.place(attempt) if attempt else None
-    seconds = refresh_seconds(place)
-    return visit.page("student_waiting.html", 200, place=place, refresh=seconds, **context)
+def _report(visit: Visit, state: LabState, attempt: HandIn | None, mistake: str = "") -> Response:
+    shown, repeat = disclose(visit.book, state, attempt), bool(visit.given("repeat"))
+    if shown is None:
+        place = visit.portal.queue.place(attempt.id) if attempt else None
+        waiting = WaitingPage(state, attempt, repeat, place, refresh_seconds(place))
+        return visit.show("student_waiting.html", waiting)
+    page = ReportPage(
+        state=state,
+        attempt=attempt,
+        repeat=repeat,
+        shown=shown,
+        questions=visit.book.questions.of(state.lab.id, state.entry.student) if shown.final else [],
+        subjects=questions.subjects(state.lab, shown.grade) if shown.final else [],
+        longest_question=questions.MAX_LENGTH,
+    )
+    context = student_context(state.lab, shown.grade)
+    return visit.show("student_report.html", page, visit.frame(mistake), context)

@@ -2,32 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from grader.core.errors import UsageError
-from grader.core.model import Grade
-from grader.course.exports import FORMATS, blackboard, brightspace, canvas
+from grader.course.exports import blackboard, brightspace, canvas
 from grader.course.exports import sheet as sheets
-from grader.course.exports.base import Export, Notices, Options, zip_bytes
+from grader.course.exports.base import Export, zip_bytes
+from grader.course.exports.formats import FORMATS
+from grader.course.exports.grades import GradedClass, Notices, Options
 from grader.course.intake.roster import Roster
+from grader.course.notices import Notice, Refused, Remedy, notices_in
+from grader.course.store.labs import Sheet
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
-from grader.reports.term import Term
 
 # How each lists its columns, writes its file, and treats a score above the maximum.
 WIDE = {
-    "canvas": (canvas.assignments, canvas.filled, ""),
-    "blackboard": (blackboard.assignments, blackboard.filled, ""),
+    "canvas": (canvas.assignments, canvas.filled, None),
+    "blackboard": (blackboard.assignments, blackboard.filled, None),
     "brightspace": (brightspace.assignments, brightspace.filled, brightspace.OVER),
 }
-Graded = Sequence[tuple[Lab, Iterable[Grade]]]
 
 
 def one_sheet(
-    name: str, graded: Graded, term: Term, options: Options, titles: Mapping[str, str]
+    name: str, classes: Sequence[GradedClass], options: Options, titles: Mapping[str, str]
 ) -> Export:
-    """`titles` names the column of any lab that the sheet calls otherwise."""
+    """Fill in a column for each lab. `titles` names that of any which the sheet calls otherwise."""
     list_columns, write, over = WIDE[name]
     sheet = sheets.own_sheet(options, name)
     if sheet is None or not (columns := list(list_columns(sheet))):
@@ -35,34 +36,39 @@ def one_sheet(
         raise sheets.no_sheet(options, needed, "the export of the whole gradebook")
     chosen: dict[sheets.Column, Lab] = {}
     scores: list[dict[str, str]] = []
-    said = []
-    matcher = sheets.SheetMatcher(sheet, [row.rows.values() for row in term.rows])
-    for lab, grades in graded:
-        notices = Notices()
+    said: list[Notice] = []
+    for graded in classes:
+        lab, notices = graded.lab, Notices()
         wanted = titles.get(lab.id)
         if wanted or sheets.fitting_columns([lab.title, lab.id], columns):
             column = sheets.choose_column(lab, sheet, columns, wanted, notices)
             if chosen.setdefault(column, lab) is not lab:
-                raise UsageError(
-                    f"`{chosen[column].id}` and `{lab.id}` both fit the column `{column.heading}`. "
-                    f"Add --column {lab.id}=TITLE."
+                cause = (
+                    f"`{chosen[column].id}` and `{lab.id}` both fit the column `{column.heading}`."
                 )
+                raise Refused(Notice(cause, Remedy.NAME_LAB_COLUMN, lab.id))
             points = sheets.Points(lab, column.maximum, options, notices, over)
-            pairs = matcher.pair(sheets.results(grades, notices, excuses=name == "canvas"), notices)
-            scores.append({who.id: points.cell(result) for who, result in pairs})
+            found = sheets.results(graded, notices, excuses=name == "canvas")
+            pairs = sheets.SheetRows(sheet, graded).pair(found, notices)
+            scores.append({row.id: points.cell(result) for row, result in pairs})
         else:
-            notices.add(f"Left out, as no column fits. To name one, add --column {lab.id}=TITLE.")
-        said += [f"{lab.id}: {each}" for each in notices.as_list()]
+            notices.add("Left out, as no column fits.", Remedy.NAME_LAB_COLUMN)
+        said += about_lab(lab.id, notices.as_list())
     if not chosen:
-        raise UsageError("\n".join([f"{sheet.table.name} has a column for no lab.", *said]))
+        raise Refused(Notice(f"{sheet.table.name} has a column for no lab."), *said)
     rows = _rows(sheet, list(chosen), scores)
     if any(who.id not in each for who, _ in rows for each in scores):
-        said.append(
+        cause = (
             f"A grade that was left out has the value that {sheet.table.name} gave it, since a "
             "blank could erase it. If grades have changed there since, export that sheet again."
         )
+        said.append(Notice(cause))
     suffix, content = write(sheet, list(chosen), rows)
     return Export(f"all-{name}.{suffix}", content, said)
+
+
+def about_lab(lab_id: str, notices: Sequence[Notice]) -> list[Notice]:
+    return [replace(each, cause=f"{lab_id}: {each.cause}", lab=lab_id) for each in notices]
 
 
 def _rows(sheet: Roster, columns: list[sheets.Column], scores: list[dict[str, str]]) -> sheets.Rows:
@@ -81,20 +87,23 @@ def _rows(sheet: Roster, columns: list[sheets.Column], scores: list[dict[str, st
 
 
 def zipped(
-    name: str, graded: Graded, options: Options, own: Mapping[str, tuple[str, bytes] | None]
+    name: str, classes: Sequence[GradedClass], options: Options, own: Mapping[str, Sheet | None]
 ) -> Export:
-    """For what a platform takes one assignment at a time. `own` has each lab's own sheet."""
+    """Pack what a platform takes one assignment at a time. `own` has each lab's own sheet."""
     if options.sheet:
         raise UsageError(f"With --all, `{name}` uses each lab's own roster. Leave out --sheet.")
     files, said = {}, []
-    for lab, grades in graded:
+    for graded in classes:
         try:
-            made = FORMATS[name].make(lab, grades, replace(options, sheet=own[lab.id]))
+            made = FORMATS[name].make(graded, replace(options, sheet=own[graded.lab.id]))
         except UsageError as refusal:
-            said.append(f"{lab.id}: Left out; export it by itself. {refusal}")
+            left_out = Notice("Left out; export it by itself.")
+            said += about_lab(graded.lab.id, [left_out, *notices_in(refusal)])
             continue
         files[made.name] = made.content
-        said += [f"{lab.id}: {each}" for each in made.notices]
+        said += about_lab(graded.lab.id, made.notices)
     if not files:
-        raise UsageError("\n".join(said))
-    return Export(f"all-{name}.zip", zip_bytes(files), ["Unpack it: each lab has a file.", *said])
+        raise Refused(*said)
+    return Export(
+        f"all-{name}.zip", zip_bytes(files), [Notice("Unpack it: each lab has a file."), *said]
+    )

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from grader.core.model import Grade
 from grader.course.exports import sheet as sheets
-from grader.course.exports.base import Export, Notices, Options, csv_bytes
+from grader.course.exports.base import Export, csv_bytes
+from grader.course.exports.grades import GradedClass, Notices, Options
 from grader.course.exports.sheet import Column
 from grader.course.intake.roster import BLACKBOARD_COLUMN, Roster
 from grader.course.intake.table import parse_number
-from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
 
 
-def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+def gradebook(graded: GradedClass, options: Options) -> Export:
+    lab = graded.lab
     sheet = sheets.own_sheet(options, "blackboard")
     if sheet is None or not (columns := list(assignments(sheet))):
         # Without the id in its heading, Blackboard would make a new text column worth nothing.
@@ -23,8 +23,8 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
         raise sheets.no_sheet(options, "Blackboard's own sheet with the lab's column", where)
     notices = Notices()
     column = sheets.choose_column(lab, sheet, columns, options.column, notices)
-    points = sheets.Points(lab, column.maximum, options, notices, over="")
-    pairs = sheets.SheetMatcher(sheet).pair(sheets.results(grades, notices), notices)
+    points = sheets.Points(lab, column.maximum, options, notices)
+    pairs = sheets.SheetRows(sheet, graded).pair(sheets.results(graded, notices), notices)
     suffix, content = filled(sheet, [column], [(who, [points.cell(each)]) for who, each in pairs])
     return Export(f"{lab.id}-blackboard.{suffix}", content, notices.as_list())
 

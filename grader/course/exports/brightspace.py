@@ -5,27 +5,33 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from grader.core.model import Grade
 from grader.course.exports import sheet as sheets
-from grader.course.exports.base import Export, Notices, Options, csv_bytes
+from grader.course.exports.base import Export, csv_bytes
+from grader.course.exports.grades import GradedClass, Notices, Options
 from grader.course.exports.sheet import Column, Result
-from grader.course.intake.roster import Roster, Student
+from grader.course.intake.roster import Listing, Roster
 from grader.course.intake.table import parse_number
+from grader.course.notices import Notice, Remedy
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
 
 _ITEM = re.compile(r"(?P<title>.+?)\s+Points Grade\s*(<(?P<facts>.*)>)?", re.IGNORECASE)
-OVER = "Brightspace will cap these, unless the grade item has Can Exceed set."
+OVER = Notice("Brightspace will cap these, unless the grade item has Can Exceed set.")
 _People = Iterator[tuple[tuple[str, str], Result]]
 
 
-def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+def gradebook(graded: GradedClass, options: Options) -> Export:
+    lab = graded.lab
     notices = Notices()
     sheet = sheets.own_sheet(options, "brightspace")
     column = _column(lab, sheet, options, notices)
     points = sheets.Points(lab, column.maximum, options, notices, OVER)
-    found = sheets.results(grades, notices)
-    people = list(_by_keys(found, notices) if sheet is None else _by_sheet(sheet, found, notices))
+    found = sheets.results(graded, notices)
+    if sheet is None:
+        people = list(_by_keys(found, notices))
+    else:
+        rows = sheets.SheetRows(sheet, graded).pair(found, notices)
+        people = [(_keys(row), result) for row, result in rows]
     if sheet is None and found and not people:
         # The number in a download's names is not one that the import takes.
         where = "Grades, Enter Grades, Export, with both key fields and the names"
@@ -42,7 +48,7 @@ def filled(sheet: Roster, columns: list[Column], rows: sheets.Rows) -> tuple[str
     return "csv", _file(columns, [(_keys(student), cells) for student, cells in rows])
 
 
-def _keys(student: Student) -> tuple[str, str]:
+def _keys(student: Listing) -> tuple[str, str]:
     return student.keys.get("org_id", ""), student.keys.get("username", "")
 
 
@@ -63,7 +69,8 @@ def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) 
     column = next(_items([title]), Column(title, title))
     notices.add(
         f"Brightspace will look for a grade item called `{column.title}`, and offer to create it "
-        "if there is none. For another, add --column NAME."
+        "if there is none.",
+        Remedy.NAME_COLUMN,
     )
     return column
 
@@ -74,18 +81,14 @@ def _items(headings: Iterable[str]) -> Iterator[Column]:
         yield Column(found[0], found["title"], maximum=parse_number(number[1]) if number else None)
 
 
-def _by_sheet(sheet: Roster, found: list[Result], notices: Notices) -> _People:
-    for student, result in sheets.SheetMatcher(sheet).pair(found, notices):
-        yield _keys(student), result
-
-
 def _by_keys(found: list[Result], notices: Notices) -> _People:
     notices.add(
         "Without Brightspace's own sheet, the students' ids were taken as its Username or "
-        "OrgDefinedId. Check the import's preview, or add --sheet FILE."
+        "OrgDefinedId. Check the import's preview.",
+        Remedy.GIVE_SHEET,
     )
     for result in found:
-        if any(keys := sheets.number_and_login(result.who)):
+        if any(keys := sheets.number_and_login(result.student)):
             yield keys, result
         else:
             notices.left_out(result.who, "with no Username or OrgDefinedId")

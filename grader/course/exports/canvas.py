@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from grader.core.model import Grade, figure
+from grader.core.model import figure
 from grader.course.exports import sheet as sheets
-from grader.course.exports.base import Export, Notices, Options, csv_bytes, zip_bytes
+from grader.course.exports.base import Export, csv_bytes, zip_bytes
 from grader.course.exports.feedback import FeedbackFiles
+from grader.course.exports.grades import GradedClass, Notices, Options
 from grader.course.exports.sheet import Column, Points, Result
-from grader.course.intake.matching import words
-from grader.course.intake.roster import Roster, Student
+from grader.course.identifiers import words
+from grader.course.intake.roster import Listing, Roster
 from grader.course.intake.table import parse_number
+from grader.course.notices import Remedy
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
 
@@ -23,13 +25,18 @@ _ASSIGNMENT = re.compile(r"(?P<title>.*?)\s*\((?P<id>\d+)\)")
 _DROPPED = re.compile(r"(Current|Final) (Score|Points|Grade)")
 
 
-def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+def gradebook(graded: GradedClass, options: Options) -> Export:
+    lab = graded.lab
     notices = Notices()
     sheet = sheets.own_sheet(options, "canvas")
     column = _column(lab, sheet, options, notices)
-    points = Points(lab, column.maximum, options, notices, over="")
-    found = sheets.results(grades, notices, excuses=True)
-    people = _from_download(found, notices) if sheet is None else _from_sheet(sheet, found, notices)
+    points = Points(lab, column.maximum, options, notices)
+    found = sheets.results(graded, notices, excuses=True)
+    if sheet is None:
+        people = list(_from_download(found, notices))
+    else:
+        rows = sheets.SheetRows(sheet, graded).pair(found, notices)
+        people = [(_leading(row), result) for row, result in rows]
     if not column.id and _DROPPED.search(column.heading):
         notices.add(f"Canvas would ignore a column called `{column.heading}`, so it was renamed.")
     columns = [column if column.id else replace(column, maximum=lab.out_of)]
@@ -59,7 +66,8 @@ def _column(lab: Lab, sheet: Roster | None, options: Options, notices: Notices) 
         return Column(heading, found["title"], found["id"])
     notices.add(
         f"Canvas will look for an assignment called `{heading}`, and offer to create it if there "
-        "is none. For another, add --column TITLE, or --sheet with the gradebook's export."
+        "is none.",
+        Remedy.NAME_COLUMN,
     )
     return Column(heading, heading)
 
@@ -74,49 +82,40 @@ def assignments(sheet: Roster) -> Iterator[Column]:
             yield Column(heading, found["title"], found["id"], maximum)
 
 
-def _leading(student: Student) -> list[str]:
+def _leading(student: Listing) -> list[str]:
     keys = [student.keys.get(field, "") for field in ("id", "sis_id", "sis_login")]
     return [student.name, *keys, student.row["section"]]
 
 
-def _from_sheet(
-    sheet: Roster, found: list[Result], notices: Notices
-) -> Iterator[tuple[list[str], Result]]:
-    for student, result in sheets.SheetMatcher(sheet).pair(found, notices):
-        yield _leading(student), result
-
-
 def _from_download(found: list[Result], notices: Notices) -> Iterator[tuple[list[str], Result]]:
     for result in found:
-        who = result.who
-        user = sheets.platform_user(who, "canvas")
-        if user.isdecimal():
+        who, student = result.who, result.student
+        if user := student.value_of("user", "canvas"):
             yield [who.name, user, "", "", ""], result
-        elif user:
-            notices.left_out(who, "whose work is anonymous. Canvas imports no grades for them")
-        elif any(keys := sheets.number_and_login(who)):
-            notices.about(
-                who,
-                "There is no Canvas id for {students}, so Canvas will go by SIS id, login or "
-                "name. To be sure, add --sheet with the gradebook's export.",
+        elif any(keys := sheets.number_and_login(student)):
+            cause = (
+                "There is no Canvas id for {students}, so Canvas will go by SIS id, login or name."
             )
+            notices.about(who, cause, remedy=Remedy.GIVE_SHEET)
             yield [who.name or who.id, "", *keys, ""], result
+        elif student.value_of("alias", "canvas"):
+            notices.left_out(who, "whose work is anonymous. Canvas imports no grades for them")
         else:
-            notices.left_out(who, "with no id that Canvas knows. Add --sheet with its export")
+            notices.left_out(who, "with no id that Canvas knows", Remedy.GIVE_SHEET)
 
 
-def feedback(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
-    """Plain text, because Canvas shows it under the name of the student's own file."""
+def feedback(graded: GradedClass, options: Options) -> Export:
+    """Write plain text, because Canvas shows it under the name of the student's own file."""
     notices = Notices()
-    gathered = FeedbackFiles(lab, notices)
-    for grade in grades:
-        identity = grade.submission.identity
-        user, attachment = identity.get("user", ""), identity.get("attachment")
-        if identity.get("platform") != "canvas" or not attachment:
-            gathered.add(grade, None, "with no file on Canvas for feedback to answer")
+    gathered = FeedbackFiles(graded.lab, notices)
+    for each in graded.grades:
+        who, address = each.grade.submission, each.addresses.get("canvas")
+        if not address:
+            gathered.add_unreachable(each.grade, "with no file on Canvas for feedback to answer")
             continue
         # Canvas takes the first two numbers for the ids, so the name may hold none.
-        name = re.sub("[^a-z]", "", "".join(words(grade.submission.group or grade.submission.name)))
-        prefix = "" if user.startswith("anon_") else f"{name[:60] or 'student'}_"
-        gathered.add(grade, f"{prefix}{user}_{attachment}_feedback")
-    return Export(f"{lab.id}-canvas-feedback.zip", zip_bytes(gathered.files()), notices.as_list())
+        name = re.sub("[^a-z]", "", "".join(words(who.group or who.name)))
+        prefix = "" if address.startswith("anon_") else f"{name[:60] or 'student'}_"
+        gathered.add(each.grade, f"{prefix}{address}_feedback")
+    content = zip_bytes(gathered.files())
+    return Export(f"{graded.lab.id}-canvas-feedback.zip", content, notices.as_list())

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from grader.core.model import Grade, figure
 from grader.core.text import clip
-from grader.course.exports.base import Export, Notices, Options, csv_bytes, final_grades
-from grader.kit.lab import Lab
+from grader.course.exports.base import Export, csv_bytes
+from grader.course.exports.grades import GradedClass, Notices, Options, is_final
 from grader.reports import spreadsheet_text
 
 COLUMNS = (
@@ -17,9 +17,10 @@ COLUMNS = (
 _LONGEST_MESSAGE = 300
 
 
-def table(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+def table(graded: GradedClass, options: Options) -> Export:
+    lab = graded.lab
     notices = Notices()
-    content = csv_bytes(_rows(final_grades(grades, notices)))
+    content = csv_bytes(_rows(e.grade for e in graded.grades if is_final(e.grade, notices)))
     return Export(f"{lab.id}-checks.csv", content, notices.as_list())
 
 

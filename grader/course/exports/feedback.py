@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from grader.core.model import Grade, Submission
-from grader.course.exports.base import Notices, is_final
+from grader.course.exports.grades import Notices, is_final
+from grader.course.notices import Remedy
 from grader.kit.lab import Lab
 from grader.reports import student_page, student_text
 
@@ -22,19 +23,17 @@ class FeedbackFiles:
         self._lab, self._notices, self._pages = lab, notices, pages
         self._by_address: dict[str, list[_Feedback]] = {}
 
-    def add(self, grade: Grade, address: str | None, unreachable: str = "") -> None:
-        """`address` is a file's path without its extension; without one, say `unreachable`."""
-        who = replace(grade.submission, files={})
-        if not is_final(grade, self._notices):
-            feedback = _Feedback(who, None, "")
-        elif address is None:
-            self._notices.left_out(who, unreachable)
-            return
-        else:
+    def add(self, grade: Grade, address: str) -> None:
+        """Gather feedback under a file's path, without its extension."""
+        feedback = _Feedback(grade.submission, None, "")
+        if is_final(grade, self._notices):
             page = student_page(self._lab, grade) if self._pages else ""
-            feedback = _Feedback(who, student_text(self._lab, grade), page)
-        if address is not None:
-            self._by_address.setdefault(address, []).append(feedback)
+            feedback = _Feedback(grade.submission, student_text(self._lab, grade), page)
+        self._by_address.setdefault(address, []).append(feedback)
+
+    def add_unreachable(self, grade: Grade, reason: str, remedy: Remedy | None = None) -> None:
+        if is_final(grade, self._notices):
+            self._notices.left_out(grade.submission, reason, remedy)
 
     def files(self) -> dict[str, bytes]:
         """A team gets a file only if it tells no member of another's marks."""

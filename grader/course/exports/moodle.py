@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 from grader.core.errors import UsageError
-from grader.core.model import Grade, Submission
 from grader.course.exports import sheet as sheets
-from grader.course.exports.base import Export, Notices, Options, csv_bytes, zip_bytes
+from grader.course.exports.base import Export, csv_bytes, zip_bytes
 from grader.course.exports.feedback import FeedbackFiles
+from grader.course.exports.grades import GradedClass, Notices, Options
 from grader.course.intake.entries import safe_name
+from grader.course.intake.roster import Listing
 from grader.course.intake.table import Table, TableRow, find_columns, heading_key, parse_number
-from grader.kit.lab import Lab
+from grader.course.notices import Notice, Refused, Remedy
 from grader.reports import spreadsheet_text
 
 _FIELDS = {
@@ -34,13 +34,14 @@ _FIELDS = {
 # Moodle finds these by their exact spelling.
 _EXACT = {heading_key(each): each for each in ("Identifier", "Grade", "Last modified (grade)")}
 _NO = ("no", "nein", "non")
-_OVER = (
-    "Moodle will SKIP these and record no grade. Add --cap to write the maximum, "
-    "or raise the assignment's maximum grade."
+_OVER = Notice(
+    "Moodle will SKIP these and record no grade, unless the assignment's maximum is raised.",
+    Remedy.CAP,
 )
 
 
-def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+def gradebook(graded: GradedClass, options: Options) -> Export:
+    lab = graded.lab
     sheet = sheets.own_sheet(options, "moodle")
     if sheet is None:
         where = "the assignment's Submissions page, Download grading worksheet"
@@ -50,8 +51,8 @@ def gradebook(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
     maximum = parse_number(replace(table.rows[0], columns=columns)["maximum"])
     points = sheets.Points(lab, maximum, options, notices, _OVER)
     rows = [[_EXACT.get(heading_key(heading), heading) for heading in table.header]]
-    for student, result in sheets.SheetMatcher(sheet).pair(
-        sheets.results(grades, notices), notices
+    for student, result in sheets.SheetRows(sheet, graded).pair(
+        sheets.results(graded, notices), notices
     ):
         row = replace(student.row, columns=columns)
         if row["open"].casefold() in _NO:
@@ -66,10 +67,8 @@ def _columns(table: Table, wanted: str | None) -> dict[str, int]:
     fields = {**_FIELDS, "grade": (wanted,)} if wanted else _FIELDS
     columns = find_columns(table.name, table.header, fields)
     if "grade" not in columns:
-        raise UsageError(
-            f"{table.name} has no column `{wanted or 'Grade'}`. "
-            f"Add --column with one of: {', '.join(table.header)}."
-        )
+        cause = f"{table.name} has no column `{wanted or 'Grade'}`."
+        raise Refused(Notice(cause, Remedy.NAME_COLUMN, detail=", ".join(table.header)))
     if "scale" in columns:
         raise UsageError(
             f"{table.name} is for an assignment graded on a scale, and Moodle would skip every "
@@ -101,26 +100,23 @@ def _filled(row: TableRow, score: str) -> list[str]:
     return cells
 
 
-def feedback(lab: Lab, grades: Iterable[Grade], options: Options) -> Export:
+def feedback(graded: GradedClass, options: Options) -> Export:
     notices = Notices()
     sheet = sheets.own_sheet(options, "moodle")
-    matcher = None if sheet is None else sheets.SheetMatcher(sheet)
-    gathered = FeedbackFiles(lab, notices, pages=True)
-    for grade in grades:
-        folder = _folder(grade.submission, matcher)
-        gathered.add(
-            grade,
-            f"{folder}/feedback" if folder else None,
-            "with no Moodle participant number. Add --sheet with the grading worksheet",
-        )
-    return Export(f"{lab.id}-moodle-feedback.zip", zip_bytes(gathered.files()), notices.as_list())
+    rows = {} if sheet is None else sheets.SheetRows(sheet, graded).of
+    gathered = FeedbackFiles(graded.lab, notices, pages=True)
+    for each in graded.grades:
+        if folder := each.addresses.get("moodle") or _folder(rows.get(each.student.key)):
+            gathered.add(each.grade, f"{folder}/feedback")
+        else:
+            reason = "with no Moodle participant number"
+            gathered.add_unreachable(each.grade, reason, Remedy.GIVE_SHEET)
+    content = zip_bytes(gathered.files())
+    return Export(f"{graded.lab.id}-moodle-feedback.zip", content, notices.as_list())
 
 
-def _folder(who: Submission, matcher: sheets.SheetMatcher | None) -> str:
-    if folder := who.identity.get("folder"):
-        return folder
-    students = matcher.find(who) if matcher else []
-    if len(students) != 1:
+def _folder(row: Listing | None) -> str:
+    if row is None:
         return ""
-    name = safe_name(students[0].name or "Participant").replace("_", " ").lstrip(".~")
-    return f"{name}_{students[0].id}_assignsubmission_file_"
+    name = safe_name(row.name or "Participant").replace("_", " ").lstrip(".~")
+    return f"{name}_{row.id}_assignsubmission_file_"

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 from grader.core.errors import UsageError
-from grader.core.model import Grade, Submission, figure
-from grader.course.exports.base import Notices, Options, is_final
-from grader.course.intake.matching import ELSEWHERE, Matcher, words
-from grader.course.intake.roster import Roster, Student, parse_roster
+from grader.core.model import Submission, figure
+from grader.course.exports.grades import GradedClass, Notices, Options, is_final
+from grader.course.identifiers import PLATFORMS_OWN, words
+from grader.course.intake.roster import Listing, Roster, parse_roster
 from grader.course.intake.table import heading_key
+from grader.course.notices import Notice, Refused, Remedy
+from grader.course.store.students import State, Student
+from grader.course.students.directory import Directory
+from grader.course.students.matching import pair_rows
 from grader.kit.lab import Lab
 
 _MOST_CHOICES = 30
-Rows = list[tuple[Student, list[str]]]  # each student's cell in each column
+_ANY_STATE: tuple[State, ...] = ("listed", "seen", "waiting")
+Rows = list[tuple[Listing, list[str]]]  # each student's cell in each column
 
 
 @dataclass(frozen=True)
@@ -30,120 +35,82 @@ class Column:
 class Result:
     """One grade, without the bulk that a gradebook file has no use for."""
 
-    who: Submission
+    student: Student
+    who: Submission  # as the lab has them
     total: Fraction | None  # None: excused
 
 
 def own_sheet(options: Options, platform: str) -> Roster | None:
-    """The sheet, if it is this platform's and not some other class list."""
+    """Give the sheet, if it is this platform's and not some other class list."""
     roster = parse_roster(*options.sheet) if options.sheet else None
     return roster if roster is not None and roster.platform == platform else None
 
 
 def no_sheet(options: Options, needed: str, where: str) -> UsageError:
     given = f"{options.sheet[0]} is not {needed}" if options.sheet else f"This needs {needed}"
-    return UsageError(f"{given}. Download it ({where}), and add --sheet FILE.")
+    return Refused(Notice(f"{given}. Download it ({where}).", Remedy.GIVE_SHEET))
 
 
-def results(grades: Iterable[Grade], notices: Notices, *, excuses: bool = False) -> list[Result]:
+def results(graded: GradedClass, notices: Notices, *, excuses: bool = False) -> list[Result]:
     return [
-        Result(replace(grade.submission, files={}), grade.score.total)
-        for grade in grades
-        if (excuses and grade.score.excused) or is_final(grade, notices)
+        Result(each.student, each.grade.submission, each.grade.score.total)
+        for each in graded.grades
+        if (excuses and each.grade.score.excused) or is_final(each.grade, notices)
     ]
 
 
-class SheetMatcher:
-    """Finds each graded student in a sheet, which need not be the roster they were graded with."""
+class SheetRows:
+    """Each student's row in a sheet, which need not be the roster that they were graded with."""
 
-    def __init__(self, sheet: Roster, people: Iterable[Collection[Submission]] = ()) -> None:
-        """Each of `people` is one student as the term's labs know them."""
+    def __init__(self, sheet: Roster, graded: GradedClass) -> None:
         self._sheet = sheet
-        self._aliases = {_mark_of(who): rows for rows in people for who in rows}
-        self._matcher = Matcher(sheet)
-        self._by_id = {student.id: student for student in sheet}
+        directory = Directory(graded.students)
+        paired = pair_rows(directory, sheet, graded.lab.id, _ANY_STATE)
+        self.of = {paired[row.id].key: row for row in sheet if row.id in paired}
+        # Where no list has told them apart, a namesake without a row may be the same student.
+        self._contested: set[int] = set()
+        for key, row in self.of.items():
+            rivals = directory.by_name(row.name, ("seen", "waiting"))
+            if others := {each.key for each in rivals if each.key not in self.of}:
+                self._contested |= {key, *others}
 
-    def find(self, who: Submission) -> Sequence[Student]:
-        """One student, a team's members, or nobody where it is not certain."""
-        if students := self._find(who):
-            return students
-        found = {e.id: e for row in self._aliases.get(_mark_of(who), ()) for e in self._find(row)}
-        return list(found.values()) if len(found) == 1 else []
-
-    def _find(self, who: Submission) -> Sequence[Student]:
-        identity, platform = who.identity, self._sheet.platform
-        if identity.get("roster_platform") == platform:
-            student = self._by_id.get(identity["roster_id"])
-            return [student] if student else []
-        # Brightspace's sheet lacks the number that its download goes by.
-        if platform != "brightspace" and (user := platform_user(who, platform)):
-            match = self._matcher.find(platform, [user], who.name)
-        else:
-            match = self._matcher.find(ELSEWHERE, known_keys(who), who.name)
-        return match.students if match.is_certain else []
-
-    def pair(self, found: Iterable[Result], notices: Notices) -> Iterator[tuple[Student, Result]]:
-        """In the sheet's order. Two grades for one row are both left out."""
-        name = self._sheet.table.name
-        claims: dict[str, list[Result]] = {}
+    def pair(self, found: Iterable[Result], notices: Notices) -> Iterator[tuple[Listing, Result]]:
+        """Give each result with its row, in the sheet's order."""
+        name, placed = self._sheet.table.name, {}
         for result in found:
-            students = self.find(result.who)
-            if not students:
+            if result.student.key in self._contested:
+                reason = f"whose row in {name} another grade claims too"
+                notices.left_out(result.who, reason, Remedy.MATCH)
+            elif result.student.key not in self.of:
                 notices.left_out(result.who, f"with no row of their own in {name}")
-            for student in students:
-                claims.setdefault(student.id, []).append(result)
-        for student in self._sheet:
-            rivals = claims.get(student.id, [])
-            if len(rivals) == 1:
-                yield student, rivals[0]
-                continue
-            for result in rivals:
-                notices.left_out(result.who, f"whose row in {name} another grade claims too")
+            else:
+                placed[result.student.key] = result
+        return ((row, placed[key]) for key, row in self.of.items() if key in placed)
 
 
-def _mark_of(who: Submission) -> object:
-    return who.id, who.name, frozenset(who.identity.items())
-
-
-def platform_user(who: Submission, platform: str) -> str:
-    """The student's id in this platform's download. A team's id is not its members'."""
-    is_own = who.identity.get("platform") == platform and not who.group
-    return who.identity.get("user", "") if is_own else ""
-
-
-def known_keys(who: Submission) -> list[str]:
-    """What the institution may know a student by: never a platform's internal number."""
-    identity = who.identity
-    internal = {"roster.participant", "roster.repository", "roster.github", "roster.account"}
-    if identity.get("roster_platform") == "canvas":
-        internal.add("roster.id")
-    keys = [key for f, key in identity.items() if f.startswith("roster.") and f not in internal]
-    if not keys and identity.get("platform") not in ("canvas", "moodle", "brightspace"):
-        keys = [who.id]
-    return list(filter(None, [*keys, identity.get("email"), identity.get("login")]))
-
-
-def number_and_login(who: Submission) -> tuple[str, str]:
-    """A student number and a login, as well as they can be told without the platform's sheet."""
-    keys, identity = known_keys(who), who.identity
-    login = identity.get("roster.username") or identity.get("roster.sis_login") or ""
+def number_and_login(student: Student) -> tuple[str, str]:
+    """Give a student number and a login, as well as can be told without the platform's sheet."""
+    unofficial = (*PLATFORMS_OWN, "github", "account", "name")
+    known = [each for each in student.identifiers if each.kind not in unofficial]
+    keys = [each.value for each in known if each.kind != "entry"] or [e.value for e in known]
+    login = student.value_of("username") or student.value_of("sis_login")
     numbers = [key for key in keys if key != login and sum(map(str.isdigit, key)) * 2 > len(key)]
-    number = identity.get("roster.sis_id") or identity.get("roster.org_id") or "".join(numbers[:1])
+    number = student.value_of("sis_id") or student.value_of("org_id") or "".join(numbers[:1])
     return number, login or next((key for key in keys if key != number), "")
 
 
 def choose_column(
     lab: Lab, sheet: Roster, columns: Sequence[Column], wanted: str | None, notices: Notices
 ) -> Column:
-    """The column asked for, the one named like the lab, or the only one."""
+    """Choose the column that was asked for, the one named like the lab, or the only one."""
     names = [wanted] if wanted else [lab.title, lab.id]
     fitting = fitting_columns(names, columns)
     if not fitting and not wanted and len(columns) == 1:
         fitting = list(columns)
     if len(fitting) != 1:
-        listed = "".join(f"\n  {each.heading}" for each in (fitting or columns)[:_MOST_CHOICES])
-        fault = f"has no one column for `{names[0]}`"
-        raise UsageError(f"{sheet.table.name} {fault}. Add --column with one of:{listed}")
+        listed = "\n".join(f"  {each.heading}" for each in (fitting or columns)[:_MOST_CHOICES])
+        cause = f"{sheet.table.name} has no one column for `{names[0]}`."
+        raise Refused(Notice(cause, Remedy.NAME_COLUMN, detail=listed))
     if not _is_named(fitting[0], names):
         notices.add(f"The grades are in the column `{fitting[0].heading}`. Check that it is right.")
     return fitting[0]
@@ -170,24 +137,27 @@ class Points:
     """Writes scores for one column, and warns of what the platform will do to them."""
 
     def __init__(
-        self, lab: Lab, maximum: Fraction | None, options: Options, notices: Notices, over: str
+        self,
+        lab: Lab,
+        maximum: Fraction | None,
+        options: Options,
+        notices: Notices,
+        over: Notice | None = None,
     ) -> None:
         """`over` says what the platform does with a score above the maximum."""
         self._options, self._notices, self._over = options, notices, over
         self._maximum = lab.out_of if maximum is None else maximum
         self._factor = Fraction(1)
         if options.scale and not (maximum and lab.out_of):
-            raise UsageError(
-                "--scale needs a sheet that gives the column's points. Add --sheet FILE, "
-                "or leave --scale out."
-            )
+            cause = "Scaling needs a sheet that gives the column's points."
+            raise Refused(Notice(cause, Remedy.GIVE_SHEET))
         if self._maximum != lab.out_of:
             sizes = f"The lab is out of {figure(lab.out_of)}, the column of {figure(self._maximum)}"
             if options.scale:
                 self._factor = self._maximum / lab.out_of
                 notices.add(f"{sizes}. The scores were scaled.")
             else:
-                notices.add(f"{sizes}. The scores were NOT scaled; add --scale for that.")
+                notices.add(f"{sizes}. The scores were NOT scaled.", Remedy.SCALE)
 
     def cell(self, result: Result) -> str:
         if result.total is None:
@@ -199,6 +169,6 @@ class Points:
                 self._notices.about(result.who, f"Capped {{students}} {above}.", figure(points))
                 return figure(self._maximum)
             if self._over:
-                notice = f"{{students}} scored {above}. {self._over}"
-                self._notices.about(result.who, notice, figure(points))
+                cause = f"{{students}} scored {above}. {self._over.cause}"
+                self._notices.about(result.who, cause, figure(points), self._over.remedy)
         return figure(points)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timezone
 
 from grader.core.model import Submission
+from grader.course.identifiers import Identifier
 from grader.course.intake.entries import DirEntry, Unreadable, safe_name
 
 
@@ -15,7 +16,11 @@ class FoundAttempt:
     who: Submission  # without its files
     entries: Sequence[DirEntry] = ()
     label: str = ""  # what it is called in the download
-    keys: Sequence[str] = ()  # what a roster may know its author by, the best first
+    identifiers: Sequence[Identifier] = ()  # what the download knows its author by
+    platform: str = "folder"
+    address: str = ""  # where the platform takes feedback on it
+    repository: str = ""  # the name of a clone
+    is_commit: bool = False  # it was chosen from the clone's history
     clone: DirEntry | None = None
 
     def changed(self, **changes: object) -> FoundAttempt:
@@ -26,9 +31,6 @@ class FoundAttempt:
 
     def doubting(self, problem: str) -> FoundAttempt:
         return replace(self, who=replace(self.who, problem=f"{self.who.problem} {problem}".strip()))
-
-    def knowing(self, identity: Mapping[str, str]) -> FoundAttempt:
-        return replace(self, who=replace(self.who, identity={**self.who.identity, **identity}))
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ class Hints:
 
 
 def gathered(
-    who: Submission, keys: Sequence[str], parts: Sequence[tuple[str, DirEntry]]
+    who: Submission, identifiers: Sequence[Identifier], parts: Sequence[tuple[str, DirEntry]]
 ) -> FoundAttempt:
     """An attempt from (restored name, entry) pairs. A folder without one is opened."""
-    attempt = FoundAttempt(who, (), parts[0][1].name, keys)
+    attempt = FoundAttempt(who, (), parts[0][1].name, identifiers)
     entries = []
     for name, entry in parts:
         if name or entry.kind != "folder":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone, tzinfo
 
@@ -13,7 +13,7 @@ from grader.course.intake import names, work
 from grader.course.intake.attempt import FoundAttempt
 from grader.course.intake.entries import Unreadable
 from grader.course.intake.repository import Commit, Repository
-from grader.course.wording import some_of
+from grader.course.notices import Notice, Remedy, some_of
 
 _CLOCK_SLACK = timedelta(minutes=5)  # between a student's clock and the platform's
 
@@ -22,28 +22,29 @@ _CLOCK_SLACK = timedelta(minutes=5)  # between a student's clock and the platfor
 class CommitRule:
     tag: str = ""
     latest: bool = False  # the newest commit, however late
-    cutoff: Callable[[Submission], datetime | None] = lambda _: None  # a student's last free moment
     zone: tzinfo = timezone.utc  # of a time that names none
     starter: Files = field(default_factory=dict)
 
 
 def at_commits(
-    attempts: Sequence[FoundAttempt], rule: CommitRule, main_files: Sequence[str]
-) -> tuple[list[FoundAttempt], list[str]]:
-    """Each clone's work as its chosen commit has it, and notices for staff."""
-    cutoffs: dict[str, datetime] = {}  # a team has the longest of its members' extensions
-    for each in attempts:
-        if each.clone and (cutoff := rule.cutoff(each.who)):
-            cutoffs[each.label] = max(cutoff, cutoffs.get(each.label, cutoff))
-    rows, told = [], dict[str, list[str]]()
-    for attempt in attempts:
+    attempts: Sequence[FoundAttempt],
+    cutoffs: Sequence[datetime | None],
+    rule: CommitRule,
+    main_files: Sequence[str],
+) -> tuple[list[FoundAttempt], list[Notice]]:
+    """Give each clone's work as its chosen commit has it, and notices for staff.
+
+    `cutoffs` has the last moment at which each attempt is in time.
+    """
+    rows, told = [], dict[Notice, list[str]]()
+    for attempt, cutoff in zip(attempts, cutoffs, strict=True):
         if attempt.clone:
-            chooser = _Chooser(attempt, rule, cutoffs.get(attempt.label), main_files)
+            chooser = _Chooser(attempt, rule, cutoff, main_files)
             attempt = chooser.choose()
             for notice in chooser.notices:
                 told.setdefault(notice, []).append(attempt.who.id)
         rows.append(attempt)
-    return rows, [notice.format(some_of(ids)) for notice, ids in told.items()]
+    return rows, [replace(e, cause=e.cause.format(some_of(ids))) for e, ids in told.items()]
 
 
 class _Chooser:
@@ -51,7 +52,7 @@ class _Chooser:
         self, attempt: FoundAttempt, rule: CommitRule, cutoff: datetime | None, mains: Sequence[str]
     ) -> None:
         self._attempt, self._rule, self._cutoff, self._mains = attempt, rule, cutoff, mains
-        self.notices: list[str] = []  # {} stands for the students
+        self.notices: list[Notice] = []  # {} stands for the students
 
     def choose(self) -> FoundAttempt:
         attempt = self._attempt
@@ -59,7 +60,8 @@ class _Chooser:
         try:
             repository = Repository(attempt.clone)
         except Unreadable as fault:
-            self.notices.append(f"The clone of {{}} {fault}, so its files were graded as they lie.")
+            cause = f"The clone of {{}} {fault}, so its files were graded as they lie."
+            self.notices.append(Notice(cause))
             return attempt
         try:
             if branch := repository.default_branch():
@@ -83,17 +85,18 @@ class _Chooser:
             at, cutoff = history.index(commit), self._cutoff
             if at:
                 what += f", without {plural(at, 'commit')} from after the deadline"
-                self.notices.append(
+                cause = (
                     "Commits after the deadline were left out for {}. After an extension, grade "
-                    "this source again; --latest takes them all, as late work."
+                    "this source again."
                 )
+                self.notices.append(Notice(cause, Remedy.TAKE_LATE_COMMITS))
             if cutoff and commit.time <= cutoff < max(each.time for each in history[at:]):
                 doubts.append("This commit is dated in time, but an earlier one is dated late.")
             if cutoff and repository.is_shallow and commit.time > cutoff and not self._rule.latest:
                 doubts.append("The clone is shallow, so it lacks the work as of the deadline.")
         moment, clock = self._time_of(commit, commit == history[0], doubts)
-        attempt = replace(attempt, entries=repository.entries(commit.hash))
-        attempt = attempt.changed(submitted_at=moment).knowing({"commit": commit.hash})
+        attempt = replace(attempt, entries=repository.entries(commit.hash), is_commit=True)
+        attempt = attempt.changed(submitted_at=moment)
         attempt = attempt.noting(f"This is commit {commit.hash} of {what}. Its time is {clock}.")
         return attempt.doubting(" ".join(doubts))
 
@@ -118,10 +121,11 @@ class _Chooser:
                     doubts.append("The commit is dated late, though the roster's time is earlier.")
                 return pushed, "the one that GitHub Classroom or the roster gives"
         if self._cutoff:
-            self.notices.append(
+            cause = (
                 "Lateness goes by commit dates, which can be forged, for {}. Classroom's "
-                "grades.csv, given with --roster, has the time of each last push."
+                "grades.csv, given as the roster, has the time of each last push."
             )
+            self.notices.append(Notice(cause))
         return commit.time, "the commit's own date"
 
     def _unpublished(

@@ -80,6 +80,10 @@ def split_extension(name: str) -> tuple[str, str]:
     return (name[: found.start()], found[0]) if found and found.start() else (name, "")
 
 
+def stem_of(entry: DirEntry) -> str:
+    return entry.name if entry.kind == "folder" else split_extension(entry.name)[0]
+
+
 def unused(stem: str, taken: Container[str], extension: str = "") -> str:
     """The name, numbered if need be. `taken` holds case-folded names."""
     name, number = stem + extension, 1

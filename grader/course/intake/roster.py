@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.core.errors import UsageError
+from grader.course.identifiers import Identifier
 from grader.course.intake.table import (
     Table,
     TableRow,
@@ -70,7 +71,9 @@ _NO_GROUP = {"", "-", "none", "na", "defaultgroup", "nogroup"}
 
 
 @dataclass(frozen=True)
-class Student:
+class Listing:
+    """A student as one row of a class list has them."""
+
     id: str
     name: str
     keys: Mapping[str, str]  # every identifier in the row, by field
@@ -79,23 +82,45 @@ class Student:
     platform: str  # of the sheet that lists the student
     team: str = ""  # unlike a group, which may be a tutorial's, it shares its members' work
 
+    @property
+    def identifiers(self) -> list[Identifier]:
+        """What this row knows the student by, its own id first. A repository may be a team's."""
+        found = []
+        for kind, value in sorted(self.keys.items(), key=lambda each: each[1] != self.id):
+            if kind == "id" and self.platform == "canvas":
+                found.append(Identifier("user", "canvas", value))
+            elif kind in ("id", "participant"):
+                found.append(Identifier(kind, self.platform, value))
+            elif kind != "repository":
+                found.append(Identifier(kind, "", value))
+        return found
+
+    @property
+    def is_draft(self) -> bool:
+        return self.platform == "moodle" and self.row["status"].startswith("Draft")
+
+    @property
+    def is_flagged_late(self) -> bool:
+        return self.platform == "moodle" and bool(re.search(r"\blate\b", self.row["status"]))
+
 
 @dataclass(frozen=True)
 class Roster:
     platform: str  # canvas, moodle, blackboard or brightspace; empty for any other table
-    students: tuple[Student, ...]
+    students: tuple[Listing, ...]
     table: Table
+    states_teams: bool = False  # it has a column for them, so a blank means "in no team"
 
-    def __iter__(self) -> Iterator[Student]:
+    def __iter__(self) -> Iterator[Listing]:
         return iter(self.students)
 
     def __len__(self) -> int:
         return len(self.students)
 
-    def submitted_at(self, student: Student) -> datetime | None:
+    def submitted_at(self, student: Listing) -> datetime | None:
         return parse_time(student.row["submitted"], self._is_day_first)
 
-    def extension(self, student: Student) -> str:
+    def extension(self, student: Listing) -> str:
         """The student's own deadline on Moodle, as written, in whichever language."""
         for remark in student.row["status"].split(" - ")[1:]:
             if re.search(r"\d{4}|\d/\d|extension", remark, re.IGNORECASE):
@@ -110,7 +135,7 @@ class Roster:
             return self
         teams = (_group(replace(each.row, columns=columns)["team"]) for each in self.students)
         students = (replace(s, group=t, team=t) for s, t in zip(self.students, teams, strict=True))
-        return replace(self, students=_with_one_spelling(students))
+        return replace(self, students=_with_one_spelling(students), states_teams=True)
 
     @cached_property
     def _usual_due(self) -> str:
@@ -130,7 +155,7 @@ def parse_roster(name: str, data: bytes) -> Roster:
     platform = _platform(table)
     if not table.columns.keys() & {*KEYS, "name", "first", "last"}:
         raise UsageError(f"{name} has no column that names the students. Head one `id` or `name`.")
-    students: dict[str, Student] = {}
+    students: dict[str, Listing] = {}
     for row in table.rows:
         if _is_filler(row, platform):
             continue
@@ -150,10 +175,11 @@ def parse_roster(name: str, data: bytes) -> Roster:
             named = re.split(r"\s*[,;/]\s*", tidy(each.row.cells[column]))
             if len(teams.intersection(filter(None, named))) > 1:
                 raise _two_teams(table, each, named[0], named[1])
-    return Roster(platform, _with_one_spelling(students.values()), table)
+    states_teams = "team" in table.columns or any(each.team for each in students.values())
+    return Roster(platform, _with_one_spelling(students.values()), table, states_teams)
 
 
-def _with_one_spelling(students: Iterable[Student]) -> tuple[Student, ...]:
+def _with_one_spelling(students: Iterable[Listing]) -> tuple[Listing, ...]:
     """`Kiwi` and `kiwi` are one team."""
     first: dict[str, str] = {}
 
@@ -167,14 +193,14 @@ def _team_columns(table: Table) -> list[int]:
     return [at for at, each in enumerate(table.header) if re.search(r"(?i)^team|team$", each)]
 
 
-def _refuse_two_teams(table: Table, twin: Student, student: Student) -> None:
+def _refuse_two_teams(table: Table, twin: Listing, student: Listing) -> None:
     pairs = [(tidy(twin.row.cells[at]), tidy(student.row.cells[at])) for at in _team_columns(table)]
     for one, other in [(twin.group, student.group), *pairs]:
         if one and other and one != other:
             raise _two_teams(table, student, one, other)
 
 
-def _two_teams(table: Table, student: Student, one: str, other: str) -> UsageError:
+def _two_teams(table: Table, student: Listing, one: str, other: str) -> UsageError:
     return UsageError(
         f"{table.where(student.row)}: `{student.id}` is in two teams, `{one}` and `{other}`. Keep "
         "one. Where teams change, give each lab a column headed `team` and the lab's id."
@@ -226,7 +252,7 @@ def _name(row: TableRow) -> str:
     return " ".join((row["name"] or f"{row['first']} {row['last']}").split())
 
 
-def _student(table: Table, row: TableRow, platform: str) -> Student:
+def _student(table: Table, row: TableRow, platform: str) -> Listing:
     keys = {field: _key(table, row, field) for field in KEYS}
     if address := (keys["repository"] or row["url"]).rstrip("/").removesuffix(".git"):
         keys["repository"] = address.rpartition("/")[2]
@@ -240,7 +266,7 @@ def _student(table: Table, row: TableRow, platform: str) -> Student:
         raise UsageError(f"{table.where(row)} has no id or name. Fill one in, or remove the row.")
     group = _group(row["group"])
     team = _group(row["team"]) or (group if "repository" in keys and "github" in keys else "")
-    return Student(student_id, name, keys, row, team or group, platform, team)
+    return Listing(student_id, name, keys, row, team or group, platform, team)
 
 
 def _key(table: Table, row: TableRow, field: str) -> str:

@@ -34,10 +34,7 @@ def find_attempts(source: DirEntry, hints: Hints) -> Download:
 
 
 def labelled(download: Download) -> Download:
-    attempts = [
-        each.knowing({"platform": download.platform, "work_id": each.who.id, **each.who.identity})
-        for each in download.attempts
-    ]
+    attempts = [replace(each, platform=download.platform) for each in download.attempts]
     return replace(download, attempts=attempts)
 
 
@@ -101,7 +98,7 @@ def _wraps_a_class(entries: Sequence[DirEntry], hints: Hints) -> bool:
     """On disk a lone folder is one student's, unless it holds clones or the roster's students."""
     inside = children_or_none(entries[0]) if len(entries) == 1 else ()
     students = (
-        each for each in inside if plain.is_clone(each) or plain.stem_of(each) in hints.roster_ids
+        each for each in inside if plain.is_clone(each) or names.stem_of(each) in hints.roster_ids
     )
     return len(list(students)) > 1
 

@@ -14,9 +14,10 @@ from grader.core.errors import UsageError
 from grader.core.model import Source
 from grader.core.text import plural
 from grader.course.similarity import programs
+from grader.course.similarity.decisions import decisions_on
 from grader.course.similarity.programs import Program
 from grader.course.store import Gradebook
-from grader.course.store.records import now, storable
+from grader.course.store.database import now, storable
 from grader.kit.lab import Lab
 from grader.languages import language
 from grader.reports.comparison import Comparison, Evidence, Pair, Place, Spread, ids_of, join
@@ -42,7 +43,7 @@ def compare(book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int) ->
             left_out += [(each, why) for program in alone for each in program.party.ids]
     pairs = sorted((p for pool in pools for p in pool.pairs), key=lambda p: (-p[2], p[0], p[1]))
     parties = tuple(each.party for each in usable)
-    decided = book.similarity.decisions(lab.id)
+    decided = decisions_on(book, lab.id, parties)
     noted = [p for p in pairs if decided and ids_of(parties[p[0]], parties[p[1]]) in decided]
     chosen = {*noted, *_worth_showing(pairs, most_shown)}
     by_language = {pool.language: pool for pool in pools}

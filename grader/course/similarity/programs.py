@@ -10,10 +10,14 @@ from pathlib import Path
 
 from grader.core.disk import digest
 from grader.core.model import Files, Outcome, Source, Submission
-from grader.course.intake import read_class, read_work
-from grader.course.results import run_of
-from grader.course.store import Gradebook, StudentRecord
-from grader.course.store.records import storable
+from grader.course.intake import read_work
+from grader.course.intake.attempt import Hints
+from grader.course.intake.downloads import open_download
+from grader.course.intake.work import with_files
+from grader.course.store import Gradebook
+from grader.course.store.database import storable
+from grader.course.store.enrolments import Entry
+from grader.course.store.work import HandIn
 from grader.engine.gathering import MAX_PROGRAM_BYTES, reference_work
 from grader.engine.locate import locate
 from grader.kit.lab import Lab
@@ -38,22 +42,25 @@ class Program:
 
 def of_class(book: Gradebook, lab: Lab) -> Iterator[Program]:
     """The work that counts. A team's is one program."""
-    holders: dict[tuple[str, str], list[StudentRecord]] = {}
-    for entry in book.students.entries(lab.id):
-        who = entry.submission
-        owner = f"team {who.group}" if who.group else f"student {who.id}"
-        holders.setdefault((owner, entry.work), []).append(entry)
-    for (owner, work), entries in holders.items():
-        first, ids = entries[0].submission, tuple(each.submission.id for each in entries)
-        program = Program(Party(ids, first.group if ids[1:] else first.name, work), owner)
-        run = run_of(book, entries[0])
-        outcome = run.outcome() if run else Outcome()
+    holders: dict[tuple[str, str], list[tuple[Entry, HandIn | None]]] = {}
+    for entry, hand_in in _counted(book, lab):
+        # One who has left a team may still be graded on its work.
+        team = (hand_in and hand_in.owner.team) or (entry.team and entry.team.key)
+        owner = f"team {team}" if team else f"student {entry.student}"
+        holders.setdefault((owner, hand_in.work if hand_in else ""), []).append((entry, hand_in))
+    for (owner, work), members in holders.items():
+        first, hand_in = members[0]
+        name = first.team.name if first.team and members[1:] else first.name
+        ids, keys = zip(*((each.id, each.student) for each, _ in members), strict=True)
+        program = Program(Party(ids, name, work, students=keys), owner)
+        outcome = book.runs.get(hand_in.run).outcome() if hand_in and hand_in.run else Outcome()
         if not work:
-            yield replace(program, problem=first.problem or "Nothing was handed in.")
+            problem = hand_in.submission.problem if hand_in else ""
+            yield replace(program, problem=problem or "Nothing was handed in.")
         elif outcome.sources and outcome.attempted and outcome.language in lab.languages:
             yield Program(program.party, owner, outcome.language, outcome.sources, _wrong(outcome))
         else:
-            yield _with_code(program, lab, book.students.files(work))
+            yield _with_code(program, lab, book.blobs.files(work))
 
 
 def of_reference(lab: Lab, taken: Mapping[str, str]) -> Iterator[Program]:
@@ -80,7 +87,7 @@ def of_source(lab: Lab, path: Path, label: str, owners: Mapping[str, str]) -> It
 def of_other_labs(book: Gradebook, lab: Lab, language_id: str) -> list[tuple[Source, ...]]:
     """Take a sample of the course's other work, as much from each lab, to tell boilerplate by."""
     by_lab = [
-        _sources_in(book, each, language_id) for each in sorted(book.labs()) if each != lab.id
+        _sources_in(book, each, language_id) for each in sorted(book.labs.ids()) if each != lab.id
     ]
     in_turn = (sources for row in zip_longest(*by_lab) for sources in row if sources)
     return list(islice(in_turn, _MOST_FROM_OTHER_LABS))
@@ -88,12 +95,12 @@ def of_other_labs(book: Gradebook, lab: Lab, language_id: str) -> list[tuple[Sou
 
 def _sources_in(book: Gradebook, lab_id: str, language_id: str) -> Iterator[tuple[Source, ...]]:
     seen = set()
-    for entry in islice(book.students.entries(lab_id), _MOST_FROM_OTHER_LABS):
-        run = run_of(book, entry)
-        if run is None or entry.work in seen:
+    for entry in islice(book.enrolments.entries(lab_id), _MOST_FROM_OTHER_LABS):
+        hand_in = entry.chosen
+        if hand_in is None or hand_in.run is None or hand_in.work in seen:
             continue
-        seen.add(entry.work)
-        outcome = run.outcome()
+        seen.add(hand_in.work)
+        outcome = book.runs.get(hand_in.run).outcome()
         if outcome.attempted and outcome.language == language_id:
             yield outcome.sources
 
@@ -119,14 +126,29 @@ def _submissions(lab: Lab, path: Path) -> Iterator[Submission]:
     main_files = [each.file for each in lab.languages.values()]
     if path.is_dir() and Gradebook.exists(path):
         with Gradebook(path) as earlier:
-            for entry in earlier.students.entries(lab.id):
-                yield replace(entry.submission, files=earlier.students.files(entry.work))
+            for entry, hand_in in _counted(earlier, lab):
+                files = earlier.blobs.files(hand_in.work) if hand_in else {}
+                yield Submission(entry.id, entry.name, files, missing=hand_in is None)
     elif path.is_file() and any(
         _in_language(lab, each, {path.name: b""}) for each in lab.languages
     ):
         yield read_work(path)
     else:
-        yield from read_class(path, main_files=main_files, lab_id=lab.id)
+        with open_download(path, Hints(main_files, lab_id=lab.id)) as download:
+            for each in sorted(download.attempts, key=lambda each: each.who.id.casefold()):
+                yield with_files(each.who, each.entries, main_files)
+
+
+def _counted(book: Gradebook, lab: Lab) -> list[tuple[Entry, HandIn | None]]:
+    """Give each student with the hand-in that their stored grade is for."""
+    with book.transaction(write=False):
+        entries, grades = book.enrolments.entries(lab.id), book.grades.of(lab.id)
+    counted = []
+    for entry in entries:
+        graded = grades[entry.student].hand_in if entry.student in grades else None
+        is_fallback = entry.fallback is not None and entry.fallback.id == graded
+        counted.append((entry, entry.fallback if is_fallback else entry.chosen))
+    return counted
 
 
 def _with_code(program: Program, lab: Lab, files: Files) -> Program:

@@ -9,19 +9,22 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.text import fold, nearest, plural
-from grader.course.publishing import publish
+from grader.course.notices import Notice, Refused, Remedy, quoted, some_of
+from grader.course.outputs.drawing import draw
+from grader.course.similarity.decisions import decisions_on, keep_evidence, with_kept_pairs
 from grader.course.store import Gradebook
-from grader.course.wording import quoted, some_of
 from grader.kit.lab import Lab
 from grader.reports.comparison import (
     DISMISSED,
     KEPT,
     REOPENED,
     Comparison,
+    Decisions,
+    PairDecision,
     Party,
     decided_pairs,
+    ids_of,
     join,
-    key_of,
     works_of,
 )
 from grader.reports.names import SIMILARITY_FOLDER
@@ -41,16 +44,20 @@ def run(
 
     comparison = compare(book, lab, also, most_shown)
     is_first = not (book.lab_dir(lab.id) / SIMILARITY_FOLDER / "index.html").exists()
-    with book.publishing(lab.id):
-        book.similarity.keep(lab.id, comparison)
-        write_files(lab, comparison, book.similarity.decisions(lab.id), book.lab_dir(lab.id))
+    with book.drawing(lab.id):
+        earlier = book.similarity.last(lab.id)
+        with book.transaction():
+            for each in filter(None, [earlier, comparison]):
+                keep_evidence(book, lab.id, each)
+            book.similarity.keep(lab.id, comparison)
+        write_files(lab, *with_kept_pairs(book, lab.id, comparison), book.lab_dir(lab.id))
     if is_first:
-        publish(book, lab)  # the class page gains its link
+        draw(book, lab.id)  # the class page gains its link
     return comparison
 
 
 def run_again(book: Gradebook, lab: Lab) -> None:
-    """With the sources of the last run, and as many pages."""
+    """Compare with the sources of the last run, and as many pages."""
     if not _running.acquire(blocking=False):
         raise UsageError("A comparison is under way. Open this page again in a moment.")
     try:
@@ -75,42 +82,62 @@ def decide(
     author: str,
     seen: str | None = None,
 ) -> int:
-    """On each pair among `ids`, and gives their number. `seen` is the work that a page showed."""
+    """Decide on each pair among `ids`, and count them. `seen` is `state_of` a pair's page."""
     if verdict not in (DISMISSED, KEPT, REOPENED):
         raise UsageError("Choose whether to keep the pair or to dismiss it.")
     if len(note) > LONGEST_NOTE:
         raise UsageError(f"A note may have {LONGEST_NOTE:,} characters. Shorten it.")
     if not 2 <= len(ids) <= _MOST_AT_ONCE:
         raise UsageError(f"Name the two ids of a pair, or up to {_MOST_AT_ONCE} of a group.")
-    with book.publishing(lab.id):
-        comparison = book.similarity.last(lab.id)
-        if comparison is None:
-            raise UsageError(f"Nothing has been compared yet. Run `grader similar --lab {lab.id}`.")
-        parties = comparison.parties
-        named = {place for each in ids for place in _places(parties, each)}
-        compared = {pair[:2] for pair in comparison.pairs}
-        pairs = [
-            (parties[a], parties[b])
-            for a, b in combinations(sorted(named), 2)
-            if (a, b) in compared
-        ]
-        if not pairs:
-            raise UsageError(f"pairs.csv has no pair of {some_of(ids)}. Check the ids there.")
-        if seen is not None and seen != works_of(*pairs[0]):
-            raise UsageError("The work has changed since this page was drawn. Read it again.")
+    with book.drawing(lab.id):
+        last = book.similarity.last(lab.id)
+        if last is None:
+            raise Refused(Notice("Nothing has been compared yet.", Remedy.COMPARE, lab.id))
+        comparison, decisions = with_kept_pairs(book, lab.id, last)
+        pairs = _pairs_among(comparison, ids)
+        if seen is not None:
+            _insist_on_state(pairs[0], decisions, seen)
         with book.transaction():
             for a, b in pairs:
-                book.similarity.decide(
-                    lab.id, (a.id, b.id), works_of(a, b), verdict, note.strip(), author
-                )
-        changed = {key_of(*pair) for pair in pairs}
-        decisions = book.similarity.decisions(lab.id)
-        write_files(lab, comparison, decisions, book.lab_dir(lab.id), changed)
+                decision = PairDecision(works_of(a, b), verdict, note.strip(), author, "")
+                book.similarity.decide(lab.id, (a, b), decision)
+            keep_evidence(book, lab.id, last)
+        shown = with_kept_pairs(book, lab.id, last)
+        write_files(lab, *shown, book.lab_dir(lab.id), {ids_of(*pair) for pair in pairs})
     return len(pairs)
 
 
+def state_of(a: Party, b: Party, history: Sequence[PairDecision]) -> str:
+    """Sum up what a pair's page shows, so that no decision is made from a stale one."""
+    return f"{len(history)} {works_of(a, b)}"
+
+
+def _pairs_among(comparison: Comparison, ids: Sequence[str]) -> list[tuple[Party, Party]]:
+    parties = comparison.parties
+    named = {place for each in ids for place in _places(parties, each)}
+    compared = {pair[:2] for pair in comparison.pairs}
+    pairs = [
+        (parties[a], parties[b]) for a, b in combinations(sorted(named), 2) if (a, b) in compared
+    ]
+    if not pairs:
+        raise UsageError(f"pairs.csv has no pair of {some_of(ids)}. Check the ids there.")
+    return pairs
+
+
+def _insist_on_state(pair: tuple[Party, Party], decisions: Decisions, seen: str) -> None:
+    history = decisions.get(ids_of(*pair), ())
+    if seen.partition(" ")[0] != str(len(history)) and history:
+        last = history[-1]
+        raise UsageError(
+            f"Since you opened the page, {last.author} has {last.verdict} this pair. "
+            "Look at it as it is now, and decide again if yours still holds."
+        )
+    if seen != state_of(*pair, history) and not pair[0].as_kept:
+        raise UsageError("The work has changed since this page was drawn. Read it again.")
+
+
 def summary(book: Gradebook, lab: Lab, comparison: Comparison) -> Iterator[str]:
-    pairs = decided_pairs(comparison, book.similarity.decisions(lab.id))
+    pairs = decided_pairs(comparison, decisions_on(book, lab.id, comparison.parties))
     parties, groups = comparison.parties, join(pairs)[0]
     own, flagged = sum(not each.outside for each in parties), sum(each[3] for each in pairs)
     yield f"{lab.title}: {plural(own, 'program')}, {plural(flagged, 'pair')} flagged"

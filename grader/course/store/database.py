@@ -1,16 +1,19 @@
-"""Opening the gradebook's file, transactions, and SQLite's errors in plain words."""
+"""The gradebook's file: opening it, transactions, stored text and times, and SQLite's errors."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 from grader.core.errors import GraderError, UsageError
+from grader.course.notices import Notice, Remedy, Trouble
 from grader.course.store.schema import APPLICATION_ID, MIGRATIONS
 
 BUSY_SECONDS = 120
@@ -51,6 +54,13 @@ class Database:
             except sqlite3.Error as error:
                 raise explain(self.path, error) from error
 
+    def write_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            try:
+                self._connection.executemany(sql, rows)
+            except sqlite3.Error as error:
+                raise explain(self.path, error) from error
+
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
         rows = self.rows(sql, *values)
@@ -78,6 +88,15 @@ class Database:
                     self._connection.rollback()
                 raise
 
+    @contextlib.contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo whatever the block changes."""
+        with self.transaction():
+            self.rows("SAVEPOINT trial")
+            yield
+            self.rows("ROLLBACK TO trial")
+            self.rows("RELEASE trial")
+
     def verify(self) -> None:
         """Read every page, so that nothing is written into a damaged file."""
         verdict = self.value("PRAGMA quick_check(1)")
@@ -90,10 +109,19 @@ class Database:
                 return
         with self.transaction():
             for migration in MIGRATIONS[self._version() :]:  # another TA may have been quicker
-                for statement in migration:
-                    self.rows(statement)
+                for step in migration:
+                    if isinstance(step, str):
+                        self.rows(step)
+                    else:
+                        self._run_step(step)
             self.rows(f"PRAGMA application_id = {APPLICATION_ID}")
             self.rows(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _run_step(self, step: Callable[[sqlite3.Connection], None]) -> None:
+        try:
+            step(self._connection)
+        except sqlite3.Error as error:
+            raise explain(self.path, error) from error
 
     def _version(self) -> int:
         version: int = self.value("PRAGMA user_version")
@@ -159,6 +187,26 @@ def explain(path: Path, error: sqlite3.Error) -> GraderError:
         remedy = "The disk is full or over its quota, or has failed. Make room"
     else:
         remedy = "Put that right"
-    return GraderError(
-        f"{path}: {cause}. {remedy}, then run the same command again. Finished work is kept."
-    )
+    return Trouble(Notice(f"{path}: {cause}. Finished work is kept. {remedy}.", Remedy.RETRY))
+
+
+def storable(text: str) -> str:
+    """Escape the lone surrogates that stand for a file name's undecodable bytes."""
+    return text.encode("utf-8", "backslashreplace").decode("utf-8")
+
+
+def listed(keys: Iterable[int | None]) -> str:
+    """Make one parameter of many keys, for `IN (SELECT value FROM json_each(?))`."""
+    return json.dumps(list(keys))
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def time_text(moment: datetime | None) -> str | None:
+    return moment.isoformat() if moment else None
+
+
+def time_of(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None

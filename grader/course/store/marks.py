@@ -1,104 +1,132 @@
-"""Staff decisions. None is ever deleted: undoing one only stamps it."""
+"""Staff's marks, and their shared comments. No mark is ever deleted: undoing one only stamps it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 from grader.core.model import Mark
-from grader.course.store.database import Database
-from grader.course.store.records import Filed, now, storable, time_of, time_text
+from grader.course.store.database import Database, listed, now, storable, time_of, time_text
+from grader.course.store.work import Owner
 
 # These are about the student, whatever they hand in.
-_NEVER_STALE = ("extension", "excuse")
-_CONTENT = """lab, kind, points, comment, target, passed, file, line, until, author, made_at,
-    origin, work, failure_group, first_of_group"""
-_CURRENT_WORK = """coalesce((SELECT a.work FROM students s JOIN attempts a ON a.id = s.attempt
-    WHERE s.lab = {lab} AND s.id = {student}), '')"""
-_SELECT = f"""SELECT student, origin, undone_at, id, kind, points, comment, target, passed, file,
-    line, until, author, made_at, work != {_CURRENT_WORK.format(lab="m.lab", student="m.student")},
-    coalesce(undone_by, ''), work, failure_group, first_of_group FROM marks m WHERE lab = ?"""
+PERSONAL_KINDS = ("extension", "excuse")
+_COLUMNS = """m.student, m.team, m.work, m.origin, m.failure_group, m.first_of_group, m.undone_by,
+    m.id, m.kind, m.points, m.comment, m.target, m.passed, m.file, m.line, m.until, m.author,
+    m.made_at, coalesce((SELECT name FROM teams WHERE key = m.team), '')"""
+# Each student's own marks, their team's, and those that a team had when they left it.
+_HELD = f"""WITH wanted (student) AS (SELECT value FROM json_each(?2)),
+    held (student, mark) AS (
+        SELECT w.student, m.id FROM wanted w CROSS JOIN marks m ON m.student = w.student
+            WHERE +m.lab = ?1
+        UNION SELECT w.student, m.id FROM wanted w
+            CROSS JOIN enrolments e ON e.lab = ?1 AND e.student = w.student
+            CROSS JOIN marks m ON m.team = e.team
+        UNION SELECT w.student, m.id FROM wanted w
+            CROSS JOIN former_members f ON f.student = w.student
+            CROSS JOIN marks m ON m.team = f.team WHERE +m.lab = ?1 AND m.id <= f.last_mark)
+    SELECT h.student, {_COLUMNS} FROM held h CROSS JOIN marks m ON m.id = h.mark
+    WHERE m.undone_at IS NULL
+        AND NOT EXISTS (SELECT 1 FROM exemptions x WHERE x.student = h.student AND x.mark = m.id)
+    ORDER BY m.id"""
+
+
+@dataclass(frozen=True)
+class Filed:
+    """A mark, with whom it is for and what else the gradebook knows of it."""
+
+    owner: Owner
+    mark: Mark
+    work: str = ""  # what had been handed in at the time
+    origin: str = ""  # the file that it was imported from
+    group: str = ""  # the failure group that it was given to
+    first_of_group: int = 0  # the same for all that the group was given with it
+    undone_by: str | None = None
+
+
+@dataclass(frozen=True)
+class SharedComment:
+    id: int
+    text: str
+    points: Fraction
 
 
 class Marks:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def add(self, lab_id: str, filed: Filed) -> int:
-        """Give a mark to the work that counts now. The gradebook sets its id and time."""
-        student_id, mark = filed.student, filed.mark
-        return self._db.insert(
-            f"""INSERT INTO marks (student, {_CONTENT})
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-                {_CURRENT_WORK.format(lab="?", student="?")}, ?, ?)""",
-            *(student_id, lab_id, mark.kind, str(mark.points), storable(mark.comment)),
-            *(mark.target, mark.passed, storable(mark.file), mark.line, time_text(mark.until)),
-            *(storable(mark.author), now(), storable(filed.origin), lab_id, student_id),
-            *(filed.group, filed.first_of_group),
-        )
+    def add(self, lab_id: str, filed: Filed) -> Filed:
+        """Store a mark, and give it back with its number."""
+        mark = filed.mark
+        sql = """INSERT INTO marks (lab, student, team, work, origin, failure_group, first_of_group,
+            kind, points, comment, target, passed, file, line, until, author, made_at)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        cells: list[object] = [lab_id, *filed.owner, filed.work, storable(filed.origin)]
+        cells += [filed.group, filed.first_of_group, mark.kind, str(mark.points)]
+        cells += [storable(mark.comment), mark.target, mark.passed, storable(mark.file), mark.line]
+        cells += [time_text(mark.until), storable(mark.author), now()]
+        return replace(filed, mark=replace(mark, id=self._db.insert(sql, *cells)))
 
-    def undo(self, mark_id: int, author: str) -> None:
+    def undo(self, number: int, author: str) -> None:
         sql = "UPDATE marks SET undone_at = ?, undone_by = ? WHERE id = ? AND undone_at IS NULL"
-        self._db.rows(sql, now(), storable(author), mark_id)
+        self._db.rows(sql, now(), storable(author), number)
+
+    def exempt(self, number: int, student: int, author: str) -> None:
+        """Undo a team's mark for one member."""
+        sql = "INSERT OR IGNORE INTO exemptions VALUES (?, ?, ?, ?)"
+        self._db.rows(sql, student, number, storable(author), now())
+
+    def exempted(self, number: int) -> list[int]:
+        rows = self._db.rows("SELECT student FROM exemptions WHERE mark = ?", number)
+        return [student for (student,) in rows]
+
+    def refile(self, filed: Filed) -> None:
+        """Store that a mark has another owner now, or is about other files."""
+        sql = "UPDATE marks SET student = ?, team = ?, work = ? WHERE id = ?"
+        self._db.rows(sql, *filed.owner, filed.work, filed.mark.id)
 
     def next_id(self) -> int:
         return int(self._db.value("SELECT coalesce(max(id), 0) + 1 FROM marks"))
 
-    def reword(self, mark_id: int, comment: str, points: Fraction, author: str) -> None:
-        """Put a copy with another comment and points in a mark's place, on the same work."""
-        self.undo(mark_id, author)
-        kind = "points" if points else "comment"
-        self._db.rows(
-            """UPDATE marks SET kind = ?, points = ?, comment = ?, author = ?, made_at = ?
-            WHERE id = ?""",
-            *(kind, str(points), storable(comment), storable(author), now(), self._copy(mark_id)),
-        )
+    def get(self, lab_id: str, number: int) -> Filed | None:
+        sql = f"SELECT {_COLUMNS} FROM marks m WHERE id = ? AND lab = ?"
+        return next(map(_filed, self._db.rows(sql, number, lab_id)), None)
 
-    def carry_lateness(self, lab_id: str, student_id: str, old_work: str, new_work: str) -> None:
-        sql = """UPDATE marks SET work = ?
-            WHERE lab = ? AND student = ? AND kind = 'lateness' AND work = ?"""
-        self._db.rows(sql, new_work, lab_id, student_id, old_work)
+    def of_lab(self, lab_id: str) -> list[Filed]:
+        """List every mark of a lab, undone ones too, oldest first."""
+        sql = f"SELECT {_COLUMNS} FROM marks m WHERE lab = ? ORDER BY id"
+        return [_filed(row) for row in self._db.rows(sql, lab_id)]
 
-    def get(self, lab_id: str, mark_id: int) -> Filed:
-        return _filed(self._db.rows(f"{_SELECT} AND id = ?", lab_id, mark_id)[0])
+    def held_by(self, lab_id: str, students: Iterable[int]) -> dict[int, list[Filed]]:
+        """Give the marks in force that are for each of these students, oldest first."""
+        held: dict[int, list[Filed]] = {}
+        for student, *row in self._db.rows(_HELD, lab_id, listed(students)):
+            held.setdefault(student, []).append(_filed(row))
+        return held
 
-    def _copy(self, mark_id: int) -> int:
-        sql = f"INSERT INTO marks (student, {_CONTENT}) SELECT student, {_CONTENT} FROM marks"
-        return self._db.insert(f"{sql} WHERE id = ?", mark_id)
+    def shared_comments(self, lab_id: str) -> list[SharedComment]:
+        sql = "SELECT id, text, points FROM shared_comments WHERE lab = ? ORDER BY id"
+        rows = self._db.rows(sql, lab_id)
+        return [SharedComment(number, text, Fraction(points)) for number, text, points in rows]
 
-    def hand_over(self, lab_id: str, old_id: str, new_ids: Sequence[str]) -> None:
-        """Move marks to a student's new id, or to each member of what turned out to be a team."""
-        with self._db.transaction():
-            for member in new_ids[1:]:
-                self._db.rows(
-                    f"""INSERT INTO marks (student, {_CONTENT}) SELECT ?, {_CONTENT} FROM marks
-                    WHERE lab = ? AND student = ? AND undone_at IS NULL ORDER BY id""",
-                    *(member, lab_id, old_id),
-                )
-            for table in ("marks", "questions", "score_changes"):
-                sql = f"UPDATE {table} SET student = ? WHERE lab = ? AND student = ?"
-                self._db.rows(sql, new_ids[0], lab_id, old_id)
+    def put_comment(self, lab_id: str, comment: SharedComment) -> None:
+        """Store a shared comment. One with the id 0 is added at the end."""
+        sql = "INSERT OR REPLACE INTO shared_comments (id, lab, text, points) VALUES (?, ?, ?, ?)"
+        self._db.rows(sql, comment.id or None, lab_id, storable(comment.text), str(comment.points))
 
-    def history(self, lab_id: str) -> list[Filed]:
-        """Every mark of a lab, undone ones too, oldest first."""
-        return [_filed(row) for row in self._db.rows(f"{_SELECT} ORDER BY id", lab_id)]
-
-    def in_force(self, lab_id: str, first: str, last: str) -> dict[str, list[Mark]]:
-        """The marks of the students with ids from `first` to `last`, oldest first."""
-        sql = f"{_SELECT} AND student BETWEEN ? AND ? AND undone_at IS NULL ORDER BY student, id"
-        marks: dict[str, list[Mark]] = {}
-        for filed in map(_filed, self._db.rows(sql, lab_id, first, last)):
-            marks.setdefault(filed.student, []).append(filed.mark)
-        return marks
+    def remove_comment(self, comment: SharedComment) -> None:
+        self._db.rows("DELETE FROM shared_comments WHERE id = ?", comment.id)
 
 
 def _filed(row: Any) -> Filed:
-    student, origin, undone_at, mark_id, kind, points, comment, target, passed = row[:9]
-    file, line, until, author, made_at, work_changed = row[9:15]
+    student, team, work, origin, group, first_of_group, undone_by = row[:7]
+    number, kind, points, comment, target, passed, file, line, until = row[7:16]
+    author, made_at, team_name = row[16:]
     mark = Mark(
         kind=kind,
-        id=mark_id,
+        id=number,
         points=Fraction(points),
         comment=comment,
         target=target,
@@ -108,6 +136,6 @@ def _filed(row: Any) -> Filed:
         until=time_of(until),
         author=author,
         made_at=time_of(made_at),
-        stale=bool(work_changed) and kind not in _NEVER_STALE,
+        team=team_name,
     )
-    return Filed(student, mark, origin, undone_at is not None, *row[15:])
+    return Filed(Owner(student, team), mark, work, origin, group, first_of_group, undone_by)

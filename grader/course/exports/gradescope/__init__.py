@@ -11,6 +11,7 @@ from grader.core.errors import UsageError
 from grader.course.exports.base import Export, zip_bytes
 from grader.course.exports.gradescope.results import placeholder
 from grader.course.exports.wheel import build_wheel, dependencies
+from grader.course.notices import Notice
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit
 from grader.languages import language
@@ -52,7 +53,9 @@ def autograder(
         **{f"kit/reference/{lab.folder}/{name}": data for name, data in lab.reference.items()},
         **{f"kit/student_template/{lab.folder}/{n}": data for n, data in lab.template.items()},
     }
-    return Export(f"{lab.id}-gradescope.zip", zip_bytes(files, _SCRIPTS), notices)
+    return Export(
+        f"{lab.id}-gradescope.zip", zip_bytes(files, _SCRIPTS), list(map(Notice, notices))
+    )
 
 
 def _script(name: str) -> bytes:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from grader.core.model import Submission
 from grader.core.text import decode
+from grader.course.identifiers import Identifier
 from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.intake.entries import DirEntry, Unreadable, safe_name
 from grader.kit.dates import parse_time
@@ -89,11 +90,10 @@ def _titles(handed: Collection[_Handed]) -> list[str]:
 def _attempt(handed: _Handed, titles: Sequence[str]) -> FoundAttempt:
     title = next((each for each in titles if handed.head.startswith(f"{each}_")), "")
     username = handed.username or handed.head.removeprefix(f"{title}_")
-    who = Submission(
-        username, handed.name, submitted_at=parse_time(handed.stamp), identity={"user": username}
-    )
+    who = Submission(username, handed.name, submitted_at=parse_time(handed.stamp))
+    identifiers = [Identifier("username", "", username)]
     parts = [(handed.originals.get(entry.name, name), entry) for name, entry in handed.files]
     if parts:
-        return gathered(who, [username], parts)
-    attempt = FoundAttempt(who, (), handed.label, [username])
+        return gathered(who, identifiers, parts)
+    attempt = FoundAttempt(who, (), handed.label, identifiers)
     return attempt.doubting("No file came with this attempt. Look on Blackboard for typed text.")

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from grader.core.model import Submission
+from grader.course.identifiers import Identifier
 from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.intake.entries import DirEntry
 from grader.kit.dates import parse_time
-from grader.kit.lateness import UNCLEAR_TIME
 
 _NAME = re.compile(
     r"(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?)"
@@ -54,15 +54,9 @@ def _attempt(parts: list[_Part], user_field: str) -> FoundAttempt:
     word, *others = named["name"].split() or [""]
     login = word if len(others) > 1 and (word.islower() or re.search(r"\d", word)) else ""
     moment = parse_time(named["stamp"])
-    who = Submission(
-        user,
-        named["name"],
-        submitted_at=moment,
-        identity={
-            "user": user,
-            "login": login,
-            **({} if moment else {UNCLEAR_TIME: named["stamp"]}),
-        },
-    )
-    keys = [user, login] if login else [user]
-    return gathered(who, keys, [(found["file"], entry) for found, entry in parts])
+    name = " ".join(others) if login else named["name"]
+    who = Submission(user, name, submitted_at=moment, unclear_time="" if moment else named["stamp"])
+    identifiers = [Identifier("user", "brightspace", user)]
+    if login:
+        identifiers.append(Identifier("username", "", login))
+    return gathered(who, identifiers, [(found["file"], entry) for found, entry in parts])

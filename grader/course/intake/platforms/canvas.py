@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grader.core.model import Submission
+from grader.course.identifiers import Identifier
 from grader.course.intake import names
 from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered
 from grader.course.intake.entries import DirEntry
@@ -97,13 +98,10 @@ def _attempt(uploads: list[_Upload], main_files: Sequence[str]) -> FoundAttempt:
     ]
     # Feedback is shown under the name of the attachment that it answers: best a source file.
     first = min(uploads, key=lambda each: (not names.is_code(each.file), not each.attachment))
-    who = Submission(
-        first.user,
-        first.name,
-        late_flag=any(each.late for each in uploads),
-        identity={"user": first.user, "attachment": first.attachment},
-    )
-    return gathered(who, [first.user], parts)
+    who = Submission(first.user, first.name, late_flag=any(each.late for each in uploads))
+    kind = "alias" if first.user.startswith("anon_") else "user"
+    attempt = gathered(who, [Identifier(kind, "canvas", first.user)], parts)
+    return replace(attempt, address=f"{first.user}_{first.attachment}" if first.attachment else "")
 
 
 def _original_name(name: str, main_files: Sequence[str]) -> str:

@@ -9,11 +9,11 @@ from typing import Any
 
 from grader.core.model import Submission
 from grader.core.text import decode
+from grader.course.identifiers import Identifier
 from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.intake.entries import DirEntry, Unreadable
 from grader.course.intake.table import parse_table
 from grader.kit.dates import parse_time
-from grader.kit.lateness import UNCLEAR_TIME
 
 MAX_METADATA_BYTES = 256 * 2**20
 _METADATA = ("submission_metadata.yml", "submission_metadata.csv")
@@ -70,23 +70,23 @@ def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
 def _attempt(
     person: _Submitter, entry: DirEntry | None, in_team: bool, own_sid: bool
 ) -> FoundAttempt:
-    keys = [key for key in (person.sid if own_sid else "", person.email) if key]
+    identifiers = []
+    if person.sid and own_sid:
+        identifiers.append(Identifier("id", "gradescope", person.sid))
+    if person.email:
+        identifiers.append(Identifier("email", "", person.email))
     moment = parse_time(person.time)
     who = Submission(
-        keys[0] if keys else person.name or person.folder,
+        identifiers[0].value if identifiers else person.name or person.folder,
         person.name,
         submitted_at=moment,
+        unclear_time="" if moment else person.time,
         group=person.folder if in_team else "",
-        identity={
-            "user": person.sid,
-            "email": person.email,
-            **({} if moment else {UNCLEAR_TIME: person.time}),
-        },
     )
     if entry is None:
         problem = f"The export lists `{person.folder}`, but does not hold it."
-        return FoundAttempt(who, (), person.folder, keys).doubting(problem)
-    return gathered(who, keys, [("", entry)])
+        return FoundAttempt(who, (), person.folder, identifiers).doubting(problem)
+    return gathered(who, identifiers, [("", entry)])
 
 
 def _submitters(metadata: DirEntry) -> Iterator[_Submitter]:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from grader.core.model import Submission
+from grader.course.identifiers import Identifier
 from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered
 from grader.course.intake.entries import DirEntry
 from grader.course.intake.roster import PARTICIPANT
@@ -31,10 +33,9 @@ def _attempt(name: str, number: str, parts: list[tuple[re.Match[str], DirEntry]]
     ending = "" if parts[0][0]["file"] is None else "_"
     folder = f"{name.replace('_', ' ')}_{number}_assignsubmission_file{ending}"
     is_blind = PARTICIPANT.fullmatch(f"{name} {number}") is not None
-    who = Submission(
-        number or name,
-        "" if is_blind else name,
-        identity={"user": number, "folder": folder} if number else {},
-    )
-    keys = [number] if number else []
-    return gathered(who, keys, [(found["file"], entry) for found, entry in parts])
+    who = Submission(number or name, "" if is_blind else name)
+    files = [(found["file"], entry) for found, entry in parts]
+    if not number:
+        return gathered(who, [], files)
+    attempt = gathered(who, [Identifier("participant", "moodle", number)], files)
+    return replace(attempt, address=folder)

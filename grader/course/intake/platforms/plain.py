@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from grader.core.model import Submission
 from grader.core.text import fold
-from grader.course.intake import names
+from grader.course.identifiers import Identifier
 from grader.course.intake.attempt import Download, FoundAttempt, gathered
 from grader.course.intake.entries import DirEntry, children_or_none
+from grader.course.intake.names import stem_of
 
 
 def read(entries: Sequence[DirEntry], lab_id: str = "") -> Download:
@@ -32,12 +33,9 @@ def attempts(entries: Sequence[DirEntry]) -> list[FoundAttempt]:
     ]
 
 
-def stem_of(entry: DirEntry) -> str:
-    return entry.name if entry.kind == "folder" else names.split_extension(entry.name)[0]
-
-
 def _attempt(entry: DirEntry, student_id: str) -> FoundAttempt:
-    return gathered(Submission(student_id), [stem_of(entry)], [("", entry)])
+    identifier = Identifier("entry", "", stem_of(entry))
+    return gathered(Submission(student_id), [identifier], [("", entry)])
 
 
 def is_clone(entry: DirEntry) -> bool:
@@ -73,7 +71,14 @@ def _as_clone(
     ids: Mapping[str, str],
 ) -> FoundAttempt:
     name = attempt.who.id.removesuffix(".git")
+    login = ids.get(name, name)
+    # Where the assignment's part ends is a guess, so a class list may know any of the endings.
     endings = [name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)]
-    known = {"work_id": attempt.who.id, "github": ids.get(name, name)}
-    attempt = attempt.knowing(known).changed(id=ids.get(name, name))
-    return replace(attempt, keys=[name, *endings], clone=clones.get(attempt.label))
+    identifiers = [Identifier("entry", "", each) for each in (name, *endings) if each != login]
+    identifiers.append(Identifier("github", "", login))
+    return replace(
+        attempt.changed(id=login),
+        identifiers=identifiers,
+        repository=name,
+        clone=clones.get(attempt.label),
+    )

@@ -1,0 +1,1 @@
+"""Everything that can move a score. `plans` is the one mechanism, and the rest are its changes."""

@@ -1,0 +1,133 @@
+"""Bringing the kit into force: its rubric, its rules for the term, and runs by its tests."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from grader.core.errors import UsageError
+from grader.core.model import ScoreChange, figure
+from grader.course import term
+from grader.course.changes.moves import Move
+from grader.course.changes.plans import Change, Consent, Ledger, Unconfirmed, commit
+from grader.course.grading.kits import store_rubric, version_of
+from grader.course.notices import Notice, Remedy
+from grader.course.store import Gradebook
+from grader.course.store.labs import KitVersion
+from grader.kit.lab import Lab
+from grader.kit.load import Kit, load_kit
+from grader.kit.term import TermScore
+
+if TYPE_CHECKING:
+    from grader.engine.pool import Pool
+
+
+@dataclass(frozen=True)
+class Regrade(Change):
+    """Score a lab by a version of the kit, and by any new runs."""
+
+    lab_id: str
+    version: KitVersion
+    runs: Mapping[str, int] = field(default_factory=dict)  # by work
+    hand_in: int | None = None  # the only one to get a new run
+
+    def apply(self, ledger: Ledger) -> None:
+        book = ledger.book
+        book.labs.set_version(self.lab_id, self.version)
+        for each in book.hand_ins.of_lab(self.lab_id) if self.runs else ():
+            run = self.runs.get(each.work, each.run)
+            if run != each.run and self.hand_in in (None, each.id):
+                book.hand_ins.update(replace(each, run=run))
+        ledger.touch_class(self.lab_id)
+
+
+@dataclass(frozen=True)
+class FinishRun(Change):
+    """Give a run to the hand-ins that have been waiting for one."""
+
+    lab_id: str
+    work: str
+    run: int
+
+    def apply(self, ledger: Ledger) -> None:
+        book = ledger.book
+        for each in book.hand_ins.with_work(self.lab_id, self.work):
+            if each.run is None:
+                book.hand_ins.update(replace(each, run=self.run))
+                ledger.touch(self.lab_id, book.enrolments.reached_by(each.owner))
+
+
+@dataclass(frozen=True)
+class UseTermRules(Change):
+    """Add up the term by a kit's `term`."""
+
+    kit: Kit
+
+    def apply(self, ledger: Ledger) -> None:
+        book = ledger.book
+        is_seen = any(map(book.labs.released_at, book.labs.ids()))
+        is_compared = is_seen and book.settings.get(term.RULES)
+        before = term.work_out_term(book, self.kit, ledger.now).rows if is_compared else []
+        book.settings.set(term.RULES, store_rubric(book, self.kit))
+        after = term.work_out_term(book, self.kit, ledger.now).rows if is_compared else []
+        for old, new in zip(before, after, strict=True):
+            if _points(old.score) != _points(new.score):
+                causes = ("the term's rules changed",)
+                texts = _total(old.score), _total(new.score)
+                line = ScoreChange(new.id, *texts, causes, name=new.name)
+                ledger.moves.append(Move("", new.student, line, is_released=True))
+
+
+def follow_kit(book: Gradebook, kit: Kit, lab: Lab, workers: Pool | None = None) -> list[Notice]:
+    """Bring an edit of the kit into force, unless staff must confirm it. If so, say that."""
+    version = version_of(book, kit, lab)
+    if book.labs.version(lab.id) == version:
+        return []
+    # A new lab has no grades to move, and one from an older format keeps those that it released.
+    consent = Consent(unseen_too=book.labs.version(lab.id) is None)
+    try:
+        commit(book, Regrade(lab.id, version), consent, workers)
+    except Unconfirmed:
+        return [kit_is_held(lab.id)]
+    return []
+
+
+def kit_is_held(lab_id: str) -> Notice:
+    cause = f"The kit has been edited, but the grades of `{lab_id}` go by it as it was before."
+    return Notice(cause, Remedy.SEE_KIT_EFFECT, lab_id)
+
+
+def follow_term_rules(book: Gradebook, kit: Kit) -> list[Notice]:
+    """Bring an edit of the rubric's `term` into force, unless staff must confirm it."""
+    if not term.rules_are_in_force(book, kit):
+        with contextlib.suppress(Unconfirmed):
+            commit(book, UseTermRules(kit), Consent())
+    return held_term_rules(book, kit)
+
+
+def held_term_rules(book: Gradebook, kit: Kit) -> list[Notice]:
+    if term.rules_are_in_force(book, kit):
+        return []
+    cause = "The rubric's `term` has been edited, but the totals go by it as it was before."
+    return [Notice(cause, Remedy.SEE_TERM_EFFECT)]
+
+
+def finish_upgrade(book: Gradebook) -> None:
+    """Score the labs that came from an older format, each by the kit that it was graded with."""
+    for lab_id in book.labs.ids():
+        if book.labs.version(lab_id) is None and (path := book.labs.rubric(lab_id)):
+            with contextlib.suppress(UsageError):  # whoever opens that lab is told
+                kit = load_kit(path)
+                follow_kit(book, kit, kit.lab(kit.lab_id(lab_id)))
+                if not book.settings.get(term.RULES):
+                    follow_term_rules(book, kit)
+
+
+def _points(score: TermScore) -> object:
+    return score.total, score.out_of, [cell.points for cell in score.cells]
+
+
+def _total(score: TermScore) -> str:
+    return f"{figure(score.total)} of {figure(score.out_of)}"

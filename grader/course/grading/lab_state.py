@@ -1,0 +1,173 @@
+"""One student in one lab: their attempts, and the rules for handing in that hold for them now."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+
+from grader.core.model import Lateness, Mark, Submission
+from grader.core.text import plural
+from grader.course.grading.scoring import counted_hand_in, lateness_of
+from grader.course.store import Gradebook
+from grader.course.store.enrolments import Entry
+from grader.course.store.work import PORTAL, HandIn
+from grader.kit.dates import show_moment
+from grader.kit.lab import Lab
+from grader.kit.lateness import due_for, lateness
+
+MAX_ATTEMPTS = 200  # where the rubric sets no cap
+
+
+class Refusal(Exception):
+    """Why an upload was not taken, in words for the student."""
+
+
+class Closed(Refusal):
+    """No upload will be taken unless staff change something."""
+
+
+class TooSoon(Refusal):
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class TooLarge(Refusal):
+    pass
+
+
+@dataclass(frozen=True)
+class LabState:
+    lab: Lab
+    entry: Entry
+    attempts: tuple[HandIn, ...]  # oldest first; the first is attempt 1
+    class_released: bool
+    now: datetime
+
+    @cached_property
+    def counted(self) -> HandIn | None:
+        return counted_hand_in(self.lab, self.entry)
+
+    @property
+    def uploads(self) -> list[HandIn]:
+        return [each for each in self.attempts if each.origin == PORTAL]
+
+    @property
+    def extensions(self) -> tuple[Mark, ...]:
+        return _extensions(self.entry)
+
+    @property
+    def due(self) -> datetime | None:
+        deadline = self.lab.settings.deadline
+        return due_for(deadline, self.extensions) if deadline else None
+
+    @property
+    def grace(self) -> str:
+        """The free time after the deadline, in words."""
+        deadline = self.lab.settings.deadline
+        spans = (
+            [(deadline.grace_days, "day"), (deadline.grace_minutes, "minute")] if deadline else []
+        )
+        return " and ".join(plural(count, unit) for count, unit in spans if count)
+
+    @property
+    def choices(self) -> list[HandIn]:
+        """The attempts between which the student may choose: the latest for each late penalty."""
+        counted = [self.counted] if self.counted else []
+        latest = {self.lateness_of(each).share: each for each in self.uploads + counted}
+        is_open = len(latest) > 1 and not self.released
+        return sorted(latest.values(), key=lambda each: each.id) if is_open else []
+
+    @property
+    def lateness_now(self) -> Lateness:
+        return _lateness_at(self.lab, self.entry, self.now)
+
+    @property
+    def released(self) -> bool:
+        return self.class_released and not is_still_working(self.lab, self.entry, self.now)
+
+    @property
+    def attempts_left(self) -> int | None:
+        cap = self.lab.settings.portal.max_attempts
+        return None if cap is None else max(0, cap - len(self.uploads))
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """Why an upload would not be taken now."""
+        rules, uploads = self.lab.settings.portal, self.uploads
+        if self.released:
+            return Closed(
+                "The grades for this lab are out, so it takes no more work. "
+                "Ask the course staff if you need an extension."
+            )
+        if len(uploads) >= (rules.max_attempts or MAX_ATTEMPTS):
+            return Closed(
+                f"You have used the {plural(len(uploads), 'attempt')} that this lab allows."
+            )
+        last = uploads[-1].submission.submitted_at if uploads else None
+        if last and rules.pause_minutes:
+            wait = (last + timedelta(minutes=rules.pause_minutes) - self.now).total_seconds()
+            if wait > 0:
+                end = self.when(self.now + timedelta(seconds=wait + 59))
+                message = (
+                    f"This lab has a pause between attempts. Try again in {span(wait)}, at {end}."
+                )
+                return TooSoon(message, wait)
+        return None
+
+    def lateness_of(self, attempt: HandIn) -> Lateness:
+        return lateness_of(self.lab, self.entry, attempt)
+
+    def number_of(self, attempt: HandIn) -> int:
+        return [each.id for each in self.attempts].index(attempt.id) + 1
+
+    def numbered(self, number: str) -> HandIn | None:
+        return next((e for at, e in enumerate(self.attempts, 1) if str(at) == number), None)
+
+    def counts(self, attempt: HandIn) -> bool:
+        return self.counted is not None and self.counted.id == attempt.id
+
+    def when(self, moment: datetime | None) -> str:
+        """Show a time in the deadline's zone if there is one, and else in the server's."""
+        if moment is None:
+            return ""
+        deadline = self.lab.settings.deadline
+        return show_moment(
+            moment.astimezone(deadline.zone if deadline else None) if moment.tzinfo else moment
+        )
+
+
+def lab_state_of(book: Gradebook, lab: Lab, student: int, now: datetime | None = None) -> LabState:
+    with book.transaction(write=False):
+        entry = book.enrolments.entry(lab.id, student)
+        attempts = tuple(book.hand_ins.of_student(lab.id, student)) if entry else ()
+        if entry is None:
+            known = book.students.get(student)
+            entry = Entry(student, known.id, known.name, active=False)
+        released = book.labs.released_at(lab.id) is not None
+    return LabState(lab, entry, attempts, released, now or datetime.now(timezone.utc))
+
+
+def is_still_working(lab: Lab, entry: Entry, now: datetime) -> bool:
+    """Tell whether a student's extension still runs, so that their grade waits for its end."""
+    if lab.settings.deadline is None or not _extensions(entry):
+        return False
+    return not _lateness_at(lab, entry, now).days
+
+
+def _extensions(entry: Entry) -> tuple[Mark, ...]:
+    return tuple(each.mark for each in entry.marks if each.mark.kind == "extension")
+
+
+def _lateness_at(lab: Lab, entry: Entry, moment: datetime) -> Lateness:
+    submission = Submission("", submitted_at=moment, extension=entry.extension)
+    return lateness(lab.settings.deadline, submission, _extensions(entry))
+
+
+def span(seconds: float) -> str:
+    """Say how long this is, rounded up, so that whoever waits has waited enough."""
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return plural(-int(-seconds // length), unit)
+    return plural(-int(-seconds // 1), "second")

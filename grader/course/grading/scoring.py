@@ -1,0 +1,322 @@
+"""From a student's entry in a lab to their grade: working it out, storing it, and reading it."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from grader.core.model import CheckScore, Grade, Lateness, Mark, Outcome, Score, Submission, Verdict
+from grader.course.grading.kits import Rules
+from grader.course.notices import short_digest
+from grader.course.store import Gradebook
+from grader.course.store.enrolments import Entry
+from grader.course.store.grades import Report, Standing
+from grader.course.store.marks import PERSONAL_KINDS
+from grader.course.store.work import HandIn, Run
+from grader.kit.lab import Lab
+from grader.kit.lateness import lateness
+from grader.kit.schema import BUILD_CRITERION
+from grader.kit.scoring import score
+from grader.reports import summarise
+from grader.reports.view import has_provisional
+
+WAITING = "This work waits to be graded."
+OUTDATED = "The rubric's parts or criteria have changed since this was run, so it needs a regrade."
+_MOST_OUTCOMES_HELD = 64  # many students share a run, and few runs need be in memory
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All of a student's own that their score depends on."""
+
+    submission: Submission
+    hand_in: HandIn | None = None  # the one that counts
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def work(self) -> str:
+        return self.hand_in.work if self.hand_in else ""
+
+    @property
+    def run(self) -> int | None:
+        return self.hand_in.run if self.hand_in else None
+
+    def digest(self, rules: Rules) -> str:
+        """Sum up what the score depends on. Whose it is, and who gave the marks, play no part."""
+        told = self.submission
+        facts = (
+            (rules.stamp, self.work, self.run, told.notes, told.problem, told.missing),
+            (told.submitted_at, told.late_flag, told.unclear_time, told.extension),
+            [(e.kind, e.points, e.target, e.passed, e.until, e.stale) for e in self.marks],
+        )
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A score, ready to be stored. Its standing numbers marks by their places in the inputs."""
+
+    standing: Standing
+    report: Report
+
+
+@dataclass(frozen=True)
+class _Points:
+    """A stored score. Its checks are places in the run, which holds their bulk."""
+
+    score: Score
+    checks: list[tuple[int, Verdict, str, str, bool]]
+    review_lapsed: bool
+    error: str  # stands in for the run, if there is none that can be used
+
+
+def inputs_of(lab: Lab, entry: Entry) -> Inputs:
+    return inputs_with(entry, counted_hand_in(lab, entry))
+
+
+def inputs_with(entry: Entry, hand_in: HandIn | None) -> Inputs:
+    """Give a student's inputs as they would be if this hand-in counted."""
+    told = hand_in.submission if hand_in else Submission("", missing=True)
+    submission = replace(
+        told,
+        id=entry.id,
+        name=entry.name,
+        problem=f"{entry.doubt} {told.problem}".strip() if hand_in else "",
+        extension=entry.extension,
+        group=entry.team.name if entry.team else "",
+    )
+    work, marks = hand_in.work if hand_in else "", []
+    for filed in entry.marks:
+        if filed.mark.kind in PERSONAL_KINDS:
+            marks.append(filed.mark)
+        # A team's mark on its work is not for a member who is graded on other work.
+        elif filed.owner.team is None or hand_in is None or hand_in.owner == filed.owner:
+            marks.append(filed.mark if filed.work == work else replace(filed.mark, stale=True))
+    return Inputs(submission, hand_in, tuple(marks))
+
+
+def counted_hand_in(lab: Lab, entry: Entry) -> HandIn | None:
+    """Give the chosen hand-in, unless it was held back for being late and still costs more."""
+    chosen, fallback = entry.chosen, entry.fallback
+    if chosen and fallback:
+        costs_more = lateness_of(lab, entry, chosen).share > lateness_of(lab, entry, fallback).share
+        return fallback if costs_more else chosen
+    return chosen
+
+
+def timing_marks(inputs: Inputs) -> tuple[Mark, ...]:
+    """Pick the marks that say how late this very work is."""
+    timing = ("extension", "lateness")
+    return tuple(each for each in inputs.marks if each.kind in timing and not each.stale)
+
+
+def lateness_of(lab: Lab, entry: Entry, hand_in: HandIn) -> Lateness:
+    inputs = inputs_with(entry, hand_in)
+    return lateness(lab.settings.deadline, inputs.submission, timing_marks(inputs))
+
+
+def run_of(book: Gradebook, inputs: Inputs) -> Run | None:
+    return None if inputs.run is None else book.runs.get(inputs.run)
+
+
+def work_out(rules: Rules, inputs: Inputs, run: Run | None) -> Grade:
+    if run is None:
+        outcome = Outcome(error=WAITING) if inputs.work else Outcome(attempted=False)
+    else:
+        outcome = run.outcome()
+        if run.tests != rules.tests and not _fits(rules.lab, outcome):
+            outcome = Outcome(error=OUTDATED)
+    return grade_with(rules.lab, inputs.submission, outcome, inputs.marks)
+
+
+def grade_with(lab: Lab, submission: Submission, outcome: Outcome, marks: Sequence[Mark]) -> Grade:
+    grade = _scored(lab, submission, outcome, tuple(marks))
+    review = _last_review(grade.marks)
+    # A review from before doubts were recorded has no target, and covers them all.
+    if review and review.target and set(doubts_of(lab, grade).split()) - set(review.target.split()):
+        grade = _scored(lab, submission, outcome, _with_lapsed_review(grade.marks))
+    if grade.score.status == "error" and outcome.error == WAITING:
+        # Nothing is at fault, and of the statuses only this one says "no score yet".
+        return replace(grade, score=replace(grade.score, status="needs-review", waiting=True))
+    return grade
+
+
+def doubts_of(lab: Lab, grade: Grade) -> str:
+    """Give a word for each reason that the work would need review for, if none were accepted."""
+    marks = tuple(each for each in grade.marks if each.kind != "reviewed")
+    bare = _scored(lab, grade.submission, grade.outcome, marks).score
+    checks = [each.result.check.id for each in bare.checks if each.verdict == "review"]
+    return " ".join(["doubts:", *map(short_digest, [*bare.reasons, *checks])])
+
+
+def score_all(lab: Lab, tests: str, tasks: Sequence[tuple[Inputs, Run | None]]) -> list[Scored]:
+    """Score several students. It may run in a worker."""
+    rules, weights = Rules(lab, tests), weights_of(lab)
+    return [as_stored(lab, work_out(rules, each, run), each, run, weights) for each, run in tasks]
+
+
+def as_stored(lab: Lab, grade: Grade, inputs: Inputs, run: Run | None, weights: str) -> Scored:
+    result, outcome, row = grade.score, grade.outcome, summarise(lab, grade)
+    row["id"] = row["name"] = ""
+    is_provisional = result.total is None and has_provisional(grade)
+    standing = Standing(
+        status=result.status,
+        total="" if result.total is None else str(result.total),
+        provisional=str(result.provisional) if is_provisional else "",
+        out_of=str(result.out_of),
+        earned=str(result.provisional + result.late_penalty),
+        excused=result.excused,
+        waiting=result.waiting,
+        lateness="unknown" if result.lateness.unknown else str(result.lateness.share),
+        late_days=result.lateness.days,
+        reasons=list(result.reasons),
+        risks=list(outcome.risks),
+        warnings=list(outcome.warnings),
+        work=inputs.work,
+        run=inputs.run,
+        tests=run.tests if run else "",
+        weights=weights,
+        was_run=bool(outcome.sources),
+        verdicts=row["verdicts"],
+        group=row["failure_group"],
+        stale_marks=row["stale_marks"],
+        idle_marks=_idle_marks(grade),
+    )
+    places = {id(each): at for at, each in enumerate(outcome.checks)}
+    points = _Points(
+        score=replace(result, checks=()),
+        checks=[
+            (places[id(e.result)], e.verdict, str(e.earned), str(e.possible), e.overridden)
+            for e in result.checks
+        ],
+        review_lapsed=grade.marks != inputs.marks,
+        error=outcome.error if outcome.error in (WAITING, OUTDATED) else "",
+    )
+    packed_score = zlib.compress(_points_adapter().dump_json(points), 1)
+    return Scored(standing, Report(packed_score, zlib.compress(json.dumps(row).encode(), 1)))
+
+
+def kept_as_shown(grade: Grade, shown: Standing) -> Grade:
+    """Give a grade the total that an older grader had shown for it."""
+    provisional = grade.score.provisional if shown.points is None else shown.points
+    kept = replace(
+        grade.score,
+        status=shown.status,
+        total=shown.points,
+        provisional=provisional,
+        late_penalty=max(Fraction(0), Fraction(shown.earned) - provisional),
+        excused=shown.excused,
+        reasons=tuple(shown.reasons),
+    )
+    return replace(grade, score=kept)
+
+
+def unpack_grade(inputs: Inputs, outcome: Outcome | None, packed_score: bytes) -> Grade:
+    """Put a stored score together with its run's outcome. Nothing is scored."""
+    points = _points_adapter().validate_json(zlib.decompress(packed_score))
+    if points.error or outcome is None:
+        outcome = Outcome(error=points.error) if points.error else Outcome(attempted=False)
+    checks = tuple(
+        CheckScore(outcome.checks[at], verdict, _fraction(earned), _fraction(possible), overridden)
+        for at, verdict, earned, possible, overridden in points.checks
+        if at < len(outcome.checks)  # a damaged run has none
+    )
+    marks = _with_lapsed_review(inputs.marks) if points.review_lapsed else inputs.marks
+    return Grade(inputs.submission, outcome, replace(points.score, checks=checks), marks)
+
+
+def stored_grades(
+    book: Gradebook, lab: Lab, students: Iterable[int] | None = None
+) -> Iterator[tuple[Entry, Grade]]:
+    """Read the class's grades, or some of them, as they are at this call. The order is by id."""
+    with book.transaction(write=False):
+        entries = book.enrolments.entries(lab.id, students)
+        scores = book.grades.scores(lab.id, (each.student for each in entries))
+
+    @functools.lru_cache(_MOST_OUTCOMES_HELD)
+    def outcome_of(run: int | None) -> Outcome | None:
+        return None if run is None else book.runs.get(run).outcome()
+
+    def read(entry: Entry) -> tuple[Entry, Grade]:
+        inputs = inputs_of(lab, entry)
+        return entry, unpack_grade(inputs, outcome_of(inputs.run), scores[entry.student])
+
+    return map(read, entries)
+
+
+def stored_grade(book: Gradebook, lab: Lab, student: int) -> Grade:
+    return next(stored_grades(book, lab, [student]))[1]
+
+
+def weights_of(lab: Lab) -> str:
+    """Sum up every number in the rubric that turns results into points."""
+    sections = {"split", "parts", "criteria", "style", "structure"}
+    numbers = list(_numbers(lab.settings.model_dump(mode="json", include=sections), ""))
+    weights = {name: str(weight) for name, weight in lab.settings.weights.items()}
+    return hashlib.sha256(json.dumps([numbers, weights], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _numbers(settings: dict[str, Any], where: str) -> Iterator[tuple[str, Any]]:
+    counted = ("weight", "cap", "points", "public", "extra_credit", "by_hand", "correctness")
+    for key, value in sorted(settings.items()):
+        if isinstance(value, dict):
+            yield from _numbers(value, f"{where}.{key}")
+        elif key in counted:
+            yield f"{where}.{key}", value
+
+
+def _scored(lab: Lab, submission: Submission, outcome: Outcome, marks: tuple[Mark, ...]) -> Grade:
+    late = lateness(lab.settings.deadline, submission, marks)
+    if late.share and lab.slip_days:
+        late = replace(late, note=f"{late.note} Any slip days lessen that in the term's total.")
+    return Grade(submission, outcome, score(lab, submission, outcome, marks, late), marks)
+
+
+def _last_review(marks: Sequence[Mark]) -> Mark | None:
+    return next((each for each in reversed(marks) if each.kind == "reviewed"), None)
+
+
+def _with_lapsed_review(marks: Sequence[Mark]) -> tuple[Mark, ...]:
+    review = _last_review(marks)
+    return tuple(replace(each, stale=True) if each is review else each for each in marks)
+
+
+def _fits(lab: Lab, outcome: Outcome) -> bool:
+    """Tell whether a run from another version of the kit can be scored by this rubric."""
+    criteria = {"", BUILD_CRITERION, *lab.settings.criteria}
+    checks = (result.check for result in outcome.checks)
+    return all(each.part in lab.settings.parts and each.criterion in criteria for each in checks)
+
+
+def _idle_marks(grade: Grade) -> list[int]:
+    """Find the places of the marks that are for a check or criterion which the lab lacks."""
+    result = grade.score
+    if not (grade.marks and result.checks):
+        return []
+    targets = {
+        "override": {each.result.check.id for each in result.checks},
+        "criterion": {each.id for part in result.parts for each in part.criteria if each.by_hand},
+    }
+    return [
+        at
+        for at, mark in enumerate(grade.marks)
+        if mark.kind in targets and mark.target not in targets[mark.kind]
+    ]
+
+
+@functools.cache
+def _points_adapter() -> TypeAdapter[_Points]:
+    return TypeAdapter(_Points)
+
+
+@functools.lru_cache(4096)
+def _fraction(text: str) -> Fraction:
+    return Fraction(text)
