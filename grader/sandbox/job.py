@@ -131,6 +131,7 @@ class Job(ABC):
         self.exit: Exit | None = None
         self.wants_input = False
         self.touched = False  # it may have changed its folder
+        self.is_between_calls = False  # so its folder need not be measured after each message
         self.tasks_started = 0  # processes and threads, besides the first
         self.cpu = 0.0
         self._call_began = 0.0

@@ -357,7 +357,7 @@ class LinuxJob(Job):
             return
         if self._poll.poll(0):
             self._drain()
-        if self.touched:
+        if self.touched and not self.is_between_calls:
             self._check_storage(self._members())
 
     def _cpu_seconds(self) -> float:

@@ -250,6 +250,7 @@ class _Process:
                 self._supervisor.finish(self._job, self._meter)
                 return False
             handlers.get(event.event, self._supervisor.hear)(event)
+            self._job.is_between_calls = event.event == "end"
             if len(self._run.reports) > MAX_TESTS:
                 self._run.has_too_many = self._run.gave_up = True
                 return False

@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -17,14 +18,17 @@ from .observer import MOST_TEXT, Observer, shown
 # The course's settings are read, but not `addopts`: -x or --cov would cost every test. What pytest
 # prints is never shown, so it is kept short.
 _OPTIONS = """--assert=plain --continue-on-collection-errors --tb=native --no-header --no-summary
-    -qq -o addopts= -o tmp_path_retention_policy=none -o required_plugins=""".split()
+    -pno:lfplugin -pno:nfplugin -qq -o addopts= -o tmp_path_retention_policy=none -o required_plugins=""".split()
 os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 
 def warm_up() -> None:
-    """Run pytest once on nothing, so that no fork has to import its plugins."""
+    """Have pytest fail a test once, so that no fork has to import or read what that takes."""
     with tempfile.TemporaryDirectory() as folder:
-        pytest.main([*_OPTIONS, "-pno:cacheprovider", f"--rootdir={folder}", folder])
+        test = Path(folder, "warm_up.py")
+        test.write_text("def test(): assert False")
+        pytest.main([*_OPTIONS, "--import-mode=importlib", f"--rootdir={folder}", str(test)])
+    sys.modules.pop(test.stem, None)
     tempfile.tempdir = None  # each job has its own
 
 
