@@ -23,6 +23,7 @@ from grader.authoring.solutions import (
     references,
     without_samples,
 )
+from grader.core.errors import KitError
 from grader.core.text import decode
 from grader.engine.cases.reading import Entry, is_case_file, lab_cases
 from grader.engine.locate import stub_text
@@ -32,6 +33,7 @@ from grader.languages import language, language_of
 from grader.languages.base import Work
 
 _RUN = 8  # tokens in a row
+_SHORT_RUN = 5  # which comments between the lines of a copy seldom break
 _SHARE = 0.7  # of what the stub leaves out; more than this in one file is a copy
 _MOST_BYTES = 2**20  # of a file that is searched; larger ones are data
 _MOST_IN_ARCHIVE = 200
@@ -56,6 +58,13 @@ def find_leaks(lab: Lab) -> list[str]:
     for name, cause in (*_solutions(lab, texts), *_tests(lab, texts), *_cases(lab)):
         found.setdefault(name, cause)
     return [f"{in_template(lab, name)}: {cause}" for name, cause in found.items()]
+
+
+def refuse_given_solution(lab: Lab) -> None:
+    """Raise KitError if students are given the solution, since its marks would mean nothing."""
+    texts = {name: _Text(text) for name, text in _readable(lab)}
+    for name, cause in _solutions(lab, texts):
+        raise KitError(f"{in_template(lab, name)}: {cause} Nobody was graded.")
 
 
 class _Text:
@@ -157,9 +166,13 @@ def _copies(lab: Lab, work: Work, texts: dict[str, _Text]) -> Iterator[tuple[str
         given = set(stub.runs(length))
         all_given = all_given and given.issuperset(runs)
         secret = set(range(len(solution.tokens))) - _covered(runs, given)
+        short = min(_SHORT_RUN, length)
+        short_runs = solution.runs(short)
         for name, text in texts.items() if secret else ():
             if not _could_hold(text, (solution.tokens[n] for n in secret)):
                 continue
+            if len(secret & _covered(short_runs, set(text.runs(short)))) < len(secret) * _SHARE / 2:
+                continue  # prose, which is slow to parse as code
             copied = secret & _covered(runs, _runs_within(text, work.language, length))
             if len(copied) > _SHARE * len(secret):
                 yield name, f"holds the solution, {in_reference(lab, source.name)}. Take it out."

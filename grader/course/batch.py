@@ -7,7 +7,7 @@ do not confirm. They count only once the change is committed.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -69,6 +69,7 @@ class Request:
     accept_risk: bool = False
     rerun: bool = False
     preview: bool = False  # the kit may be a copy, so it is not noted as the lab's
+    vet: Callable[[Lab], None] = lambda lab: None  # raises if the lab is unfit to grade
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,10 @@ def prepare(request: Request, progress: Progress = QUIET) -> Iterator[Prepared]:
             book = stack.enter_context(Gradebook(request.out_dir))
             book.verify()
             kit, lab = graded_kit(book, request.lab_id, request.rubric)
+            request.vet(lab)
         else:
             kit, lab = _find_lab(request, source)
+            request.vet(lab)
             reading = stack.enter_context(open_source(source, kit, lab, request.out_dir))
             book = stack.enter_context(Gradebook(request.out_dir, create=True))
             book.verify()

@@ -471,3 +471,12 @@ def test_a_marked_notebook_gets_its_stub_in_the_handout(course):
     )
     stub = course.handout()["hw.ipynb"]
     assert "def f(n)" in stub and "777" not in stub
+
+
+def test_grading_refuses_a_lab_that_gives_its_solution_away(course):
+    course.new({"hw.py": CODE, "test_hw.py": TESTS})
+    support.write(course.folder, {"student_template/x/hw.py": CODE, "class/ada/hw.py": CODE})
+    assert (
+        "is the solution itself"
+        in support.grader("grade", "class", cwd=course.folder, expect=2).stderr
+    )

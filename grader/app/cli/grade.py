@@ -93,6 +93,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _request(args: argparse.Namespace) -> Request:
+    from grader.authoring.leaks import refuse_given_solution
     from grader.course.batch import Request, Source
 
     source = None
@@ -115,6 +116,7 @@ def _request(args: argparse.Namespace) -> Request:
         accept_risk=args.accept_risk,
         rerun=args.rerun,
         preview=args.preview,
+        vet=refuse_given_solution,
     )
 
 
