@@ -480,3 +480,26 @@ def test_grading_refuses_a_lab_that_gives_its_solution_away(course):
         "is the solution itself"
         in support.grader("grade", "class", cwd=course.folder, expect=2).stderr
     )
+
+
+# The sandbox has no such variable, so only a plain run gets past the first line.
+UNSTEADY = """
+import os
+from hw import f
+def test_f():
+    assert f(1) is not None
+    if "TALLY" in os.environ and f(1) != 2:
+        with open(os.environ["TALLY"], "a") as tally:
+            tally.write("|")
+            assert tally.tell() % {} == 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("period", "status", "said"), [(3, 0, "only sometimes"), (1000, 2, "the two disagree")]
+)
+def test_a_disagreement_refuses_the_lab_unless_it_is_by_chance(
+    course, monkeypatch, period, status, said
+):
+    monkeypatch.setenv("TALLY", str(course.folder / "tally"))
+    assert said in course.new({"hw.py": CODE, "test_hw.py": UNSTEADY.format(period)}, expect=status)

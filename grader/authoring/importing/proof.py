@@ -44,6 +44,8 @@ _ROOMY["build_memory_mb"] = 4096
 _MUTANTS_EACH = 4  # for each file, while there is time
 _MOST_SECONDS = 90  # after which a file gets one mutant
 _MOST_FILES = 12
+_MOST_RETRIES = 30  # of a plain run that disagrees
+_RETRY_SECONDS = 10
 ANY_LINE = r"\A(?!)"  # a `pass_line` that makes runners keep what is printed, and fits nothing
 _SWAPS = {"+": "-", "-": "+", "*": "+", "<": ">", ">": "<", "==": "!=", "===": "!=="}
 _BY_LIMITS = ("timeout", "memory", "output", "limit")
@@ -342,15 +344,35 @@ class _Comparison:
         if plain.fails_beside(solution) and not failures and not is_doubted:
             if plain.code is None or plain.code > 128 or "Segmentation fault" in plain.printed:
                 return False  # a misuse of memory may show in one run and not in the next
+            if self._may_agree(wrong, seconds, fails=False):
+                return False
             raise Disproved(_disagreement(wrong, "fails", "passes", plain.printed))
         if (
             failures
             and not plain.fails_beside(solution)
             and not self._is_explained(wrong, failures, seconds)
         ):
+            if self._may_agree(wrong, seconds, fails=True):
+                return True
             raise Disproved(_disagreement(wrong, "passes", "fails", _first_message(outcome)))
         self._compare_points(wrong, outcome, plain.score, solution.score)
         return bool(failures)
+
+    def _may_agree(self, wrong: _Wrong, seconds: float, *, fails: bool) -> bool:
+        """Say whether the course's verdict is left to chance, and is sometimes the sandbox's."""
+        assert self._plan.solution is not None
+        until = time.monotonic() + _RETRY_SECONDS
+        for _ in range(_MOST_RETRIES):
+            plain = self._runs.run(self._plan.command, wrong.files, seconds)
+            if plain.fails_beside(self._plan.solution) == fails:
+                self._proof.notes.append(
+                    f"The course's command passes {wrong.label} only sometimes. Here every student "
+                    "gets the same random numbers."
+                )
+                return True
+            if time.monotonic() > until:
+                break
+        return False
 
     def _is_explained(self, wrong: _Wrong, failures: set[str], seconds: float) -> bool:
         """The course's command may end well although one of its steps, or its lines, did not."""

@@ -18,7 +18,8 @@ from .observer import MOST_TEXT, Observer, shown
 # The course's settings are read, but not `addopts`: -x or --cov would cost every test. What pytest
 # prints is never shown, so it is kept short.
 _OPTIONS = """--assert=plain --continue-on-collection-errors --tb=native --no-header --no-summary
-    -pno:lfplugin -pno:nfplugin -qq -o addopts= -o tmp_path_retention_policy=none -o required_plugins=""".split()
+    -qq -pno:lfplugin -pno:nfplugin -o addopts= -o tmp_path_retention_policy=none
+    -o required_plugins=""".split()
 os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 
