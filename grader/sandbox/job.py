@@ -35,7 +35,7 @@ PROGRAMS_RISK = (
     "student code can start other programs, since no seccomp listener can be had "
     "(on WSL2, set `networkingMode=nat` in .wslconfig and run `wsl --shutdown`)"
 )
-# What the sandbox may refuse, to follow "does not let code". See `Job.take_refusals`.
+# What the sandbox may refuse, to follow "does not let code". See `Spec`.
 USE_NETWORK, START_PROGRAM = "use the network", "start another program"
 REACH_OUTSIDE = "use files outside its own folder"
 SHARE_MEMORY = "share memory between processes in this way"
@@ -53,7 +53,18 @@ class SandboxError(GraderError):
 
 @dataclass(frozen=True)
 class Spec:
-    """What to run, and what it may use."""
+    """Says what to run, and what it may use.
+
+    The sandbox adds to `refusals` whatever it does not allow. The grader sees each refusal itself,
+    so one that the program catches is there too. Each is one of this module's fixed phrases, such
+    as `USE_NETWORK`, and safe to show to a student. Pass them with a failure to
+    `languages.base.with_refusal`, and the pipeline sends the work to review. Whoever supervises
+    the job should:
+
+    - empty the set once the runtime is up, since a JVM looks at the machine as it starts;
+    - keep what was refused in loading or in a shared set-up, for every later failure;
+    - take out what the reference's run was refused too, since it passed all the same.
+    """
 
     limits: Limits
     argv: tuple[str, ...] = ()  # a program, by its full path
@@ -78,7 +89,7 @@ class Spec:
     spare_memory_mb: int = 32  # for the runtime itself
     # For the runtime itself. With any, what the first process starts is not the program's doing.
     spare_processes: int = 0
-    refusals: set[str] = field(default_factory=set)  # see `Job.take_refusals`; jobs may share it
+    refusals: set[str] = field(default_factory=set)  # several jobs may share one
 
 
 @dataclass(frozen=True)
@@ -183,26 +194,6 @@ class Job(ABC):
         message = bytes(self.stdout[HEADER : HEADER + size()])
         del self.stdout[: HEADER + len(message)]
         return message
-
-    def take_refusals(self) -> set[str]:
-        """Give what the sandbox has refused since the last time that this was called.
-
-        The grader sees each refusal itself, so one that the program catches is here too. Each is
-        one of this module's fixed phrases, such as `USE_NETWORK`, and safe to show to a student.
-        Pass them with a failure to `languages.base.with_refusal`, and the pipeline sends the work
-        to review. To supervise a suite:
-
-        - Call this once the runner is up and before any student code runs, and drop the result. A
-          JVM, for one, looks at the machine as it starts.
-        - Call it after each test, for that test's failure.
-        - What was refused while the work was loaded, or in a shared set-up, may be the cause of
-          every later failure, so keep it for those.
-        - With no such moments, as for a `command`, call it once at the end, for every failure.
-        - Take out what the reference's run was refused too, since it passed all the same.
-        """
-        refusals = set(self.spec.refusals)
-        self.spec.refusals.clear()
-        return refusals
 
     def follow(self, pid: int) -> None:  # noqa: B027
         """Time this process of the job as exactly as the first one: it does the work now."""
