@@ -63,7 +63,7 @@ def pair_rows(comparison: Comparison, decisions: Decisions) -> list[PairRow]:
     for evidence in comparison.shown:
         first, second, score, flagged = evidence.pair
         a, b = comparison.parties[first], comparison.parties[second]
-        state = verdict_on(a, b, decisions) or "flagged" * flagged
+        state = verdict_on(a, b, decisions) or ("flagged" if flagged else "")
         history = decisions.get(ids_of(a, b), ())
         changed = bool(history) and history[-1].works != works_of(a, b)
         rows.append(PairRow(evidence, a, b, score, key_of(a, b), state, history, changed))

@@ -1,5 +1,6 @@
 """`init`, `check` and the command line itself, as a student or a TA meets them."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -88,3 +89,9 @@ def test_a_built_wheel_makes_a_kit_and_grades_the_sample_class(tmp_path):
     assert {name: rows[name]["score"] for name in SAMPLE_SCORES} == SAMPLE_SCORES
     assert "Permission denied" in (out / "reports/thief.html").read_text()
     assert (out / "index.html").exists()
+
+
+def test_check_loads_nothing_of_the_gradebook(folder):
+    said = support.grader("check", cwd=folder, expect=1, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    parts = set(re.findall(r"grader\.course\.(\w+)", said.stderr))
+    assert parts == {"checking", "identifiers", "intake"}

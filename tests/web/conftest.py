@@ -326,6 +326,21 @@ def shared_server(tmp_path_factory):
     assert "A request failed" not in running.said, running.said
 
 
+@pytest.fixture(scope="module")
+def new_server(tmp_path_factory):
+    """Make a portal, not yet started, with these labs."""
+    made = []
+
+    def make(labs):
+        made.append(Server(write_kit(tmp_path_factory.mktemp("portal"), labs)))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.stop()
+        assert "A request failed" not in each.said, each.said
+
+
 class Marker:
     """A TA's browser, on one lab."""
 
@@ -353,6 +368,32 @@ class Marker:
             self.page.fill(f"[data-draft='{form}'] [name={name}]", value)
         with self.page.expect_navigation():
             self.page.locator(f"[data-draft='{form}']").get_by_text(button, exact=True).click()
+
+    def upload(self, download, roster=None, whole_class=False):
+        """Send a zip or its files, with a roster's text. Wait until it is graded, or waits."""
+        self.open("/upload")
+        self.choose("download", "download.zip", download)
+        if roster:
+            self.choose("roster", "list.csv", roster)
+        self.page.set_checked("[name=replace]", whole_class)
+        self.click("Upload and grade")
+        self.wait_for_job()
+
+    def wait_for_job(self):
+        """Look again sooner than the page would by itself."""
+        eventually(lambda: self.page.reload() and self.page.locator("#result, #plan").count())
+
+    def choose(self, field, name, content):
+        if not isinstance(content, bytes):
+            content = content.encode() if isinstance(content, str) else zipped(content)
+        self.page.set_input_files(
+            f"[name={field}]", {"name": name, "mimeType": "", "buffer": content}
+        )
+
+    def download(self, control):
+        with self.page.expect_download() as saved:
+            self.page.click(f":is(a, button):text-is('{control}')")
+        return saved.value.path().read_text(encoding="utf-8-sig")
 
     def release(self):
         self.open()
