@@ -10,6 +10,10 @@ from collections.abc import Iterable
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 # GBK is known by its common characters, which are GB2312. Its rare ones look like Western text.
 _NARROW = ["cp1252", "gb2312"]
+# Two accents in a word, as in `Sjöö` and `ação`, have the bytes of one Chinese character.
+_PAIR_IN_A_WORD = re.compile(
+    rb"(?<=[A-Za-z])[\xc0-\xff]{2}|(?<![\x80-\xff])[\xa1\xbf-\xff][\xc0-\xff](?=[A-Za-z])"
+)
 _MOST_SAMPLED = 100_000  # bytes; source code is mostly ASCII, so small samples tell nothing
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CODING_LINE = re.compile(rb"(?:[^\n]{0,200}\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*([-\w.]+)")
@@ -29,16 +33,12 @@ def encoding_of(data: bytes) -> str:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    # Offered a wide encoding for a short narrow file, the library takes names for Chinese.
-    allowed = _WIDE if is_wide else _NARROW
-    if not is_wide and (declared := _CODING_LINE.match(data)):
-        allowed = [declared[1].decode()]
     fitting = from_bytes(
         data,
         steps=1,
         chunk_size=_MOST_SAMPLED,
         threshold=100,
-        cp_isolation=allowed,
+        cp_isolation=_WIDE if is_wide else _narrow_candidates(data),
         preemptive_behaviour=False,
     )
     if not fitting:
@@ -46,6 +46,15 @@ def encoding_of(data: bytes) -> str:
     if is_wide:  # of the two byte orders, the right one is nearer to ASCII
         return min(fitting, key=lambda each: len(str(each).encode())).encoding.replace("_", "-")
     return fitting[0].encoding.replace("gb2312", "gbk").replace("_", "-")
+
+
+def _narrow_candidates(data: bytes) -> list[str]:
+    """Offered more than could be meant, the library takes Western names for Chinese."""
+    if declared := _CODING_LINE.match(data):
+        return [declared[1].decode()]
+    if _PAIR_IN_A_WORD.sub(b"", data).isascii():
+        return ["cp1252"]
+    return _NARROW
 
 
 def encoding_is_guessed(data: bytes) -> bool:

@@ -202,6 +202,15 @@ def test_short_and_long_text_in_each_documented_encoding(text, encoding):
 
 
 @pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("cp1252", "Sjöö créé ação Þór Kööp ¿Él Ääk"), ("gbk", "李明 王 Li王伟 第i个 张伟a")],
+)
+def test_a_pair_of_accents_is_told_from_a_chinese_character(encoding, names):
+    for name in names.split():
+        assert students(f"id,name\n1,{name}\n2,Bo\n".encode(encoding))[0] == ("1", name)
+
+
+@pytest.mark.parametrize(
     ("encoding", "word"), [("koi8-r", "Иван"), ("gbk", "李明"), ("cp437", "é")]
 )
 def test_a_coding_line_is_obeyed_unless_the_file_is_utf_8(encoding, word):
