@@ -153,8 +153,18 @@ def test_an_attempt_with_nothing_left_in_it_is_not_a_zero():
     assert not read_upload({".gitkeep": b"", ".DS_Store": b""}).problem
 
 
-def test_limits_on_archives(monkeypatch):
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_ignored_entries_do_not_count_against_the_limit(monkeypatch, pack):
     monkeypatch.setattr(work, "MAX_ENTRIES", 20)
+    bulk = {f"{top}/{n}/x.js": b"" for top in ("lab/node_modules", "lab/build") for n in range(30)}
+    found = read_upload({"w.zip": pack(bulk | {"lab/src/a.py": CODE})})
+    assert (found.files, found.notes, found.problem) == ({"lab/src/a.py": CODE}, (), "")
+    wanted = {f"lab/{n}/x.py": b"" for n in range(30)}
+    assert "comes after 20 other files" in read_upload({"w.zip": pack(wanted)}).problem
+
+
+def test_limits_on_archives(monkeypatch):
+    monkeypatch.setattr(work, "MAX_ARCHIVE_ENTRIES", 20)
     monkeypatch.setattr(work, "MAX_UNPACKED_BYTES", 2**20)
     many = {f"{number}.py": b"" for number in range(21)}
     nested = zipped({MAIN: CODE})

@@ -14,7 +14,8 @@ from grader.course.intake.entries import MAX_DEPTH, DirEntry, TooLarge, Unreadab
 MAX_FILE_BYTES = 24 * MB  # a notebook holds its pictures too
 MAX_BYTES = 32 * MB
 MAX_FILES = 2_000
-MAX_ENTRIES = 50_000
+MAX_ENTRIES = 50_000  # what is left out as clutter does not count
+MAX_ARCHIVE_ENTRIES = 300_000  # with the clutter, such as a project's node_modules
 MAX_UNPACKED_BYTES = 256 * MB
 MAX_NESTING = 4
 MAX_PATH_BYTES = 800
@@ -78,7 +79,7 @@ class _Work:
         self.left_out: list[str] = []
         self.sign_of_work = ""  # shows that the student meant to hand something in
         self._main_files = main_files
-        self._allowance = Allowance(MAX_ENTRIES, MAX_UNPACKED_BYTES)
+        self._allowance = Allowance(MAX_ARCHIVE_ENTRIES, MAX_UNPACKED_BYTES)
         self._seen = 0
         self._pending: deque[tuple[_Place, DirEntry, bool]] = deque()
         self._build_folders: list[tuple[_Place, DirEntry, bool]] = []
