@@ -60,6 +60,9 @@ class Suite(SuiteCheck):
     steps: Words = Field((), description="For the runner `steps`: shell commands, in order.")
     pass_line: Pattern = Field("", description="A printed line that says that a check passed.")
     fail_line: Pattern = Field("", description="A printed line that says that a check failed.")
+    at_least: float = Field(
+        0, ge=0, description="The points, or else the number, of the reference's printed lines."
+    )
     output: Literal["same", "any"] = Field(
         "same", description="`any` if a test program's exit code says all there is to say."
     )

@@ -503,3 +503,18 @@ def test_a_disagreement_refuses_the_lab_unless_it_is_by_chance(
 ):
     monkeypatch.setenv("TALLY", str(course.folder / "tally"))
     assert said in course.new({"hw.py": CODE, "test_hw.py": UNSTEADY.format(period)}, expect=status)
+
+
+def test_a_script_that_prints_a_grade_keeps_it_and_needs_all_of_it(course):
+    script = """
+        grade=0
+        python3 -c 'import hw; print(hw.f(1))' > out/small && grep -qx 2 out/small && grade=30
+        python3 -c 'import hw; assert hw.f(777) == 778' && grade=$((grade + 20))
+        echo "Grade: $grade"
+    """
+    files = {"hw.py": CODE, "grade.sh": script, "out/.gitkeep": ""}
+    course.new(files, "--student-files", "hw.py", "--command", "bash grade.sh")
+    assert course.scores(ada={"hw.py": CODE}, bob={"hw.py": WRONG}) == {"ada": "50", "bob": "30"}
+    (course.folder / "reference/x/out/KEEP").unlink()
+    said = support.grader("grade", cwd=course.folder, expect=None)
+    assert said.returncode and "`at_least` asks for 50" in said.stderr

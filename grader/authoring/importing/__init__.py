@@ -74,9 +74,10 @@ def _account(draft: LabDraft, lab: Lab, proof: Proof) -> Iterator[str]:
     if unrun := [name for name in tests if name not in run and name.rpartition("/")[2] not in said]:
         yield f"Not run, as no step of the command runs them: {', '.join(unrun[:30])}."
     yield from plan.notes
-    both = "here and under the course's own command, which agree" if plan.command else "here"
-    mutants = f", with {proof.caught} of {plural(proof.tried, 'mutant')}," if proof.tried else ""
-    yield f"The stub{mutants} fails {both}."
+    wrong = "The stub fails"
+    if proof.tried:
+        wrong = f"The stub and {proof.caught} of {plural(proof.tried, 'mutant')} fail"
+    yield f"{wrong}, and the course's own command agrees." if plan.command else f"{wrong}."
     if not plan.command:
         yield "No plain run was made to compare with: this format has no command of its own."
     if proof.unseen:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -19,17 +18,12 @@ from grader.core.text import clip
 from grader.languages import HOST_LANGUAGE, language
 from grader.languages.suites import recipes
 from grader.languages.suites.importing import Assignment, Call, Importer, Proposal, Trace
-from grader.languages.suites.printed import NO_SUMMARY, lines_of
 from grader.languages.suites.recipes import Step
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TEST_GOAL = re.compile(r"(?m)^((?:run[_-]?|unit[_-]?)?(?:tests?|check))\b[^\n:=.]*:(?!=)")
 _SCRIPT = re.compile(r"(?i)(?:run[_-]?)?(?:tests?|check|grade)\w*\.sh")
 _COMPOUND = re.compile(r"\b(?:for|while|if|case|until)\b|[(){}`#]|\|\||<<")
-_PASS_WORD = re.compile(r"(?i:\b(?:pass(?:ed)?|ok|success(?:ful)?|succeeded|correct)\b)|[✓✔✅]")
-_SCORE = re.compile(r"(?<![\d./])(\d+(?:\.\d+)?)( ?/ ?| out of )(\d+(?:\.\d+)?)(?![\d/])")
-_NUMBER = r"\d+(?:\.\d+)?"
-_POINTS = rf"(?P<points>{_NUMBER}) ?(?:points?|pts?|marks?)\b"
 _HARMLESS_END = re.compile(r"\s*(?:2>&1|2?> */dev/null|\|\| *(?:true|exit \d+)|\| *tee \S+)\s*$")
 
 
@@ -236,49 +230,6 @@ def _steps_suite(
         "leave_out": list(dict.fromkeys([*skipped, *failing])),
     }
     return Proposal(suite, "steps", printed=solution.printed if solution else "")
-
-
-def pass_line_for(printed: str, assignment: Assignment) -> str:
-    """Propose a pattern for the lines on which the tests say that a check has passed."""
-    lines = lines_of(printed)
-    own = " ".join(map(assignment.text, assignment.written))
-    course = " ".join(
-        assignment.text(name)
-        for name, content in assignment.files.items()
-        if name not in assignment.written and len(content) < 2**20
-    )
-    single = [line for line in lines if re.search(NO_SUMMARY, line)]
-    if scored := _score_pattern(single):
-        return scored
-    words = Counter(word for line in single for word in set(_PASS_WORD.findall(line)))
-    for word, _ in words.most_common():
-        if word in course or word not in own:
-            said = [line for line in single if word in _PASS_WORD.findall(line)]
-            pattern = rf"\b{word}\b" if word.isalpha() else word
-            if all(re.search(_POINTS, line) for line in said):
-                pattern = rf"(?=.*?{pattern}).*?{_POINTS}"
-            if all(re.match(rf"\W*{word}\b", line) for line in said) and "(?P" not in pattern:
-                pattern = rf"^\W*{word}\b"
-            others = [line for line in lines if line not in said and re.search(pattern, line)]
-            return f"{NO_SUMMARY}.*?{pattern.removeprefix('^')}" if others else pattern
-    return _score_pattern(lines)
-
-
-def _score_pattern(lines: Sequence[str]) -> str:
-    """Find lines such as `Question 2: 5/5`, which carry the course's own points."""
-    shapes: Counter[str] = Counter()
-    for line in lines:
-        found = _SCORE.search(line)
-        is_full = found and float(found[1]) == float(found[3]) > 0
-        if (
-            found
-            and is_full
-            and re.search(r"(?i)score|point|pts|mark|question|grade|pass|test", line)
-        ):
-            start = re.match(r"\W*(?:[A-Za-z]+\b)?", line[: found.start()])
-            before = re.escape(start[0] if start else "").replace("\\ ", " ")
-            shapes[rf"^{before}.*?(?P<score>{_NUMBER}){found[2]}(?P<points>{_NUMBER})"] += 1
-    return shapes.most_common(1)[0][0] if shapes else ""
 
 
 def shown(command: str) -> str:

@@ -51,6 +51,7 @@ def read_course_folder(
     found = CourseFolder(folder)
     found.files = _read(folder, found.left_out)
     found.readme = _take_readme(found.files)
+    found.files |= _placeholders(found, command)
     if (folder / _EXERCISM).is_file() and not solution:
         _take_exercism(folder, found)
     named = set(re.split(r"[^\w.-]+", command))
@@ -70,6 +71,21 @@ def read_course_folder(
     if found.left_out:
         found.notes.append(f"Left out, as made by a build: {listed(found.left_out)}.")
     return found
+
+
+def _placeholders(found: CourseFolder, command: str) -> dict[str, bytes]:
+    """A kit holds only files, and a build or a test may write into a folder that is empty."""
+    texts = [command.encode(), *(each for each in found.files.values() if len(each) < 2**17)]
+    placeholders = {}
+    for folder in (*found.path.glob("[!._]*"), *found.path.glob("[!._]*/[!._]*")):
+        name = folder.relative_to(found.path).as_posix()
+        if not folder.is_dir() or any(each.startswith(f"{name}/") for each in found.files):
+            continue
+        word = re.compile(rb"\b%s\b" % re.escape(os.fsencode(folder.name)))
+        is_inside_left_out = "/" in name and _MADE_BY_TOOLS.search(f"{posixpath.dirname(name)}/")
+        if not is_inside_left_out and any(map(word.search, texts)):
+            placeholders[f"{name}/KEEP"] = b""
+    return placeholders
 
 
 def starter_of(found: CourseFolder, name: str) -> bytes | None:

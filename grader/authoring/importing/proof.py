@@ -16,8 +16,8 @@ from fractions import Fraction
 from grader.analysis.mutants import Mutant, mutants_of, squeezed
 from grader.analysis.syntax import Syntax
 from grader.authoring.diagnostics import listed
-from grader.authoring.importing.command import pass_line_for
 from grader.authoring.importing.draft import LabDraft
+from grader.authoring.importing.patterns import pattern_for
 from grader.authoring.importing.plain_runs import PlainRuns
 from grader.authoring.leaks import find_leaks
 from grader.authoring.solutions import stubs as stubs_of
@@ -159,7 +159,9 @@ def _propose_patterns(draft: LabDraft, pool: Pool) -> None:
     printing = []
     for name, suite in draft.suites.items():
         if printed := draft.proposals[name].printed:
-            suite["pass_line"] = pass_line_for(printed, draft.assignment)
+            pattern = pattern_for(printed, draft.assignment)
+            suite |= {"pass_line": pattern.text, "at_least": _plain(Fraction(pattern.worth))}
+            draft.proposals[name].points = pattern.points
         elif suite["runner"] in ("pytest", "unittest", "junit"):
             texts = map(draft.assignment.text, suite["tests"])
             printing += [name] if any(map(prints_verdicts, texts)) else []
@@ -173,7 +175,7 @@ def _propose_patterns(draft: LabDraft, pool: Pool) -> None:
             own = "\n".join(
                 line for line in printed.split("\n") if any(w in tests for w in line.split()[:1])
             )
-            draft.suites[name]["pass_line"] = pass_line_for(own, draft.assignment) or ANY_LINE
+            draft.suites[name]["pass_line"] = pattern_for(own, draft.assignment).text or ANY_LINE
 
 
 def _insist_on_counts(draft: LabDraft, solved: Solved) -> None:
@@ -216,6 +218,9 @@ def _settle_points(draft: LabDraft, solved: Solved) -> None:
     if any(r.weight is not None for run in solved.runs.values() for r in run.reports.values()):
         by_hand = sum(each.by_hand for each in draft.proposals.values())
         draft.scoring["points"] = _plain(round(total + Fraction(by_hand), 4))
+    stated = [each.points for each in draft.proposals.values()]
+    if len(stated) == 1 and stated[0]:
+        draft.scoring["points"] = _plain(Fraction(stated[0]))
 
 
 def _plain(number: Fraction) -> int | float:

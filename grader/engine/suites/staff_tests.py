@@ -275,6 +275,7 @@ class StaffSuite:
             raise KitError(
                 f"{start} has no test that runs. Check its `tests`, and what skips them."
             )
+        self._insist_on_enough_lines()
         failed = [
             f"{name}: {_described(report.failure)}"
             for name, report in self.known.items()
@@ -285,6 +286,20 @@ class StaffSuite:
             remedy = "Mend the reference or the test, or name the test under `leave_out`."
             lines = [f"The reference fails the suite `{self.name}`.", *failed[:5], *more]
             raise KitError("\n".join([*lines, f"{remedy} Nobody was graded."]))
+
+    def _insist_on_enough_lines(self) -> None:
+        """Tests that print their verdicts may fail the reference, and end well all the same."""
+        weights = [each.weight for each in self.known.values() if each.weight is not None]
+        lines = self._printed.count
+        worth = sum(weights) if weights else lines
+        if not self._lab.reference or worth >= self.settings.at_least - 1e-6:
+            return
+        printed = "".join(each.printed for each in self._raw.reports.values())
+        raise KitError(
+            f"The lines that the suite `{self.name}` prints for the reference come to {worth:g}, "
+            f"and `at_least` asks for {self.settings.at_least:g}. They end:\n{printed[-1500:]}\n"
+            "Mend the reference or the tests, or lower `at_least`. Nobody was graded."
+        )
 
     def _handed_out(self) -> SuiteRun:
         try:

@@ -64,6 +64,7 @@ class Proposal:
     variants: list[dict[str, Any]] = field(default_factory=list)  # to try if the solution fails
     handed_out: dict[str, bytes] = field(default_factory=dict)  # versions for students
     added: dict[str, bytes] = field(default_factory=dict)  # from outside the folder
+    points: float | None = None  # that the tests give in all, if not the sum of their checks'
     by_hand: float = 0.0  # points that the course gives by hand
     is_one_program: bool = False  # whose runner knows only its exit code
     printed: str = ""  # by such a program for the solution, in which there may be verdicts

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,14 +15,21 @@ from grader.core.model import Failure
 from grader.kit.suite_schema import Suite
 from grader.languages.suites.base import MAX_TESTS, SuiteRun, TestReport, worded
 
-# A line that sums up is no check of its own.
-NO_SUMMARY = r"^(?!.*\b(?i:all (?:\w+ ){0,2}(?:test|check|pass)|total\b|\d+ (?:test|check|pass)))"
+# A line that sums up is no check of its own. In "Test 1 passed", the number counts nothing.
+NO_SUMMARY = (
+    r"^(?!(?i:.*\b(?:all (?:\w+ ){0,2}(?:test|check|pass)|total\b|fail(?:ed|ures) ?[:=] *\d)"
+    r"|(?:\W*|.*(?:[:,/|=] *|\b(?:of|ran|passed) ))\d+ (?:test|check|pass|fail)))"
+)
 USUAL_PASS_LINE = rf"{NO_SUMMARY}.*\b(?i:pass|passed)\b"
 USUAL_FAIL_LINE = r"(?i)\bfail|\bnot ok\b|\bwrong\b|\bincorrect\b"
 _MOST_LINE = 500
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _CHANCE = re.compile(r"\d+(?:[.,]\d+)? ?(?:[mnuµ]?s|secs?|(?:milli)?seconds?)\b|0x[0-9a-f]{6,}")
 _VERDICT_WORD = re.compile(r"(?i)\b(?:pass(?:ed)?|ok|success(?:ful)?|correct)\b|\.{2,}|[✓✔✅]")
+_FAIL_WORD = re.compile(r"(?i)\b(?:fail(?:ed|ure)?|not|wrong|incorrect|error|partial)\b|[✗✘❌]")
+_FULL_YET_FAILING = worded(
+    Failure("unclear", "The tests print full points and also a failure, so staff will look.")
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class _Line:
     name: str = ""
     score: float | None = None
     points: float | None = None
+    label: str = ""  # what comes before a score
 
 
 class PrintedVerdicts:
@@ -44,6 +53,11 @@ class PrintedVerdicts:
             if report.only_exits or settings.pass_line
         }
         self._expected = {name: self._expected_in(lines) for name, lines in self._usual.items()}
+
+    @property
+    def count(self) -> int:
+        """Give the number of the reference's lines that are checks."""
+        return sum(map(len, self._expected.values()))
 
     def applied_to(self, run: SuiteRun) -> SuiteRun:
         """Give the run with a report for each printed verdict, in place of its test's own."""
@@ -70,7 +84,8 @@ class PrintedVerdicts:
             return None
         groups = found.groupdict()
         score, points = _number(groups.get("score")), _number(groups.get("points"))
-        return _Line(text, True, groups.get("name") or "", score, points)
+        label = "" if score is None else text[: found.start("score")]
+        return _Line(text, True, groups.get("name") or "", score, points, label)
 
     def _verdicts_in(self, report: TestReport) -> Iterator[_Line]:
         """A line of the reference's is no failure, whatever its words."""
@@ -91,18 +106,22 @@ class PrintedVerdicts:
             _failure_of(wanted, line, report, says_failed)
             for wanted, line in zip(expected, paired, strict=True)
         ]
+        scored = [n for n, wanted in enumerate(expected) if wanted.score is not None]
         if not any(failures):  # what is wrong all the same is wrong for every line
             failures = [report.failure or _unasked(said, len(expected))] * len(expected)
+        elif scored and not any(failures[n] for n in scored):
+            failures[scored[0]] = _FULL_YET_FAILING
         for index, (wanted, line) in enumerate(zip(expected, paired, strict=True)):
-            title = wanted.name or _title(wanted.text) or f"Check {index + 1}"
-            has_score = line is not None and wanted.score is not None and line.passes
+            title = wanted.name or _title(wanted.label or wanted.text) or f"Check {index + 1}"
+            failure = failures[index]
+            is_doubted = failure is not None and failure.kind == "unclear"
             yield replace(
                 report,
                 name=f"{report.name}: {title} [{index + 1}]",
                 title=title,
-                failure=failures[index],
-                weight=wanted.points,
-                score=line.score if line and has_score else None,
+                failure=failure,
+                weight=wanted.score if wanted.points is None else wanted.points,
+                score=line.score if line and not is_doubted else None,
                 printed="",
                 only_exits=False,
             )
@@ -144,6 +163,28 @@ def _number(text: str | None) -> float | None:
 
 def _paired(expected: Sequence[_Line], said: Sequence[_Line]) -> list[_Line | None]:
     """Find the line that was printed in place of each expected one."""
+    scored: dict[str, list[_Line]] = defaultdict(list)
+    for line in reversed([each for each in said if each.score is not None]):
+        scored[_key_of(line)].append(line)
+    others = iter(
+        _in_order(*([each for each in lines if each.score is None] for lines in (expected, said)))
+    )
+    paired = []
+    for wanted in expected:
+        if wanted.score is None:
+            paired.append(next(others))
+        else:
+            alike = scored[_key_of(wanted)]
+            paired.append(alike.pop() if alike else None)
+    return paired
+
+
+def _key_of(line: _Line) -> str:
+    """Tell scored lines apart by their words, less those that say how it went."""
+    return line.name or _title(_FAIL_WORD.sub("", line.label))
+
+
+def _in_order(expected: Sequence[_Line], said: Sequence[_Line]) -> list[_Line | None]:
     texts = [[line.name or line.text for line in lines] for lines in (expected, said)]
     in_order = all(not b.passes or a.text == b.text for a, b in zip(expected, said, strict=False))
     if len(said) <= len(expected) and in_order:
@@ -184,4 +225,5 @@ def _unasked(said: Sequence[_Line], expected: int) -> Failure | None:
 
 
 def _title(line: str) -> str:
-    return " ".join(_VERDICT_WORD.sub("", line).split()).strip(" :-=>[]()!.,*#…")
+    words = " ".join(_VERDICT_WORD.sub("", line).split())
+    return re.sub(r"\(…?\)|\[ ?\]", "", words).strip(" :-=>!.,*#…").rstrip(" ([")
