@@ -518,3 +518,17 @@ def test_a_script_that_prints_a_grade_keeps_it_and_needs_all_of_it(course):
     (course.folder / "reference/x/out/KEEP").unlink()
     said = support.grader("grade", cwd=course.folder, expect=None)
     assert said.returncode and "`at_least` asks for 50" in said.stderr
+
+
+def test_examples_stay_in_the_stub_though_no_test_names_their_function(course):
+    code = CODE + 'def more():\n    """\n    >>> f(9)\n    10\n    """\n'
+    code += 'def g():\n    """\n    >>> f(1), g()\n    (2, 0)\n    """\n    return 0\n'
+    assert "passes 2 tests in hw.py (public, doctest)" in course.new({"hw.py": code})
+
+
+def test_tests_may_start_a_packages_program_and_leave_the_courses_folder_alone(course):
+    tests = f"{TESTS}import subprocess\ndef test_tool():\n    open('.log', 'w').write('run')\n"
+    tests += "    assert b'HtmlFormatter' not in subprocess.check_output(['pygmentize', 'hw.py'])\n"
+    assert "Pygments" in course.new({"hw.py": CODE, "test_hw.py": tests, ".log": "mine"})
+    assert course.scores(ada={"hw.py": CODE}) == {"ada": "100"}
+    assert (course.folder / "a/.log").read_text() == "mine"

@@ -144,3 +144,11 @@ def test_full_points_beside_a_missing_verdict_go_to_review():
     verdicts = PrintedVerdicts(suite, run_that_printed(["PASS", "Grade: 9"]))
     reports = verdicts.applied_to(run_that_printed(["Grade: 9"])).reports.values()
     assert [(each.failure.kind, each.score) for each in reports][1] == ("unclear", None)
+
+
+def test_nameless_passes_count_whatever_else_a_failure_prints():
+    suite = Suite(runner="asserts", tests="t.c", pass_line="^ok")
+    verdicts = PrintedVerdicts(suite, run_that_printed(["ok"] * 6))
+    said = ["ok", "Failed example", "wrong value", "ok", "ok", "ok", "ok", "1 failed"]
+    reports = verdicts.applied_to(run_that_printed(said)).reports.values()
+    assert sum(each.failure is None for each in reports) == 5

@@ -42,7 +42,8 @@ class Plan:
         """Give the plan that runs the whole command as it stands, if this one does not."""
         if not self.trace.is_given or all(p.suite["runner"] == "steps" for p in self.proposals):
             return None
-        return replace(self, proposals=[_steps_suite(assignment, self, [], self.solution)])
+        whole = replace(self, trace=_with_own_steps(self.trace, self.steps, assignment))
+        return replace(whole, proposals=[_steps_suite(assignment, self, [], self.solution)])
 
 
 def plan_for(assignment: Assignment, language_id: str, runs: PlainRuns, request: Request) -> Plan:
@@ -90,6 +91,7 @@ def plan_for(assignment: Assignment, language_id: str, runs: PlainRuns, request:
         else:
             others.append(step)
     if others:
+        plan.trace = _with_own_steps(trace, others, assignment)
         printed = "".join(each.all_printed for each in others)
         plan.proposals.append(
             _steps_suite(assignment, plan, taken, replace(solution, printed=printed))
@@ -97,6 +99,13 @@ def plan_for(assignment: Assignment, language_id: str, runs: PlainRuns, request:
     if not plan.proposals:
         raise UsageError(f"`{command}` builds or tidies, and runs no test. Name one that does.")
     return plan
+
+
+def _with_own_steps(trace: Trace, steps: Sequence[Step], assignment: Assignment) -> Trace:
+    lines = [each.line for step in steps for each in step.walk()]
+    named = (assignment.find(word) for line in lines for word in line.split())
+    scripts = [assignment.text(name) for name in named if name and name.endswith(".sh")]
+    return replace(trace, own_steps=[*lines, *scripts])
 
 
 def _evident_command(

@@ -24,7 +24,9 @@ _SOLUTION = re.compile(r"(?i)(?:sample[_-]?)?solutions?|soln?|reference|answers?
 _STUB = re.compile(
     r"(?i)(?:starter|skeleton|stub|template|framework|handout)(?:[_-]?(?:code|files))?s?"
 )
-_SOLVED_TWIN = re.compile(r"(?i)[_.-]?(?:solutions?|soln?|answers?|reference)(?=\.\w+$)")
+_SOLVED_TWIN = re.compile(
+    r"(?i)(?:[_.-]?(?:solutions?|soln?|answers?|reference)|[_-](?:ans|key|solved))(?=\.\w+$)"
+)
 _STUB_TWIN = re.compile(r"(?i)[_.-]?(?:starter|skeleton|stub|template)(?=\.\w+$)")
 _TEST_NAME = re.compile(r"(?:^|[/_])(?:conf)?[Tt]ests?(?:[/_.]|(?=[A-Z]))|[a-z]Tests?\.")
 _EXERCISM = ".meta/config.json"

@@ -44,11 +44,12 @@ class _Shape:
 
     pattern: str
     scores: Sequence[float]
+    worth: float  # without extra credit
     are_points: bool  # and no mere count of tests
     is_total: bool  # it is one line, near the end
 
     def as_pattern(self) -> Pattern:
-        return Pattern(self.pattern, sum(self.scores), None if self.are_points else 100)
+        return Pattern(self.pattern, self.worth, None if self.are_points else 100)
 
 
 def pattern_for(printed: str, assignment: Assignment) -> Pattern:
@@ -70,7 +71,7 @@ def pattern_for(printed: str, assignment: Assignment) -> Pattern:
     parts = [each for each in shapes if len(each.scores) > 1 and _adds_up(each, total)]
     finest = max(parts, key=lambda each: (each.are_points, len(each.scores)), default=None)
     if finest and (finest.are_points or not words.text or (total and total.are_points)):
-        points = total.scores[0] if total and total.are_points else finest.as_pattern().points
+        points = total.worth if total and total.are_points else finest.as_pattern().points
         return replace(finest.as_pattern(), points=points)
     if total and total.are_points and words.worth != total.scores[0]:
         # The other lines earn nothing, and show what failed.
@@ -110,14 +111,15 @@ def _shapes_in(lines: Sequence[str]) -> list[_Shape]:
         is_total = len(found) == 1 and max(found) >= len(lines) - _LAST_LINES
         are_points |= len(found) > 1 and "(?P<points>" in pattern
         if any(scores):
-            shapes.append(_Shape(pattern, scores, are_points, is_total))
+            worth = sum(float(x.groupdict().get("points") or x["score"]) for x in found.values())
+            shapes.append(_Shape(pattern, scores, worth, are_points, is_total))
     return shapes
 
 
 def _pattern_of(line: str) -> str:
     """Give a pattern for lines such as `Question 2: 5/5`, `Grade: 100` or `Passed: 12`."""
     fraction = _FRACTION.search(line)
-    if fraction and float(fraction[1]) == float(fraction[3]) > 0 and _label_of(line):
+    if fraction and float(fraction[1]) >= float(fraction[3]) > 0 and _label_of(line):
         start = _first_word(line[: fraction.start()])
         return rf"^{start}.*?{_SCORE}{fraction['sign']}(?P<points>{_NUMBER})"
     is_summary = not re.search(NO_SUMMARY, line)
@@ -144,6 +146,9 @@ def _any_number(text: str) -> str:
 def _words_in(lines: Sequence[str], words: Sequence[str]) -> Pattern:
     """Give a pattern for the commonest of these words, on lines that sum nothing up."""
     single = [line for line in lines if re.search(NO_SUMMARY, line)]
+    if not any(map(_PASS_WORD.search, single)):  # each line may sum up one function's tests
+        distinct = {line for line in lines if re.match(r"(?i)\W*all \D+$", line)}
+        single = [line for line in lines if line in distinct] if len(distinct) > 1 else []
     found = (word for line in single for word in dict.fromkeys(_PASS_WORD.findall(line)))
     counts = Counter(word for word in found if word in words)
     if not counts:

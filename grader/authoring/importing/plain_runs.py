@@ -19,6 +19,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from grader.authoring.importing.folder import CourseFolder
@@ -34,6 +35,7 @@ MOST_SECONDS = 600
 _MOST_PRINTED = 8 * 2**20
 _MOST_FILE_BLOCKS = 2**20  # of 512 bytes or more, so that a mutant can't fill the disk
 _LEVELS_ABOVE = 3
+_MOST_COPIED = 500  # files of a folder whose name begins with a dot
 _UNCHANGED: Files = {}
 _RESULTS = "results.json"  # Gradescope's
 
@@ -109,7 +111,7 @@ class PlainRuns:
                 folder = folder / (above.name or "top")
                 folder.mkdir()
             for hidden in (each for each in source.glob(".*") if each.name != ".git"):
-                (folder / hidden.name).symlink_to(hidden)
+                _copy_hidden(hidden, folder / hidden.name)
             if (source / "node_modules").is_dir():
                 (folder / "node_modules").symlink_to(source / "node_modules")
             for empty in (
@@ -121,6 +123,16 @@ class PlainRuns:
             for name in (each for each, data in files.items() if _is_script(each, data)):
                 (folder / name).chmod(0o755)
             yield folder
+
+
+def _copy_hidden(source: Path, target: Path) -> None:
+    """Tools write to their settings and caches. Only a whole installation is linked instead."""
+    if source.is_file():
+        shutil.copy(source, target)
+    elif len(list(islice(source.rglob("*"), _MOST_COPIED))) < _MOST_COPIED and source.is_dir():
+        shutil.copytree(source, target, symlinks=True)
+    else:
+        target.symlink_to(source)
 
 
 def _is_script(name: str, content: bytes) -> bool:

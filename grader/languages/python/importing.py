@@ -15,7 +15,7 @@ from grader.core.errors import UsageError
 from grader.core.model import Files
 from grader.core.text import decode
 from grader.languages.python import notebook, notebook_formats, stubs
-from grader.languages.python.staff_code import docstrings, tree_of
+from grader.languages.python.staff_code import docstrings, examples, tree_of
 from grader.languages.python.suites import PYTEST_SETTINGS, TEST_NAME
 from grader.languages.suites.importing import (
     IN_TESTS_FOLDER,
@@ -42,6 +42,7 @@ _PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
 # pytest's options that choose or change tests. The others only say how to print or when to stop.
 _WITH_VALUE = ("-k", "-m", "-W", "-o", "--deselect", "--import-mode", "--timeout", "--capture")
 _PROVIDED = {"pytest", "import_ipynb", "ipynb", "IPython", "otter", "client", "gofer", "google"}
+_STARTS = re.compile(r"\bsubprocess\b|\bos\.(?:system|popen)\b")
 _COLLECTED = re.compile(r"(?m)^([^\s:]+)::")
 # This runs the course's command with each test only noted, to learn which tests that would run.
 _LISTING = """
@@ -214,7 +215,8 @@ class PythonImporter(Importer):
     ) -> dict[str, Any]:
         texts = _texts(assignment.files)
         conftests = [name for name in texts if name.endswith("conftest.py")]
-        named_files = [assignment.find(w) or "" for line in trace.lines for w in line.split()]
+        lines = [*trace.lines, *trace.own_steps]
+        named_files = [assignment.find(word) or "" for line in lines for word in line.split()]
         start = [n for n in (*assignment.written, *tests, *conftests, *named_files) if n in texts]
         reached = _reached(start, _local_imports(texts))
         modules = {
@@ -230,7 +232,10 @@ class PythonImporter(Importer):
             named.append("matplotlib")
         if "pytest" in modules:
             named.append("pytest")
-        return {"packages": sorted({*wanted, *filter(_is_installed, named)})}
+        started = [word for line in trace.own_steps for word in re.findall(r"[\w-]+", line)]
+        if _STARTS.search(code):
+            started += re.findall(r"""["'](?:python3? -m )?([\w-]+)[ "']""", code)
+        return {"packages": sorted({*wanted, *filter(_is_installed, named), *_tools(started)})}
 
     def stub(self, name: str, text: str, used: Set[str]) -> str:
         return self.handed_out(name, stubs.stub(name, text, used))
@@ -338,7 +343,8 @@ def _doctests(assignment: Assignment, names: Sequence[str], flags: Sequence[str]
         == [each[2].split() for each in docstrings(assignment.text(name))]
         for name in names
     )
-    return [Proposal(suite | {"public": is_public}, "examples", variants=[{"public": False}])]
+    count = len(examples({name: assignment.files[name] for name in names}))
+    return [Proposal(suite | {"public": is_public}, "examples", count, [{"public": False}])]
 
 
 def _doctest_flags(assignment: Assignment) -> list[str]:
@@ -439,6 +445,15 @@ def _distributions(modules: Set[str]) -> list[str]:
     return sorted(
         {name for module in modules for name in providers.get(module, ())} - {"labgrader"}
     )
+
+
+def _tools(words: Sequence[str]) -> Iterator[str]:
+    """Give the packages that install a program of one of these names, such as flake8."""
+    from importlib.metadata import entry_points
+
+    for point in entry_points(group="console_scripts") if words else ():
+        if point.name in words and point.dist and point.dist.name not in ("pip", "labgrader"):
+            yield point.dist.name
 
 
 def _is_installed(name: str) -> bool:

@@ -129,7 +129,7 @@ def pack(name: str, text: str, script: str) -> str:
 def as_python(kind: str, source: str) -> str:
     if kind != "code":
         first = source.strip().lstrip("# »").partition("\n")[0]
-        return f"# {first[:70]}".rstrip()
+        return "#" if "SOLUTION" in first else f"# {first[:70]}".rstrip()
     if _TRANSPARENT.match(source.lstrip()):
         magic, _, rest = source.lstrip().partition("\n")
         return f"{_SIGN}{magic}\n{as_python(kind, rest)}"

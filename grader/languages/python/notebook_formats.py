@@ -20,6 +20,7 @@ from grader.languages.suites.importing import Assignment, Proposal
 
 _OK_TEST = re.compile(r"(?m)^test *= *\{|^OK_FORMAT *= *|^from otter\.test_files import")
 _HIDDEN_TESTS = re.compile(r"(?ms)^[ \t]*#+ *BEGIN HIDDEN TESTS.*?END HIDDEN TESTS[^\n]*\n?")
+_WRITTEN_ANSWER = re.compile(r"(?s)#* *BEGIN SOLUTION.*?(?:END SOLUTION|\Z)")
 _BLOCK = re.compile(r"\s*# *(BEGIN|END) (QUESTION|SOLUTION|TESTS|PROMPT)\b")
 _HIDDEN_CASE = re.compile(r"\s*#+ *HIDDEN\b.*\n")
 _CASE_SETTINGS = re.compile(r'(?s)\s*""" *# *BEGIN TEST CONFIG(.*?)""";? *# *END TEST CONFIG\n')
@@ -173,6 +174,8 @@ def for_students(text: str, solution: str) -> str:
             cell.source = "YOUR ANSWER HERE"
         elif is_answer and cell.source.split() in answers:
             cell.source = "# TODO: write this part."
+        elif cell.cell_type != "code":
+            cell.source = _WRITTEN_ANSWER.sub("YOUR ANSWER HERE", cell.source)
         cell.source = re.sub(r"(?s)=== BEGIN MARK SCHEME.*?END MARK SCHEME ===", "", cell.source)
     otter = book.metadata.get("otter", {})
     if "tests" in otter:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import shlex
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +15,9 @@ from grader.sandbox.job import Runner
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
+
+
+PROGRAMS = ".bin"  # in the folder of links
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,18 @@ def linked(names: tuple[str, ...], runner: Runner) -> Packages:
         }
         for top, target in tops.items():
             (folder / top).symlink_to(Path(target))
+        _write_programs(folder / PROGRAMS, distributions)
         runner.cache["packages", names] = Packages(str(folder), (str(folder), *tops.values()))
     packages: Packages = runner.cache.get(("packages", names), Packages())
     return packages
+
+
+def _write_programs(folder: Path, distributions: Iterable[Distribution]) -> None:
+    """The installed scripts start a Python that is out of a job's reach."""
+    folder.mkdir()
+    for each in distributions:
+        for point in each.entry_points.select(group="console_scripts"):
+            start = f"import sys, {point.module}; sys.exit({point.module}.{point.attr}())"
+            script = f'#!/bin/sh\nexec python3 -c {shlex.quote(start)} "$@"\n'
+            (folder / point.name).write_text(script, "utf-8")
+            (folder / point.name).chmod(0o755)

@@ -43,7 +43,7 @@ def stub(name: str, text: str, used: Set[str]) -> str:
 
 def _emptied(text: str, used: Set[str], keeps_imports: bool = False) -> str:
     tree = tree_of(text)
-    examples = " ".join(docstring for _, _, docstring in docstrings(text))
+    examples = " ".join(f"{name} {docstring}" for name, _, docstring in docstrings(text))
     wanted = {*used, *re.findall(r"\w+", examples)}
     defaults = (
         each for node in ast.walk(tree) if isinstance(node, ast.arguments) for each in node.defaults

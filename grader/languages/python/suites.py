@@ -258,7 +258,10 @@ class PythonSuites(Suites):
         home, linked = _python_home(runner), packages.linked(_packages_of(lab), runner)
         readable = (*runtime(), *linked.readable, str(home), os.path.realpath(sys.executable))
         env = {"PYTHONHOME": str(home), "PYTHONPATH": linked.folder, "PYTHONDONTWRITEBYTECODE": "1"}
-        return Tools(readable, (str(home / "bin"),), env | {"PYTHONUNBUFFERED": "1"})
+        path = [str(home / "bin")]
+        if linked.folder:
+            path.append(os.path.join(linked.folder, packages.PROGRAMS))
+        return Tools(readable, tuple(path), env | {"PYTHONUNBUFFERED": "1"})
 
     def concealed(self, name: str, content: bytes) -> bytes:
         return _stand_in(name, content, False) if name.endswith(".py") else content

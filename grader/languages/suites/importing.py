@@ -52,6 +52,7 @@ class Trace:
     printed: str
     # Runs a command plainly in a copy of the folder. Gives its exit code and what it printed.
     run: Callable[[Sequence[str], str], tuple[int, str]]
+    own_steps: Sequence[str] = ()  # that stay the course's, with the scripts that they start
 
 
 @dataclass

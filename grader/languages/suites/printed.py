@@ -5,7 +5,6 @@ The reference's lines say which checks there are. A check passes only if its lin
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -185,16 +184,17 @@ def _key_of(line: _Line) -> str:
 
 
 def _in_order(expected: Sequence[_Line], said: Sequence[_Line]) -> list[_Line | None]:
-    texts = [[line.name or line.text for line in lines] for lines in (expected, said)]
-    in_order = all(not b.passes or a.text == b.text for a, b in zip(expected, said, strict=False))
-    if len(said) <= len(expected) and in_order:
-        return [*said, *[None] * (len(expected) - len(said))]
-    paired: list[_Line | None] = [None] * len(expected)
-    matcher = difflib.SequenceMatcher(None, texts[0], texts[1][: 2 * MAX_TESTS], autojunk=False)
-    for _, start, end, first, last in matcher.get_opcodes():
-        for index, line in zip(range(start, end), said[first:last], strict=False):
-            paired[index] = line
-    return paired
+    """Go by place while the lines keep step, and otherwise by their text."""
+    beside = list(zip(expected, said, strict=False))
+    keeps_step = all(not line.passes or line.text == wanted.text for wanted, line in beside)
+    if keeps_step and not any(line.passes for line in said[len(expected) :]):
+        return [*said, *[None] * len(expected)][: len(expected)]
+    places: dict[str, list[int | None]] = defaultdict(list)
+    for place in reversed(range(len(said))):
+        places[said[place].name or said[place].text].append(place)
+    found = [(places[each.name or each.text] or [None]).pop() for each in expected]
+    rest = (said[place] for place in sorted(set(range(len(said))) - set(found)))
+    return [next(rest, None) if place is None else said[place] for place in found]
 
 
 def _failure_of(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -114,8 +115,9 @@ class _Reader:
 
     def read(self, steps: Sequence[Step]) -> None:
         writers: list[Step] = []  # their output is for the next check to compare
-        for step in self._tests_in(steps):
-            if recipes.only_writes(step.line):
+        tests = list(self._tests_in(steps))
+        for step, following in zip(tests, [*tests[1:], None], strict=False):
+            if recipes.only_writes(step.line) or (following and _feeds(step, following)):
                 writers.append(step)
             else:
                 self._record([*writers, step])
@@ -188,6 +190,14 @@ class _Reader:
         return worded(
             Failure("wrong", f"This step ended with the exit code {step.code}.", call=call)
         )
+
+
+def _feeds(step: Step, following: Step) -> bool:
+    """Say whether a step names a file that the next one compares, as in `./sort -o got.txt`."""
+    if any(map(_compares, step.walk())) or not any(map(_compares, following.walk())):
+        return False
+    files = {word for word in recipes.words_of(following.line)[1:] if re.search(r"\w[./]\w", word)}
+    return not files.isdisjoint(recipes.words_of(step.line)[1:])
 
 
 def _compares(step: Step) -> bool:
