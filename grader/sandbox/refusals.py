@@ -32,7 +32,7 @@ _SYSTEM_FOLDER = re.compile(r"/(?:dev|etc|lib\w*|proc|run|sys|var|usr(?!/share/d
 NAME_SERVICES, USER_LISTS = "/etc/nsswitch.conf", ("/etc/passwd", "/etc/group")
 _NAME_LOOKUP = ("/etc/hosts", "/etc/resolv.conf")
 _LOCALE_FILE = re.compile(r".*/lib/locale/([^/]+)/(LC_\w+)")
-_GUEST = os.path.join(os.path.dirname(os.path.realpath(__file__)), "guest")
+_GRADER = os.path.dirname(os.path.dirname(os.path.realpath(__file__))) + os.sep
 _SCREEN_COMMAND = re.compile(rb"(?i)\s*(?:\0|(?:cls|clear|pause|color|title|chcp|mode|stty)\b)")
 
 
@@ -51,7 +51,7 @@ def of_read(path: str, access: Access, scratch: str, spec: Spec) -> str:
     if access.allows(path) or not os.path.exists(path) or _PROBED.fullmatch(path):
         return ""
     real = os.path.realpath(path)
-    if access.allows(real) or real.startswith(_GUEST):  # tracebacks quote the guest's files
+    if access.allows(real) or real.startswith(_GRADER):  # tracebacks quote our own files
         return ""
     if spec.executes and _SYSTEM_FOLDER.fullmatch(path):
         return ""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from grader.authoring.diagnostics import listed
 from grader.authoring.importing.command import plan_for, shown
@@ -69,9 +71,15 @@ def _account(draft: LabDraft, lab: Lab, proof: Proof) -> Iterator[str]:
     yield from _suites(lab, proof)
     run = {name for suite in lab.settings.suites.values() for name in (*suite.tests, *suite.files)}
     said = " ".join(step.line for top in plan.steps for step in top.walk())
+    started = (draft.assignment.find(word) for word in said.split())
+    scripts = [name for name in started if name and name.endswith((".sh", ".py"))]
+    said += " ".join(map(draft.assignment.text, scripts if plan.trace.own_steps else ()))
+    words = set(re.findall(r"[\w-]+", said))
     tests = language(draft.language).import_support.test_files(draft.assignment)
     run -= {n for s in lab.settings.suites.values() for n in s.files if n.endswith(".py")}
-    if unrun := [name for name in tests if name not in run and name.rpartition("/")[2] not in said]:
+    if unrun := [
+        name for name in tests if name not in run and PurePosixPath(name).stem not in words
+    ]:
         yield f"Not run, as no step of the command runs them: {', '.join(unrun[:30])}."
     yield from plan.notes
     wrong = "The stub fails"

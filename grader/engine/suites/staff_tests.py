@@ -284,7 +284,8 @@ class StaffSuite:
         if failed:
             more = [f"… and {len(failed) - 5:,} more."] if len(failed) > 5 else []
             remedy = "Mend the reference or the test, or name the test under `leave_out`."
-            lines = [f"The reference fails the suite `{self.name}`.", *failed[:5], *more]
+            earlier = [f"Before the tests: {_described(each)}" for each in run.notes[:1]]
+            lines = [f"The reference fails the suite `{self.name}`.", *earlier, *failed[:5], *more]
             raise KitError("\n".join([*lines, f"{remedy} Nobody was graded."]))
 
     def _insist_on_enough_lines(self) -> None:
