@@ -472,3 +472,22 @@ def test_notebooks_as_people_save_them(two_cells, tmp_path):
         "text": ("graded", "12"),
         "page": ("needs-review", ""),
     }
+
+
+def test_a_package_that_seeds_itself_draws_the_same_in_every_run(tmp_path):
+    files = {
+        "rubric.yaml": "split: {correctness: 100}\ncriteria: {works: {}}\nlabs: {x: {points: 1, "
+        "languages: {python: {file: lab.py, packages: numpy}}, "
+        "suites: {s: {runner: pytest, tests: test_lab.py}}}}",
+        "reference/x/lab.py": "def f():\n    return 1\n",
+        "reference/x/test_lab.py": (
+            "import numpy.random, lab\ndef test_f():\n    assert lab.f() == 1"
+        ),
+        "class/ada/lab.py": "import numpy\ndef f():\n    return numpy.random.rand()\n",
+    }
+    support.write(tmp_path, files)
+    drawn = set()
+    for out in ("one", "two"):
+        support.grader("grade", "class", "--out", out, "--jobs", 1, cwd=tmp_path)
+        drawn |= set(re.findall(r"0\.\d{9,}", (tmp_path / out / "x/results/ada.json").read_text()))
+    assert len(drawn) == 1

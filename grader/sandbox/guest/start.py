@@ -46,6 +46,7 @@ def _import_all(packages: str, runners: str, *modules: str) -> None:
     os.environ.setdefault("MPLBACKEND", "Agg")
     os.environ["MPLCONFIGDIR"] = os.path.join(packages, "matplotlib-settings")
     sys.dont_write_bytecode = True
+    steady.fix_entropy()  # numpy seeds itself as it is imported
     if packages and packages not in sys.path:
         sys.path.append(packages)
     if RUNNERS not in sys.modules:
