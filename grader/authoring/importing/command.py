@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -21,8 +22,11 @@ from grader.languages.suites.importing import Assignment, Call, Importer, Propos
 from grader.languages.suites.recipes import Step
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_TEST_GOAL = re.compile(r"(?m)^((?:run[_-]?|unit[_-]?)?(?:tests?|check))\b[^\n:=.]*:(?!=)")
-_SCRIPT = re.compile(r"(?i)(?:run[_-]?)?(?:tests?|check|grade)\w*\.sh")
+_TEST_GOAL = re.compile(
+    r"(?m)^((?:[\w-]*[_-]|run|unit)?(?:tests?|check|grade))(?: [^\n:=.]*)?:(?!=)"
+)
+_MOST_GOALS = 12
+_SCRIPT = re.compile(r"(?i)(?:run[_-]?)?(?:tests?|check|grade)[\w-]*(?:\.sh)?|autograder\.py")
 _COMPOUND = re.compile(r"\b(?:for|while|if|case|until)\b|[(){}`#]|\|\||<<")
 _HARMLESS_END = re.compile(r"\s*(?:2>&1|2?> */dev/null|\|\| *(?:true|exit \d+)|\| *tee \S+)\s*$")
 
@@ -111,18 +115,35 @@ def _with_own_steps(trace: Trace, steps: Sequence[Step], assignment: Assignment)
 def _evident_command(
     assignment: Assignment, importers: Sequence[Importer], trace: Trace, request: Request
 ) -> tuple[str, bool]:
-    """Give the command, and whether it is the course's own."""
+    """Give the command, and whether it is the course's own.
+
+    None is made up while the folder shows any sign of having its own.
+    """
     makefile = next((assignment.text(name) for name in _MAKEFILES if name in assignment.files), "")
-    goals = list(dict.fromkeys(_TEST_GOAL.findall(makefile)))
+    goals = list(dict.fromkeys(_TEST_GOAL.findall(makefile)))[:_MOST_GOALS]
     running = [goal for goal in goals if _runs_tests(trace.run(["make", "-n", "-B", goal], ""))]
-    scripts = [name for name in assignment.files if _SCRIPT.fullmatch(name)]
-    own = [*(f"make {goal}" for goal in running), *(f"bash {name}" for name in scripts)]
-    if "make test" in own or len(own) == 1:
-        return "make test" if "make test" in own else own[0], True
+    for goal in ("test", "check"):
+        if goal in running:
+            return f"make {goal}", True
+    own = [*(f"make {goal}" for goal in running), *_scripts(assignment)]
+    if len(own) == 1 and not own[0].startswith("cd "):
+        return own[0], True
     usual = (each.usual_command(assignment, trace) for each in importers)
     if not own and (command := next(filter(None, usual), None)):
         return command, command.startswith("make")
     raise WhichCommand(request, own)
+
+
+def _scripts(assignment: Assignment) -> Iterator[str]:
+    """Give the commands that start the course's scripts which are named as if they tested."""
+    for name, content in assignment.files.items():
+        folder, file = posixpath.split(name)
+        if name in assignment.written or not _SCRIPT.fullmatch(file):
+            continue
+        is_shell = file.endswith(".sh") or re.match(rb"#!.*sh\b", content)
+        if is_shell or (file == "autograder.py" and b"JSONTestRunner" not in content):
+            command = shlex.join(["bash" if is_shell else "python", file])
+            yield f"cd {shlex.quote(folder)} && {command}" if folder else command
 
 
 def _runs_tests(dry_run: tuple[int, str]) -> bool:
