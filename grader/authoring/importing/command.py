@@ -94,6 +94,7 @@ def plan_for(assignment: Assignment, language_id: str, runs: PlainRuns, request:
             taken.append(step)
         else:
             others.append(step)
+    plan.proposals = importers[0].joined(plan.proposals)
     if others:
         plan.trace = _with_own_steps(trace, others, assignment)
         printed = "".join(each.all_printed for each in others)

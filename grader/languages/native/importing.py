@@ -39,6 +39,7 @@ _SIGNS = {
 _TEST_NAME = re.compile(r"(?i)(?:^|[/_-])(?:unit)?test|tests?(?:er)?[_.-]|(?:^|/)checks?\.|spec\.")
 _UNTOUCHABLE = re.compile(r"(?i)\b(?:do not|don't) (?:modify|edit|change) this file")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_FILTER = "--gtest_filter="
 _KEPT_FLAG = re.compile(
     r"-std=.*|-D.+|-U.+|-W(?!l,).+|-pedantic.*|-l.+|-f(?:un)?signed-char|-fopenmp"
 )
@@ -185,6 +186,18 @@ class NativeImporter(Importer):
         is_one_program = not runner and not has_asserting_main(code)
         return [Proposal(suite, name if len(name) > 1 else "tests", is_one_program=is_one_program)]
 
+    def joined(self, proposals: list[Proposal]) -> list[Proposal]:
+        """A course may have a goal for each part, which runs one program with another filter."""
+        kept: list[Proposal] = []
+        for each in proposals:
+            rest, chosen = _without_filter(each.suite)
+            twin = next((p for p in kept if chosen and _without_filter(p.suite)[0] == rest), None)
+            if twin and (earlier := _without_filter(twin.suite)[1]):
+                twin.suite["args"] = [*rest["args"], f"{_FILTER}{earlier}:{chosen}"]
+            else:
+                kept.append(each)
+        return kept
+
     def _is_mixed(self, assignment: Assignment, name: str) -> bool:
         """Verdicts that are printed between assertions can only be read from a whole run."""
         code = units.read(self._language, Source(name, assignment.text(name)))
@@ -236,6 +249,14 @@ class NativeImporter(Importer):
 
 
 C_IMPORTER, CPP_IMPORTER = NativeImporter("c"), NativeImporter("cpp")
+
+
+def _without_filter(suite: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """Give a suite without GoogleTest's filter, and the tests that this chooses."""
+    args = suite.get("args", [])
+    filters = [each for each in args if re.fullmatch(rf"{_FILTER}[^-]+", each)]
+    rest = suite | {"args": [each for each in args if each not in filters]}
+    return rest, filters[-1].removeprefix(_FILTER) if filters else ""
 
 
 def _is_for_testing(name: str, text: str) -> bool:
@@ -309,7 +330,7 @@ def _build_command(program: str, link: Call, trace: Trace) -> str:
     makes = [
         words for line in trace.lines for words in recipes.commands_in(line) if words[0] == "make"
     ]
-    for words in makes:
+    for words in sorted(makes, key=lambda each: not any("=" in word for word in each)):
         options = [word for word in words[1:] if "=" in word]
         for before, word in pairwise(words):
             options += [before, word] if before in ("-f", "-C") else []

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import posixpath
 import re
-import shlex
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from grader.core.disk import digest, write_tree
+from grader.core.disk import digest
 from grader.core.errors import KitError
 from grader.core.model import Failure, Files, Source
 from grader.core.text import decode
 from grader.languages import language, language_of
 from grader.languages.base import Fault, ToolchainMissing
 from grader.languages.compiled.build_cache import (
-    BuildCache,
     Tool,
     Uncompilable,
     build_cache,
@@ -31,6 +29,7 @@ from grader.languages.native.compilers import Compiler, install_advice
 from grader.languages.native.harness import RUNTIME
 from grader.languages.native.inputs import student_files
 from grader.languages.native.sanitizers import SANITIZE_FLAGS
+from grader.languages.native.shims import shimmed
 from grader.languages.native.suite_sources import (
     CATCH_MAIN,
     SUITE_RUNTIME,
@@ -41,12 +40,10 @@ from grader.languages.native.suite_sources import (
     with_weak_main,
 )
 from grader.languages.suites.base import SuiteTask, worded
-from grader.languages.suites.environment import SYSTEM_PATH, SYSTEM_PROGRAMS, UNLIMITED
+from grader.languages.suites.environment import SYSTEM_PATH, SYSTEM_PROGRAMS
 from grader.languages.suites.uncompiled import CompilingTests
 from grader.sandbox.job import Exit, Job, Runner
 
-_COMMANDS = {"c": ("cc", "gcc", "clang"), "c++": ("c++", "g++", "clang++")}
-_OURS_LAST = ("-g", "-fdiagnostics", "-fmax-errors")  # the others give way to the course's flags
 _LINK_ONLY = ("-l", "-L", "-Wl,")
 _FRAMEWORK_LINE = {
     "catch2": re.compile(r"(?i)include\s*[<\"].*catch[^/]*\.hpp"),
@@ -69,7 +66,7 @@ class SuiteBuilder:
         self._cache, self._folder = build_cache(runner), folder
         self._language, self._limits = task.work.language, task.lab.settings.limits
         self._sanitized = task.settings.sanitize or task.settings.no_leaks
-        self._ours = [*compiler.flags, "-fmax-errors=0", "-pthread"]
+        self._ours = ["-fmax-errors=0", "-pthread"]
         if framework == "catch2":
             self._ours.append("-DCATCH_CONFIG_NO_POSIX_SIGNALS")
         if self._sanitized:
@@ -207,7 +204,7 @@ class SuiteBuilder:
             word for each in folders for word in ("-iquote", f"./{each}", "-idirafter", f"./{each}")
         ]
         paths += ["-idirafter", "./include"]
-        return [self._compiler.path, *self._ours, *self._flags, *paths]
+        return [self._compiler.path, *self._compiler.flags, *self._ours, *self._flags, *paths]
 
     def _object(self, name: str, files: Files) -> Path:
         """Compiled beside only the files that it may include, which therefore are its whole key."""
@@ -299,17 +296,16 @@ class SuiteBuilder:
             )
             raise ToolchainMissing(f"The suite is built with {name}, which is not on PATH. {how}")
         objects = self._runtime()
-        shims = compiler_shims(self._cache, self._compiler, self._ours, objects, settings.program)
-        tool = self._compiler.tool
-        path = ":".join([str(shims), tool.env.get("PATH", ""), SYSTEM_PATH])
+        lab, program = self._task.lab, settings.program
+        tool = shimmed(self._cache, self._compiler, lab, self._ours, objects, program)
         # A recipe may go on to run the tests, which is refused here. Only the program counts.
-        env = {**tool.env, "PATH": path, "MAKEFLAGS": "i"}
+        env = {**tool.env, "PATH": f"{tool.env['PATH']}:{SYSTEM_PATH}", "MAKEFLAGS": "i"}
         tool = Tool((*tool.readable, *SYSTEM_PROGRAMS, command), env)
         course = self._task.course
         # What a student built at home would be newer than its sources, and never be built again.
         files = {n: data for n, data in files.items() if n in course or not _is_built(n, data)}
         files.pop(settings.program, None)
-        readable = [shims, *(each.parent for each in objects)]
+        readable = [each.parent for each in objects]
         argv = [command, *settings.build[1:]]
         with self._cache.run(tool, argv, self._limits, files, readable=readable) as job:
             return self._take(job, settings.program)
@@ -330,39 +326,6 @@ class SuiteBuilder:
             raise _Failed(f"The build made no {name}. {job.text(job.stdout)}")
         path = self._cache.take(job, name, self._folder)
         return Binary(path, self._sanitized or b"__asan_init" in path.read_bytes(), job.folder)
-
-
-def compiler_shims(
-    cache: BuildCache,
-    compiler: Compiler,
-    flags: Sequence[str],
-    objects: Sequence[Path] = (),
-    program: str = "",
-) -> Path:
-    """Give a folder of compilers that add our flags, and `objects` when they link `program`."""
-
-    def make() -> Path:
-        folder = cache.runner.new_folder()
-        linked = shlex.join([*map(str, objects), *compiler.link_flags])
-        after = shlex.join(each for each in flags if each.startswith(_OURS_LAST))
-        output = shlex.quote(posixpath.basename(program))
-        links_program = f'*" -o"*{output}" "*' if program not in ("", "a.out") else "*"
-        for names in _COMMANDS.values():
-            real = shutil.which(names[2] if compiler.is_clang else names[1]) or compiler.path
-            run = f'exec {shlex.quote(real)} {shlex.join(flags)} "$@" {after}'
-            script = (
-                f"#!/bin/sh\n{UNLIMITED}\n"
-                f'case " $* " in\n*" -c "*|*" -E "*|*" -M "*|*" -MM "*) ;;\n'
-                f"{links_program}) {run} {linked};;\nesac\n{run}\n"
-            )
-            write_tree(folder, dict.fromkeys(names, script.encode()))
-        if program:
-            write_tree(folder, {"rm": b"#!/bin/sh\n"})  # a recipe may clear up after the tests
-        for shim in folder.iterdir():
-            shim.chmod(0o755)
-        return folder
-
-    return cache.once(("shims", compiler.path, *flags, *objects, program), make)
 
 
 def with_includes(name: str, files: Files) -> Files:

@@ -26,7 +26,8 @@ from grader.languages.native.compilers import Compiler
 from grader.languages.native.line_table import look_up
 from grader.languages.native.program import NativeToolchain, fixed_seeds
 from grader.languages.native.sanitizers import program_spec
-from grader.languages.native.suite_building import SuiteBuilder, compiler_shims, is_code
+from grader.languages.native.shims import shimmed
+from grader.languages.native.suite_building import SuiteBuilder, is_code
 from grader.languages.suites.base import (
     LEAKS,
     WHOLE_SUITE,
@@ -288,11 +289,10 @@ class NativeSuites(Suites):
 
     def tools(self, lab: Lab, runner: Runner) -> Tools:
         compiler = _compiler_of(self._language)
-        shims = compiler_shims(build_cache(runner), compiler, compiler.flags)
-        path = (str(shims), *filter(None, compiler.tool.env.get("PATH", "").split(":")))
+        tool = shimmed(build_cache(runner), compiler, lab)
         # The search for leaks needs ptrace.
-        env = {**compiler.tool.env, "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
-        return Tools((*compiler.tool.readable, *compiler.libraries, str(shims)), path, env)
+        env = {**tool.env, "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
+        return Tools((*tool.readable, *compiler.libraries), tuple(tool.env["PATH"].split(":")), env)
 
     def try_alone(self, lab: Lab, work: Work, runner: Runner, *, loads: bool) -> SuiteRun:
         task = SuiteTask(lab, Suite.model_construct(runner="", public=True), work, {}, {})

@@ -114,6 +114,10 @@ class Importer:
         """Propose suites for a command that starts a runner of ours, or else give None."""
         return None
 
+    def joined(self, proposals: list[Proposal]) -> list[Proposal]:
+        """Make one suite of those that would each build the same tests."""
+        return proposals
+
     def needed(self, assignment: Assignment) -> list[str]:
         """List the course's code without which the students' files can't be built or loaded."""
         return []
