@@ -19,6 +19,7 @@ from typing import Protocol
 
 from grader.sandbox import refusals, seccomp, shared_memory, usage, waiting
 from grader.sandbox.file_calls import FileCalls, FileGuard, first_path, may_write
+from grader.sandbox.groups import InnerGroups
 from grader.sandbox.guest import confine
 from grader.sandbox.job import (
     ANY_FILE,
@@ -80,6 +81,7 @@ class LinuxJob(Job):
         self._files: FileCalls | None = None
         if process.listener:
             self._files = FileCalls(process.listener, process.files, spec, chance)
+        self._groups = InnerGroups(process.pid)
         self._tracer = 0  # its process id, once the job is traced
         self._stdin: int | None = process.stdin
         self._unsent = bytearray()
@@ -208,6 +210,8 @@ class LinuxJob(Job):
 
     def _decide(self, listener: Listener, request: Request) -> None:
         name = request.name
+        if self.spec.executes and self._groups.decide(listener, request):
+            return
         if name in seccomp.FILE_CALLS:
             self._decide_on_file(request)
         elif name in seccomp.READS:
@@ -223,6 +227,8 @@ class LinuxJob(Job):
             self._decide_on_program(listener, request)
         elif name in seccomp.SIGNALS:
             self._decide_on_signal(listener, request)
+        elif name == "getpgid":
+            listener.allow(request)
         elif name == "socket":
             self._give_dead_socket(listener, request)
         else:

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import zipfile
 
@@ -532,3 +533,49 @@ def test_tests_may_start_a_packages_program_and_leave_the_courses_folder_alone(c
     assert "Pygments" in course.new({"hw.py": CODE, "test_hw.py": tests, ".log": "mine"})
     assert course.scores(ada={"hw.py": CODE}) == {"ada": "100"}
     assert (course.folder / "a/.log").read_text() == "mine"
+
+
+def test_the_compiler_that_the_command_names_builds_the_tests(course, monkeypatch):
+    support.need("gcc")
+    script = f'#!/bin/sh\nexec {shutil.which("gcc")} -DONE=1 "$@"\n'
+    tools = support.write(course.folder / "tools", {"gcc-99": script})
+    (tools / "gcc-99").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tools}:{os.environ['PATH']}")
+    files = {
+        "hw.c": "int f(void) { return 1; }\n",
+        "t.c": "#include <assert.h>\nint f(void);\nint main(void) { assert(f() == ONE); }\n",
+        "Makefile": "t:\n\t$(CC) t.c hw.c -o t\nclean:\n\trm -f t\n",
+    }
+    command = "make clean && make CC=gcc-99 && ./t"
+    said = course.new(files, "--student-files", "hw.c", "--command", command)
+    assert "asserts, built by `make CC=gcc-99 t`" in said
+
+
+BY_GROUP = """
+import os, signal, subprocess, sys
+for n in (1, 2):
+    work = subprocess.Popen(f"python3 hw.py {n}; exit $?", shell=True, start_new_session=True)
+    try:
+        print("PASS" if work.wait(1) == n + 1 else "FAIL", n, flush=True)
+    except subprocess.TimeoutExpired:
+        os.killpg(os.getpgid(work.pid), signal.SIGKILL)
+        print("FAIL", n, flush=True)
+"""
+BY_TIMEOUT = (
+    "for n in 1 2; do timeout 1 python3 hw.py $n; [ $? = $((n+1)) ] && echo PASS $n || "
+    "echo FAIL $n; done"
+)
+
+
+@pytest.mark.parametrize("step", ["python3 by_group.py", "sh by_timeout.sh"])
+def test_tests_that_stop_a_program_by_its_group_go_on(course, step):
+    work = "import sys, time\nn = int(sys.argv[1])\ntime.sleep(4 * (n == %d))\nsys.exit(n + 1)\n"
+    files = {
+        "rubric.yaml": "split: {correctness: 100}\ncriteria: {works: {}}\nlabs: {x: {points: 2, "
+        f"languages: {{python: hw.py}}, suites: {{s: {{runner: steps, steps: [{step}]}}}}}}}}",
+        "reference/x/hw.py": work % 0,
+        "reference/x/by_group.py": BY_GROUP,
+        "reference/x/by_timeout.sh": BY_TIMEOUT,
+    }
+    support.write(course.folder, files)
+    assert course.scores(ada={"hw.py": work % 1}) == {"ada": "1"}

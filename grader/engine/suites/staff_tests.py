@@ -17,7 +17,7 @@ from grader.engine.suites.secrecy import for_student
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import Suite, is_named
 from grader.languages import language, language_of
-from grader.languages.base import Fault, Work, with_refusal
+from grader.languages.base import REFUSED, Fault, Work, with_refusal
 from grader.languages.exit_reasons import WALL_MESSAGE
 from grader.languages.suites.base import (
     LEAKS,
@@ -296,9 +296,11 @@ class StaffSuite:
         if not self._lab.reference or worth >= self.settings.at_least - 1e-6:
             return
         printed = "".join(each.printed for each in self._raw.reports.values())
+        refused = "".join(f"{REFUSED} {each}.\n" for each in sorted(self._raw.refusals))
         raise KitError(
             f"The lines that the suite `{self.name}` prints for the reference come to {worth:g}, "
             f"and `at_least` asks for {self.settings.at_least:g}. They end:\n{printed[-1500:]}\n"
+            f"{refused}"
             "Mend the reference or the tests, or lower `at_least`. Nobody was graded."
         )
 

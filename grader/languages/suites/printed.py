@@ -111,7 +111,9 @@ class PrintedVerdicts:
         elif scored and not any(failures[n] for n in scored):
             failures[scored[0]] = _FULL_YET_FAILING
         for index, (wanted, line) in enumerate(zip(expected, paired, strict=True)):
-            title = wanted.name or _title(wanted.label or wanted.text) or f"Check {index + 1}"
+            title = wanted.name or _title(wanted.label or wanted.text)
+            if not any(map(str.isalpha, title)):
+                title = f"Check {title or index + 1}"
             failure = failures[index]
             is_doubted = failure is not None and failure.kind == "unclear"
             yield replace(

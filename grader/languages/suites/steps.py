@@ -168,7 +168,7 @@ class _Reader:
             failure=failure and replace(failure, printed=printed),
             printed=printed,
             only_exits=True,
-            delayed=self._delayed if failure and failure.kind == "wrong" else 0.0,
+            delayed=self._delayed if not failure or failure.kind == "wrong" else 0.0,
         )
 
     def _failure(self, step: Step, steps: Sequence[Step]) -> Failure:

@@ -39,7 +39,8 @@ static const bool labgrader_listens =
     (testing::UnitTest::GetInstance()->listeners().Append(new LabgraderListener), true);
 
 #ifdef LABGRADER_MAIN
-int main(int count, char **arguments) {
+// A course's own build may link gtest_main.
+__attribute__((weak)) int main(int count, char **arguments) {
   testing::InitGoogleTest(&count, arguments);
   return RUN_ALL_TESTS();
 }
