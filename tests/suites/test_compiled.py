@@ -204,3 +204,17 @@ def test_junit(java):
     assert "method add(int,int)" in graded["adds"].failure.staff_detail
     cheat = "class Assert { static void assertEquals(long a, long b) {} }"
     assert java.grade("2 * a", "0", end=cheat).score.status == "needs-review"
+
+
+def test_a_makefile_may_link_googletests_own_main(suite_lab):
+    support.need("g++")
+    files = {
+        "calc.cpp": C,
+        "calc.h": HEADER,
+        "student_template/lab/calc.h": HEADER,
+        "tests.cpp": NATIVE["googletest"],
+        "Makefile": "t:\n\t$(CXX) tests.cpp calc.cpp -lgtest -lgtest_main -o t\n",
+    }
+    suite = "runner: googletest, tests: tests.cpp, files: Makefile, build: make t, program: t"
+    lab = suite_lab("cpp: {file: calc.cpp, also: calc.h}", suite, files)
+    assert lab.grade("a + b", "a * b").unpassed == {"adds": "failed"}

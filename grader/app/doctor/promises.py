@@ -58,8 +58,12 @@ _ATTEMPTS = {
         "import ctypes; assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0",
     ),
     # The system's loader is the one program that is always readable. It names what it can't load.
+    # A machine may also have loaders for other processors, which are not readable.
     "Starts no other program": (
-        "os.dup2(1, 2); os.execv({loader!r}, ['loader', ' '.join({through!r})])",
+        "import contextlib; os.dup2(1, 2)\n"
+        "for loader in {loaders!r}:\n"
+        "    with contextlib.suppress(OSError): os.execv(loader, ['ld', ' '.join({through!r})])\n"
+        "raise SystemExit",
     ),
     "CPU time is capped": ("import time\nwhile time.process_time() < 4: pass",),
     "Sleep is capped": ("import time; time.sleep(5)",),
@@ -97,7 +101,7 @@ def try_promises(runner: Runner, portable: bool) -> Iterator[Diagnosis]:
             "folder": folder,
             "rubric": str(bundled_root() / RUBRIC_NAME),
             "pid": os.getpid(),
-            "loader": next(glob.iglob("/lib*/ld-*.so.*"), sys.executable),
+            "loaders": glob.glob("/lib*/ld-*.so.*") or [sys.executable],
             "through": _GOT_THROUGH.split(),
             "port": server.getsockname()[1],
         }

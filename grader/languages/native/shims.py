@@ -85,12 +85,15 @@ def _script(
     if compiler.is_clang:
         ours = [each.replace("-fmax-errors", "-ferror-limit") for each in ours]
     after = shlex.join(each for each in ours if each.startswith(_OURS_LAST))
-    run = f'exec {shlex.quote(real)} {shlex.join(ours)} "$@" {after}'
-    linked = shlex.join([*map(str, objects), *compiler.link_flags])
+    start = f"exec {shlex.quote(real)} {shlex.join(ours)}"
+    run = f'{start} "$@" {after}'
+    # Our objects go first, so that a library such as gtest_main is not asked for its `main`.
+    first, last = shlex.join(map(str, objects)), shlex.join(compiler.link_flags)
+    link = f'{start} {first} "$@" {after} {last}'
     output = shlex.quote(posixpath.basename(program))
     links_program = f'*" -o"*{output}" "*' if program not in ("", "a.out") else "*"
     return (
         f"#!/bin/sh\n{UNLIMITED}\n"
         f'case " $* " in\n*" -c "*|*" -E "*|*" -M "*|*" -MM "*|*" --compile "*) ;;\n'
-        f"{links_program}) {run} {linked};;\nesac\n{run}\n"
+        f"{links_program}) {link};;\nesac\n{run}\n"
     )

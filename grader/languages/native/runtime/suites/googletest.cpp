@@ -39,8 +39,7 @@ static const bool labgrader_listens =
     (testing::UnitTest::GetInstance()->listeners().Append(new LabgraderListener), true);
 
 #ifdef LABGRADER_MAIN
-// A course's own build may link gtest_main.
-__attribute__((weak)) int main(int count, char **arguments) {
+int main(int count, char **arguments) {
   testing::InitGoogleTest(&count, arguments);
   return RUN_ALL_TESTS();
 }
