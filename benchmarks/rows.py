@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +13,7 @@ import ours
 from bench import Bench, insist_on_agreement, sample
 from blackjack import blackjack
 from environments import VERSIONS, programs
+from marking import marks, together
 from measure import BenchmarkError, Command, Cost, measure, watching_memory
 from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
 from similarity import similar
@@ -184,36 +183,6 @@ def scale(bench: Bench) -> Iterator[Line]:
     yield Line("… peak memory, all processes", "", "", peaks, (), Target(500, at_most=True), " MB")
 
 
-def marks(bench: Bench) -> Iterator[Line]:
-    """Importing one mark for each of 3,000 students; with --release, against that version."""
-    students, folder = bench.students("python", bench.scaled(300)), bench.folder("class")
-    ids = {f"{copy}-{each}": each for copy in range(10) for each in students.slips}
-    for student_id, original in ids.items():  # copies, since the grading is not what is timed
-        (folder / student_id).mkdir()
-        shutil.copy(students.file(original), folder / student_id)
-    costs: dict[Path, list[Cost]] = {ours.PROGRAM: []}
-    kits = {ours.PROGRAM: bench.kit(whole_lab=True)}
-    if bench.release:
-        costs[bench.release], kits[bench.release] = [], _released_kit(bench)
-    for program, kit in kits.items():
-        measure([Command([program, "grade", folder, "--lab", ours.LAB], kit)])
-    for turn in bench.rounds(2):
-        sheet = bench.work / f"marks-{turn}.csv"
-        sheet.write_text("id,points,comment\n" + "".join(f"{e},1,Round {turn}\n" for e in ids))
-        for program, kit in kits.items():
-            grades = shutil.copytree(kit / "grades", bench.folder("out") / "grades")
-            call = [program, "mark", "--csv", sheet, "--out", grades]
-            costs[program].append(measure([Command(call, kit)]))
-            rows = csv.DictReader((grades / ours.LAB / "grades.csv").read_text().splitlines())
-            if [row["adjustment"] for row in rows] != ["1"] * len(ids):
-                raise BenchmarkError(f"{program} did not give every student their mark.")
-    title, own = f"Importing {len(ids):,} marks, whole run", costs[ours.PROGRAM]
-    if bench.release:
-        yield speed_up(title, own, "the release", costs[bench.release], Target(3))
-    else:
-        yield _milliseconds(title, times(own), "", own, None)
-
-
 def isolation(bench: Bench) -> Iterator[Line]:
     """What the guards add to each student process."""
     count, script = bench.scaled(500), Path(__file__).with_name("isolation.py")
@@ -261,6 +230,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         again,
         scale,
         marks,
+        together,
         isolation,
         term,
         similar,

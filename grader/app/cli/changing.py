@@ -109,7 +109,8 @@ def listed(notices: Iterable[object]) -> list[str]:
 
 
 def _show(plan: Plan, last_line: str = "") -> None:
-    lines = [f"{plural(len(plan.moves), 'score')} would change. Nothing was changed."]
+    scores = plural(len(plan.moves), "score") if plan.moves else "No score"
+    lines = [f"{scores} would change. Nothing was changed."]
     for move in plan.moves:
         where = f"{move.lab_id}, " if plan.labs[1:] else ""
         lines.append(f"  {where}{move.line}")

@@ -75,11 +75,13 @@ def loose_ends(book: Gradebook, lab_id: str, *, unsettled_too: bool = True) -> l
     Students are named only in a notice's detail, which a page with hidden names leaves out.
     """
     grades, found = _grades(book, lab_id), []
+    labels = {each.id: each.label for each in book.enrolments.entries(lab_id)}
 
     def add(ids: Collection[str], cause: str, remedy: Remedy | None = None) -> None:
         if ids:
             students = plural(len(ids), "student")
-            found.append(Notice(cause.format(students), remedy, lab_id, some_of(sorted(ids))))
+            detail = some_of([labels.get(each, each) for each in sorted(ids)])
+            found.append(Notice(cause.format(students), remedy, lab_id, detail))
 
     standings = {key: each.standing for key, each in grades.items() if not each.standing.excused}
     if unsettled_too:
@@ -110,7 +112,7 @@ def waiting_to_be_matched(book: Gradebook, lab_id: str | None = None) -> list[No
         gone = book.enrolments.left_the_course()
         labels = [each.label for key, each in waiting.items() if key not in gone]
     else:
-        labels = [each.id for each in book.enrolments.entries(lab_id, waiting)]
+        labels = [each.label for each in book.enrolments.entries(lab_id, waiting)]
     if not labels:
         return []
     cause = (

@@ -39,6 +39,10 @@ class Entry:
     active: bool = True
 
     @property
+    def label(self) -> str:
+        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+
+    @property
     def owner(self) -> Owner:
         """Whose the work is that this student hands in now."""
         return Owner(team=self.team.key) if self.team else Owner(student=self.student)

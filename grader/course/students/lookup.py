@@ -123,7 +123,8 @@ class Stranger:
     @property
     def known_as(self) -> str:
         texts = [each.text for each in self.student.identifiers if each.kind != "label"]
-        return ", ".join(dict.fromkeys(filter(None, [self.student.name, *texts]))) or "no name"
+        others = [each for each in (self.student.name, *texts) if each and each != self.student.id]
+        return ", ".join(dict.fromkeys(others)) or "no other name"
 
 
 def strangers(book: Gradebook) -> list[Stranger]:

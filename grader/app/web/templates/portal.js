@@ -82,7 +82,8 @@ async function sendItem(id) {
 // The forms that are typed in stay as they are, and so does the reader's place in the code.
 function showInPlace(fresh) {
   const focused = document.activeElement, main = fresh.querySelector("main");
-  const landmark = () => document.getElementById("source")?.getBoundingClientRect().top ?? -scrollY;
+  const code = document.getElementById("source"), isReading = scrollY && code?.getBoundingClientRect().top < innerHeight;
+  const landmark = () => (isReading && document.getElementById("source") || document.body).getBoundingClientRect().top;
   const top = landmark(), line = document.querySelector(".source #comment-form")?.elements.anchor.value;
   for (const form of document.querySelectorAll("form[data-draft]")) {
     const twin = [...main.querySelectorAll("form[data-draft]")].find((each) => each.dataset.draft === form.dataset.draft);
