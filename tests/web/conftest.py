@@ -292,10 +292,29 @@ def browser():
         yield playwright.chromium.launch(executable_path=support.chromium())
 
 
+def with_whole_page(action):
+    """Make a Playwright action wait until the page has loaded.
+
+    A click returns as soon as the next page begins to arrive. Until the rest has, its text is cut
+    short, its keys do nothing and its drafts are not restored.
+    """
+
+    def act(target, *args, **options):
+        result = action(target, *args, **options)
+        getattr(target, "page", target).wait_for_load_state()
+        return result
+
+    return act
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, monkeypatch):
     """Open a link in a session of its own. A breach of the content policy, or a script's error,
     fails the test."""
+    from playwright.sync_api import Locator, Page
+
+    for kind, name in ((Page, "click"), (Locator, "click"), (Page, "wait_for_selector")):
+        monkeypatch.setattr(kind, name, with_whole_page(getattr(kind, name)))
     complaints, pages = [], []
 
     def open_page(link, **options):

@@ -74,8 +74,9 @@ def test_a_ta_reviews_comments_adjusts_and_releases(server, staff, visit):
     press("u")
     page.click("text=Release grades…")
     page.get_by_role("button", name="Release", exact=True).click()
-    assert f"still to be reviewed. Press Review on the class page.\nName of {cy.id}" in page.inner_text(
-        "#plan"
+    assert (
+        f"still to be reviewed. Press Review on the class page.\nName of {cy.id}"
+        in page.inner_text("#plan")
     )
     page.click("text=Go ahead")
     page.wait_for_selector("text=Grades are released")

@@ -225,6 +225,13 @@ def test_one_choice_says_whom_every_mark_is_for(server, markers):
     ana.open("/student?id=ada")
     ana.send("comment", "Save", points="-10")
     assert "for the whole team" in ana.text("#comments")
+    with ana.page.expect_navigation():  # a key that beats the next page must not charge the team
+        ana.page.evaluate("""() => {
+            document.querySelector("#whom a").click();
+            document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "1", bubbles: true}));
+        }""")
+    assert scores(server, "whom")[:2] == ["90", "90"]
+    ana.page.click("#whom >> text=The whole team")
     ana.page.click("#whom >> text=This member only")
     ana.press("1")
     assert scores(server, "whom")[:2] == ["86", "90"]

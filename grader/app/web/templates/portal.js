@@ -4,6 +4,8 @@ document.documentElement.classList.add("scripted");
 document.addEventListener("DOMContentLoaded", () => {
   document.addEventListener("keydown", onKey);
   document.addEventListener("submit", onSubmit);
+  document.addEventListener("click", onClick);
+  addEventListener("pageshow", () => { isLeaving = false; });
   addEventListener("beforeunload", (event) => unsent && event.preventDefault());
   document.querySelectorAll("[data-most]").forEach(warnOfSize);
   document.querySelectorAll("[data-pause]").forEach(endPause);
@@ -29,15 +31,33 @@ function forgetReceipt(href) {
 function onKey(event) {
   const form = event.target.form;
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && form) return form.requestSubmit();
-  if (event.key === "Escape") return event.target.blur();
+  if (event.key === "Escape") {
+    isLeaving = false; // it also stops the next page from loading
+    return event.target.blur();
+  }
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   if (event.target.matches("input, textarea, select")) return;
   const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
   if (!target) return;
   event.preventDefault();
-  if (target.href) afterTheUnsent(() => location.assign(target.href));
-  else if ("presses" in target.dataset) target.click();
-  else target.focus();
+  if (target.href) follow(target);
+  else if (!("presses" in target.dataset)) target.focus();
+  else if (!isLeaving) target.click();
+}
+
+// Once another student or "This member only" is asked for, a key is meant for the page to come.
+let isLeaving = false;
+
+function follow(link) {
+  if (!link.hash) isLeaving = true;
+  afterTheUnsent(() => location.assign(link.href));
+}
+
+function onClick(event) {
+  const link = event.target.closest("#whom a, a[data-key]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  follow(link);
 }
 
 // Shared comments are sent one after another, each from the page that the last one gave back.
@@ -51,6 +71,7 @@ function onSubmit(event) {
     const id = form.querySelector("button").id;
     const earlier = unsent++ ? allSaved : Promise.resolve(true);
     allSaved = earlier.then((saved) => saved && sendItem(id)).finally(() => unsent--);
+    allSaved.then((saved) => { if (!saved) isLeaving = false; });
   } else if (unsent) {
     event.preventDefault();
     afterTheUnsent(() => form.isConnected && form.requestSubmit(event.submitter));
