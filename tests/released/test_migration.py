@@ -75,6 +75,19 @@ def test_rows_that_were_one_student_become_one_with_all_their_marks(tmp_path):
     assert "These rows were one student" in (course / "grades/bank/index.html").read_text("utf-8")
 
 
+def test_a_mark_that_was_given_to_both_rows_of_a_student_counts_once(tmp_path):
+    course = copy_course(tmp_path, "split")
+    with closing(sqlite3.connect(course / "grades/gradebook.sqlite")) as book, book:
+        book.execute(
+            "UPDATE marks SET (kind, points, comment) = "
+            "(SELECT kind, points, comment FROM marks WHERE student = 'ada') WHERE student = '4711'"
+        )
+    support.grader("term", cwd=course)
+    assert support.grades(course / "grades/bank")["4711"]["adjustment"] == "-1"
+    marks = support.grader("mark", "--list", "--lab", "bank", cwd=course).stdout
+    assert (marks.count("Name your constants."), marks.count("[undone]")) == (2, 1)
+
+
 def test_an_upgrade_moves_no_released_grade_though_the_rubric_has_been_edited(tmp_path):
     course = copy_course(tmp_path, "output")
     rubric = course / "kit/rubric.yaml"

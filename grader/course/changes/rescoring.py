@@ -161,7 +161,10 @@ class _Lab:
         entry = self._book.enrolments.entry(self.result.lab_id, old.student, set_aside_too=True)
         assert entry is not None
         before = old.standing.shown
-        line = ScoreChange(entry.id, before, "no row", ("no longer in the class",), name=entry.name)
+        cause = "no longer in the class"
+        if self._book.students.get(old.student).state == "matched":
+            cause = "it now counts for the student whom it was matched to"
+        line = ScoreChange(entry.id, before, "no row", (cause,), name=entry.name)
         is_released = self._is_released(entry, old)
         self.result.removed.append(old.student)
         self.result.last_changes.append(old.changed_in)

@@ -58,6 +58,7 @@ def move_rows(database: sqlite3.Connection) -> None:
     upgrade.move_teams()
     upgrade.move_hand_ins()
     upgrade.move_marks()
+    upgrade.undo_repeated_marks()
     upgrade.move_notices()
     upgrade.move_enrolments_and_grades()
     upgrade.move_history_and_questions()
@@ -222,6 +223,24 @@ class _Upgrade:
         for each in copies:
             self._mark_of[each["id"]] = copies[0]["id"]
 
+    def undo_repeated_marks(self) -> None:
+        """Count a mark once where staff gave it again to another row of the same student."""
+        content = ("lab", "kind", "points", "comment", "target", "passed", "file", "line", "until")
+        in_row: Counter[object] = Counter()
+        kept: set[object] = set()
+        for each in reversed(self._marks):
+            row = self._rows[each["lab"], each["student"]]
+            if each["undone_at"] or each["kind"] not in ("points", "comment"):
+                continue
+            likeness = tuple(each[column] for column in content)
+            in_row[row, likeness] += 1  # twice in one row was meant
+            repeat = (row.student, likeness, in_row[row, likeness])
+            if repeat in kept:
+                sql = """UPDATE marks SET undone_at = made_at, undone_by = 'the upgrade'
+                    WHERE id = ? AND student IS NOT NULL"""
+                self._db.execute(sql, (each["id"],))
+            kept.add(repeat)
+
     def move_notices(self) -> None:
         """Give notices their new form. Those on unmatched work are now worked out afresh."""
         for table in ("sources", "jobs"):
@@ -264,7 +283,8 @@ class _Upgrade:
         for lab_id, ids in joined.items():
             cause = (
                 f"These rows were one student, and now are: {', '.join(ids)}. The latest work "
-                "counts, with the marks of all the rows, so see that nothing is charged twice."
+                "counts, with the marks of all the rows. A mark that two rows had counts once, but "
+                "see that no fault is charged twice in other words."
             )
             notices = json.dumps([[cause, "list marks", lab_id, ""]])
             sql = """UPDATE sources SET notices = (SELECT json_group_array(json(value)) FROM (
