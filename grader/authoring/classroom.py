@@ -26,7 +26,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Install the grader
@@ -38,7 +38,7 @@ jobs:
           "$RUNNER_TEMP/grader/bin/grader" check --out "$RUNNER_TEMP/report"
       - name: Keep the report
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report
           path: ${{ runner.temp }}/report

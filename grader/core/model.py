@@ -45,6 +45,20 @@ LEFT_OUT = ", so it was left out."  # ends a submission's note on a file that wa
 
 
 @dataclass(frozen=True)
+class Statement:
+    """What a platform says of one student's hand-in. Times are on the platform's clock."""
+
+    handed_in: datetime | None = None  # the time of the hand-in that it is about
+    is_late: bool | None = None  # None: it does not say
+    minutes: int | None = None  # by how much, if it says
+    precision: int = 1  # `minutes` is rounded down to a multiple of this
+    own_due: datetime | None = None  # which it counts from, if that is not the class's due date
+    is_due_early: bool = False  # `own_due` is before the class's
+    doubt: str = ""  # why no penalty may be taken unasked
+    if_absent: str = ""  # why a person must look if no work of theirs is found
+
+
+@dataclass(frozen=True)
 class Submission:
     """One student's one whole attempt, as intake found it."""
 
@@ -59,6 +73,7 @@ class Submission:
     unclear_time: str = ""  # a hand-in time that could not be read, as it was written
     extension: str = ""  # the student's own deadline, as the platform wrote it
     group: str = ""  # the team's name
+    statement: Statement | None = None
 
 
 @dataclass(frozen=True)

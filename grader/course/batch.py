@@ -21,10 +21,10 @@ from grader.course.changes.uploads import Delivery, Piece, Upload, listed_time, 
 from grader.course.grading.kits import graded_kit, version_of
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.grading.scoring import inputs_with
-from grader.course.intake.attempt import Download, FoundAttempt, Hints
+from grader.course.intake.attempts import Download, FoundAttempt, Hints
 from grader.course.intake.commits import CommitRule, at_commits
 from grader.course.intake.downloads import open_download, own_roster, sample_of_names
-from grader.course.intake.repository_list import is_list
+from grader.course.intake.repositories import is_list
 from grader.course.intake.table import read_bytes
 from grader.course.intake.work import with_files
 from grader.course.notices import Notice, Refused, Remedy
@@ -148,8 +148,10 @@ def open_source(source: Source, kit: Kit, lab: Lab, out_dir: Path) -> Iterator[R
     sheet, is_new = _sheet_for(source, lab, out_dir)
     ids = {row.id for row in roster_of(sheet)} if sheet else set()
     mains = [each.file for each in lab.languages.values()]
-    skip = _not_work(source, kit, out_dir)
-    with open_download(source.path, Hints(mains, ids, lab.id), skip) as download:
+    others = [name for each in lab.languages.values() for name in each.also]
+    deadline = lab.settings.deadline
+    hints = Hints(mains, ids, lab.id, others, deadline.zone if deadline else None)
+    with open_download(source.path, hints, _not_work(source, kit, out_dir)) as download:
         if not download.attempts and sheet is None:
             raise Refused(Notice(f"{source.path} holds no work.", Remedy.GIVE_CLASS))
         if (source.tag or source.latest) and download.platform != "git":
@@ -262,7 +264,8 @@ def _at_commits(
     book: Gradebook, lab: Lab, source: Source, delivery: Delivery, attempts: Sequence[FoundAttempt]
 ) -> tuple[list[FoundAttempt], list[Notice]]:
     """Choose each clone's commit. That takes its students' extensions, and so a trial match."""
-    deadline, rule = lab.settings.deadline, CommitRule(source.tag, source.latest)
+    mains = [each.file for each in lab.languages.values()]
+    rule = CommitRule(mains, source.tag, source.latest, starter=lab.template)
     timed: list[FoundAttempt] = []
     cutoffs: list[datetime | None] = []
     with book.trial():
@@ -272,13 +275,16 @@ def _at_commits(
             owners = [entries.get(key) or Entry(key, "") for key in placement.students]
             keys = [key for each in owners for key in book.enrolments.reached_by(each.owner)]
             rows = [matched.rows[key] for key in dict.fromkeys(keys) if key in matched.rows]
-            pushed = listed_time(matched.roster, rows, []).submitted_at
-            timed.append(attempt.changed(submitted_at=pushed) if attempt.clone else attempt)
+            if attempt.clone:
+                pushed = listed_time(matched.roster, rows, []).submitted_at
+                commits = attempt.commits or next((e.commits for e in rows if e.commits), ())
+                attempt = replace(attempt.changed(submitted_at=pushed), commits=commits)
+            timed.append(attempt)
             members = [entries[key] for key in keys if key in entries] or [Entry(0, "")]
             cutoffs.append(_cutoff(lab, members))
-    if deadline is not None:
-        rule = replace(rule, zone=deadline.zone, starter=lab.template)
-    return at_commits(timed, cutoffs, rule, [each.file for each in lab.languages.values()])
+    if lab.settings.deadline is not None:
+        rule = replace(rule, zone=lab.settings.deadline.zone)
+    return at_commits(timed, cutoffs, rule)
 
 
 def _cutoff(lab: Lab, members: Sequence[Entry]) -> datetime | None:

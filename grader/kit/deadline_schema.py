@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 from fractions import Fraction
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from grader.kit.dates import parse_moment, zone_name
-from grader.kit.fields import Percent, Section
+from grader.kit.fields import Percent, Section, lower_case
 
 
 def _readable(due: str) -> str:
@@ -31,6 +31,9 @@ class Deadline(Section):
         Fraction(10), description="Percent of the score, for each day begun after the grace."
     )
     max_penalty: Percent = Field(Fraction(100), description="The most that lateness can cost.")
+    trust: Annotated[Literal["neither", "platform", "rubric"], BeforeValidator(lower_case)] = Field(
+        "neither", description="Whose word counts where they differ on how late work is."
+    )
 
     @property
     def zone(self) -> ZoneInfo:

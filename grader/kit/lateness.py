@@ -7,10 +7,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from fractions import Fraction
 
-from grader.core.model import Lateness, Mark, Submission, figure
+from grader.core.model import Lateness, Mark, Statement, Submission, figure
 from grader.core.text import plural
 from grader.kit.dates import days_later, parse_time, show_moment
 from grader.kit.deadline_schema import Deadline
+
+DISAGREEMENT = "The platform and the lab's deadline disagree"
 
 
 def lateness(
@@ -21,9 +23,19 @@ def lateness(
     ruling = next((mark for mark in reversed(marks) if mark.kind == "lateness"), None)
     if deadline is None:
         return _by_flag(None, marks) if submission.late_flag else Lateness()
+    stated = submission.statement
+    if stated and stated.own_due and stated.is_due_early:
+        deadline = deadline.model_copy(update={"due": f"{stated.own_due:%Y-%m-%d %H:%M:59%z}"})
     marks = _with_platform_extension(deadline, submission, marks)
     if ruling is not None:
         return _by_ruling(deadline, ruling, marks)
+    ours = _by_rubric(deadline, submission, marks)
+    if stated is None or deadline.trust == "rubric" or not penalty(deadline, 1):
+        return ours
+    return _held_to_platform(deadline, submission, stated, marks, ours)
+
+
+def _by_rubric(deadline: Deadline, submission: Submission, marks: Sequence[Mark]) -> Lateness:
     if submission.submitted_at is not None:
         late = _by_time(deadline, submission.submitted_at, marks)
         granted = submission.extension
@@ -36,6 +48,60 @@ def lateness(
     if (stamp := submission.unclear_time) and penalty(deadline, 1):
         return Lateness(note=f"The hand-in time “{stamp}” is not clear.", unknown=True)
     return Lateness()
+
+
+def _held_to_platform(
+    deadline: Deadline,
+    submission: Submission,
+    stated: Statement,
+    marks: Sequence[Mark],
+    ours: Lateness,
+) -> Lateness:
+    """Take the platform's word on lateness, and ask for review where ours differs."""
+    handed_in = submission.submitted_at and _on_utc(deadline, submission.submitted_at)
+    if stated.doubt and ours.share:
+        return Lateness(note=f"{stated.doubt} Otherwise: {ours.note}", unknown=True)
+    if stated.is_late is None or not (handed_in or submission.unclear_time):
+        return ours
+    if not stated.is_late:
+        days = 0
+    elif stated.minutes is not None:
+        days = _by_time(deadline, _as_stated(deadline, stated, handed_in), marks).days
+    elif handed_in and handed_in < _minute_of(deadline.moment) and not _extension(marks):
+        note = f"{DISAGREEMENT}: the platform has this work as late, but its time is not."
+        return Lateness(note=note, unknown=True)
+    else:
+        return ours
+    if days == ours.days and not ours.unknown:
+        return ours
+    theirs = Lateness(note="On time, as the platform has it.")
+    if days:
+        theirs = _charged(deadline, days, ", as the platform has it")
+    if deadline.trust == "platform":
+        return theirs
+    if ours.unknown:
+        return replace(theirs, note=f"{theirs.note} {ours.note}", unknown=True)
+    by_ours = f"{plural(ours.days, 'day')} late" if ours.days else "on time"
+    note = f"{theirs.note} {DISAGREEMENT}: by the deadline it is {by_ours}."
+    return replace(theirs, note=note, unknown=True)
+
+
+def _as_stated(deadline: Deadline, stated: Statement, handed_in: datetime | None) -> datetime:
+    """Give the moment that is as late as the platform says. Our own time fills in its rounding."""
+    due = _on_utc(deadline, stated.own_due or deadline.moment)
+    earliest = _minute_of(due) + timedelta(minutes=stated.minutes or 0)
+    if handed_in is None:
+        return earliest + timedelta(minutes=stated.precision - 1)
+    return earliest + (handed_in - earliest) % timedelta(minutes=stated.precision)
+
+
+def _minute_of(moment: datetime) -> datetime:
+    return _utc(moment).replace(second=0, microsecond=0)
+
+
+def _on_utc(deadline: Deadline, moment: datetime) -> datetime:
+    """Give a moment in UTC. One that names no zone is in the deadline's."""
+    return _utc(moment.replace(tzinfo=moment.tzinfo or deadline.zone))
 
 
 def penalty(deadline: Deadline, days: int) -> Fraction:
@@ -84,10 +150,7 @@ def _by_ruling(deadline: Deadline, ruling: Mark, marks: Sequence[Mark]) -> Laten
 
 
 def _by_time(deadline: Deadline, handed_in: datetime, marks: Sequence[Mark]) -> Lateness:
-    handed_in = handed_in.replace(microsecond=0)
-    if handed_in.tzinfo is None:
-        handed_in = handed_in.replace(tzinfo=deadline.zone)
-    handed_in = _utc(handed_in)
+    handed_in = _on_utc(deadline, handed_in).replace(microsecond=0)
     if handed_in <= _utc(deadline.moment):
         return Lateness()
     due = due_for(deadline, marks)

@@ -251,6 +251,8 @@ def _status(
         if lateness.unknown and not accepted:
             return "needs-review", (lateness.note,)
         return "graded", ()
+    if submission.missing and submission.problem and not accepted:
+        return "needs-review", (submission.problem,)  # the platform says that there is work
     if submission.missing:
         return "missing", ()
     errors = [outcome.error] if outcome.error else _reasons(checks, "error")

@@ -1,32 +1,14 @@
 """Real repositories, graded as they stood at the deadline: 2027-02-05 23:59 in Chicago."""
 
-import os
-import subprocess
-
 import pytest
 import support
 from intake.classes import take_class
+from intake.clones import LATE, commit, git
 
-EARLY, LATE = "2027-02-04T12:00:00-06:00", "2027-02-07T12:00:00-06:00"
 CLASSROOM = (
     "assignment_name,github_username,roster_identifier,student_repository_name,"
     "submission_timestamp,group_name\n"
 )
-
-
-def git(folder, *words, when=EARLY):
-    env = {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when, "GIT_CONFIG_GLOBAL": os.devnull}
-    command = [support.need("git"), "-c", "user.name=A", "-c", "user.email=a@example.org", *words]
-    done = subprocess.run(command, cwd=folder, env=os.environ | env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
-
-
-def commit(folder, code, when=EARLY):
-    support.write(folder, {"double.py": code})
-    git(folder, "add", ".")
-    git(folder, "commit", "-m", "Work", when=when)
-    return git(folder, "rev-parse", "HEAD")
 
 
 def repository(course, name, *commits):
@@ -72,7 +54,7 @@ def test_a_team_is_credited_by_classrooms_own_time(fresh):
     fresh.write({"classroom.csv": CLASSROOM + "".join(rows)})
     grade(fresh, "--roster", "classroom.csv")
     assert fresh.scores() == {"ada": "90", "bo": "90", "cy": "100"}
-    assert "GitHub Classroom" in fresh.rows()["bo"]["note"]
+    assert "the one that the roster gives" in fresh.rows()["bo"]["note"]
     fresh.run("mark", "l1-kiwi", "--points", -10)
     assert fresh.scores() == {"ada": "81", "bo": "81", "cy": "100"}
 
@@ -94,8 +76,15 @@ def test_nothing_of_a_students_repository_runs(fresh):
     assert sign.exists()  # so plain git would have run them
 
 
-def test_a_list_with_an_unreachable_repository_changes_nothing(fresh):
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_list_with_an_unreachable_repository_changes_nothing(fresh, monkeypatch, is_remote):
     urls = [repository(fresh, f"l1-{each}", [fresh.right]).as_uri() for each in ("ada", "bo")]
+    if is_remote:  # git itself turns the host into the folder, and may use no network
+        folder, host = (fresh.folder / "repos").as_uri(), "https://git.example.invalid"
+        fresh.write({"gitconfig": f'[url "{folder}"]\ninsteadOf = {host}\n'})
+        monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(fresh.folder / "gitconfig"))
+        monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+        urls = [each.replace(folder, host) for each in urls]
     fresh.write({"list.txt": "\n".join([*urls, f"{urls[0]}-gone"])})
     assert "l1-ada-gone` can't be fetched" in grade(fresh, source="list.txt", expect=2)
     assert not (fresh.folder / "grades").exists()

@@ -3,8 +3,8 @@
 import openpyxl
 import pytest
 
-from grader.course.exports import moodle
 from grader.course.exports.grades import GradedClass, Options
+from grader.course.platforms.moodle import upload as moodle
 from grader.kit.load import load_kit
 
 WORKSHEET = (

@@ -15,8 +15,8 @@ from intake.downloads import ADA, LAYOUTS, LI, MAIN, PRESENT, SHEETS, ZOE, save,
 
 from grader.core.errors import UsageError
 from grader.core.model import Grade, Mark, Outcome
-from grader.course.exports.formats import FORMATS
 from grader.course.exports.grades import Graded, GradedClass, Options
+from grader.course.exports.making import formats
 from grader.kit.load import load_kit
 from grader.kit.scoring import score
 
@@ -55,7 +55,7 @@ def take(tmp_path):
 def export(name, grades, sheet=None, **options):
     content = sheet.encode() if isinstance(sheet, str) else sheet
     whole = GradedClass(LAB, [each.student for each in grades], grades)
-    made = FORMATS[name].make(whole, Options(sheet and ("sheet.csv", content), **options))
+    made = formats()[name].make(whole, Options(sheet and ("sheet.csv", content), **options))
     return made.content, "\n".join(map(str, made.notices))
 
 
@@ -120,6 +120,36 @@ def test_blackboard_is_written_as_it_was_downloaded(take):
     ]
     content, _ = export("blackboard", grades, sheet.replace('","', '"\t"').encode("utf-16"))
     assert content.decode("utf-16").replace("\t", ",").splitlines() == lines
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        '"Apellidos","Nombre","Nombre de usuario","ID de alumno"',
+        '"姓氏","名字","用户名","学生 ID"',
+    ],
+)
+def test_blackboard_in_other_languages(take, headings):
+    column = '"Lab [Puntos totales: 100 Puntuación] |4455"'
+    rows = SHEETS["blackboard"].replace(',"4"\r', "\r").partition("\n")[2]
+    sheet = f'{headings},"Total [Puntos totales: hasta 105 Puntuación] |1",{column}\n{rows}'
+    content, _ = export("blackboard", take("blackboard", sheet), sheet)
+    assert content.decode().splitlines()[:2] == [
+        f"{headings},{column}",
+        '"Quill","Ada","aquill","S4711","66.67"',
+    ]
+
+
+def test_brightspace_in_another_language(take):
+    start, end = "Code,Nom d'utilisateur", "Fin de ligne"
+    items = "Lab Note en points <Numérique Max:50>,Quiz Note en points <Numérique Max:5>"
+    rows = SHEETS["brightspace"].partition("\n")[2]
+    sheet = f"{start},Nom,Prénom,{items},{end}\n{rows}"
+    content, _ = export("brightspace", take("brightspace", sheet), sheet, column="Lab", scale=True)
+    assert content.decode().splitlines()[:2] == [
+        f"{start},Lab Note en points,{end}",
+        "#S4711,#aquill,33.33,#",
+    ]
 
 
 def test_brightspace(take):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import support
 
-from grader.course.exports.gradescope.run import late_by_metadata
+from grader.course.platforms.gradescope.run import late_by_metadata
 from grader.kit.load import load_kit
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")

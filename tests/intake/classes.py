@@ -14,7 +14,12 @@ from grader.course.grading.scoring import inputs_of
 from grader.course.outputs.summary import waiting_to_be_matched
 from grader.course.store import Gradebook
 from grader.course.students.lookup import strangers
+from grader.kit.deadline_schema import Deadline
+from grader.kit.lateness import lateness
 from grader.kit.load import Kit, parse_rubric
+
+DUE, ZONE = "2027-02-05 23:59", "America/Chicago"
+DEADLINE = f"deadline: {{due: {DUE}, timezone: {ZONE}}}"
 
 
 @dataclass
@@ -28,10 +33,18 @@ class Taken:
 
 
 @functools.cache
-def kit_of(main, *lab_ids):
-    labs = "".join(f"  {each}: {{languages: {{python: {main}}}, points: 1}}\n" for each in lab_ids)
+def kit_of(main, *lab_ids, more=""):
+    settings = f"{{languages: {{python: {main}}}, points: 1, {more}}}"
+    labs = "".join(f"  {each}: {settings}\n" for each in lab_ids)
     content = f"labs:\n{labs}".encode()
     return Kit(Path("/nowhere/rubric.yaml"), parse_rubric("rubric.yaml", content), content=content)
+
+
+def days_late(taken, **rules):
+    """How late each student's work is by DUE, with a `?` where that needs review."""
+    deadline = Deadline(due=DUE, timezone=ZONE, **rules)
+    found = {key: lateness(deadline, e) for key, e in taken.rows.items() if not e.missing}
+    return {key: f"{late.days}?" if late.unknown else late.days for key, late in found.items()}
 
 
 def open_lab(book, kit, lab_id):
@@ -47,9 +60,9 @@ def upload_of(book, kit, lab, source):
     return Upload(delivery, Regrade(lab.id, version_of(book, kit, lab)))
 
 
-def take_into(book, kit, lab_id, source, roster=None):
+def take_into(book, kit, lab_id, source, roster=None, working_tree=True):
     lab = open_lab(book, kit, lab_id)
-    upload = upload_of(book, kit, lab, batch.Source(source, roster, working_tree=True))
+    upload = upload_of(book, kit, lab, batch.Source(source, roster, working_tree=working_tree))
     commit(book, upload, Consent("ana"))
     entries = sorted(book.enrolments.entries(lab.id), key=lambda each: each.id.casefold())
     inputs = [inputs_of(lab, each) for each in entries]
@@ -68,6 +81,8 @@ def take_into(book, kit, lab_id, source, roster=None):
     )
 
 
-def take_class(source, roster=None, main="a.py", lab_id="cards"):
+def take_class(source, roster=None, main="a.py", lab_id="cards", more="", working_tree=True):
     with tempfile.TemporaryDirectory() as out, Gradebook(Path(out), create=True) as book:
-        return take_into(book, kit_of(main, lab_id), lab_id, source, roster)
+        return take_into(
+            book, kit_of(main, lab_id, more=more), lab_id, source, roster, working_tree
+        )

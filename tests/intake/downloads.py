@@ -142,6 +142,14 @@ def _sheet(header, line):
     return header + "\r\n" + "".join(line(person) + "\r\n" for person in EVERYONE)
 
 
+def _worksheet_row(person):
+    status, stamp = "Submitted for grading", "Wednesday, 4 February 2026, 1:05 PM"
+    if person is ABSENT:
+        status, stamp = "No submission", "-"
+    who = f'"Participant {person.number}","{person.name}",{person.login}@example.edu'
+    return f'{who},{status},,100.00,Yes,"{stamp}",-,"- seen, thanks"'
+
+
 SHEETS = {
     "plain": _sheet("id,name,email", lambda p: f"{p.login},{p.name},{p.login}@example.edu"),
     "canvas": _sheet(
@@ -155,10 +163,7 @@ SHEETS = {
         'Identifier,"Full name","Email address",Status,Grade,"Maximum Grade",'
         '"Grade can be changed","Last modified (submission)","Last modified (grade)",'
         '"Feedback comments"',
-        lambda p: (
-            f'"Participant {p.number}","{p.name}",{p.login}@example.edu,Submitted for '
-            'grading,,100.00,Yes,"Wednesday, 4 February 2026, 1:05 PM",-,"- seen, thanks"'
-        ),
+        _worksheet_row,
     ),
     "blackboard": _sheet(
         '"Last Name","First Name","Username","Student ID","Total [Total Pts: up to 105 Score] |1",'

@@ -8,7 +8,7 @@ from intake.classes import take_class
 from intake.downloads import MAIN, SHEETS, save, zipped
 
 from grader.core.errors import UsageError
-from grader.course.intake.attempt import Hints
+from grader.course.intake.attempts import Hints
 from grader.course.intake.downloads import open_download
 from grader.course.intake.work import with_files
 

@@ -6,11 +6,12 @@ import pytest
 import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from intake.classes import take_class
+from intake.classes import DEADLINE, days_late, take_class
 from intake.downloads import ABSENT, CLUTTER, LAYOUTS, MAIN, PRESENT, SHEETS, save, tarred, zipped
 
 from grader.core.errors import UsageError
-from grader.course.intake.attempt import Hints
+from grader.core.model import LEFT_OUT
+from grader.course.intake.attempts import Hints
 from grader.course.intake.downloads import open_download, sample_of_names
 from grader.course.intake.entries import in_memory, safe_name
 from grader.course.intake.platforms import recognise
@@ -274,6 +275,69 @@ def test_classroom_grades_give_the_clones_their_names_and_times(tmp_path):
     }
     assert rows["Ann Lee"].submitted_at.hour == 21
     assert not notices
+
+
+def test_a_program_that_came_in_several_uploads(tmp_path):
+    uploads = {
+        "1-9 - Ada Quill": ["a.py", "b.py"],
+        "2-9 - Bo Reed": ["b.py", "a.py"],
+        "3-9 - Cy Moss": ["a.py", "notes.txt"],
+        "4-9 - Di Fern": ["a.py", "util.py"],
+        "5-9 - Ed Gray": ["a.py", "a (1).py"],
+    }
+    entries = {
+        f"{who} - Feb 4, 2026 10{minute} PM/{name}": b"x"
+        for who, names in uploads.items()
+        for minute, name in enumerate(names)
+    }
+    source = save(tmp_path, "download.zip", zipped(entries))
+    rows = take_class(source, main="{file: a.py, also: b.py}").rows
+    assert [(list(each.files), bool(each.problem)) for each in rows.values()] == [
+        (["a.py", "b.py"], False),
+        (["a.py", "b.py"], False),
+        (["a.py", "notes.txt"], True),
+        (["util.py"], False),
+        (["a (1).py"], False),
+    ]
+    assert rows["1"].submitted_at.minute == 1
+    # Such a note sends the work to review if it fails a check.
+    assert [key for key, each in rows.items() if each.notes[-1].endswith(LEFT_OUT)] == ["4"]
+
+
+@pytest.mark.parametrize(
+    ("date", "days"),
+    [
+        ("Saturday, February 6, 2027 12:30:09 AM CST", 1),
+        ("Saturday, February 6, 2027 12:30:09 AM EST", 0),
+        ("Saturday, 6 February 2027 00:30:09 o'clock GMT", 0),
+        ("lauantai 6. helmikuuta 2027 0.30.09 EET", 0),
+        ("Saturday, February 6, 2027 12:30:09 AM", 1),
+    ],
+)
+def test_blackboards_receipt_names_the_time_zone(tmp_path, date, days):
+    start = "Lab_ada_attempt_2027-02-06-00-30-09"
+    receipt = f"Name: Ada (ada)\nAssignment: Lab\nDate Submitted: {date}\n"
+    source = support.write(tmp_path, {f"{start}.txt": receipt, f"{start}_a.py": "x"})
+    assert days_late(take_class(source, more=DEADLINE)) == {"ada": days}
+
+
+def test_canvas_flags_are_held_against_a_rosters_times(tmp_path):
+    flags = {11: "LATE_", 12: "LATE_", 13: "", 14: ""}
+    entries = {f"q_{flag}{user}_9{user}0_a.py": b"x" for user, flag in flags.items()}
+    times = "id,submitted at\n" + "".join(f"{n},2027-02-0{5 + n % 2} 12:00\n" for n in flags)
+    taken = take_class(save(tmp_path, "d.zip", zipped(entries)), save(tmp_path, "r.csv", times))
+    assert days_late(taken) == {"11": 1, "12": "0?", "13": "0?", "14": 0}
+    assert days_late(taken, trust="rubric") == {"11": 1, "12": 0, "13": 1, "14": 0}
+
+
+def test_gradescopes_lateness_is_held_against_the_deadline(tmp_path):
+    table = "Name,SID,Submission ID,Submission Time,Lateness (H:M:S)\n"
+    for sid, lateness in ((1, "36:01:00"), (2, "00:00:00"), (3, "12:01:00")):
+        table += f"S,{sid},{sid},2027-02-07 10:00:00 -0800,{lateness}\n"
+    files = {f"submission_{sid}/a.py": "x" for sid in (1, 2, 3)}
+    taken = take_class(support.write(tmp_path, files | {"submission_metadata.csv": table}))
+    assert days_late(taken) == {"1": 2, "2": "0?", "3": "1?"}
+    assert days_late(taken, trust="platform") == {"1": 2, "2": 0, "3": 1}
 
 
 PIECES = [

@@ -13,7 +13,7 @@ from intake.downloads import SHEETS, zipped
 
 from grader.core.errors import UsageError
 from grader.core.text import decode
-from grader.course.intake.roster import parse_roster
+from grader.course.intake.platforms import parse_roster
 from grader.course.intake.table import parse_number, parse_table
 from grader.kit.dates import parse_time
 
@@ -53,8 +53,12 @@ def test_a_roster_as_people_save_it(content):
 @pytest.mark.parametrize(("other", "month"), [("14/02", 2), ("02/14", 4), ("05/02", None)])
 def test_a_columns_other_dates_tell_the_day_from_the_month(other, month):
     roster = parse_roster("r", f"id,submitted at\na,04/02/2026 9:00\nb,{other}/2026 9:00".encode())
-    moment = roster.submitted_at(roster.students[0])
+    moment = roster.students[0].submitted_at
     assert (moment and moment.month) == month
+
+
+def test_canvas_test_student_is_left_out_in_any_language():
+    assert len(students(SHEETS["canvas"].replace("Student, Test", "prueba, Estudiante de"))) == 4
 
 
 def test_one_column_is_enough():
@@ -86,7 +90,7 @@ def test_moodle_worksheets_in_other_languages(content):
         ("", "no row of headings"),
         ("s1,Ada Quill\n", "no row of headings"),
         ("id,name\n", "lists no students"),
-        ("status\nx\n", "no column that names the students"),
+        ("section\nx\n", "no column that names the students"),
         ("id,name,ID\n1,a,2", "line 1: two columns"),
         ("id,name\n\ns1,Quill, Ada\n", "line 3: `Ada` stands beyond"),
         ('id,name\ns1,"Ada\ns2,Bo\n', "line 2: a quotation mark"),

@@ -176,7 +176,7 @@ def test_gradescope_shows_nothing_at_once(kit, tmp_path):
         archive.extractall(tmp_path / "source")
     for work in (WORK["py"][0], WORK["py"][9], WORK["py"][15], RETURNING):
         support.write(tmp_path, {"submission/lab.py": work})
-        command = [sys.executable, "-m", "grader.course.exports.gradescope.run", tmp_path]
+        command = [sys.executable, "-m", "grader.course.platforms.gradescope.run", tmp_path]
         subprocess.run(command, check=True, timeout=300)
         results = json.loads((tmp_path / "results/results.json").read_text())
         visible = [each for each in results["tests"] if each["visibility"] == "visible"]

@@ -1,12 +1,12 @@
 """Write a file for the course's platform.
 
 formats:
-  canvas, moodle, blackboard, brightspace   grades, as that platform imports them
-  canvas-feedback, moodle-feedback          a zip of each student's feedback
-  checks (or csv)                           a row for each student and check
-  gradescope                                an autograder for the lab; needs no grades
-  classroom                                 a template repository that runs the public checks
-  docker                                    the folder from which this grader's image is built
+  PLATFORM            grades, as that platform imports them
+  PLATFORM-feedback   a zip of each student's feedback
+  checks (or csv)     a row for each student and check
+  gradescope          an autograder for the lab; needs no grades
+  classroom           a template repository that runs the public checks
+  docker              the folder from which this grader's image is built
 
 The sheet that `grader grade --roster` was given is filled in, unless --sheet names another.
 Work that has no final score is left out, with a notice.
@@ -31,10 +31,7 @@ from grader.core.text import printable
 if TYPE_CHECKING:
     from grader.course.exports.base import Export
 
-_FORMATS = (
-    *("canvas", "moodle", "blackboard", "brightspace", "canvas-feedback", "moodle-feedback"),
-    *("checks", "gradescope", "classroom", "docker"),
-)
+_FROM_THE_KIT = ("gradescope", "classroom", "docker")
 _ALIASES = {
     "csv": "checks",
     "d2l": "brightspace",
@@ -44,7 +41,10 @@ _ALIASES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("format", type=_format, choices=_FORMATS, metavar="FORMAT")
+    from grader.course.exports.making import formats
+
+    names = [*formats(), *_FROM_THE_KIT]
+    parser.add_argument("format", type=_format, choices=names, metavar="FORMAT", help="%(choices)s")
     options.add_kit(parser)
     options.add_out(parser)
     parser.add_argument("--to", type=Path, metavar="FILE", help="default: in grades/<lab>/exports/")
@@ -90,17 +90,17 @@ def _format(word: str) -> str:
 
 def run(args: argparse.Namespace) -> int:
     from grader.course.exports import docker, making
-    from grader.course.exports.formats import FORMATS
 
-    if args.all and (args.lab or args.format not in FORMATS):
-        raise UsageError(f"--all takes no --lab, and one of the formats {', '.join(FORMATS)}.")
+    formats = making.formats()
+    if args.all and (args.lab or args.format not in formats):
+        raise UsageError(f"--all takes no --lab, and one of the formats {', '.join(formats)}.")
     if args.format == "docker":
         folder = args.to or args.out / "docker"
         print(printable(f"Wrote {folder}\nBuild the image with: {docker.write_context(folder)}"))
         return 0
-    if args.format in FORMATS:
+    if args.format in formats:
         made, folder = _from_grades(args)
-        how_to_upload = FORMATS[args.format].how_to_upload
+        how_to_upload = formats[args.format].how_to_upload
     else:
         made, folder, how_to_upload = _from_kit(args)
     lines = [f"Wrote {making.save(made, args.to, folder)}", how_to_upload]
@@ -142,7 +142,7 @@ def _from_grades(args: argparse.Namespace) -> tuple[Export, Path]:
 
 
 def _from_kit(args: argparse.Namespace) -> tuple[Export, Path, str]:
-    from grader.course.exports import gradescope
+    from grader.course.platforms.gradescope import autograder as gradescope
     from grader.kit.load import open_kit
 
     kit = open_kit(args.rubric)

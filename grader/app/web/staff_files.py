@@ -14,16 +14,17 @@ from grader.app.web.site import Visit, download, see
 from grader.app.web.staff_pages import staff_frame
 from grader.core.errors import UsageError
 from grader.course.changes.regrades import held_term_rules
-from grader.course.exports import gradescope, making
+from grader.course.exports import making
 from grader.course.exports.base import Export, zip_bytes
-from grader.course.exports.formats import FORMATS
 from grader.course.exports.grades import Options
 from grader.course.outputs.drawing import student_reports
+from grader.course.platforms.gradescope import autograder as gradescope
 from grader.reports import sheet
 
 _AUTOGRADER = "gradescope"
 _VISIBILITIES = ("after_published", "after_due_date", "hidden", "visible")
-_HOW_TO_UPLOAD = {name: each.how_to_upload for name, each in FORMATS.items()}
+_FORMATS = making.formats()
+_HOW_TO_UPLOAD = {name: each.how_to_upload for name, each in _FORMATS.items()}
 _HOW_TO_UPLOAD[_AUTOGRADER] = gradescope.HOW_TO_UPLOAD
 
 
@@ -78,7 +79,7 @@ def exports(visit: Visit, mistake: UsageError | None = None) -> Response:
         except UsageError as error:
             mistake = error
     given = None
-    if chosen.format in FORMATS:
+    if chosen.format in _FORMATS:
         given = visit.portal.jobs.export_sheet(visit.lab.id, chosen.format)
     page = ExportsPage(
         chosen=chosen,
@@ -94,9 +95,9 @@ def prepare_export(visit: Visit) -> Response:
     """Both buttons send the form, so that the file is always the one that it says."""
     chosen, sent = Choices.of(visit), visit.form.file("sheet")
     try:
-        if sent and chosen.format in FORMATS:
+        if sent and chosen.format in _FORMATS:
             visit.portal.jobs.keep_export_sheet(visit.lab.id, chosen.format, sent)
-        if chosen.takes_penalty is not None and chosen.format in FORMATS:
+        if chosen.takes_penalty is not None and chosen.format in _FORMATS:
             making.settle_penalty(visit.book, chosen.format, chosen.takes_penalty)
         if visit.given("download"):
             made = _export(visit, chosen)
@@ -122,7 +123,7 @@ def _export(visit: Visit, chosen: Choices) -> Export:
         hidden = chosen.hidden if chosen.hidden in _VISIBILITIES else _VISIBILITIES[0]
         at_risk = bool(chosen.accept_risk)
         return gradescope.autograder(kit, portal.labs[lab_id], hidden=hidden, accept_risk=at_risk)
-    if name not in FORMATS:
+    if name not in _FORMATS:
         raise UsageError(f"Choose one of these formats: {', '.join(_HOW_TO_UPLOAD)}.")
     options = Options(
         sheet=portal.jobs.export_sheet(lab_id, name),

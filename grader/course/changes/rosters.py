@@ -10,7 +10,8 @@ from grader.core.errors import UsageError
 from grader.course.changes.moves import Caution
 from grader.course.changes.plans import Change, Ledger
 from grader.course.intake import names
-from grader.course.intake.roster import Listing, Roster, parse_roster
+from grader.course.intake.platforms import parse_roster
+from grader.course.intake.roster import Listing, Roster
 from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
 from grader.course.store.labs import Sheet

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from grader.core.model import Submission
+from grader.core.model import Statement, Submission
 from grader.core.text import plural
 from grader.course.changes.plans import Change, Ledger
 from grader.course.changes.regrades import Regrade
@@ -18,6 +18,7 @@ from grader.course.changes.rosters import (
     roster_of,
     state_teams,
 )
+from grader.course.intake.platforms import platform_named
 from grader.course.intake.roster import Listing, Roster
 from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
@@ -109,30 +110,29 @@ def listed_time(
     told = Submission("")
     if roster is None or not rows:
         return told
-    row = next((each for each in rows if each.row["submitted"].strip("- ")), rows[0])
-    stamp, moment = row.row["submitted"], roster.submitted_at(row)
-    if moment is not None:
-        if {roster.submitted_at(each) for each in rows} - {moment, None}:
+    row = next((each for each in rows if each.submitted_at or each.unclear_time), rows[0])
+    if row.submitted_at is not None:
+        if {each.submitted_at for each in rows} - {row.submitted_at, None}:
             cause = (
                 f"{roster.table.name} gives several times for one hand-in, of "
                 f"{some_of([each.id for each in rows])}. That of {row.id} counts for all."
             )
             notices.append(Notice(cause))
-        return replace(told, submitted_at=moment)
-    if roster.platform == "moodle" and stamp == "-":
+        return replace(told, submitted_at=row.submitted_at)
+    if row.lacks_submission:
         cause = (
             f"{roster.table.name} shows no submission by {row.name or row.id}, so lateness is "
             "unknown. If it is older than the download, download it again."
         )
         notices.append(Notice(cause))
-    elif stamp.strip("- "):
+    elif row.unclear_time:
         cause = (
-            f"{roster.table.where(row.row)}: `{stamp}` is not a clear time, so lateness is "
-            "unknown. Write it like 2027-02-05 23:59."
+            f"{roster.table.where(row.row)}: `{row.unclear_time}` is not a clear time, so lateness "
+            "is unknown. Write it like 2027-02-05 23:59."
         )
         notices.append(Notice(cause))
-        told = replace(told, unclear_time=stamp)
-    return replace(told, late_flag=row.is_flagged_late)
+    is_late = row.statement is not None and bool(row.statement.is_late)
+    return replace(told, unclear_time=row.unclear_time, late_flag=is_late)
 
 
 @dataclass
@@ -178,8 +178,8 @@ class _Intake:
         arrivals = list(self._arrivals(placed))
         for arrival in arrivals:
             self._store(arrival)
-        self._state_extensions()
         self._settle_the_rest({key for each in arrivals for key in each.students})
+        self._store_statements(arrivals)
         report_matching(self._ledger, matched.matcher)
         if self._delivery.whole_class:
             book.labs.forget_sources(lab_id)
@@ -337,7 +337,7 @@ class _Intake:
     def _as_hand_in(self, arrival: _Arrival, current: HandIn | None) -> HandIn:
         piece, rows = arrival.piece, self._matched.rows
         own_rows = [rows[key] for key in arrival.students if key in rows]
-        told = replace(piece.told, id="", name="", group="")
+        told = replace(piece.told, id="", name="", group="", statement=None)
         if told.submitted_at is None:
             listed = listed_time(self._matched.roster, own_rows, self._notices)
             told = replace(
@@ -378,8 +378,8 @@ class _Intake:
             return False
         if old.submission.submitted_at == new.submission.submitted_at:
             return True
-        is_timed_by_a_list = new.platform in (_PLAIN, "canvas", "moodle")
-        return is_timed_by_a_list and old.platform == new.platform
+        has_own_time = new.platform == "git" or platform_named(new.platform).has_times
+        return not has_own_time and old.platform == new.platform
 
     def _counts(self, piece: Piece, new: HandIn, current: HandIn, earlier: list[HandIn]) -> bool:
         """Go by the platform's times; where they don't tell, by whether this is anything new."""
@@ -409,11 +409,34 @@ class _Intake:
             self._book.hand_ins.update(updated)
         return updated
 
-    def _state_extensions(self) -> None:
-        roster = self._matched.roster
-        if roster and roster.platform == "moodle" and self._delivery.is_sheet_new:
-            for key, row in self._matched.rows.items():
-                self._book.enrolments.set_extension(self._lab.id, key, roster.extension(row))
+    def _store_statements(self, arrivals: Sequence[_Arrival]) -> None:
+        """Keep what the platform says of each student's deadline, and of the work that counts."""
+        enrolments, lab_id, rows = self._book.enrolments, self._lab.id, self._matched.rows
+        pieces = {key: each.piece for each in arrivals for key in each.students}
+        is_new = self._delivery.is_sheet_new
+        for key, row in rows.items():
+            if is_new and row.extension is not None:
+                enrolments.set_extension(lab_id, key, row.extension)
+        stated = {key for key, row in rows.items() if row.statement}
+        stated |= {key for key, piece in pieces.items() if piece.told.statement}
+        for entry in enrolments.entries(lab_id, stated):
+            statement = self._statement_for(entry, pieces.get(entry.student))
+            if statement and statement != entry.statement:
+                enrolments.set_statement(lab_id, entry.student, statement)
+
+    def _statement_for(self, entry: Entry, piece: Piece | None) -> Statement | None:
+        """Find the download's or the sheet's word on a student's work. It is on no other work."""
+        row = self._matched.rows.get(entry.student)
+        if entry.chosen is None:
+            is_same_platform = row is not None and row.platform == self._delivery.platform
+            return row.statement if row and is_same_platform else None
+        handed_in = entry.chosen.submission.submitted_at
+        if piece and piece.told.statement and piece.work == entry.chosen.work:
+            return replace(piece.told.statement, handed_in=handed_in)
+        if row is None or row.statement is None or row.statement.handed_in != handed_in:
+            return None
+        has_later_word = entry.statement is not None and entry.statement.handed_in == handed_in
+        return None if has_later_word and not self._delivery.is_sheet_new else row.statement
 
     def _settle_the_rest(self, arrived: set[int]) -> None:
         """Deal with those for whom the source holds no work, and say what was done."""
@@ -473,7 +496,7 @@ def _is_only_source(book: Gradebook, delivery: Delivery) -> bool:
 
 
 def _keeps_own_id(sender: Sender, row: Listing) -> bool:
-    if sender.platform in ("brightspace", "git"):
+    if sender.platform == "git" or platform_named(sender.platform).hides_ids:
         return False
     return sender.platform == _PLAIN or any(known_columns(sender, row))
 

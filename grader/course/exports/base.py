@@ -1,4 +1,4 @@
-"""An export, and the two kinds of file that they are made of."""
+"""This module holds an export as a value, and writes the CSV and zip files that it may be."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A row for each student and check, for a spreadsheet or a script. For staff only."""
+"""This module writes a table for staff, with a row for each student and check."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from grader.core.model import Grade, figure
 from grader.core.text import clip
 from grader.course.exports.base import Export, csv_bytes
-from grader.course.exports.grades import GradedClass, Notices, Options, is_final
+from grader.course.exports.grades import Format, GradedClass, Notices, Options, is_final
 from grader.reports import spreadsheet_text
 
 COLUMNS = (
-    *("id", "name", "status", "score", "part", "criterion", "check", "title", "public"),
-    *("verdict", "earned", "possible", "message"),
-)
+    "id name status score part criterion check title public verdict earned possible message"
+).split()
 _LONGEST_MESSAGE = 300
 
 
@@ -43,3 +42,6 @@ def _rows(grades: Iterable[Grade]) -> Iterator[list[str]]:
                 figure(scored.possible),
                 spreadsheet_text(clip(message.partition("\n")[0], _LONGEST_MESSAGE)),
             ]
+
+
+FORMAT = Format(table, "It names the hidden checks, so keep it from students.")

@@ -1,4 +1,4 @@
-"""Grading in a container, for machines that have no sandbox: the image's folder and the command."""
+"""This module helps a machine that has no sandbox to grade in a container."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from grader.kit.load import bundled_root, find_rubric
 
 
 def write_context(folder: Path) -> str:
-    """Write what `docker build` needs to make an image of this very grader. Gives the command."""
+    """Write what `docker build` needs to make an image of this grader, and give the command."""
     name, wheel = build_wheel()
     for earlier in folder.glob(f"{DISTRIBUTION}-*.whl"):
         earlier.unlink()
@@ -25,7 +25,7 @@ def write_context(folder: Path) -> str:
 
 
 def advice(words: Sequence[str], paths: Sequence[Path | None], out_dir: Path) -> str:
-    """The commands that do in a container what `words` asked for. `paths` are those among them."""
+    """Give the commands that do in a container what `words` asked for, with its `paths`."""
     commands = [
         _line(["grader", "export", "docker", "--out", str(out_dir)]),
         _build_command(out_dir / "docker"),

@@ -1,16 +1,20 @@
-"""What every export of grades is given, and which grades may leave."""
+"""This module says what a format is given, and which grades and feedback may leave."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 from grader.core.model import Grade, Submission
 from grader.core.text import plural
+from grader.course.exports.base import Export
+from grader.course.intake.roster import Listing, Roster
 from grader.course.notices import Notice, Remedy
 from grader.course.store.labs import Sheet
 from grader.course.store.students import Student
 from grader.kit.lab import Lab
+from grader.reports import student_page, student_text
 from grader.reports.view import category_of
 
 _NAMES_SHOWN = 10
@@ -46,8 +50,41 @@ class GradedClass:
     grades: Iterable[Graded]  # read one at a time
 
 
+@dataclass(frozen=True)
+class Column:
+    """One assignment's column in a platform's sheet."""
+
+    heading: str
+    title: str
+    id: str = ""
+    maximum: Fraction | None = None
+
+
+Rows = list[tuple[Listing, list[str]]]  # each student's cell in each column
+
+
+@dataclass(frozen=True)
+class WideSheet:
+    """This says how to fill in a platform's sheet that has a column for each lab."""
+
+    assignments: Callable[[Roster], Iterable[Column]]
+    filled: Callable[[Roster, list[Column], Rows], tuple[str, bytes]]  # an extension, and a file
+    over: Notice | None = None  # what the platform does with a score above the maximum
+    takes_excuses: bool = False
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of file that is drawn from the grades."""
+
+    make: Callable[[GradedClass, Options], Export]  # may raise UsageError
+    how_to_upload: str
+    wide: WideSheet | None = None
+    has_late_policy: bool = False  # so students would pay twice, unless staff say who takes it
+
+
 class Notices:
-    """Gathers students under each thing that is to be said of them."""
+    """This gathers students under each thing that is to be said of them."""
 
     def __init__(self) -> None:
         self._general: list[Notice] = []
@@ -83,3 +120,48 @@ def is_final(grade: Grade, notices: Notices) -> bool:
     if grade.score.total is None:
         notices.left_out(grade.submission, *_LEFT_OUT[category_of(grade.score)])
     return grade.score.total is not None
+
+
+@dataclass(frozen=True)
+class _Feedback:
+    who: Submission
+    text: str | None  # None: this student has no final grade
+    page: str
+
+
+class FeedbackFiles:
+    """This gathers feedback files, where one address may reach a whole team."""
+
+    def __init__(self, lab: Lab, notices: Notices, *, pages: bool = False) -> None:
+        self._lab, self._notices, self._pages = lab, notices, pages
+        self._by_address: dict[str, list[_Feedback]] = {}
+
+    def add(self, grade: Grade, address: str) -> None:
+        """Gather feedback under a file's path, without its extension."""
+        feedback = _Feedback(grade.submission, None, "")
+        if is_final(grade, self._notices):
+            page = student_page(self._lab, grade) if self._pages else ""
+            feedback = _Feedback(grade.submission, student_text(self._lab, grade), page)
+        self._by_address.setdefault(address, []).append(feedback)
+
+    def add_unreachable(self, grade: Grade, reason: str, remedy: Remedy | None = None) -> None:
+        if is_final(grade, self._notices):
+            self._notices.left_out(grade.submission, reason, remedy)
+
+    def files(self) -> dict[str, bytes]:
+        """Give the files. A team gets one only if it tells no member of another's marks."""
+        files = {}
+        for address, shared in self._by_address.items():
+            first = shared[0]
+            if any(each.text != first.text for each in shared):
+                for each in (each for each in shared if each.text is not None):
+                    self._notices.left_out(
+                        each.who,
+                        "whose feedback differs from a teammate's, who would see it too. "
+                        "Send each their own page from reports/",
+                    )
+            elif first.text is not None:
+                files[f"{address}.txt"] = first.text.encode()
+                if first.page and len(shared) == 1:  # a page bears one student's name
+                    files[f"{address}.html"] = first.page.encode("utf-8", "replace")
+        return files

@@ -1,4 +1,4 @@
-"""Making an export from the stored grades, and saving it."""
+"""This module makes an export from the stored grades, of one lab or of all, and saves it."""
 
 from __future__ import annotations
 
@@ -11,14 +11,24 @@ from grader.core.errors import UsageError
 from grader.core.model import Grade, Lateness
 from grader.core.text import plural
 from grader.course import term as terms
-from grader.course.exports import all_labs
-from grader.course.exports.base import Export
-from grader.course.exports.formats import FORMATS
-from grader.course.exports.grades import Graded, GradedClass, Notices, Options
+from grader.course.exports import checks
+from grader.course.exports import sheet as sheets
+from grader.course.exports.base import Export, zip_bytes
+from grader.course.exports.grades import (
+    Column,
+    Format,
+    Graded,
+    GradedClass,
+    Notices,
+    Options,
+    Rows,
+    WideSheet,
+)
 from grader.course.grading.kits import lab_in_force
 from grader.course.grading.scoring import stored_grades
-from grader.course.intake.roster import parse_roster
-from grader.course.notices import Notice, Refused, Remedy
+from grader.course.intake.platforms import parse_roster, platform_modules
+from grader.course.intake.roster import Roster
+from grader.course.notices import Notice, Refused, Remedy, notices_in
 from grader.course.outputs.summary import loose_ends
 from grader.course.store import Gradebook
 from grader.course.store.labs import Sheet
@@ -26,9 +36,16 @@ from grader.course.store.work import Owner
 from grader.kit.lab import Lab
 from grader.kit.lateness import with_slip_days
 from grader.kit.load import Kit
+from grader.reports import spreadsheet_text
 from grader.reports.term import Term
 
-_HAS_LATE_POLICY = ("canvas",)  # so students would pay twice, unless staff say who takes it
+
+def formats() -> dict[str, Format]:
+    """Give all that can be drawn from grades, by name."""
+    found: dict[str, Format] = {}
+    for module in platform_modules():
+        found |= getattr(module, "FORMATS", {})
+    return {**found, "checks": checks.FORMAT}
 
 
 def export_lab(book: Gradebook, kit: Kit, lab_id: str, name: str, options: Options) -> Export:
@@ -36,7 +53,7 @@ def export_lab(book: Gradebook, kit: Kit, lab_id: str, name: str, options: Optio
     options = replace(options, sheet=options.sheet or book.labs.sheet(lab_id))
     term = terms.work_out_term(book, kit) if terms.rules_of(book, kit).slip_days else None
     notices = Notices()
-    made = FORMATS[name].make(_graded(book, lab_id, term, name, options, notices), options)
+    made = formats()[name].make(_graded(book, lab_id, term, name, options, notices), options)
     open_ends = loose_ends(book, lab_id, unsettled_too=False)
     return made._replace(notices=[*open_ends, *made.notices, *notices.as_list()])
 
@@ -45,8 +62,9 @@ def export_all(
     book: Gradebook, kit: Kit, name: str, options: Options, columns: Sequence[str]
 ) -> Export:
     """Export every lab that has work. Each of `columns` is LAB=TITLE."""
-    if any("=" not in each or name not in all_labs.WIDE for each in columns):
-        platforms = ", ".join(all_labs.WIDE)
+    wide = formats()[name].wide
+    if any("=" not in each or wide is None for each in columns):
+        platforms = ", ".join(key for key, each in formats().items() if each.wide)
         raise UsageError(f"With --all, write --column LAB=TITLE. It is for {platforms}.")
     titles = {kit.lab_id(lab): title for lab, title in (each.split("=", 1) for each in columns)}
     term = terms.work_out_term(book, kit)
@@ -55,16 +73,16 @@ def export_all(
         raise UsageError(f"{book.path} holds no work yet. Run `grader grade SOURCE` first.")
     classes = [_graded(book, lab_id, term, name, options, told) for lab_id, told in notices.items()]
     own = {lab_id: book.labs.sheet(lab_id) for lab_id in notices}
-    if name in all_labs.WIDE:
+    if wide is not None:
         fitting = [each for each in own.values() if each and parse_roster(*each).platform == name]
         options = replace(options, sheet=options.sheet or next(reversed(fitting), None))
-        made = all_labs.one_sheet(name, classes, options, titles)
+        made = _one_sheet(name, wide, classes, options, titles)
     else:
-        made = all_labs.zipped(name, classes, options, own)
+        made = _zipped(name, classes, options, own)
     said = [*terms.notices_on(book, term), *made.notices]
     for lab_id, told in notices.items():
         open_ends = [e for e in loose_ends(book, lab_id, unsettled_too=False) if e not in said]
-        said += all_labs.about_lab(lab_id, [*open_ends, *told.as_list()])
+        said += _about_lab(lab_id, [*open_ends, *told.as_list()])
     return made._replace(notices=said)
 
 
@@ -100,6 +118,93 @@ def save(made: Export, to: Path | None, lab_dir: Path) -> Path:
     return path
 
 
+def _one_sheet(
+    name: str,
+    wide: WideSheet,
+    classes: Sequence[GradedClass],
+    options: Options,
+    titles: Mapping[str, str],
+) -> Export:
+    """Fill in a column for each lab. `titles` names that of any which the sheet calls otherwise."""
+    sheet = sheets.own_sheet(options, name)
+    if sheet is None or not (columns := list(wide.assignments(sheet))):
+        needed = f"{name.title()}'s own sheet with a column for each lab"
+        raise sheets.no_sheet(options, needed, "the export of the whole gradebook")
+    chosen: dict[Column, Lab] = {}
+    scores: list[dict[str, str]] = []
+    said: list[Notice] = []
+    for graded in classes:
+        lab, notices = graded.lab, Notices()
+        wanted = titles.get(lab.id)
+        if wanted or sheets.fitting_columns([lab.title, lab.id], columns):
+            column = sheets.choose_column(lab, sheet, columns, wanted, notices)
+            if chosen.setdefault(column, lab) is not lab:
+                cause = (
+                    f"`{chosen[column].id}` and `{lab.id}` both fit the column `{column.heading}`."
+                )
+                raise Refused(Notice(cause, Remedy.NAME_LAB_COLUMN, lab.id))
+            points = sheets.Points(lab, column.maximum, options, notices, wide.over)
+            found = sheets.results(graded, notices, excuses=wide.takes_excuses)
+            pairs = sheets.SheetRows(sheet, graded).pair(found, notices)
+            scores.append({row.id: points.cell(result) for row, result in pairs})
+        else:
+            notices.add("Left out, as no column fits.", Remedy.NAME_LAB_COLUMN)
+        said += _about_lab(lab.id, notices.as_list())
+    if not chosen:
+        raise Refused(Notice(f"{sheet.table.name} has a column for no lab."), *said)
+    rows = _rows(sheet, list(chosen), scores)
+    if any(who.id not in each for who, _ in rows for each in scores):
+        cause = (
+            f"A grade that was left out has the value that {sheet.table.name} gave it, since a "
+            "blank could erase it. If grades have changed there since, export that sheet again."
+        )
+        said.append(Notice(cause))
+    suffix, content = wide.filled(sheet, list(chosen), rows)
+    return Export(f"all-{name}.{suffix}", content, said)
+
+
+def _about_lab(lab_id: str, notices: Sequence[Notice]) -> list[Notice]:
+    return [replace(each, cause=f"{lab_id}: {each.cause}", lab=lab_id) for each in notices]
+
+
+def _rows(sheet: Roster, columns: list[Column], scores: list[dict[str, str]]) -> Rows:
+    places = [sheet.table.header.index(each.heading) for each in columns]
+    return [
+        (
+            student,
+            [
+                given.get(student.id) or spreadsheet_text(student.row.cells[at].strip())
+                for given, at in zip(scores, places, strict=True)
+            ],
+        )
+        for student in sheet
+        if any(student.id in each for each in scores)
+    ]
+
+
+def _zipped(
+    name: str, classes: Sequence[GradedClass], options: Options, own: Mapping[str, Sheet | None]
+) -> Export:
+    """Pack what a platform takes one assignment at a time. `own` has each lab's own sheet."""
+    if options.sheet:
+        raise UsageError(f"With --all, `{name}` uses each lab's own roster. Leave out --sheet.")
+    files, said = {}, []
+    for graded in classes:
+        try:
+            made = formats()[name].make(graded, replace(options, sheet=own[graded.lab.id]))
+        except UsageError as refusal:
+            left_out = Notice("Left out; export it by itself.")
+            said += _about_lab(graded.lab.id, [left_out, *notices_in(refusal)])
+            continue
+        files[made.name] = made.content
+        said += _about_lab(graded.lab.id, made.notices)
+    if not files:
+        raise Refused(*said)
+    return Export(
+        f"all-{name}.zip", zip_bytes(files), [Notice("Unpack it: each lab has a file."), *said]
+    )
+
+
 def _penalty_setting(name: str) -> str:
     return f"late penalty on {name.removesuffix('-feedback')}"
 
@@ -114,15 +219,12 @@ def _graded(
         grades, addresses = stored_grades(book, lab), _addresses(book, lab_id)
     slip_days = _slip_days(term, lab)
     takes = takes_penalty(book, name) if options.take_penalty is None else options.take_penalty
+    has_late_policy = formats()[name].has_late_policy
 
     def charged() -> Iterator[Graded]:
         for entry, grade in grades:
             grade = _charged(lab, grade, slip_days.get(entry.student, 0), takes, notices)
-            if (
-                name in _HAS_LATE_POLICY
-                and grade.score.late_penalty
-                and grade.score.total is not None
-            ):
+            if has_late_policy and grade.score.late_penalty and grade.score.total is not None:
                 _insist_on_one_penalty(name.title(), grade, takes, notices)
             own = addresses.get(Owner(student=entry.student), {})
             shared = addresses.get(entry.chosen.owner, {}) if entry.chosen else {}
@@ -135,8 +237,7 @@ def _addresses(book: Gradebook, lab_id: str) -> dict[Owner, dict[str, str]]:
     """Give where each platform takes feedback, also for work that has since been mended."""
     found: dict[Owner, dict[str, str]] = {}
     for each in book.hand_ins.of_lab(lab_id):
-        if each.platform in ("canvas", "moodle"):
-            found.setdefault(each.owner, {})[each.platform] = each.address
+        found.setdefault(each.owner, {})[each.platform] = each.address
     return found
 
 

@@ -1,4 +1,4 @@
-"""A platform's own sheet: whose row is whose, and which column is the lab's."""
+"""This module finds each student's row, and the lab's column, in a platform's own sheet."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from fractions import Fraction
 
 from grader.core.errors import UsageError
 from grader.core.model import Submission, figure
-from grader.course.exports.grades import GradedClass, Notices, Options, is_final
+from grader.course.exports.grades import Column, GradedClass, Notices, Options, is_final
 from grader.course.identifiers import PLATFORMS_OWN, words
-from grader.course.intake.roster import Listing, Roster, parse_roster
+from grader.course.intake.platforms import parse_roster
+from grader.course.intake.roster import Listing, Roster
 from grader.course.intake.table import heading_key
 from grader.course.notices import Notice, Refused, Remedy
 from grader.course.store.students import State, Student
@@ -20,20 +21,11 @@ from grader.kit.lab import Lab
 
 _MOST_CHOICES = 30
 _ANY_STATE: tuple[State, ...] = ("listed", "seen", "waiting")
-Rows = list[tuple[Listing, list[str]]]  # each student's cell in each column
-
-
-@dataclass(frozen=True)
-class Column:
-    heading: str
-    title: str
-    id: str = ""
-    maximum: Fraction | None = None
 
 
 @dataclass(frozen=True)
 class Result:
-    """One grade, without the bulk that a gradebook file has no use for."""
+    """This is one grade, without the bulk that a gradebook file has no use for."""
 
     student: Student
     who: Submission  # as the lab has them
@@ -60,7 +52,7 @@ def results(graded: GradedClass, notices: Notices, *, excuses: bool = False) -> 
 
 
 class SheetRows:
-    """Each student's row in a sheet, which need not be the roster that they were graded with."""
+    """This finds each student's row in a sheet, which need not be their roster."""
 
     def __init__(self, sheet: Roster, graded: GradedClass) -> None:
         self._sheet = sheet
@@ -127,14 +119,14 @@ def _is_named(column: Column, names: Sequence[str]) -> bool:
 
 
 def _holds(title: str, name: str) -> bool:
-    """Whether whole words of `title` spell `name`: `Lab 1` is not in `Lab 10`."""
+    """Tell whether whole words of `title` spell `name`: `Lab 1` is not in `Lab 10`."""
     parts, wanted = words(title)[:30], "".join(words(name))
     spans = ((start, end) for end in range(len(parts) + 1) for start in range(end))
     return any("".join(parts[start:end]) == wanted for start, end in spans)
 
 
 class Points:
-    """Writes scores for one column, and warns of what the platform will do to them."""
+    """This writes scores for one column, and warns of what the platform will do to them."""
 
     def __init__(
         self,
@@ -144,7 +136,7 @@ class Points:
         notices: Notices,
         over: Notice | None = None,
     ) -> None:
-        """`over` says what the platform does with a score above the maximum."""
+        """Set the scale. `over` says what the platform does with a score above the maximum."""
         self._options, self._notices, self._over = options, notices, over
         self._maximum = lab.out_of if maximum is None else maximum
         self._factor = Fraction(1)
@@ -161,7 +153,7 @@ class Points:
 
     def cell(self, result: Result) -> str:
         if result.total is None:
-            return "EX"  # only Canvas is given the excused
+            return "EX"  # only a platform that takes excuses is given them
         points = Fraction(figure(result.total * self._factor))
         if points > self._maximum:
             above = f"above the maximum of {figure(self._maximum)}"

@@ -1,4 +1,4 @@
-"""The running grader, packed as a wheel: from any kind of install, with no network or builder."""
+"""This module packs the running grader as a wheel, from any kind of install and offline."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3
 
 
 def build_wheel() -> tuple[str, bytes]:
-    """Its name and content. The bundled kit is left out: it holds solutions."""
+    """Give the wheel's name and content. The bundled kit is left out: it holds solutions."""
     installed = _installed()
     stem = f"{DISTRIBUTION}-{grader.__version__}"
     fields = [
@@ -43,7 +43,7 @@ def build_wheel() -> tuple[str, bytes]:
 
 
 def dependencies() -> list[str]:
-    """The names of the libraries that the wheel needs."""
+    """List the names of the libraries that the wheel needs."""
     return [re.split(r"[^\w.-]", each)[0] for each in _requirements()]
 
 

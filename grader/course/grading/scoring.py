@@ -54,7 +54,7 @@ class Inputs:
         told = self.submission
         facts = (
             (rules.stamp, self.work, self.run, told.notes, told.problem, told.missing),
-            (told.submitted_at, told.late_flag, told.unclear_time, told.extension),
+            (told.submitted_at, told.late_flag, told.unclear_time, told.extension, told.statement),
             [(e.kind, e.points, e.target, e.passed, e.until, e.stale) for e in self.marks],
         )
         return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
@@ -84,12 +84,18 @@ def inputs_of(lab: Lab, entry: Entry) -> Inputs:
 
 def inputs_with(entry: Entry, hand_in: HandIn | None) -> Inputs:
     """Give a student's inputs as they would be if this hand-in counted."""
-    told = hand_in.submission if hand_in else Submission("", missing=True)
+    stated = entry.statement
+    if hand_in:
+        told = hand_in.submission
+        is_about_it = stated is not None and stated.handed_in == told.submitted_at
+        problem = f"{entry.doubt} {told.problem}".strip()
+        told = replace(told, problem=problem, statement=stated if is_about_it else None)
+    else:
+        told = Submission("", problem=stated.if_absent if stated else "", missing=True)
     submission = replace(
         told,
         id=entry.id,
         name=entry.name,
-        problem=f"{entry.doubt} {told.problem}".strip() if hand_in else "",
         extension=entry.extension,
         group=entry.team.name if entry.team else "",
     )

@@ -1,4 +1,4 @@
-"""Intake: from a folder, an upload or a platform's download to files.
+"""This package turns a folder, an upload or a platform's download into files.
 
 This module reads one student's work, and loads no more than that takes. `downloads` reads a class.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 from grader.core.errors import UsageError
 from grader.core.model import Files, Submission
 from grader.course.intake import names, work
-from grader.course.intake.attempt import gathered
+from grader.course.intake.attempts import gathered
 from grader.course.intake.entries import DirEntry, arrange, in_memory, on_disk
 
 

@@ -1,4 +1,4 @@
-"""Opening zip and tar archives in memory, within limits."""
+"""This module opens zip and tar archives in memory, within limits."""
 
 from __future__ import annotations
 
@@ -32,8 +32,18 @@ MB = 2**20
 MAX_MEMBER_BYTES = 256 * MB
 MAX_HEADER_BYTES = 64 * 1024
 DAMAGE = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, struct.error),
-    *(OSError, EOFError, ValueError, RuntimeError, OverflowError, MemoryError, Unreadable),
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    struct.error,
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    OverflowError,
+    MemoryError,
+    Unreadable,
 )
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -47,7 +57,7 @@ _DAMAGED = "is damaged, or is not a zip or tar archive"
 
 @dataclass
 class Allowance:
-    """What one student's archives, or one download, may still take. Nested archives share it."""
+    """This counts what one student's archives, or one download, may still take between them."""
 
     entries: int
     size: int  # bytes unpacked ahead of need: tar files, and archives inside archives
@@ -62,7 +72,7 @@ class Allowance:
 
 
 def open_archive(entry: DirEntry, allowance: Allowance) -> list[DirEntry]:
-    """The top level of an archive, whose kind is told by its content. Raises Unreadable."""
+    """List the top level of an archive, whose kind is told by its content. Raises Unreadable."""
     stream = entry.open()
     try:
         if isinstance(stream, io.BytesIO):
@@ -79,11 +89,13 @@ def open_archive(entry: DirEntry, allowance: Allowance) -> list[DirEntry]:
             return _unpack(entry.name, decompress(stream) if decompress else stream, allowance)
     except DAMAGE as error:
         stream.close()
-        raise (error if isinstance(error, Unreadable) else Unreadable(_DAMAGED)) from None
+        if isinstance(error, Unreadable):
+            raise
+        raise Unreadable(_DAMAGED) from None
 
 
 class _Metered:
-    """Refuses a read or a seek that a forged header makes huge, before it is carried out."""
+    """This stream refuses a read or a seek that a forged header makes huge, before it is made."""
 
     def __init__(self, stream: IO[bytes], most: int, farthest: int | None = None) -> None:
         self._stream, self.most, self._farthest = stream, most, farthest
@@ -119,7 +131,7 @@ def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str,
 
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
-    """macOS and Linux write UTF-8 names without saying so."""
+    """Give a member's name. macOS and Linux write UTF-8 without saying so."""
     if member.flag_bits & _UTF8_NAMES:
         return member.filename
     try:
@@ -163,7 +175,7 @@ def _is_tar(head: bytes) -> bool:
 
 
 def _unpack(name: str, stream: IO[bytes], allowance: Allowance) -> list[DirEntry]:
-    """A tar archive, or one compressed file. It can only be read in order, so it is read now."""
+    """Read a tar archive, or one compressed file, at once, since it can only be read in order."""
     metered = cast("IO[bytes]", _Metered(stream, MAX_MEMBER_BYTES, allowance.size))
     try:
         head = metered.read(tarfile.BLOCKSIZE)

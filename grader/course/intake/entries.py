@@ -1,4 +1,4 @@
-"""One view of files and folders, whether on disk, in an archive or in memory."""
+"""This module gives one view of files and folders, whether on disk, in an archive or in memory."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class TooLarge(Unreadable):
 
 @dataclass(frozen=True)
 class DirEntry:
-    """Nothing is read until `open` or `children` is called. Both may raise Unreadable."""
+    """A file or folder. It is not read until `open` or `children`, which may raise Unreadable."""
 
     name: str
     kind: Kind
@@ -40,16 +40,16 @@ class DirEntry:
     path: str = ""  # of a folder that is on the disk
 
     def read(self, most: int) -> bytes:
-        if self.size <= most:
-            try:
-                with self.open() as stream:
-                    content = stream.read(self.size + 1)
-            except OSError as error:
-                raise Unreadable(f"can't be read ({error.strerror})") from None
-            if len(content) > self.size:
-                raise Unreadable("changed while it was being read")
-            return content
-        raise TooLarge(f"is larger than {most // 2**20} MB")
+        if self.size > most:
+            raise TooLarge(f"is larger than {most // 2**20} MB")
+        try:
+            with self.open() as stream:
+                content = stream.read(self.size + 1)
+        except OSError as error:
+            raise Unreadable(f"can't be read ({error.strerror})") from None
+        if len(content) > self.size:
+            raise Unreadable("changed while it was being read")
+        return content
 
 
 def in_memory(name: str, content: bytes) -> DirEntry:
@@ -57,7 +57,7 @@ def in_memory(name: str, content: bytes) -> DirEntry:
 
 
 def on_disk(path: Path, skip: Iterable[Path] = ()) -> DirEntry:
-    """`path` itself may be a link, since the user named it. No link below it is followed."""
+    """Give the entry at a path. That may be a link, but no link below it is followed."""
     skipped = {os.path.realpath(each) for each in skip}
     return _disk_entry(os.path.realpath(path), Path(os.path.abspath(path)).name, skipped)
 
@@ -100,7 +100,7 @@ def _in_order(entries: Iterable[DirEntry]) -> list[DirEntry]:
 
 
 def safe_name(name: str) -> str:
-    """One part of a path, spelt alike on every system and harmless on each."""
+    """Spell one part of a path so that it is alike on every system, and harmless on each."""
     if not name.isascii():
         # Bytes that were not UTF-8 come from the disk or a tar file as lone surrogates.
         name = re.sub("[\udc80-\udcff]", _as_windows_text, name)
@@ -117,7 +117,7 @@ def _as_windows_text(found: re.Match[str]) -> str:
 
 
 def split_path(path: str) -> list[str]:
-    """The safe parts of a stranger's path. Roots, drives and `..` are dropped."""
+    """Split a stranger's path into safe parts. Roots, drives and `..` are dropped."""
     parts = re.split(r"[/\\]", re.sub(r"\A[A-Za-z]:(?=[/\\])", "", path))
     return [safe_name(part) for part in parts if part not in ("", ".", "..")]
 
@@ -141,7 +141,7 @@ def _level(members: list[tuple[list[str], DirEntry]], depth: int) -> list[DirEnt
 
 
 def children_or_none(entry: DirEntry) -> list[DirEntry]:
-    """For a look ahead: the fault is reported when the entry is read in earnest."""
+    """Look ahead into a folder. Any fault is reported when the entry is read in earnest."""
     try:
         return entry.children()
     except Unreadable:

@@ -1,4 +1,4 @@
-"""What a file's name says about it: clutter, code or an archive."""
+"""This module tells by a file's name whether it is clutter, code or an archive."""
 
 from __future__ import annotations
 
@@ -20,10 +20,7 @@ _BY_PRODUCT = re.compile(
 )
 _VENV_MARK = "pyvenv.cfg"
 _VENV_PARTS = {_VENV_MARK, "bin", "etc", "include", "lib", "lib64", "scripts", "share"}
-_BUILD_FOLDERS = {
-    *("bin", "build", "debug", "dist", "obj", "out", "release", "target", "x64"),
-    *("env", "venv"),
-}
+_BUILD_FOLDERS = set("bin build debug dist obj out release target x64 env venv".split())
 _CODE = re.compile(r"\.(py|pyw|ipynb|java|c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx)(\.txt)?\Z", re.I)
 _ARCHIVE = re.compile(
     r"(?<=.)(\.tar)?\.(zip|zipx|tar|tgz|tbz2?|txz|gz|bz2|xz|rar|7z|zst|lzma|sitx?|cab)\Z", re.I
@@ -31,13 +28,13 @@ _ARCHIVE = re.compile(
 
 _STAFF_FILE = re.compile(
     r"(readme|licen[cs]e)(\.md|\.txt)?|rubric\.yaml"
-    r"|.*(roster|grade|marks|class|students|sheet|links|gc_).*\.(csv|tsv|xlsx?)",
+    r"|.*(roster|grade|scores|marks|class|students|sheet|links|gc_).*\.(csv|tsv|xlsx?)",
     re.IGNORECASE,
 )
 
 
 def is_staff_file(entry: DirEntry) -> bool:
-    """What staff keep beside the students' entries."""
+    """Tell whether this is a file that staff keep beside the students' entries."""
     return entry.kind == "file" and _STAFF_FILE.fullmatch(entry.name) is not None
 
 
@@ -75,7 +72,7 @@ def is_archive(entry: DirEntry) -> bool:
 
 
 def split_extension(name: str) -> tuple[str, str]:
-    """`lab.tar.gz` is `lab` and `.tar.gz`; `lab.py.txt` is `lab` and `.py.txt`."""
+    """Split `lab.tar.gz` into `lab` and `.tar.gz`, and `lab.py.txt` into `lab` and `.py.txt`."""
     found = _ARCHIVE.search(name) or _CODE.search(name) or re.search(r"\.\w{1,8}\Z", name)
     return (name[: found.start()], found[0]) if found and found.start() else (name, "")
 
@@ -85,7 +82,7 @@ def stem_of(entry: DirEntry) -> str:
 
 
 def unused(stem: str, taken: Container[str], extension: str = "") -> str:
-    """The name, numbered if need be. `taken` holds case-folded names."""
+    """Give the name, numbered if need be. `taken` holds case-folded names."""
     name, number = stem + extension, 1
     while name.casefold() in taken:
         number += 1

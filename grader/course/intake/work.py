@@ -1,4 +1,4 @@
-"""Gathering the files of one attempt: archives opened, clutter left out, limits kept."""
+"""This module gathers the files of one attempt. It opens archives and leaves out clutter."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _NOT_FILES = {
 
 @dataclass(frozen=True)
 class _Place:
-    """Where in the work a folder's entries lie."""
+    """This says where in the work a folder's entries lie."""
 
     prefix: str = ""
     nesting: int = 0
@@ -61,7 +61,7 @@ def with_files(
 
 
 def file_names(entries: Sequence[DirEntry]) -> list[str]:
-    """The names that `with_files` would find, without reading more than archives."""
+    """List the names that `with_files` would find, without reading more than archives."""
     work = _Work(())
     work.walk(entries)
     return [entry.name for _, entry in work.found]

@@ -9,10 +9,12 @@ from fractions import Fraction
 
 from grader.core.text import plural
 from grader.course.grading.kits import lab_in_force
+from grader.course.intake.platforms import platform_named
 from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
 from grader.course.store.grades import KEPT, StoredGrade
 from grader.course.store.work import PORTAL
+from grader.kit.lateness import DISAGREEMENT
 
 
 @dataclass
@@ -172,7 +174,14 @@ def _on_marks(lab_id: str, grades: Mapping[str, StoredGrade]) -> Iterator[Notice
         for key, each in standings.items()
         if each.status == "needs-review" and each.lateness == "unknown" and not each.excused
     ]
-    if undecided:
+    disputed = [key for key in undecided if DISAGREEMENT in " ".join(standings[key].reasons)]
+    if disputed:
+        yield Notice(
+            f"{DISAGREEMENT} on how late the work of {some_of(disputed)} was. Their due dates may "
+            "differ, or the sheet's times may be in another time zone. To settle all at once, "
+            "write `trust: platform` or `trust: rubric` under the rubric's `deadline`."
+        )
+    if undecided := sorted(set(undecided) - set(disputed)):
         yield Notice(f"Say how late the work of {some_of(undecided)} was.", Remedy.SAY_LATENESS)
 
 
@@ -186,9 +195,8 @@ def _on_hand_ins(
         if grade.hand_in is None:
             continue
         counted = hand_ins[grade.hand_in]
-        # Canvas flags all late work, so the rest is known to be on time.
         has_time = counted.submission.submitted_at or counted.submission.late_flag
-        if not has_time and counted.platform != "canvas":
+        if not has_time and not platform_named(counted.platform).flags_late_work:
             timeless.append(student_id)
         if last[counted.owner] is not counted and last[counted.owner].origin == PORTAL:
             passed_over.append(student_id)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
+
+from grader.core.model import Statement
 from grader.course.store.database import Database, listed, storable
 from grader.course.store.marks import Filed, Marks
 from grader.course.store.work import HandIn, HandIns, Owner
 
 _SELECT = """SELECT e.student, e.id, coalesce(nullif(e.name, ''), s.name), s.doubt,
-    e.extension, e.looked_over, e.team, t.name, e.chosen, e.fallback, e.active
+    e.extension, e.looked_over, e.team, t.name, e.chosen, e.fallback, e.active, e.statement
     FROM enrolments e JOIN students s ON s.key = e.student LEFT JOIN teams t ON t.key = e.team
     WHERE e.lab = ?"""
 _AMONG = "e.student IN (SELECT value FROM json_each(?))"
@@ -37,6 +41,7 @@ class Entry:
     fallback: HandIn | None = None  # counts in its place while it bears a greater late penalty
     marks: tuple[Filed, ...] = ()  # in force, their teams' too
     active: bool = True
+    statement: Statement | None = None  # the platform's last word on their work
 
     @property
     def label(self) -> str:
@@ -105,6 +110,9 @@ class Enrolments:
     def set_extension(self, lab_id: str, student: int, extension: str) -> None:
         self._set(lab_id, student, "extension", storable(extension))
 
+    def set_statement(self, lab_id: str, student: int, statement: Statement) -> None:
+        self._set(lab_id, student, "statement", _statements().dump_json(statement).decode())
+
     def set_looked_over(self, lab_id: str, student: int, work: str) -> None:
         self._set(lab_id, student, "looked_over", work)
 
@@ -162,7 +170,7 @@ class Enrolments:
         entries = []
         for row in sorted(rows, key=lambda row: row[1]):
             student, student_id, name, doubt, extension, looked_over = row[:6]
-            team, team_name, chosen, fallback, active = row[6:]
+            team, team_name, chosen, fallback, active, statement = row[6:]
             entry = Entry(
                 student=student,
                 id=student_id,
@@ -175,6 +183,12 @@ class Enrolments:
                 fallback=hand_ins.get(fallback),
                 marks=tuple(marks.get(student, ())),
                 active=bool(active),
+                statement=_statements().validate_json(statement) if statement else None,
             )
             entries.append(entry)
         return entries
+
+
+@functools.cache
+def _statements() -> TypeAdapter[Statement]:
+    return TypeAdapter(Statement)

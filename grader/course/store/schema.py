@@ -220,6 +220,7 @@ MIGRATIONS: tuple[tuple[Step, ...], ...] = (
             name TEXT NOT NULL DEFAULT '',  -- as the lab's class list spells it, if it has one
             team INTEGER REFERENCES teams,
             extension TEXT NOT NULL DEFAULT '',  -- their own deadline, as the platform wrote it
+            statement TEXT NOT NULL DEFAULT '',  -- JSON: what the platform says of their hand-in
             chosen INTEGER REFERENCES hand_ins,
             fallback INTEGER REFERENCES hand_ins,  -- counts while `chosen` bears more penalty
             looked_over TEXT NOT NULL DEFAULT '',  -- work of theirs that needs no mark

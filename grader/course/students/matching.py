@@ -23,8 +23,6 @@ LISTED: tuple[State, ...] = ("listed",)
 UNLISTED: tuple[State, ...] = ("seen", "waiting", "ignored")
 KNOWN: tuple[State, ...] = ("listed", "seen")
 MOST_CANDIDATES = 20  # past this, one who waits could be anybody
-# Their ids are bare counters, and a team's work may come under any number.
-_NUMBERED_PLATFORMS = ("canvas", "moodle", "brightspace")
 _NOBODY = "This work matches nobody on the roster."
 _RIVALLED = "Other work in the download matches the same student."
 
@@ -39,6 +37,14 @@ class Sender:
     label: str  # what the work is called there
     identifiers: tuple[Identifier, ...]
     repository: str = ""
+
+    def has(self, *kinds: str) -> bool:
+        return any(each.kind in kinds for each in self.identifiers)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Tell whether its id is a bare counter. A team's work may come under any of those."""
+        return self.has("user", "participant", "alias")
 
 
 @dataclass(frozen=True)
@@ -188,11 +194,11 @@ class Matcher:
             keyed = Fit([self.student(own)], Strength.EXACT)
         labels = [sender.name] if sender.name else [each.text for each in sender.identifiers]
         team = teams.named(labels)
-        if sender.platform in _NUMBERED_PLATFORMS and teams:
+        if sender.is_numbered and teams:
             is_own = any(squashed(sender.name) in spellings(e.name) for e in keyed.students)
             if team and not is_own:
                 return team  # the number is the team's, or one member's
-            if sender.platform == "moodle":  # where a team's number may equal a participant's
+            if sender.has("participant"):  # a team's number may equal a participant's
                 name = teams.without_team(sender.name)
                 agreeing = [each for each in keyed.students if names_agree(name, each.name)]
                 keyed = replace(keyed, students=agreeing)
@@ -281,7 +287,7 @@ class Matcher:
         if placement.team:
             return
         if not names_agree(sender.name, student.name):
-            if sender.platform in _NUMBERED_PLATFORMS:
+            if sender.is_numbered:
                 cause = (
                     f"`{sender.label}` has the id of {student.label} under another name. "
                     "If it is a team's, name the members in a `team` column of the roster."
@@ -334,7 +340,7 @@ class Matcher:
         student_id, name = student.id, student.name or row.name
         if student.state != "listed" or is_own_list:
             lasting = row.keys.get("username") or row.keys.get("email") or row.id
-            student_id = lasting if row.platform == "moodle" else row.id
+            student_id = lasting if "participant" in row.keys else row.id
             name = row.name or name
         if student.state == "listed" and not spellings(name) & spellings(student.name):
             self._book.enrolments.forget_name(student.key, student.name)

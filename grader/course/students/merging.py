@@ -77,6 +77,8 @@ def _merge_entries(
         return
     if theirs.extension:
         enrolments.set_extension(lab_id, key, theirs.extension)
+    if theirs.statement:
+        enrolments.set_statement(lab_id, key, theirs.statement)
     if theirs.team and not (own and own.team):
         enrolments.set_team(lab_id, key, theirs.team)
     if theirs.chosen and (

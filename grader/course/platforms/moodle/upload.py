@@ -1,4 +1,4 @@
-"""Moodle: the offline grading worksheet, filled in, and a zip of feedback files."""
+"""This module fills in Moodle's grading worksheet, and packs its zip of feedback files."""
 
 from __future__ import annotations
 
@@ -9,31 +9,16 @@ from dataclasses import replace
 from grader.core.errors import UsageError
 from grader.course.exports import sheet as sheets
 from grader.course.exports.base import Export, csv_bytes, zip_bytes
-from grader.course.exports.feedback import FeedbackFiles
-from grader.course.exports.grades import GradedClass, Notices, Options
+from grader.course.exports.grades import FeedbackFiles, GradedClass, Notices, Options
 from grader.course.intake.entries import safe_name
 from grader.course.intake.roster import Listing
 from grader.course.intake.table import Table, TableRow, find_columns, heading_key, parse_number
 from grader.course.notices import Notice, Refused, Remedy
+from grader.course.platforms.moodle import words
 from grader.reports import spreadsheet_text
 
-_FIELDS = {
-    "grade": ("Grade", "Bewertung", "Note", "Calificación", "Nota", "Valutazione", "Cijfer"),
-    "maximum": ("Maximum Grade", "Bestwertung", "Note maximale", "Calificación máxima"),
-    "scale": ("Scale", "Skala", "Barème", "Escala"),
-    "open": (
-        *("Grade can be changed", "Bewertung kann geändert werden"),
-        "La note peut être modifiée",
-    ),
-    "modified": ("Last modified (grade)",),
-    "comments": (
-        *("Feedback comments", "Feedback als Kommentar", "Feedback par commentaires"),
-        "Comentarios de retroalimentación",
-    ),
-}
 # Moodle finds these by their exact spelling.
 _EXACT = {heading_key(each): each for each in ("Identifier", "Grade", "Last modified (grade)")}
-_NO = ("no", "nein", "non")
 _OVER = Notice(
     "Moodle will SKIP these and record no grade, unless the assignment's maximum is raised.",
     Remedy.CAP,
@@ -55,7 +40,7 @@ def gradebook(graded: GradedClass, options: Options) -> Export:
         sheets.results(graded, notices), notices
     ):
         row = replace(student.row, columns=columns)
-        if row["open"].casefold() in _NO:
+        if words.meaning(row["open"]) == "no":
             notices.about(result.who, "Moodle will skip {students} whose grade is locked.")
         rows.append(_filled(row, points.cell(result)))
     kept = [bool(each) and not _is_feedback(table, columns, at) for at, each in enumerate(rows[0])]
@@ -64,8 +49,10 @@ def gradebook(graded: GradedClass, options: Options) -> Export:
 
 
 def _columns(table: Table, wanted: str | None) -> dict[str, int]:
-    fields = {**_FIELDS, "grade": (wanted,)} if wanted else _FIELDS
-    columns = find_columns(table.name, table.header, fields)
+    columns = dict(table.columns)
+    if wanted:
+        columns.pop("grade", None)
+        columns |= find_columns(table.name, table.header, {"grade": (wanted,)})
     if "grade" not in columns:
         cause = f"{table.name} has no column `{wanted or 'Grade'}`."
         raise Refused(Notice(cause, Remedy.NAME_COLUMN, detail=", ".join(table.header)))
@@ -83,9 +70,9 @@ def _columns(table: Table, wanted: str | None) -> dict[str, int]:
 
 
 def _is_feedback(table: Table, columns: dict[str, int], at: int) -> bool:
-    """Moodle would write the worksheet's old comments over those typed since.
+    """Tell whether a column holds comments, which Moodle would write over those typed since.
 
-    In a language that is not known, they are the last column, unless that holds dates.
+    Under a heading that is not known, they are the last column, unless that holds dates.
     """
     if "comments" in columns or at in columns.values():
         return at == columns.get("comments")
@@ -94,7 +81,7 @@ def _is_feedback(table: Table, columns: dict[str, int], at: int) -> bool:
 
 
 def _filled(row: TableRow, score: str) -> list[str]:
-    """Moodle reads `-` as no date."""
+    """Give a row with its grade. A `-` stays as it is, since Moodle reads it as no date."""
     cells = [cell if cell == "-" else spreadsheet_text(cell) for cell in map(str.strip, row.cells)]
     cells[row.columns["grade"]] = score
     return cells
@@ -103,11 +90,15 @@ def _filled(row: TableRow, score: str) -> list[str]:
 def feedback(graded: GradedClass, options: Options) -> Export:
     notices = Notices()
     sheet = sheets.own_sheet(options, "moodle")
-    rows = {} if sheet is None else sheets.SheetRows(sheet, graded).of
+    # In a group assignment, Moodle would take a participant's number for some group's.
+    has_numbers = sheet is not None and "group" not in sheet.table.columns
+    rows = sheets.SheetRows(sheet, graded).of if sheet and has_numbers else {}
     gathered = FeedbackFiles(graded.lab, notices, pages=True)
     for each in graded.grades:
         if folder := each.addresses.get("moodle") or _folder(rows.get(each.student.key)):
             gathered.add(each.grade, f"{folder}/feedback")
+        elif sheet and not has_numbers:
+            gathered.add_unreachable(each.grade, "whose group has no folder in a Moodle download")
         else:
             reason = "with no Moodle participant number"
             gathered.add_unreachable(each.grade, reason, Remedy.GIVE_SHEET)

@@ -1,4 +1,7 @@
-"""Gradescope: `submission_7890123` folders, beside a file that says whose each is."""
+"""This package reads Gradescope's exports of submissions, and makes an autograder for it.
+
+An export has `submission_7890123` folders, beside a file that says whose each is.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from grader.core.model import Submission
+from grader.core.model import Statement, Submission
 from grader.core.text import decode
 from grader.course.identifiers import Identifier
-from grader.course.intake.attempt import Download, FoundAttempt, Hints, gathered, latest_of_each
+from grader.course.intake.attempts import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.intake.entries import DirEntry, Unreadable
+from grader.course.intake.platforms import Platform
 from grader.course.intake.table import parse_table
 from grader.kit.dates import parse_time
 
@@ -27,6 +31,7 @@ _CSV_FIELDS = {
     "sid": ("Student ID", "SID"),
     "email": ("Email",),
     "time": ("Submission Time",),
+    "lateness": ("Lateness (H:M:S)",),
 }
 
 
@@ -37,13 +42,14 @@ class _Submitter:
     sid: str
     email: str
     time: str
+    lateness: str = ""
 
 
-def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
+def read_download(entries: Sequence[DirEntry], hints: Hints) -> Download | None:
     by_name = {entry.name: entry for entry in entries}
     metadata = next((by_name[name] for name in _METADATA if name in by_name), None)
     if metadata is None:
-        return Download("gradescope", [])
+        return None
     by_folder: dict[str, list[_Submitter]] = {}
     emails: dict[str, set[str]] = {}
     for each in _submitters(metadata):
@@ -64,7 +70,7 @@ def read(entries: Sequence[DirEntry], hints: Hints) -> Download:
         if _FOLDER.fullmatch(each.name)
     ]
     strays = [each for each in others if not _FOLDER.fullmatch(each.name)]
-    return Download("gradescope", latest_of_each(attempts) + unlisted, strays)
+    return Download("gradescope", latest_of_each(attempts, hints) + unlisted, strays)
 
 
 def _attempt(
@@ -81,12 +87,22 @@ def _attempt(
         person.name,
         submitted_at=moment,
         unclear_time="" if moment else person.time,
+        statement=_statement(person.lateness),
         group=person.folder if in_team else "",
     )
     if entry is None:
         problem = f"The export lists `{person.folder}`, but does not hold it."
         return FoundAttempt(who, (), person.folder, identifiers).doubting(problem)
     return gathered(who, identifiers, [("", entry)])
+
+
+def _statement(lateness: str) -> Statement | None:
+    """Read how late Gradescope has the work, after the student's own due date."""
+    found = re.fullmatch(r"(\d{1,6}):(\d\d)(:\d\d)?", lateness)
+    if found is None:
+        return None
+    minutes = int(found[1]) * 60 + int(found[2])
+    return Statement(is_late=minutes > 0, minutes=minutes)
 
 
 def _submitters(metadata: DirEntry) -> Iterator[_Submitter]:
@@ -101,7 +117,7 @@ def _submitters(metadata: DirEntry) -> Iterator[_Submitter]:
         if row["submission"]:
             name = row["name"] or f"{row['first']} {row['last']}".strip()
             folder = f"submission_{row['submission']}"
-            yield _Submitter(folder, name, row["sid"], row["email"], row["time"])
+            yield _Submitter(folder, name, row["sid"], row["email"], row["time"], row["lateness"])
 
 
 def _from_yaml(name: str, text: str) -> Iterator[_Submitter]:
@@ -137,10 +153,13 @@ def _needed_lines(text: str) -> Iterator[str]:
 
 
 def _value(mapping: Any, key: str) -> Any:
-    """Ruby writes its keys with a colon in front."""
+    """Look up a key, which Ruby writes with a colon in front."""
     return mapping.get(f":{key}", mapping.get(key)) if isinstance(mapping, dict) else None
 
 
 def _text(mapping: Any, key: str) -> str:
     value = _value(mapping, key)
     return value.strip() if isinstance(value, str) and value not in ("null", "~") else ""
+
+
+PLATFORM = Platform("gradescope", read_download, has_times=True)

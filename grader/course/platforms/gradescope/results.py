@@ -1,4 +1,4 @@
-"""Gradescope's results.json, drawn from what a student may see and from nothing else."""
+"""This module draws Gradescope's results.json, from what a student may see and nothing else."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ _OUR_FAULT = (
 
 
 def placeholder(detail: str = "The grader stopped before it finished.") -> Json:
-    """For a fault of ours. Gradescope insists on a score, so its 0 is flagged as no grade."""
+    """Give the results after a fault of ours. Gradescope insists on a score, so it is flagged."""
     tests = [_flag("error", _OUR_FAULT), _test("For staff", detail, "hidden")]
     return _document("error", Fraction(0), f"{_NOT_A_GRADE}.\n{_OUR_FAULT}", tests)
 
 
 def results(lab: Lab, grade: Grade, public: Grade, hidden: str) -> Json:
-    """`public` is the same work scored by the public tests alone: what is shown at once."""
+    """Give the results. `public` is the same work by the public tests, which show at once."""
     score = grade.score
     if score.status == "error":
         return placeholder("\n".join(score.reasons))
@@ -61,7 +61,7 @@ def _document(status: str, points: Fraction, output: str, tests: list[Json]) -> 
 
 
 def _checks(lab: Lab, grade: Grade, public: Grade, hidden: str) -> Iterator[Json]:
-    """A hidden test that is `visible` shows its verdict at once. The rest comes later."""
+    """Give a test for each check. A hidden one that is `visible` shows only its verdict at once."""
     ids = (each.result.check.id for each in public.score.checks)
     early = dict(zip(ids, student_view(lab, public).checks, strict=False))
     for check, scored in zip(student_view(lab, grade).checks, grade.score.checks, strict=False):

@@ -9,9 +9,9 @@ from importlib import metadata, resources
 
 from grader.core.errors import UsageError
 from grader.course.exports.base import Export, zip_bytes
-from grader.course.exports.gradescope.results import placeholder
 from grader.course.exports.wheel import build_wheel, dependencies
 from grader.course.notices import Notice
+from grader.course.platforms.gradescope.results import placeholder
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit
 from grader.languages import language
@@ -60,7 +60,7 @@ def autograder(
 
 def _script(name: str) -> bytes:
     """With LF line ends, even from a checkout on Windows."""
-    return resources.files(__name__).joinpath(name).read_bytes().replace(b"\r\n", b"\n")
+    return resources.files(__package__).joinpath(name).read_bytes().replace(b"\r\n", b"\n")
 
 
 def _lines(lines: Iterable[str]) -> bytes:

@@ -13,8 +13,8 @@ from typing import Any
 from grader.core.disk import write_whole
 from grader.core.errors import GraderError
 from grader.core.model import Grade, Lateness, Mark, Outcome, Submission
-from grader.course.exports.gradescope.results import Json, placeholder, results
 from grader.course.intake import read_work
+from grader.course.platforms.gradescope.results import Json, placeholder, results
 from grader.kit.dates import parse_time
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
