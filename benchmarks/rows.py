@@ -136,7 +136,7 @@ def endless(bench: Bench) -> Iterator[Line]:
         cost = measure([ours.grade(kit, folder, out, bench.jobs)])
         if any(ours.verdicts(out, "s")):
             raise BenchmarkError(f"A program that {does} for ever passed a test.")
-        work = f"{_LANGUAGES[language]} that {does} for ever, by the clock"
+        work = f"Grading {_LANGUAGES[language]} that {does} for ever, by the clock"
         yield Line(work, "", "", [cost.wall], (), Target(5, at_most=True), " s")
 
 
@@ -149,16 +149,18 @@ def again(bench: Bench) -> Iterator[Line]:
     seconds, allowances = [], []
     for _ in bench.rounds(2):
         out = bench.folder("out")
-        tenth = bench.grade(kit, students, out)[0].each(10)
+        first = bench.grade(kit, students, out)[0]
         seconds.append(bench.grade(kit, students, out)[0])
         start_up = bench.grade(kit, alone, alone_out)[0]  # an unchanged class of one
-        allowances.append(Cost(tenth.cpu + start_up.cpu, tenth.wall + start_up.wall))
+        allowances.append(first.cpu / 10 + start_up.cpu)
     yield Line(
-        f"{count:,} unchanged, whole run",
-        times(seconds),
-        f"a tenth of the first, plus start-up: {times(allowances)}",
-        *ratios(seconds, allowances),
-        Target(1, at_most=True),
+        f"{count:,} unchanged submissions again, in all",
+        "",
+        "",
+        [each.cpu for each in seconds],
+        [each.wall for each in seconds],
+        Target(round(median(allowances), 1), at_most=True),
+        " s",
     )
 
 
@@ -250,7 +252,8 @@ def _by_the_clock(
     work: str, walls: list[float], rival: str, theirs: list[Cost], target: float
 ) -> Line:
     speeds = [other.wall / own for own, other in zip(walls, theirs, strict=True)]
-    own, against = f"{median(walls) * 1000:.0f} ms", f"{rival}: {times(theirs)}"
+    own = f"{median(walls) * 1000:.0f} ms"
+    against = f"{rival}: {median(each.wall for each in theirs) * 1000:.0f} ms"
     return Line(f"{work}, by the clock", own, against, speeds, (), Target(target))
 
 
@@ -289,7 +292,8 @@ def _race(
             if not whole_lab:  # there the checks differ, and only right or wrong is compared
                 insist_on_agreement(entrant.rival.name, verdicts, own_verdicts)
     work = f"{count:,} {_LANGUAGES[language]}, {'whole lab' if whole_lab else '40 cases'}"
-    work += f" as a {suite} suite" * bool(suite)
+    if suite:
+        work += f" as a {suite} suite"
     return [
         speed_up(work, own, f"{e.rival.name} on {bench.scaled(e.sample)} a round", costs, e.target)
         for e, costs in theirs.items()

@@ -1,6 +1,6 @@
 """Time the grader beside check50, Otter and gradescope-utils, on the same cases, in one run.
 
-It needs Linux and the `dev` extra, and takes some minutes on two idle cores. The first run
+It needs Linux and the `dev` extra, and takes about an hour on two idle cores. The first run
 installs the rivals. Exits with 1 if a tool fails or verdicts differ; a missed target only shows.
 """
 
@@ -15,13 +15,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import page
 from bench import Bench
 from measure import BenchmarkError, keep_to_cores
 from rows import ROWS
 from table import Line, render
 
 _LEGEND = """\
-Times are CPU / wall for one submission, start-up included, unless a line says otherwise. CPU time
+Times are CPU time for one submission, start-up included, unless a line says otherwise. CPU time
 is that of the whole process tree. Figures are medians, with the least and the greatest of the
 rounds in brackets. Targets are held against CPU time."""
 
@@ -41,7 +42,10 @@ def main() -> int:
             began = time.monotonic()
             try:
                 keep_to_cores(args.jobs)
-                lines += ROWS[name](bench)
+                measured = list(ROWS[name](bench))
+                lines += measured
+                if args.update:
+                    page.update(page.PAGE, name, measured)
                 print(f"{name}: done in {time.monotonic() - began:.0f} s", file=sys.stderr)
             except BenchmarkError as error:
                 failed = True
@@ -66,6 +70,7 @@ def _arguments() -> argparse.Namespace:
     add("--jobs", type=int, default=2, metavar="N", help="cores for every tool (default: 2)")
     add("--seed", type=int, default=0, metavar="N", help="draws the submissions")
     add("--release", type=Path, metavar="PROGRAM", help="an earlier `grader`, to compare with")
+    add("--update", action="store_true", help="write the figures into docs/performance.md")
     add("--keep", type=Path, metavar="DIR", help="leave kits, classes and results here")
     add(
         "--cache",
@@ -79,6 +84,8 @@ def _arguments() -> argparse.Namespace:
         parser.error(f"there is no row {unknown[0]!r}; choose from {', '.join(ROWS)}")
     if not 0 < args.scale <= 100 or any(n is not None and n < 1 for n in (args.jobs, args.repeats)):
         parser.error("--jobs and --repeats start at 1; --scale lies above 0 and up to 100")
+    if args.update and args.release:
+        parser.error("the manual compares with no earlier version: leave out --release")
     return args
 
 

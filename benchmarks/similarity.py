@@ -50,7 +50,8 @@ def similar(bench: Bench) -> Iterator[Line]:
     few, kit = bench.scaled(1000), bench.kit()
     small, large = (_graded(bench, kit, count) for count in (few, 10 * few))
     own = [_ours(kit, small) for _ in bench.rounds(3)]
-    work, cpu, wall = f"similar, {few:,} Python", [e.cpu for e in own], [e.wall for e in own]
+    work = f"Comparing {few:,} Python programs"
+    cpu, wall = [each.cpu for each in own], [each.wall for each in own]
     yield Line(work, "", "", cpu, wall, Target(10, at_most=True), " s")
     for name, command in _peers(bench, small / "class"):
         yield speed_up(work, [_ours(kit, small)], name, [measure([command])], Target(1))
@@ -58,7 +59,7 @@ def similar(bench: Bench) -> Iterator[Line]:
         cost = [_ours(kit, large)]
     after = [_ours(kit, small)]
     against, target = f"{few:,}: {times(after)}", Target(15, at_most=True)
-    yield Line(f"similar, {10 * few:,} Python", times(cost), against, *ratios(cost, after), target)
+    yield Line(f"Comparing {10 * few:,}", times(cost), against, *ratios(cost, after), target)
     yield Line("… peak memory", "", "", [max(samples) / 1e6], (), Target(1000, at_most=True), " MB")
 
 

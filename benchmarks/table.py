@@ -41,6 +41,14 @@ class Line:
         figures = (_spread(values, self.unit) for values in (self.values, self.walls))
         return (self.work, self.ours, self.against, *figures, wanted, met)
 
+    def page_cells(self) -> tuple[str, ...]:
+        """Give the line as the manual has it, without the target."""
+        figure = _spread(self.values, self.unit)
+        if self.unit != "×":
+            return (self.work, figure, "", "")
+        meaning = "the cost" if self.target and self.target.at_most else "the speed"
+        return (self.work, self.ours, self.against, f"{figure} {meaning}")
+
 
 def speed_up(
     work: str, ours: Sequence[Cost], rival: str, theirs: Sequence[Cost], target: Target | None
@@ -55,8 +63,9 @@ def ratios(above: Sequence[Cost], below: Sequence[Cost]) -> tuple[list[float], l
 
 
 def times(costs: Sequence[Cost]) -> str:
-    cpu, wall = median(cost.cpu for cost in costs), median(cost.wall for cost in costs)
-    return f"{_rounded(cpu * 1000)} / {_rounded(wall * 1000)} ms"
+    """Give the median CPU time."""
+    seconds = median(cost.cpu for cost in costs)
+    return f"{_rounded(seconds)} s" if seconds >= 10 else f"{_rounded(seconds * 1000)} ms"
 
 
 def render(lines: Sequence[Line]) -> str:

@@ -64,3 +64,18 @@ def test_the_cpu_time_of_an_orphan_is_counted():
     )
     counted = subprocess.check_output([sys.executable, "-c", script], cwd=BENCHMARKS, timeout=120)
     assert float(counted) >= 0.3
+
+
+def test_every_row_has_its_place_in_the_manual_and_rewrites_only_that(load, tmp_path):
+    page, table = load("page"), load("table")
+    copy = tmp_path / "performance.md"
+    copy.write_bytes(page.PAGE.read_bytes())
+    figures = [table.Line("Work", "1 ms", "Peer: 3 ms", [2, 3, 4], (), table.Target(9))]
+    for row in load("rows").ROWS:
+        page.update(copy, row, figures)
+    old, new = (each.read_text(encoding="utf-8").splitlines() for each in (page.PAGE, copy))
+    assert [each for each in new if "<!--" not in each] == [e for e in old if "<!--" not in e]
+    assert sorted(each for each in new if "<!--" in each) == [
+        f"| Work | 1 ms | Peer: 3 ms | 3.00× (2.00–4.00) the speed <!-- {row} --> |"
+        for row in sorted(load("rows").ROWS)
+    ]
