@@ -1,6 +1,8 @@
 """The Gradescope zip, unpacked into the documented layout, with both scripts run for real."""
 
 import csv
+import hashlib
+import io
 import json
 import os
 import shutil
@@ -11,7 +13,9 @@ from pathlib import Path
 
 import pytest
 import support
+from intake.downloads import tarred
 
+from grader.course.platforms.gradescope.autograder import autograder
 from grader.course.platforms.gradescope.run import late_by_metadata
 from grader.kit.load import load_kit
 
@@ -139,3 +143,74 @@ def test_lateness_comes_from_the_metadata(tmp_path, metadata, days, unknown):
     (tmp_path / "metadata.json").write_text(json.dumps(metadata))
     late = late_by_metadata(lab, tmp_path / "metadata.json")
     assert (late.days, late.unknown) == (days, unknown)
+
+
+# It stands for Ubuntu 22.04's Python, for which the pinned numpy does not exist.
+OLD_PYTHON = """#!/bin/sh
+case "$2 $3" in
+  "venv --clear") mkdir -p "$4/bin"; cp "$0" "$4/bin/python"; cp /bin/true "$4/bin/grader" ;;
+  "pip download") ! echo "$*" | grep -q numpy== ;;
+  "pip install") for last; do :; done; ! grep -q numpy== "$last" && cp "$last" installed.txt ;;
+esac
+"""
+
+
+def javascript_kit(folder):
+    support.need("node")
+    lab = {
+        "parts": {"all": {"points": 1}},
+        "languages": {"javascript": {"file": "a.js"}},
+        "suites": {"all": {"runner": "node", "tests": "a.test.js"}},
+    }
+    files = {
+        "rubric.yaml": json.dumps({"format": 1, "course": "C", "labs": {"js": lab}}),
+        "reference/js/a.js": "",
+        "reference/js/a.test.js": "",
+        "student_template/js/a.js": "",
+    }
+    return load_kit(support.write(folder, files) / "rubric.yaml")
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_an_old_image_gets_a_new_node_and_keeps_the_pins_that_it_can(tmp_path, is_damaged):
+    support.need("curl")  # or setup.sh would install it on this machine
+    kit = javascript_kit(tmp_path / "kit")
+    made = autograder(kit, kit.lab("js"))
+    assert made.notices == []
+    zipfile.ZipFile(io.BytesIO(made.content)).extractall(tmp_path / "source")
+    version = subprocess.check_output(["node", "--version"], text=True).strip()
+    archive = tarred({"node/bin/node": b"the new one"})
+    checksum = hashlib.sha256(b"other" if is_damaged else archive).hexdigest()
+    names = [f"node-{version}-linux-{machine}.tar.gz" for machine in ("x64", "arm64")]
+    mirror = dict.fromkeys(names, archive)
+    mirror["SHASUMS256.txt"] = "".join(f"{checksum}  {name}\n" for name in names)
+    support.write(tmp_path / "mirror" / version, mirror)
+    support.write(tmp_path / "bin", {"python3": OLD_PYTHON, "node": "#!/bin/sh\necho v12.22.9\n"})
+    for program in (tmp_path / "bin").iterdir():
+        program.chmod(0o755)
+    env = os.environ | {
+        "AUTOGRADER_ROOT": str(tmp_path),
+        "NODEJS_ORG_MIRROR": (tmp_path / "mirror").as_uri(),
+        "PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}",
+    }
+    done = subprocess.run(
+        ["bash", "source/setup.sh"], cwd=tmp_path, env=env, capture_output=True, text=True
+    )
+    if is_damaged:
+        assert done.returncode == 1
+        assert f"needs Node.js {version}" in done.stderr
+        assert not (tmp_path / "node/bin").exists()
+        return
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "node/bin/node").read_text() == "the new one"
+    pins = (tmp_path / "source/constraints.txt").read_text().split()
+    (numpy,) = (each for each in pins if each.startswith("numpy=="))
+    assert f"can't have {numpy}" in done.stderr
+    pins.remove(numpy)
+    assert (tmp_path / "installed.txt").read_text().split() == pins
+
+
+def test_the_export_says_how_much_memory_a_compiled_lab_needs():
+    kit = load_kit(support.RUBRIC)
+    notices = autograder(kit, kit.lab("thirty-one")).notices
+    assert any("allow 2,440 MB of memory" in each.cause for each in notices)
