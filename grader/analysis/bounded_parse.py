@@ -19,6 +19,7 @@ _REREADS = 4
 _SPARE_BYTES = 2**20
 _RECOVERIES = 1000  # a long run of errors costs the cube of its length
 _STEPS_AFTER_ERROR = 1_000_000
+_SECONDS_FOR_AN_EDIT = 1  # a backstop, far above what one takes; no mark rests on it
 
 
 def parse(grammar: str, data: bytes) -> tuple[Tree, bool]:
@@ -31,6 +32,13 @@ def parse(grammar: str, data: bytes) -> tuple[Tree, bool]:
         run = _Run(data, recoveries=_RECOVERIES)
         tree = Parser(_load(grammar), logger=run.count).parse(run.read)
     return tree, not run.stopped
+
+
+def parse_once(grammar: str, data: bytes) -> Node | None:
+    """Parse a text that is one small edit away from one that `parse` got through, at full speed."""
+    run = _Run(data, deadline=time.thread_time() + _SECONDS_FOR_AN_EDIT)
+    root = Parser(_load(grammar)).parse(run.read).root_node
+    return None if run.stopped else root
 
 
 def parse_if_valid(grammar: str, data: bytes) -> Node | None:

@@ -166,6 +166,24 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class FileChange:
+    """One of a student's files before and after a mend. A notebook is given as its script."""
+
+    path: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A few small edits that make the work build. It counts only once staff accept it."""
+
+    edits: tuple[str, ...]  # each in words, such as "Add a missing `;`"
+    changes: tuple[FileChange, ...]
+    outcome: Outcome  # of the work with those edits
+
+
+@dataclass(frozen=True)
 class Outcome:
     """All that grading found. It holds no points, so a new weight reruns nothing."""
 
@@ -182,6 +200,7 @@ class Outcome:
     risks: tuple[str, ...] = ()  # promises of the sandbox that were not kept
     warnings: tuple[str, ...] = ()  # about the kit; for staff only
     doubts: tuple[str, ...] = ()  # what lies behind `review`; for staff only
+    proposal: Proposal | None = None  # for staff, and for a student's own check
 
     def before_release(self) -> Outcome:
         """Keep only what came from public checks, and the verdicts that the course shows early.

@@ -26,7 +26,7 @@ class BackgroundGrader(Grader):
 
     def __init__(self, runner: Runner, meanwhile: Callable[[Files], None]) -> None:
         """`meanwhile` is called with the files while they are being graded."""
-        super().__init__(runner=runner)
+        super().__init__(runner=runner, proposes=True)
         self._meanwhile = meanwhile
         order_pipe, reply_pipe = os.pipe(), os.pipe()
         self._pid = os.fork()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.core.disk import digest
 from grader.core.errors import GraderError, KitError
-from grader.core.model import CheckResult, Failure, Files, Outcome, Source
+from grader.core.model import BUILD_CHECK, CheckResult, Failure, Files, Outcome, Source
 from grader.core.text import decode, encoding_is_guessed
 from grader.engine.suites.folder import runner_of
 from grader.kit.lab import Lab
@@ -36,6 +38,7 @@ class Grader:
     """Holds what is worth keeping between submissions: the sandbox and the collected tests.
 
     Without `shortcuts`, nothing is kept between builds. Tests hold the build caches to that.
+    With `proposes`, work that does not build gets a proposal, if a mend can be found.
     """
 
     def __init__(
@@ -45,9 +48,11 @@ class Grader:
         portable: bool = False,
         shortcuts: bool = True,
         runner: Runner | None = None,
+        proposes: bool = False,
     ) -> None:
         self._private, self._portable, self._shortcuts = private, portable, shortcuts
         self._runner = runner  # one that is open already
+        self._proposes = proposes
         self._labs: dict[str, LabChecks] = {}
 
     def __enter__(self) -> Grader:
@@ -89,6 +94,21 @@ class Grader:
 
     def grade(self, lab: Lab, files: Files) -> Outcome:
         """Raises KitError if the tests are unusable; any other fault of ours is in the outcome."""
+        outcome = self._outcome(lab, files)
+        if not self._proposes or not _may_have_a_slip(outcome):
+            return outcome
+        from grader.engine.mending.proposing import propose
+
+        try:
+            grade_mended = functools.partial(self._outcome, lab)
+            proposal = propose(self.checks(lab), self.runner, files, grade_mended)
+        except Exception as error:  # the mark stands without a proposal
+            self.close()
+            warning = f"The search for a mend failed on some work ({type(error).__name__})."
+            return replace(outcome, warnings=(*outcome.warnings, warning))
+        return replace(outcome, proposal=proposal)
+
+    def _outcome(self, lab: Lab, files: Files) -> Outcome:
         try:
             outcome = self._grade(lab, files)
             return language(outcome.language).repack(outcome) if outcome.language else outcome
@@ -156,6 +176,22 @@ class Grader:
             risks=self.runner.risks,
             warnings=checked.warnings,
         )
+
+
+def _may_have_a_slip(outcome: Outcome) -> bool:
+    """Tell whether the work does not build, or lacks a name that is missed only as it runs."""
+    if not outcome.language or not language(outcome.language).mender:
+        return False
+    signs = language(outcome.language).slips_at_run_time
+    for result in outcome.checks:
+        failure = result.failure
+        if failure is None or result.verdict not in ("failed", "review"):
+            continue
+        if failure.kind == "build" or result.check.id == BUILD_CHECK:
+            return True
+        if signs and re.search(signs, f"{failure.message} {failure.staff_detail}"):
+            return True
+    return False
 
 
 def _may_be_misread(files: Files, sources: Sequence[Source], failures: Sequence[Failure]) -> bool:

@@ -41,7 +41,7 @@ def main() -> None:
     from grader.engine import pipeline
     from grader.engine.fork import as_error
 
-    grader = pipeline.Grader([Path(path) for path in sys.argv[1:]])
+    grader = pipeline.Grader([Path(path) for path in sys.argv[1:]], proposes=True)
     pipeline.use(grader)
     tasks: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(orders, tasks), daemon=True).start()

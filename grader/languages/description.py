@@ -54,6 +54,9 @@ class Language:
     file_stem: Callable[[str], str] = lambda lab_id: lab_id.replace("-", "_").lower()
     suites: str = ""  # as `module:name`, its Suites
     importer: str = ""  # and its Importer, for `grader new --from`
+    mender: str = ""  # and the class of its Mender, for proposing mends
+    # A pattern for the errors by which a slip shows only once the code runs.
+    slips_at_run_time: str = ""
     # The code in a file of this name and text, such as a notebook's. Raises ValueError.
     unpack: Callable[[str, str], str] = lambda name, text: text
     # The reverse: a file of this name and text, with its code replaced.

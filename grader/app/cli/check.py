@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     if runner.can_fork and not args.watch and not args.debug:
         with BackgroundGrader(runner, meanwhile=_prepare_report) as grader:
             return check_once(grader, args)
-    with Grader(portable=args.portable, runner=runner) as grader:
+    with Grader(portable=args.portable, runner=runner, proposes=True) as grader:
         if not args.watch:
             return check_once(grader, args)
         from grader.app.watching import watch

@@ -122,6 +122,16 @@ class LabSuites:
             findings.results = [_as_blocked(each) for each in findings.results]
         return findings
 
+    def trouble_alone(self, work: Work) -> Failure | None:
+        """Say what keeps the work from building and loading with no hidden file at hand."""
+        if self._reference_alone == _NOT_AT_ALL:
+            return None
+        run = self._alone(work, loads=self._reference_alone == _LOADS)
+        troubles = [*run.broken.values(), *run.notes]
+        if self._reference_alone == _COMPILES:
+            troubles = [each for each in troubles if each.kind == "build"]
+        return next(iter(troubles), None)
+
     def _try_alone(self, work: Work, findings: Findings, passes: bool) -> None:
         if self._reference_alone == _NOT_AT_ALL:
             return  # it would fail the reference too

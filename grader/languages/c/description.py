@@ -32,6 +32,7 @@ LANGUAGE = Language(
     ),
     compiler="gcc",
     suites=f"{_NATIVE}.suites:C_SUITES",
+    mender=f"{_NATIVE}.mending:CMender",
     importer="grader.languages.native.importing:C_IMPORTER",
     self_test=("double.c", _DOUBLE),
     syntax=SYNTAX,

@@ -33,6 +33,7 @@ LANGUAGE = Language(
     ),
     compiler="g++",
     suites=f"{_NATIVE}.suites:CPP_SUITES",
+    mender=f"{_NATIVE}.mending:CppMender",
     importer="grader.languages.native.importing:CPP_IMPORTER",
     self_test=("double.cpp", _DOUBLE),
     syntax=SYNTAX,

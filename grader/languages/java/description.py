@@ -44,6 +44,7 @@ LANGUAGE = Language(
     ),
     compiler="javac",
     suites=f"{__package__}.suites:SUITES",
+    mender=f"{__package__}.mending:JavaMender",
     importer=f"{__package__}.importing:IMPORTER",
     self_test=("Twice.java", _DOUBLE),
     syntax=SYNTAX,

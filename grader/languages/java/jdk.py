@@ -76,6 +76,7 @@ class Jdk:
 class Compiled:
     errors: list[tuple[int, int, str]]  # the source's position or -1, the line, the message
     classes: dict[str, bytes]
+    offsets: list[int]  # where in its source each error is
 
 
 @functools.cache
@@ -150,7 +151,7 @@ class Javac:
         if compiled is None or not keeps or job.cpu > self._limits.build_seconds:
             self.close()
         if compiled is not None:
-            return Compiled(compiled.errors, self._steadied(compiled.classes))
+            return Compiled(compiled.errors, self._steadied(compiled.classes), compiled.offsets)
         if was_warm:
             return self.compile(sources)
         raise Fault(self._failure(job))
@@ -236,8 +237,9 @@ class Javac:
             return None
         errors, classes = wire.decode(message)  # no student's code runs in this process
         return Compiled(
-            [(source, line, said) for source, line, said in errors],
+            [(source, line, said) for source, line, said, _ in errors],
             {name: base64.b64decode(code) for name, code in classes},
+            [offset for *_, offset in errors],
         )
 
     def _failure(self, job: Job) -> Failure:

@@ -223,6 +223,13 @@ def _sources(files: Files) -> list[Source]:
     return [Source(name, decode(data)) for name, data in files.items() if name.endswith(".java")]
 
 
+def compiler_for_students(lab: Lab, runner: Runner) -> Javac:
+    """Give a compiler that has only the jars which are handed out."""
+    cache, given = build_cache(runner), _jars(lab.template)
+    folder = cache.once(("jars", digest(given)), lambda: _laid_out(runner, given))
+    return Javac.of(cache, current_jdk(), lab, [str(folder / name) for name in given])
+
+
 def _jars(files: Files) -> Files:
     return {name: data for name, data in files.items() if name.endswith(".jar")}
 
@@ -297,10 +304,7 @@ class JavaSuites(Suites):
 
     def try_alone(self, lab: Lab, work: Work, runner: Runner, *, loads: bool) -> SuiteRun:
         sources = [*work.sources, *toolchain.needed(work.sources, _sources(work.data))]
-        cache, given = build_cache(runner), _jars(lab.template)
-        folder = cache.once(("jars", digest(given)), lambda: _laid_out(runner, given))
-        javac = Javac.of(cache, current_jdk(), lab, [str(folder / name) for name in given])
-        if errors := javac.compile(sources).errors:
+        if errors := compiler_for_students(lab, runner).compile(sources).errors:
             raise Fault(toolchain.failure_of(errors, sources))
         return SuiteRun()
 

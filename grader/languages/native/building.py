@@ -153,6 +153,14 @@ class Builder:
         self._gold = False  # the rubric may have a flag that only the usual linker knows
         return self.build(sanitize, warnings=warnings)
 
+    def diagnose(self, options: Sequence[str]) -> str:
+        """Give what the compiler says of the student's own files, without making a program."""
+        inputs, limits = self._inputs(False, whole=False), self._lab.settings.limits
+        with self._compile(inputs, False, limits, ["-fsyntax-only", *options]) as job:
+            if job.exit is not None and job.exit.breach:
+                raise Fault(build_over_limit(job.exit.breach, limits))
+            return job.text(job.stdout)
+
     def _compile_as_the_course_does(self) -> None:
         """Our own flags and files hide some warnings and cause others, so they have no say."""
         language, files = self._work.language, student_files(self._work, self._sources)

@@ -66,7 +66,7 @@ public final class Compile {
     return new String(text, StandardCharsets.UTF_8);
   }
 
-  /** Replies with the errors as (source, line, message), and the classes as (name, bytes). */
+  /** Replies with errors as (source, line, message, offset), and classes as (name, bytes). */
   private static void compile(JavaCompiler javac, StandardJavaFileManager library,
       List<String> flags, List<JavaFileObject> sources, Reply reply) throws IOException {
     DiagnosticCollector<JavaFileObject> said = new DiagnosticCollector<>();
@@ -82,10 +82,11 @@ public final class Compile {
     if (!built && errors.isEmpty()) throw new IllegalStateException(other.toString());
     reply.count('l', errors.size());
     for (Diagnostic<? extends JavaFileObject> each : errors) {
-      reply.count('l', 3);
+      reply.count('l', 4);
       reply.integer(sources.indexOf(each.getSource()));
       reply.integer(each.getLineNumber());
       reply.text(each.getMessage(Locale.ROOT));
+      reply.integer(each.getPosition());
     }
     reply.count('l', classes.made.size());
     for (Map.Entry<String, ByteArrayOutputStream> each : classes.made.entrySet()) {
