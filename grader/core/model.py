@@ -38,6 +38,7 @@ MarkKind = Literal[
     "extension",  # the deadline is `until`
     "lateness",  # handed in at `until`, or else `points` days late
     "excuse",
+    "mend",  # the work is graded as `mend` has it, and `points` is what that costs
 ]
 
 BUILD_CHECK = "builds"
@@ -230,6 +231,16 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Mend:
+    """Staff's edit of a student's files."""
+
+    work: str  # the digest of the mended files
+    run: int  # their stored run
+    changes: tuple[FileChange, ...]
+    is_percent: bool = False  # the mark's points are a percentage of the lab's
+
+
+@dataclass(frozen=True)
 class Mark:
     """A staff decision. It is kept apart from runs, so it outlives them."""
 
@@ -246,6 +257,7 @@ class Mark:
     made_at: datetime | None = None
     stale: bool = False  # the work has changed since
     team: str = ""  # the name of the team that it is for; empty if it is for one student
+    mend: Mend | None = None
 
 
 @dataclass(frozen=True)
@@ -324,6 +336,10 @@ class Score:
     public_only: bool = False
     reasons: tuple[str, ...] = ()  # why it needs review or is an error; for staff
     waiting: bool = False  # the work is stored and has not been run yet
+    unmended: Fraction | None = None  # with a mend, the correctness and style without it
+    mend_cost: Fraction = Fraction(0)  # at most what the mend gains
+    proposed: Fraction | None = None  # the total if staff take the outcome's proposal; for staff
+    proposed_is_final: bool = False
 
 
 @dataclass(frozen=True)

@@ -196,12 +196,12 @@ def deliver(book: Gradebook, lab: Lab, reading: Reading, progress: Progress = QU
 
 
 def works_to_run(book: Gradebook, lab_id: str, delivery: Delivery | None = None) -> list[str]:
-    """List the work that counts or may come to, and any that a source brings."""
+    """List the work that counts or may come to, its mends, and any that a source brings."""
     works = [piece.work for piece in delivery.pieces] if delivery else []
     if not (delivery and delivery.whole_class):
         for entry in book.enrolments.entries(lab_id):
             works += [each.work for each in (entry.chosen, entry.fallback) if each]
-    return list(dict.fromkeys(filter(None, works)))
+    return list(dict.fromkeys(filter(None, [*works, *book.marks.mended_works(lab_id)])))
 
 
 def private_paths(book: Gradebook | None, kit: Kit, more: Iterable[Path | None]) -> list[Path]:

@@ -38,6 +38,7 @@ class Remedy(Enum):
     SAY_LATENESS = "say lateness"
     LIST_MARKS = "list marks"
     CONFIRM_MARKS = "confirm marks"
+    MEND_AGAIN = "mend again"
     SAY_WHICH_SHEET = "say which sheet"
     COMPARE = "compare"
     GIVE_SHEET = "give sheet"
@@ -72,6 +73,7 @@ _COMMANDS = {
     Remedy.CONFIRM_MARKS: (
         "Look them over with `grader mark --list --lab {lab}`, and confirm or undo each."
     ),
+    Remedy.MEND_AGAIN: "Mend the new work with `grader mend ID --lab {lab}`, or add --undo.",
     Remedy.SAY_WHICH_SHEET: "Add --correct if it takes their place, or --add if both should count.",
     Remedy.COMPARE: "Run `grader similar --lab {lab}`.",
     Remedy.GIVE_SHEET: "Add --sheet FILE with the platform's own sheet.",

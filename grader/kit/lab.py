@@ -16,7 +16,7 @@ from grader.kit.signature import Signature, parse_signature
 from grader.kit.suite_schema import lies_in
 
 # Settings that only scoring and reports read: changing one reruns no student code.
-_SCORING_ONLY = {"title", "split", "reveal", "portal", "deadline", "weights", "parts", "criteria"}
+_SCORING_ONLY = set("title split reveal portal deadline weights parts criteria mend".split())
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from grader.kit.fields import (
     lower_case,
     one_or_many,
 )
+from grader.kit.mend_schema import MendSettings
 from grader.kit.signature import parse_signature
 from grader.kit.structure_schema import StructureRule
 from grader.kit.style_schema import Style
@@ -145,6 +146,7 @@ class Defaults(Section):
     limits: Limits = Limits.model_construct()
     style: Style = Style.model_construct()
     portal: Portal = Portal.model_construct()
+    mend: MendSettings = MendSettings.model_construct()
 
 
 class LabSettings(Defaults):

@@ -23,6 +23,7 @@ from grader.core.model import (
     Verdict,
 )
 from grader.kit.lab import Lab
+from grader.kit.mend_schema import Deduction
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.style_scoring import score_style
 
@@ -39,10 +40,12 @@ def score(
     lateness: Lateness = ON_TIME,
     *,
     public_only: bool = False,
+    unmended: Fraction | None = None,
 ) -> Score:
     """Add up one student's points. Of two marks that decide one thing, the later counts.
 
     With `public_only`, hidden checks are left out and their points are `undecided`.
+    If the outcome is that of a mend, `unmended` is what the student's own files earn.
     """
     settings = lab.settings
     counted = [each.check for each in outcome.checks if each.check.public or not public_only]
@@ -90,7 +93,11 @@ def score(
 
     set_by_staff = _latest(marks, "score")
     adjustment = _sum(mark.points for mark in marks if mark.kind == "points")
-    earned = correctness + style if set_by_staff is None else set_by_staff.points
+    mend, mend_cost = mend_in_force(marks), ZERO
+    if mend is not None and unmended is not None and set_by_staff is None:
+        # Help from staff never leaves a student worse off.
+        mend_cost = min(deduction_of(mend).points(lab.out_of), correctness + style - unmended)
+    earned = correctness + style - mend_cost if set_by_staff is None else set_by_staff.points
     before_penalty = max(ZERO, earned + adjustment)
     late_penalty = before_penalty * lateness.share
     provisional = before_penalty - late_penalty
@@ -124,7 +131,18 @@ def score(
         undecided=correctness_possible - _sum(worth.values()) if public_only else ZERO,
         public_only=public_only,
         reasons=reasons,
+        unmended=unmended,
+        mend_cost=mend_cost,
     )
+
+
+def mend_in_force(marks: Sequence[Mark]) -> Mark | None:
+    """Give the latest mend of this very work. New work sets a mend aside."""
+    return next((mark for mark in reversed(marks) if mark.mend and not mark.stale), None)
+
+
+def deduction_of(mark: Mark) -> Deduction:
+    return Deduction(-mark.points, mark.mend is not None and mark.mend.is_percent)
 
 
 def _sum(amounts: Iterable[Fraction]) -> Fraction:

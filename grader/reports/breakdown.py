@@ -95,6 +95,10 @@ def _changes(score: Score) -> Iterator[SumLine]:
     if score.set_by_staff is not None:
         earned = score.set_by_staff
         yield SumLine("Score set by staff", figure(earned), note="in place of the lines above")
+    elif score.unmended is not None:
+        earned -= score.mend_cost
+        note = "a mend never lowers a score" if earned == score.unmended else ""
+        yield SumLine("Mend by staff", signed(-score.mend_cost), note=note)
     if score.adjustment:
         yield SumLine("Staff adjustment", signed(score.adjustment))
     if earned + score.adjustment < 0:

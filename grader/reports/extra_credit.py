@@ -44,7 +44,8 @@ def undecided_text(score: Score) -> str:
     by_hand = any(tally.by_hand for part in score.parts for tally in part.criteria)
     deciders = "Hidden tests and staff" if by_hand else "Hidden tests"
     correctness, style = _to_come(score)
-    text = f"{deciders} decide another {points_text(figure(correctness))}."
+    amount = "another" if decided_so_far(score) else "all"
+    text = f"{deciders} decide {amount} {points_text(figure(correctness))}."
     if style and len(score.parts) > 1:
         text += f" Reaching the other parts adds up to {figure(style)} more for style."
     if extra := sum(part.points for part in score.parts if part.extra_credit):

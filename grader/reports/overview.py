@@ -61,6 +61,7 @@ class Overview:
     out_of: str
     categories: dict[str, list[ClassRow]]  # most urgent first
     stale: Sequence[ClassRow]
+    proposed: Sequence[ClassRow]  # a mend is
     risks: Counter[str]
     scored: int
     mean: str
@@ -81,6 +82,7 @@ def survey(lab: Lab, given: Iterable[ClassRow]) -> Overview:
         out_of=figure(lab.out_of),
         categories={name: members for name, members in categories.items() if members},
         stale=[row for row in rows if row["stale_marks"]],
+        proposed=[row for row in rows if row["proposal"]],
         risks=Counter(risk for row in rows for risk in row["risks"]),
         scored=len(scores),
         mean=figure(statistics.mean(scores)) if scores else "",

@@ -10,12 +10,13 @@ from markupsafe import Markup
 
 from grader.core.model import Grade, ScoreChange
 from grader.kit.lab import Lab
+from grader.kit.scoring import deduction_of
 from grader.reports.groups import group_id
 from grader.reports.listing import list_sources
 from grader.reports.names import file_link
 from grader.reports.overview import Overview, survey
 from grader.reports.render import render, script
-from grader.reports.rows import ClassRow
+from grader.reports.rows import ClassRow, proposal_row
 from grader.reports.sections import check_sections
 from grader.reports.view import STATUSES, View, replaced_marks, staff_view, student_view
 
@@ -79,6 +80,8 @@ def staff_context(
         **_context(lab, staff_view(lab, grade)),
         "grade": grade,
         "replaced": replaced_marks(grade.marks),
+        "proposal": proposal_row(grade),
+        "deduction_of": deduction_of,
         "lab_id": lab.id,
         "group": group_id(grade.outcome),
         "report_url": link("reports", grade.submission.id),

@@ -11,8 +11,9 @@ from grader.reports.breakdown import SumLine, points_text
 from grader.reports.diff import Diff
 from grader.reports.evidence import Evidence
 from grader.reports.extra_credit import Offer
+from grader.reports.patch import patch_lines
 from grader.reports.problems import Problem
-from grader.reports.view import Comment, StyleFault, View, student_view
+from grader.reports.view import Comment, MendView, StyleFault, View, student_view
 
 ROUNDING = "Each line is rounded by itself; the total comes from the exact figures."
 _MOST_PLACES = 4
@@ -24,6 +25,7 @@ def student_text(lab: Lab, grade: Grade) -> str:
     paragraphs = [
         [headline(view), *filter(None, [view.explanation, view.undecided_text])],
         [*_sum(view.sum_lines), *([ROUNDING] if view.rounded else [])],
+        _headed("Staff mended your code", list(_mend_lines(view.mend)) if view.mend else []),
         _headed("Comments from staff", [_comment(comment) for comment in view.comments]),
         *(
             [problem_heading(problem), *indented(problem_lines(problem))]
@@ -129,6 +131,12 @@ def _sum(lines: Sequence[SumLine]) -> Iterator[str]:
         note = f" ({line.note})" if line.note else ""
         yield f"{line.title}{'' if line.title.endswith('?') else ':'} {amount}{note}"
         yield from indented(_sum(line.details))
+
+
+def _mend_lines(mend: MendView) -> Iterator[str]:
+    yield from filter(None, [mend.text, mend.comment])
+    for patch in mend.patches:
+        yield from patch_lines(patch)
 
 
 def _comment(comment: Comment) -> str:

@@ -17,6 +17,7 @@ from grader.core.model import (
     figure,
 )
 from grader.kit.lab import Lab
+from grader.kit.scoring import mend_in_force
 from grader.reports.groups import group_id
 from grader.reports.view import has_provisional
 
@@ -40,6 +41,7 @@ def results_json(lab: Lab, grade: Grade) -> str:
         "provisional": _number(score.provisional) if has_provisional(grade) and not final else None,
         "set_by_staff": _number(score.set_by_staff),
         "adjustment": _number(score.adjustment),
+        "mend": _mend(grade),
         "late_days": score.lateness.days,
         "late_penalty": _number(score.late_penalty),
         "excused": score.excused,
@@ -66,6 +68,21 @@ def _number(points: Fraction | None) -> float | None:
         return None
     shown = figure(points)
     return float(shown) if "." in shown else int(shown)
+
+
+def _mend(grade: Grade) -> Json | None:
+    mark, score = mend_in_force(grade.marks), grade.score
+    if mark is None or mark.mend is None:
+        return None
+    return {
+        "mark": mark.id,
+        "deduction": _number(score.mend_cost),
+        "unmended": _number(score.unmended),
+        "files": [
+            {"file": each.path, "before": each.before, "after": each.after}
+            for each in mark.mend.changes
+        ],
+    }
 
 
 def _part(part: PartScore) -> Json:
@@ -153,4 +170,5 @@ def _mark(mark: Mark) -> Json:
         "until": mark.until.isoformat() if mark.until else None,
         "author": mark.author,
         "stale": mark.stale,
+        "is_percent": mark.mend is not None and mark.mend.is_percent,
     }

@@ -11,12 +11,23 @@ from grader.core.text import clip
 from grader.kit.lab import Lab
 from grader.reports.diff import compare
 from grader.reports.groups import group_id
+from grader.reports.patch import Patch, patches
 from grader.reports.problems import gist
-from grader.reports.view import category_of, has_provisional, stale_marks
+from grader.reports.view import category_of, has_provisional, is_unbuilt, stale_marks, summary_of
 
 _MOST_TEXT = 240
 _MOST_NOTE = 600
+_MOST_PATCH_ROWS = 100
 VERDICT_LETTERS = {"passed": "p", "failed": "f", "blocked": "b", "review": "r", "error": "e"}
+
+
+class ProposalRow(TypedDict):
+    """A mend that waits for staff, with the score as it is and as it would be."""
+
+    summary: str
+    before: str
+    after: str
+    patches: list[Patch]
 
 
 class ClassRow(TypedDict):
@@ -44,6 +55,9 @@ class ClassRow(TypedDict):
     style_faults: dict[str, str]  # rule: one of its messages
     stale_marks: int
     risks: list[str]
+    unbuilt: bool
+    mend_deduction: str  # blank without a mend
+    proposal: ProposalRow | None
 
 
 def summarise(lab: Lab, grade: Grade) -> ClassRow:
@@ -77,6 +91,21 @@ def summarise(lab: Lab, grade: Grade) -> ClassRow:
         style_faults=_style_faults(grade) if outcome.attempted else {},
         stale_marks=stale_marks(grade.marks),
         risks=list(outcome.risks),
+        unbuilt=is_unbuilt(score) and not score.excused and score.set_by_staff is None,
+        mend_deduction="" if score.unmended is None else figure(score.mend_cost),
+        proposal=proposal_row(grade),
+    )
+
+
+def proposal_row(grade: Grade) -> ProposalRow | None:
+    proposal, score = grade.outcome.proposal, grade.score
+    if proposal is None or score.proposed is None:
+        return None
+    return ProposalRow(
+        summary=summary_of(proposal),
+        before=figure(score.total) or f"{figure(score.provisional)} provisional",
+        after=figure(score.proposed) + ("" if score.proposed_is_final else " provisional"),
+        patches=patches(proposal.changes, _MOST_PATCH_ROWS),
     )
 
 

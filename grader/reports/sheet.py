@@ -12,7 +12,7 @@ from grader.core.text import printable
 COLUMNS = (
     *("id", "name", "status", "score", "out_of", "correctness", "style"),
     *("provisional", "adjustment", "late_days", "late_penalty", "excused"),
-    *("language", "failure_group", "note"),
+    *("language", "failure_group", "note", "mend_deduction"),
 )
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")

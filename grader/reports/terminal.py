@@ -11,6 +11,7 @@ from grader.core.model import Grade
 from grader.core.text import clip, plural, printable
 from grader.kit.lab import Lab
 from grader.reports import plain
+from grader.reports.patch import patch_lines
 from grader.reports.view import View, student_view
 
 _MOST_OTHER_PROBLEMS = 5
@@ -27,6 +28,7 @@ def print_check(lab: Lab, grade: Grade, report_path: Path | None) -> None:
     paragraphs = [
         list(_opening(view)),
         list(_first_problem(view)),
+        list(_suggestion(view)),
         list(_other_problems(view)),
         list(_style(view)),
         list(_offers(view)),
@@ -71,6 +73,17 @@ def _first_problem(view: View) -> Iterator[Line]:
             yield _YELLOW, plain.problem_heading(problem)
         for line in plain.indented(plain.problem_lines(problem, _MOST_BLOCK_LINES)):
             yield _PLAIN, clip(line, _MOST_COLUMNS)
+
+
+def _suggestion(view: View) -> Iterator[Line]:
+    if view.suggestion is None:
+        return
+    yield _BOLD, f"This edit makes your code build. {view.suggestion.summary}"
+    for patch in view.suggestion.patches:
+        kinds = ["", *(row["kind"] for row in patch["rows"])]
+        for kind, line in zip(kinds, patch_lines(patch), strict=True):
+            yield {"old": _RED, "new": _GREEN}.get(kind, _PLAIN), f"  {line}"
+    yield _PLAIN, "  Your file has not been changed. See that this is what you meant."
 
 
 def _other_problems(view: View) -> Iterator[Line]:

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from grader.core.model import FindingScore, Grade, Mark, Score, Source, Status, figure
+from grader.core.model import (
+    BUILD_CHECK,
+    FindingScore,
+    Grade,
+    Mark,
+    Proposal,
+    Score,
+    Source,
+    Status,
+    figure,
+)
 from grader.core.registry import language_packages
 from grader.kit.lab import Lab
+from grader.kit.scoring import mend_in_force
 from grader.languages import language
-from grader.reports.breakdown import SumLine, add_up, rounding_shows, signed
+from grader.reports.breakdown import SumLine, add_up, points_text, rounding_shows, signed
 from grader.reports.extra_credit import Offer, decided_so_far, offers_of, undecided_text
 from grader.reports.mended import beside
+from grader.reports.patch import Patch, patches
 from grader.reports.problems import CheckView, Problem, find_problems, view_check
 
 STATUSES = {
@@ -76,6 +89,23 @@ class Comment:
 
 
 @dataclass(frozen=True)
+class MendView:
+    """What staff changed in the code before it was graded."""
+
+    patches: Sequence[Patch]
+    text: str  # what it means for the score
+    comment: str
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """The edits that make a student's code build, as their own check shows them."""
+
+    summary: str
+    patches: Sequence[Patch]
+
+
+@dataclass(frozen=True)
 class View:
     lab_title: str
     course: str
@@ -99,12 +129,23 @@ class View:
     comments: tuple[Comment, ...]
     notes: tuple[str, ...]
     sources: tuple[Source, ...]
+    mend: MendView | None
+    suggestion: Suggestion | None
+    is_unbuilt: bool
+    has_deduction: bool  # for anything but a failed check or a style fault
 
     @property
     def label(self) -> str:
         if self.category == "graded" and not self.total:
-            return "No score yet"
+            return "Does not build" if self.is_unbuilt else "No score yet"
         return STATUSES[self.category]
+
+    @property
+    def tone(self) -> str:
+        """The class of the label's badge. Work that has no score yet has not earned green."""
+        if self.category == "graded" and not self.total:
+            return "error" if self.is_unbuilt else "missing"
+        return self.category
 
     @property
     def has_tests(self) -> bool:
@@ -144,6 +185,8 @@ def question_decided(mark: Mark) -> tuple[str, str] | None:
 def replaced_marks(marks: Sequence[Mark]) -> dict[int, Mark]:
     """By number, the marks that a later one counts in place of, with that one."""
     latest = {question_decided(each): each for each in marks}
+    if mend := mend_in_force(marks):  # a later one may be of other work
+        latest[question_decided(mend)] = mend
     rivals = ((each, latest[question_decided(each)]) for each in marks if question_decided(each))
     return {each.id: last for each, last in rivals if each is not last}
 
@@ -205,7 +248,56 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         comments=() if score.public_only else tuple(_comments(grade)),
         notes=_notes(grade, figures),
         sources=outcome.sources,
+        mend=_mend(grade, figures),
+        suggestion=_suggestion(grade),
+        is_unbuilt=is_unbuilt(score),
+        has_deduction=_has_deduction(grade),
     )
+
+
+def is_unbuilt(score: Score) -> bool:
+    return any(e.result.check.id == BUILD_CHECK and e.verdict == "failed" for e in score.checks[:1])
+
+
+def _has_deduction(grade: Grade) -> bool:
+    score = grade.score
+    by_hand = [tally for part in score.parts for tally in part.criteria if tally.by_hand]
+    return bool(
+        any(mark.kind == "points" and mark.points < 0 for mark in grade.marks)
+        or (score.set_by_staff is not None and score.set_by_staff < score.correctness + score.style)
+        or (not score.public_only and any(tally.earned < tally.possible for tally in by_hand))
+        or any(each.earned < each.possible and each.verdict == "passed" for each in score.checks)
+        or score.unmended is not None
+        or score.late_penalty
+    )
+
+
+def _mend(grade: Grade, figures: bool) -> MendView | None:
+    mark, score = mend_in_force(grade.marks), grade.score
+    if mark is None or mark.mend is None or score.unmended is None:
+        return None
+    text = "Staff made this change to your code, and the checks were run on the result."
+    if figures and score.set_by_staff is None:
+        gain = score.correctness + score.style - score.mend_cost - score.unmended
+        cost = points_text(figure(score.mend_cost)) if score.mend_cost > 0 else "nothing"
+        if gain:
+            text += f" It cost {cost}. Without it, your code earns {figure(score.unmended)}."
+        else:
+            text += " Your score is what it would be without it."
+    return MendView(patches(mark.mend.changes), text, mark.comment)
+
+
+def _suggestion(grade: Grade) -> Suggestion | None:
+    """Only a student's own check has one: `before_release` leaves the proposal out."""
+    proposal = grade.outcome.proposal
+    if proposal is None or not grade.score.public_only:
+        return None
+    return Suggestion(summary_of(proposal), patches(proposal.changes))
+
+
+def summary_of(proposal: Proposal) -> str:
+    counted = Counter(proposal.edits).items()
+    return " ".join(f"{edit}{f' ({n} times)' if n > 1 else ''}." for edit, n in counted)
 
 
 def _what_was_tried(score: Score) -> str:

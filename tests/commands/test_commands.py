@@ -30,7 +30,9 @@ def folder(tmp_path):
 
 def test_help_and_version(tmp_path):
     overview = support.grader("--help", cwd=tmp_path).stdout
-    for command in "check submit grade mark export serve init new verify handout doctor".split():
+    for (
+        command
+    ) in "check submit grade mark mend export serve init new verify handout doctor".split():
         assert f"  {command} " in overview
         assert f"grader {command}" in support.grader(command, "--help", cwd=tmp_path).stdout
     assert support.grader("--version", cwd=tmp_path).stdout == f"grader {__version__}\n"

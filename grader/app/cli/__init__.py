@@ -23,6 +23,7 @@ COMMANDS = {
     "TAs": {
         "grade": "grade a class: a folder, or a platform's download",
         "mark": "adjust points, comment, or grant an extension",
+        "mend": "mend a slip in a student's code, for a few points",
         "match": "say whose work it is that matched no student, or several",
         "release": "show students their grades, and keep them from moving unseen",
         "export": "write gradebook files, feedback archives or a Gradescope autograder",
@@ -101,8 +102,19 @@ def _dispatch(words: list[str]) -> int:
     command.configure(parser)
     _add_debug(parser)
     parser.set_defaults(words=[name, *words])
-    exit_code: int = command.run(parser.parse_intermixed_args(words))
+    exit_code: int = command.run(parser.parse_intermixed_args(_with_percentages_joined(words)))
     return exit_code
+
+
+def _with_percentages_joined(words: list[str]) -> list[str]:
+    """argparse takes `-5` for a value, but `-5%` for an option."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["--points"] and word.endswith("%"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _overview() -> argparse.ArgumentParser:

@@ -207,6 +207,9 @@ def _closing_lines(
     if summary.reviews:
         yield "\nTo review, and settle with `grader mark`:"
         yield from _by_reason(summary.reviews)
+    if summary.proposals:
+        students = plural(summary.proposals, "student")
+        yield f"\nA mend is proposed for {students}. See `grader mend --lab {lab.id}`."
     if notices:
         yield "\nNotices:"
         yield from _first_few(listed(notices))

@@ -104,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
                 return 0
             course.saved = "The marks are saved, so do not give them again."
             remarks = [*course.notices, *outdated(book, lab.id)]
-            lines = [*_receipt(book, lab, plan), *map(str, remarks)]
+            lines = [*receipt(book, lab, plan), *map(str, remarks)]
         print(printable("\n".join(lines)), flush=True)
     return 0
 
@@ -155,7 +155,7 @@ def _change(lab: Lab, student: int | None, args: argparse.Namespace) -> tuple[Ch
     return marks.GiveMarks(lab.id, student, _decision(args)), None
 
 
-def _receipt(book: Gradebook, lab: Lab, plan: Plan) -> Iterator[str]:
+def receipt(book: Gradebook, lab: Lab, plan: Plan) -> Iterator[str]:
     from grader.course.changes.decisions import describe
     from grader.course.outputs.summary import still_open
 

@@ -44,6 +44,10 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     add_jobs(parser)
+    add_risk(parser)
+
+
+def add_risk(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         RISK_FLAG,
         action="store_true",

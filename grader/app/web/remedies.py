@@ -26,6 +26,7 @@ _ON_A_PAGE = {
     Remedy.SAY_LATENESS: "That is under “Set the score or lateness” on their pages.",
     Remedy.LIST_MARKS: "Each student’s page lists their marks.",
     Remedy.CONFIRM_MARKS: "Confirm or undo each on their pages.",
+    Remedy.MEND_AGAIN: "On the student’s page, mend the new work, or undo the old mend.",
     Remedy.SAY_WHICH_SHEET: "Choose whether it takes their place, or both count.",
     Remedy.COMPARE: "Press “Compare the programs”.",
     Remedy.GIVE_SHEET: "Choose the platform’s own sheet in the form above.",

@@ -26,6 +26,7 @@ from grader.kit.dates import days_later, parse_moment, show_moment
 from grader.kit.deadline_schema import Deadline
 from grader.kit.fields import MAX_AMOUNT
 from grader.kit.lab import Lab
+from grader.kit.scoring import deduction_of
 
 MAX_COMMENT = 10_000
 MAX_LATE_DAYS = 999
@@ -88,6 +89,7 @@ def describe(mark: Mark) -> str:
         "extension": f"extension until {when}",
         "lateness": f"handed in {when}" if when else f"{plural(int(mark.points), 'day')} late",
         "excuse": "excused",
+        "mend": f"a mend, with {deduction_of(mark)} off" if mark.mend else "",
     }[mark.kind]
     where = f" at {mark.file}:{mark.line}" if mark.line else ""
     return what + where + (f": “{' '.join(mark.comment.split())}”" if mark.comment else "")

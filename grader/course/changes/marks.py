@@ -151,6 +151,9 @@ class ConfirmMarks(Change):
     def apply(self, ledger: Ledger) -> None:
         book, marker = ledger.book, Marker(ledger, self.lab_id)
         for filed in marks_in_force(book, self.lab_id, self.numbers, self.student):
+            if filed.mark.mend:
+                cause = f"Mark {filed.mark.id} is a mend, which holds only for the same files."
+                raise Refused(Notice(cause, Remedy.MEND_AGAIN, self.lab_id))
             holders = [self.student] if self.student else book.enrolments.reached_by(filed.owner)
             grades = ((key, marker.grade(key)) for key in holders if marker.is_enrolled(key))
             found = next((each for each in grades if _is_stale(each[1], filed.mark.id)), None)

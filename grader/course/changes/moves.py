@@ -76,6 +76,7 @@ class Comparer:
         causes = list(_causes(before, after)) or ["the rubric or the grader changed"]
         both_graded = before.status == after.status == "graded"
         is_same = before.verdicts == after.verdicts and before.tests == after.tests
+        is_same |= before.mend != after.mend  # the diff says more than a list of checks would
         if both_graded and before.run and after.run and before.run != after.run and not is_same:
             causes += _flips(self._verdicts(before, before.run), self._verdicts(after, after.run))
         old, new = texts or (before.shown, after.shown)
@@ -177,13 +178,15 @@ def _side_effects(inputs: Inputs, after: Standing, mark: Mark) -> Iterator[str]:
     ruling = next((each for each in reversed(inputs.marks) if each.kind == "lateness"), None)
     is_set = any(each.kind == "score" for each in inputs.marks)
     is_only_flagged = inputs.submission.late_flag and inputs.submission.submitted_at is None
-    moves_points = mark.kind in ("points", "override", "criterion", "score")
+    moves_points = mark.kind in ("points", "override", "criterion", "score", "mend")
     if mark.kind == "extension" and ruling and ruling.until is None and ruling.points:
         yield f"stays {describe(ruling)} by mark {ruling.id}. Undo that for an extension to count."
     elif moves_points and after.excused:
         yield "is excused, so points change nothing."
-    elif mark.kind in ("override", "criterion") and is_set:
+    elif mark.kind in ("override", "criterion", "mend") and is_set:
         yield "has a score set by staff, which this does not change."
+    elif mark.mend and (given := [e for e in inputs.marks if e.kind == "points" and e.points > 0]):
+        yield f"has “{describe(given[0])}” on top of the mend. Undo that if it was for the slip."
     elif mark.kind == "points" and after.status == "missing":
         yield "has handed in nothing, so points count only once there is work or a set score."
     elif mark.kind == "reviewed":
@@ -219,13 +222,15 @@ def _causes(before: Standing, after: Standing) -> Iterator[str]:
             yield "the work no longer counts"
         else:
             yield "the work changed" if before.work else "work was handed in"
+    if before.mend != after.mend:
+        yield "the work was mended" if after.mend else "the mend no longer counts"
     if before.tests != after.tests and before.run and after.run:
         yield "the tests, limits or style rules changed"
-    elif before.work == after.work and before.run != after.run:
+    elif (before.work, before.mend) == (after.work, after.mend) and before.run != after.run:
         yield "the work was run again" if before.run else "the work was graded"
     if before.weights != after.weights:
         yield "the weights changed"
-    if before.marks != after.marks:
+    if before.marks != after.marks and before.mend == after.mend:
         yield "the marks changed"
     if before.lateness != after.lateness:
         yield f"the deadline penalty went from {_penalty(before)} to {_penalty(after)}"

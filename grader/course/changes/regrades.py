@@ -40,6 +40,9 @@ class Regrade(Change):
             run = self.runs.get(each.work, each.run)
             if run != each.run and self.hand_in in (None, each.id):
                 book.hand_ins.update(replace(each, run=run))
+        for work in book.marks.mended_works(self.lab_id) if self.runs else ():
+            if work in self.runs:
+                book.marks.set_mended_run(self.lab_id, work, self.runs[work])
         ledger.touch_class(self.lab_id)
 
 

@@ -13,8 +13,19 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from grader.core.model import CheckScore, Grade, Lateness, Mark, Outcome, Score, Submission, Verdict
+from grader.core.model import (
+    CheckScore,
+    Grade,
+    Lateness,
+    Mark,
+    Mend,
+    Outcome,
+    Score,
+    Submission,
+    Verdict,
+)
 from grader.course.grading.kits import Rules
+from grader.course.grading.mended_work import OwnLines
 from grader.course.notices import short_digest
 from grader.course.store import Gradebook
 from grader.course.store.enrolments import Entry
@@ -23,8 +34,9 @@ from grader.course.store.marks import PERSONAL_KINDS
 from grader.course.store.work import HandIn, Run
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
+from grader.kit.mend_schema import read_deduction
 from grader.kit.schema import BUILD_CRITERION
-from grader.kit.scoring import score
+from grader.kit.scoring import mend_in_force, score
 from grader.reports import summarise
 from grader.reports.view import has_provisional
 
@@ -46,16 +58,28 @@ class Inputs:
         return self.hand_in.work if self.hand_in else ""
 
     @property
-    def run(self) -> int | None:
+    def own_run(self) -> int | None:
         return self.hand_in.run if self.hand_in else None
+
+    @property
+    def mend(self) -> Mend | None:
+        mark = mend_in_force(self.marks)
+        return mark.mend if mark else None
+
+    @property
+    def run(self) -> int | None:
+        """The run that the grade goes by."""
+        mend = self.mend
+        return mend.run if mend and self.own_run else self.own_run
 
     def digest(self, rules: Rules) -> str:
         """Sum up what the score depends on. Whose it is, and who gave the marks, play no part."""
         told = self.submission
         facts = (
-            (rules.stamp, self.work, self.run, told.notes, told.problem, told.missing),
+            (rules.stamp, self.work, self.own_run, told.notes, told.problem, told.missing),
             (told.submitted_at, told.late_flag, told.unclear_time, told.extension, told.statement),
             [(e.kind, e.points, e.target, e.passed, e.until, e.stale) for e in self.marks],
+            [(e.mend.work, e.mend.run, e.mend.is_percent) for e in self.marks if e.mend],
         )
         return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
 
@@ -130,25 +154,66 @@ def lateness_of(lab: Lab, entry: Entry, hand_in: HandIn) -> Lateness:
 
 
 def run_of(book: Gradebook, inputs: Inputs) -> Run | None:
-    return None if inputs.run is None else book.runs.get(inputs.run)
+    if inputs.own_run is None:
+        return None
+    own, mend = book.runs.get(inputs.own_run), inputs.mend
+    return replace(book.runs.get(mend.run), unmended=own) if mend else own
 
 
 def work_out(rules: Rules, inputs: Inputs, run: Run | None) -> Grade:
+    lab, submission, marks = rules.lab, inputs.submission, inputs.marks
     if run is None:
         outcome = Outcome(error=WAITING) if inputs.work else Outcome(attempted=False)
-    else:
-        outcome = run.outcome()
-        if run.tests != rules.tests and not _fits(rules.lab, outcome):
-            outcome = Outcome(error=OUTDATED)
-    return grade_with(rules.lab, inputs.submission, outcome, inputs.marks)
+        return grade_with(lab, submission, outcome, marks)
+    outcome = _usable(rules, run)
+    if run.unmended is not None:
+        return _mended_grade(lab, submission, marks, _usable(rules, run.unmended), outcome)
+    return _with_proposed_score(lab, grade_with(lab, submission, outcome, marks))
 
 
-def grade_with(lab: Lab, submission: Submission, outcome: Outcome, marks: Sequence[Mark]) -> Grade:
-    grade = _scored(lab, submission, outcome, tuple(marks))
+def _usable(rules: Rules, run: Run) -> Outcome:
+    outcome = run.outcome()
+    if run.tests != rules.tests and not _fits(rules.lab, outcome):
+        return Outcome(error=OUTDATED)
+    return outcome
+
+
+def _mended_grade(
+    lab: Lab, submission: Submission, marks: Sequence[Mark], own: Outcome, mended: Outcome
+) -> Grade:
+    mark, without = mend_in_force(marks), score(lab, submission, own, marks)
+    assert mark is not None and mark.mend is not None
+    outcome = OwnLines(mended, mark.mend.changes).outcome(own)
+    return grade_with(lab, submission, outcome, marks, without.correctness + without.style)
+
+
+def _with_proposed_score(lab: Lab, grade: Grade) -> Grade:
+    """Add what the score would be if staff took the proposal, where that could move it."""
+    proposal, result = grade.outcome.proposal, grade.score
+    if proposal is None or result.excused or result.set_by_staff is not None:
+        return grade
+    deduction = read_deduction(lab.settings.mend.deduction)
+    mend = Mend("", 0, proposal.changes, deduction.is_percent)
+    marks = (*grade.marks, Mark("mend", points=-deduction.amount, mend=mend))
+    taken = _mended_grade(lab, grade.submission, marks, grade.outcome, proposal.outcome).score
+    is_final = taken.total is not None
+    return replace(
+        grade, score=replace(result, proposed=taken.provisional, proposed_is_final=is_final)
+    )
+
+
+def grade_with(
+    lab: Lab,
+    submission: Submission,
+    outcome: Outcome,
+    marks: Sequence[Mark],
+    unmended: Fraction | None = None,
+) -> Grade:
+    grade = _scored(lab, submission, outcome, tuple(marks), unmended)
     review = _last_review(grade.marks)
     # A review from before doubts were recorded has no target, and covers them all.
     if review and review.target and set(doubts_of(lab, grade).split()) - set(review.target.split()):
-        grade = _scored(lab, submission, outcome, _with_lapsed_review(grade.marks))
+        grade = _scored(lab, submission, outcome, _with_lapsed_review(grade.marks), unmended)
     if grade.score.status == "error" and outcome.error == WAITING:
         # Nothing is at fault, and of the statuses only this one says "no score yet".
         return replace(grade, score=replace(grade.score, status="needs-review", waiting=True))
@@ -194,6 +259,9 @@ def as_stored(lab: Lab, grade: Grade, inputs: Inputs, run: Run | None, weights: 
         verdicts=row["verdicts"],
         group=row["failure_group"],
         stale_marks=row["stale_marks"],
+        mend=inputs.mend.work if inputs.mend else "",
+        mend_set_aside=not inputs.mend and any(each.mend for each in inputs.marks),
+        has_proposal=result.proposed is not None,
         idle_marks=_idle_marks(grade),
     )
     places = {id(each): at for at, each in enumerate(outcome.checks)}
@@ -230,6 +298,8 @@ def unpack_grade(inputs: Inputs, outcome: Outcome | None, packed_score: bytes) -
     points = _points_adapter().validate_json(zlib.decompress(packed_score))
     if points.error or outcome is None:
         outcome = Outcome(error=points.error) if points.error else Outcome(attempted=False)
+    elif inputs.mend:
+        outcome = OwnLines(outcome, inputs.mend.changes).outcome()
     checks = tuple(
         CheckScore(outcome.checks[at], verdict, _fraction(earned), _fraction(possible), overridden)
         for at, verdict, earned, possible, overridden in points.checks
@@ -279,11 +349,19 @@ def _numbers(settings: dict[str, Any], where: str) -> Iterator[tuple[str, Any]]:
             yield f"{where}.{key}", value
 
 
-def _scored(lab: Lab, submission: Submission, outcome: Outcome, marks: tuple[Mark, ...]) -> Grade:
+def _scored(
+    lab: Lab,
+    submission: Submission,
+    outcome: Outcome,
+    marks: tuple[Mark, ...],
+    unmended: Fraction | None = None,
+) -> Grade:
     late = lateness(lab.settings.deadline, submission, marks)
     if late.share and lab.slip_days:
         late = replace(late, note=f"{late.note} Any slip days lessen that in the term's total.")
-    return Grade(submission, outcome, score(lab, submission, outcome, marks, late), marks)
+    return Grade(
+        submission, outcome, score(lab, submission, outcome, marks, late, unmended=unmended), marks
+    )
 
 
 def _last_review(marks: Sequence[Mark]) -> Mark | None:

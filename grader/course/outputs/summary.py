@@ -26,6 +26,7 @@ class Summary:
     reviews: dict[str, list[str]] = field(default_factory=dict)
     risks: set[str] = field(default_factory=set)
     with_work: int = 0
+    proposals: int = 0
 
 
 def summarise_class(book: Gradebook, lab_id: str) -> Summary:
@@ -34,6 +35,7 @@ def summarise_class(book: Gradebook, lab_id: str) -> Summary:
         standing = grade.standing
         summary.risks.update(standing.risks)
         summary.with_work += bool(standing.work)
+        summary.proposals += standing.has_proposal
         status = "excused" if standing.excused else standing.status
         summary.statuses[status] += 1
         if status == "graded" and standing.points is not None:
@@ -158,7 +160,13 @@ def _on_kept_grades(lab_id: str, grades: Mapping[str, StoredGrade]) -> Iterator[
 
 def _on_marks(lab_id: str, grades: Mapping[str, StoredGrade]) -> Iterator[Notice]:
     standings = {key: each.standing for key, each in grades.items()}
-    if stale := [key for key, each in standings.items() if each.stale_marks]:
+    if set_aside := [key for key, each in standings.items() if each.mend_set_aside]:
+        cause = (
+            f"The work of {some_of(set_aside)} has changed since it was mended, so the mend "
+            "does not count."
+        )
+        yield Notice(cause, Remedy.MEND_AGAIN, lab_id)
+    if stale := [key for key, each in standings.items() if each.stale_marks > each.mend_set_aside]:
         cause = (
             f"The work of {some_of(stale)} has changed since it was marked by hand. "
             "The marks still count."

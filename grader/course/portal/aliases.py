@@ -17,13 +17,24 @@ from grader.course.store import Gradebook
 from grader.course.store.portal import Question
 from grader.reports import ClassRow
 from grader.reports.comparison import Comparison, Decisions, Party, ids_of
+from grader.reports.rows import ProposalRow
 
 _PREFIX = "anon-"
 _MASK = "▒▒▒"
 _SHORTEST = 3  # anything shorter is more often a variable than a name
 # Where a student's own words may stand in a grade. The rest is the kit's or the grader's.
 _OWN_WORDS = {"text", "notes", "problem", "review", "reasons", "message", "printed", "actual"}
-_OWN_WORDS |= {"log", "staff_detail", "comment", "error", "remedy"}
+_OWN_WORDS |= {
+    "log",
+    "staff_detail",
+    "comment",
+    "error",
+    "remedy",
+    "path",
+    "before",
+    "after",
+    "edits",
+}
 
 
 class Names:
@@ -52,6 +63,8 @@ class Names:
         for row in rows if self.hidden else ():
             mask = _mask([row["id"]], row["name"])
             row["example"] = {key: mask(text) for key, text in row["example"].items()}
+            if row["proposal"]:
+                _mask_proposal(row["proposal"], mask)
             row["id"], row["name"], row["note"] = self.shown(row["id"]), "", mask(row["note"])
         return sorted(rows, key=lambda row: row["id"])
 
@@ -160,6 +173,16 @@ def _mask(ids: Iterable[str], name: str) -> Callable[[str], str]:
     spellings += [each for each in parts if len(each) > 1]
     pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join(spellings) or '(?!)'})(?![^\W_])")
     return lambda text: pattern.sub(_MASK, text)
+
+
+def _mask_proposal(proposal: ProposalRow, mask: Callable[[str], str]) -> None:
+    proposal["summary"] = mask(proposal["summary"])
+    for patch in proposal["patches"]:
+        patch["name"] = mask(patch["name"])
+        for row in patch["rows"]:
+            whole = row["start"] + row["changed"] + row["end"]
+            if mask(whole) != whole:
+                row["start"], row["changed"], row["end"] = mask(whole), "", ""
 
 
 def _masked(value: Any, mask: Callable[[str], str], name: str = "") -> Any:

@@ -224,6 +224,7 @@ class JobRunner:
             works = batch.works_to_run(self._book, lab.id, delivery)
         else:
             works = [each.work for each in self._book.hand_ins.numbered([job.hand_in]).values()]
+            works += self._book.marks.mended_works(lab.id, works[0])
         runs: dict[str, int] = {}
         done = threading.Event()
 

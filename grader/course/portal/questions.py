@@ -88,6 +88,8 @@ def _subjects(lab: Lab, grade: Grade) -> Iterator[tuple[str, str]]:
             yield f"mark {mark.id}", criteria[mark.target].title or mark.target
         elif mark.kind == "score" and view.total:
             yield f"mark {mark.id}", f"The score of {figure(mark.points)} that staff set"
+        elif mark.mend and not mark.stale:
+            yield f"mark {mark.id}", "The mend that staff made"
         elif mark.kind in ("points", "comment"):
             points = f" ({points_text(signed(mark.points))})" if mark.points and view.total else ""
             points = points.replace("-", "−")

@@ -48,6 +48,9 @@ class Standing:
     team: str = ""
     marks: list[int] = field(default_factory=list)
     stale_marks: int = 0  # how many that count were given to earlier work
+    mend: str = ""  # the digest of the mended files, if a mend counts
+    mend_set_aside: bool = False  # it is among the stale marks, and does not count
+    has_proposal: bool = False
     idle_marks: list[int] = field(default_factory=list)  # for what the lab no longer has
 
     @property

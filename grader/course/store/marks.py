@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from grader.core.model import Mark
+from grader.core.model import FileChange, Mark, Mend
 from grader.course.store.database import Database, listed, now, storable, time_of, time_text
 from grader.course.store.work import Owner
 
@@ -15,7 +16,8 @@ from grader.course.store.work import Owner
 PERSONAL_KINDS = ("extension", "excuse")
 _COLUMNS = """m.student, m.team, m.work, m.origin, m.failure_group, m.first_of_group, m.undone_by,
     m.id, m.kind, m.points, m.comment, m.target, m.passed, m.file, m.line, m.until, m.author,
-    m.made_at, coalesce((SELECT name FROM teams WHERE key = m.team), '')"""
+    m.made_at, coalesce((SELECT name FROM teams WHERE key = m.team), ''),
+    m.mended_work, m.mended_run, m.mend"""
 # Each student's own marks, their team's, and those that a team had when they left it.
 _HELD = f"""WITH wanted (student) AS (SELECT value FROM json_each(?2)),
     held (student, mark) AS (
@@ -61,12 +63,13 @@ class Marks:
         """Store a mark, and give it back with its number."""
         mark = filed.mark
         sql = """INSERT INTO marks (lab, student, team, work, origin, failure_group, first_of_group,
-            kind, points, comment, target, passed, file, line, until, author, made_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+            kind, points, comment, target, passed, file, line, until, author, made_at,
+            mended_work, mended_run, mend)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
         cells: list[object] = [lab_id, *filed.owner, filed.work, storable(filed.origin)]
         cells += [filed.group, filed.first_of_group, mark.kind, str(mark.points)]
         cells += [storable(mark.comment), mark.target, mark.passed, storable(mark.file), mark.line]
-        cells += [time_text(mark.until), storable(mark.author), now()]
+        cells += [time_text(mark.until), storable(mark.author), now(), *_mend_cells(mark.mend)]
         return replace(filed, mark=replace(mark, id=self._db.insert(sql, *cells)))
 
     def undo(self, number: int, author: str) -> None:
@@ -86,6 +89,16 @@ class Marks:
         """Store that a mark has another owner now, or is about other files."""
         sql = "UPDATE marks SET student = ?, team = ?, work = ? WHERE id = ?"
         self._db.rows(sql, *filed.owner, filed.work, filed.mark.id)
+
+    def mended_works(self, lab_id: str, own_work: str | None = None) -> list[str]:
+        """List the files of the mends that have not been undone, or those of one piece of work."""
+        sql = """SELECT DISTINCT mended_work FROM marks WHERE lab = ? AND mended_work NOT NULL
+            AND undone_at IS NULL AND work = coalesce(?, work)"""
+        return [work for (work,) in self._db.rows(sql, lab_id, own_work)]
+
+    def set_mended_run(self, lab_id: str, mended_work: str, run: int) -> None:
+        sql = "UPDATE marks SET mended_run = ? WHERE lab = ? AND mended_work = ?"
+        self._db.rows(sql, run, lab_id, mended_work)
 
     def next_id(self) -> int:
         return int(self._db.value("SELECT coalesce(max(id), 0) + 1 FROM marks"))
@@ -120,10 +133,23 @@ class Marks:
         self._db.rows("DELETE FROM shared_comments WHERE id = ?", comment.id)
 
 
+def _mend_cells(mend: Mend | None) -> list[object]:
+    if mend is None:
+        return [None, None, None]
+    changes = [[each.path, each.before, each.after] for each in mend.changes]
+    return [mend.work, mend.run, json.dumps({"changes": changes, "is_percent": mend.is_percent})]
+
+
+def _mend(work: str, run: int, packed: str) -> Mend:
+    facts = json.loads(packed)
+    changes = tuple(FileChange(*each) for each in facts["changes"])
+    return Mend(work, run, changes, facts["is_percent"])
+
+
 def _filed(row: Any) -> Filed:
     student, team, work, origin, group, first_of_group, undone_by = row[:7]
     number, kind, points, comment, target, passed, file, line, until = row[7:16]
-    author, made_at, team_name = row[16:]
+    author, made_at, team_name, mended_work, mended_run, mend = row[16:]
     mark = Mark(
         kind=kind,
         id=number,
@@ -137,5 +163,6 @@ def _filed(row: Any) -> Filed:
         author=author,
         made_at=time_of(made_at),
         team=team_name,
+        mend=_mend(mended_work, mended_run, mend) if mend else None,
     )
     return Filed(Owner(student, team), mark, work, origin, group, first_of_group, undone_by)

@@ -281,6 +281,9 @@ MIGRATIONS: tuple[tuple[Step, ...], ...] = (
             first_of_group INTEGER NOT NULL,  -- the same for all that a group got at once
             undone_at TEXT,
             undone_by TEXT,
+            mended_work TEXT,  -- of a mend: the digest of the mended files
+            mended_run INTEGER REFERENCES runs,
+            mend TEXT,  -- JSON: each changed file before and after, and how the points are meant
             CHECK ((student IS NULL) != (team IS NULL))
         )""",
         "CREATE INDEX marks_by_student ON marks (student, lab)",

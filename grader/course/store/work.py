@@ -75,6 +75,7 @@ class Run:
     id: int
     tests: str  # the lab's fingerprint at the time
     packed: bytes
+    unmended: Run | None = None  # if this is the run of a mend, that of the student's own files
 
     def outcome(self) -> Outcome:
         return _unpack(self.packed)

@@ -54,9 +54,9 @@ class BraceMender(Mender):
     def edits(self, work: Work, complaint: Complaint) -> Iterable[Edit]:
         source = next(each for each in work.sources if each.name == complaint.file)
         text, known = Text(source, LEXER), {*self.keywords, *self.library}
-        if retyped := list(quotes.retypings(text, complaint.line)):
-            if re.search(r"stray|character", complaint.message):
-                return retyped
+        retyped = list(quotes.retypings(text, complaint.line))
+        if retyped and re.search(r"stray|character", complaint.message):
+            return retyped
         loose = next((each for each in text.tokens if each.kind == "loose"), None)
         if loose and text.line_of(loose.start) <= complaint.line + 1:
             quoting = quotes.Quoting(known, ("return", "case"), has_characters=True)
@@ -192,8 +192,9 @@ def _oddness(node: Node) -> int:
         odd = (*_COMPARING, *_JOINING, "=", "<<", ">>")
         return sum(_operator(each) in odd for each in inner)
     if node.type == "binary_expression" and _operator(node) not in _JOINING:
-        odd = (*_JOINING, *_COMPARING) if _operator(node) != "<<" else ()
-        nested = sum(_operator(each) in odd for each in inner)
+        nested = 0
+        if _operator(node) != "<<":
+            nested = sum(_operator(each) in (*_JOINING, *_COMPARING) for each in inner)
         if _operator(node) in ("<<", ">>") and inner[-1].type == "parenthesized_expression":
             nested += _operator(inner[-1]) in ("<<", ">>")
         return 2 * nested

@@ -36,7 +36,8 @@ _CPP_KEYWORDS = """auto bool catch class delete false friend namespace new nullp
     protected public template this throw true try typename using virtual std"""
 _C_HEADERS = {
     "stdio.h": """printf scanf puts gets fgets fputs getchar putchar fopen fclose fprintf fscanf
-        sprintf snprintf sscanf fgetc fputc fread fwrite fflush feof FILE EOF stdin stdout stderr""",
+        sprintf snprintf sscanf fgetc fputc fread fwrite fflush feof FILE EOF stdin stdout
+        stderr""",
     "stdlib.h": """malloc calloc realloc free exit atoi atof abs rand srand qsort system NULL size_t
         RAND_MAX EXIT_SUCCESS EXIT_FAILURE""",
     "string.h": "strlen strcpy strncpy strcat strcmp strncmp strchr strstr strtok memset memcpy",
@@ -68,8 +69,9 @@ _CPP_HEADERS = {
     **{name: name for name in "array bitset chrono deque list map set stack tuple vector".split()},
     **{name: name for name in "optional unordered_map unordered_set".split()},
 }
-_CPP_MEMBERS = """size length empty clear begin end push_back pop_back front back insert erase substr
-    append resize push pop top first second open close fail eof good ignore is_open c_str npos"""
+_CPP_MEMBERS = """size length empty clear begin end push_back pop_back front back insert erase
+    substr append resize push pop top first second open close fail eof good ignore is_open c_str
+    npos"""
 _SAID = re.compile(r"(?m)^(.{1,600}?):(\d{1,9})(?::(\d{1,9}))?: (fatal error|error|warning): (.*)")
 _FIX_IT = re.compile(r'(?m)^fix-it:"(.*)":\{(\d+):(\d+)-(\d+):(\d+)\}:"(.*)"$')
 _UNKNOWN = re.compile(
@@ -131,9 +133,9 @@ class NativeMender(BraceMender):
             return
         if name in self.headers and self.headers[name] not in included:
             yield _including(text, f"<{self.headers[name]}>")
-        if self.language_id == "cpp" and name in _names_in(_CPP_HEADERS):
-            if "namespace std" not in " ".join(each.text for each in text.tokens):
-                yield with_line_on_top(text, "using namespace std;", r"\s*#\s*include")
+        is_of_std = self.language_id == "cpp" and name in _names_in(_CPP_HEADERS)
+        if is_of_std and "namespace std" not in " ".join(each.text for each in text.tokens):
+            yield with_line_on_top(text, "using namespace std;", r"\s*#\s*include")
         given = {n: decode(data) for n, data in work.data.items() if n.endswith((".h", ".hpp"))}
         for header, code in (given | {each.name: each.text for each in work.sources}).items():
             is_new = header.endswith((".h", ".hpp")) and header not in (*included, text.name)

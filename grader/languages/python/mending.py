@@ -121,7 +121,7 @@ class PythonMender(Mender):
             *_habits_of_other_languages(text, places),
         ]
         edits = list(_parsed(text, places, edits))
-        if places and text.spelt(places[0]) in ("else", "elif", "except", "finally") or not edits:
+        if (places and text.spelt(places[0]) in ("else", "elif", "except", "finally")) or not edits:
             edits += mending_layout.indentation_edits(text, line, message)
         return edits
 

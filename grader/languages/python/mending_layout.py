@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from grader.languages.slips.base import LESS_USUAL, USUAL, Edit
 from grader.languages.slips.brackets import surplus
@@ -21,10 +22,8 @@ LEXER = re.compile(
     |(?P<sign>\*\*|//|<<|>>|->|[-+*/%&|^<>=!]=|\S)""",
     re.VERBOSE,
 )
-_STARTERS = frozenset(
-    "def class return while elif try except finally with import del raise pass break continue".split()
-)
 _LEAVERS = ("return", "break", "continue", "raise")
+_STARTERS = (*_LEAVERS, *"def class while elif try except finally with import del pass".split())
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _TAB_WIDTHS = (4, 8, 2)
 
@@ -113,8 +112,7 @@ def indentation_edits(text: Text, line: int, message: str) -> Iterator[Edit]:
 
 def _step(statements: list[_Statement]) -> int:
     """Find by how much this student usually indents."""
-    pairs = zip(statements, statements[1:], strict=False)
-    steps = [b.depth - a.depth for a, b in pairs if a.opens and b.depth > a.depth]
+    steps = [b.depth - a.depth for a, b in pairwise(statements) if a.opens and b.depth > a.depth]
     return max(sorted({*steps, 4}, key=lambda each: each != 4), key=steps.count)
 
 
@@ -139,7 +137,7 @@ def _depths_for(statements: list[_Statement], at: int, step: int) -> list[int]:
 
 
 def _extents(statements: list[_Statement], first: int) -> dict[int, int]:
-    """Give where a move may stop, each with its extra cost: after the line, its block, or its run."""
+    """Give where a move may stop, with its extra cost: after the line, its block, or its run."""
     depth, extents = statements[first].depth, {}
     later = range(first + 1, len(statements))
     extents[next((n for n in later if statements[n].depth < depth), len(statements))] = 1

@@ -35,9 +35,9 @@ def bracket_edits(text: Text, places: range, kinds: str, known: Collection[str])
     for opener in unclosed:
         for at, index in enumerate(places):
             can_end = text.kind(index) in _OPERANDS or spelt[at] in (*OPENERS, opener, "++", "--")
-            if can_end or spelt[at] in ":,;*&>":
-                if _is_paired([*spelt[: at + 1], CLOSERS[opener], *spelt[at + 1 :]], kinds):
-                    yield _closing(text, index, CLOSERS[opener], is_odd=not can_end)
+            closed = [*spelt[: at + 1], CLOSERS[opener], *spelt[at + 1 :]]
+            if (can_end or spelt[at] in ":,;*&>") and _is_paired(closed, kinds):
+                yield _closing(text, index, CLOSERS[opener], is_odd=not can_end)
     for opener in unopened:
         for at, index in enumerate(places):
             if _is_paired([*spelt[:at], opener, *spelt[at:]], kinds):
@@ -56,8 +56,9 @@ def _is_paired(spelt: list[str], kinds: str) -> bool:
         if each in CLOSERS and each in kinds:
             waiting.append(each)
         elif each in OPENERS and OPENERS[each] in kinds:
-            if not waiting or waiting.pop() != OPENERS[each]:
+            if waiting[-1:] != [OPENERS[each]]:
                 return False
+            waiting.pop()
     return not waiting
 
 
@@ -91,10 +92,9 @@ def _openings(
         if text.kind(index - 1) == "word" and not text.ends_line(index - 1):
             is_known = before in known or text.spelt(index - 2) in (".", "->")
             is_odd |= not is_known and not _is_opened_elsewhere(text, index - 1, opener)
-        elif token.text == CLOSERS[opener] and before in OPENERS:
-            is_odd = True
-        elif opener == "(" and text.spelt(index + 1) == ")":
-            is_odd = True
+        else:
+            is_odd |= token.text == CLOSERS[opener] and before in OPENERS
+            is_odd |= opener == "(" and text.spelt(index + 1) == ")"
         yield text.add_before(index, opener, LESS_USUAL if is_odd else USUAL)
     if token.kind not in ("word", "string"):
         return

@@ -41,10 +41,8 @@ class _Reading:
 
 def retypings(text: Text, line: int) -> Iterator[Edit]:
     """Suggest plain signs for those of a word processor or another keyboard, outside strings."""
-    places = text.on_lines(line, line)
-    if all(text.tokens[index].text.isascii() or text.kind(index) == "string" for index in places):
-        if text.lines[line - 1].isascii():
-            return
+    if text.lines[line - 1].isascii():
+        return
     pieces, done = [], 0
     for found in text.lexer.finditer(text.text):
         if found.lastgroup in ("string", "comment"):
@@ -79,7 +77,7 @@ def quote_edits(
         edit = text.edit(start + at, start + end, new, summary, cost)
         readings.append(_Reading(edit, sum(each.kind != "string" for each in tokens), not new))
     likeliest = sorted(readings, key=lambda each: (each.edit.cost, -each.code))[:_MOST_PARSED]
-    return _ranked([replace(e, edit=edit) for e in likeliest if (edit := parsed(e.edit))])
+    return _ranked([replace(e, edit=sound) for e in likeliest if (sound := parsed(e.edit))])
 
 
 def _variants(line: str) -> Iterator[tuple[int, int, str, str, int]]:
