@@ -148,7 +148,7 @@ def classroom(tmp_path_factory):
     sheet += attempt("flagged", "flagged", made("flagged", [FIRST])[0], EARLY, late=True)
     made("stale", [FIRST])
     sheet += attempt("stale", "stale", "1234567" * 5, EARLY) + "absent,Al,Absent,,,,,,,,,,\n"
-    save(source, "scores.csv", sheet)
+    save(source, "scores.csv", f"{sheet}Total,,,,,9,45,,,,,,\n")
     return source
 
 
@@ -157,6 +157,7 @@ def test_classroom_50s_download(classroom, is_roster):
     taken = take(classroom, classroom / "scores.csv" if is_roster else None)
     rows = taken.rows
     assert ("absent" in rows and rows.pop("absent").missing) == is_roster
+    assert "Total" not in rows
     assert {code(each) for each in rows.values()} == {FIRST}
     assert rows["bo"].name == "Bo Lee"
     assert rows["bo"].group == rows["ada-q"].group == "cs1-cards-ada-q"

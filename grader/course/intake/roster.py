@@ -187,9 +187,13 @@ def _is_filler(row: TableRow, platform: str) -> bool:
     """Tell whether a row holds sums, or in a platform's sheet the settings of its columns."""
     keys = [row[field] for field in (*KEYS, "participant") if row[field]]
     labels = [each for each in (_name(row), *keys) if each]
-    if len(labels) == 1 and labels[0][0].isupper() and heading_key(labels[0]) in SUMS:
+    if len(labels) == 1 and is_label_of_sums(labels[0]):
         return True
     return bool(platform) and not keys
+
+
+def is_label_of_sums(text: str) -> bool:
+    return text[0].isupper() and heading_key(text) in SUMS
 
 
 def _student(table: Table, row: TableRow, platform: str, own_key: str) -> Listing:

@@ -20,7 +20,7 @@ from grader.course.intake import repositories, table
 from grader.course.intake.attempts import Download, FoundAttempt, Hints, SubmittedCommit, gathered
 from grader.course.intake.entries import DirEntry, Unreadable, children_or_none
 from grader.course.intake.platforms import Platform
-from grader.course.intake.roster import FIELDS, Listing, Roster, roster_from
+from grader.course.intake.roster import FIELDS, Listing, Roster, is_label_of_sums, roster_from
 from grader.course.intake.table import Table, TableRow
 from grader.kit.dates import parse_time
 
@@ -115,7 +115,8 @@ def read_sheet(sheet: Table) -> Roster | None:
     rows: dict[str, list[TableRow]] = defaultdict(list)
     for row in sheet.rows:
         for login in _logins(row):
-            rows[login].append(row)
+            if row["time"] or not is_label_of_sums(login):
+                rows[login].append(row)
     listed = [_listing(login, each) for login, each in rows.items()]
     return roster_from(sheet, listed, "classroom50")
 
