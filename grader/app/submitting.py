@@ -17,7 +17,8 @@ from grader.core.model import Files
 from grader.core.text import decode, fold, plural
 from grader.course.checking import PACKED_MARK, is_packed_by_us
 from grader.course.exports.base import zip_bytes
-from grader.course.intake import names, read_upload
+from grader.course.intake.entries import is_code, unused_name
+from grader.course.intake.work import read_upload
 from grader.engine.candidates import MAX_SOURCE_BYTES
 from grader.engine.locate import BUILD_PRODUCTS, locate
 from grader.kit.lab import Lab
@@ -37,7 +38,7 @@ def own_files(kit: Kit, lab: Lab, files: Files) -> Files:
     unused = {
         name: content
         for name, content in lab.template.items()
-        if (names.is_code(name) or name.lower() == "readme.md")
+        if (is_code(name) or name.lower() == "readme.md")
         and (not is_handout or (kit.root / STUBS_FOLDER / name).is_file())
         and all(name != source.name for source in sources)
     }
@@ -64,7 +65,7 @@ def write_zip(lab: Lab, files: Files, given: Path | None) -> Path:
     else:
         folder = given or Path()
         taken = {each.name.casefold() for each in folder.glob("*.zip") if not is_packed_by_us(each)}
-        path = folder / names.unused(f"{lab.id}-submission", taken, ".zip")
+        path = folder / unused_name(f"{lab.id}-submission", taken, ".zip")
     write_whole(path, pack(files))
     return path
 

@@ -12,7 +12,7 @@ import pytest
 from grader.core.errors import GraderError, UsageError
 from grader.core.model import Failure
 from grader.core.text import printable
-from grader.course.intake import read_work
+from grader.course.intake.work import read_work
 from grader.engine.cases.items import CaseItem, CasePlugin
 from grader.engine.collect import Test, describe, not_tests
 from grader.engine.driver import Driver

@@ -21,12 +21,10 @@ from grader.course.changes.uploads import Delivery, Piece, Upload, listed_time, 
 from grader.course.grading.kits import graded_kit, version_of
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.grading.scoring import inputs_with
-from grader.course.intake.attempts import Download, FoundAttempt, Hints
 from grader.course.intake.commits import CommitRule, at_commits
-from grader.course.intake.downloads import open_download, own_roster, sample_of_names
-from grader.course.intake.repositories import is_list
+from grader.course.intake.downloads import is_list, open_download, own_roster, sample_of_names
 from grader.course.intake.table import read_bytes
-from grader.course.intake.work import with_files
+from grader.course.intake.work import Download, FoundAttempt, Hints, with_files
 from grader.course.notices import Notice, Refused, Remedy
 from grader.course.progress import QUIET, Progress
 from grader.course.store import Gradebook

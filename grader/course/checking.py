@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.core.disk import write_whole
 from grader.core.errors import UsageError
 from grader.core.model import Grade, Submission
-from grader.course.intake import read_work
+from grader.course.intake.work import read_work
 from grader.engine.pipeline import Grader
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit, bundled_root, find_rubric, load_kit, open_kit

@@ -234,7 +234,7 @@ def test_the_untouched_handout_with_its_report_is_no_attempt(grade, thirty_one):
 
 
 def test_tuned_plain_and_portable_paths_find_the_same(shared_grader, thirty_one):
-    from grader.course.intake import read_work
+    from grader.course.intake.work import read_work
 
     entries = [
         e for e in sorted((support.ROOT / "examples/class").iterdir()) if "loop" not in e.name

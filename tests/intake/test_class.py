@@ -8,9 +8,8 @@ from intake.classes import take_class
 from intake.downloads import MAIN, SHEETS, save, zipped
 
 from grader.core.errors import UsageError
-from grader.course.intake.attempts import Hints
 from grader.course.intake.downloads import open_download
-from grader.course.intake.work import with_files
+from grader.course.intake.work import Hints, with_files
 
 
 def take(tmp_path, files, roster=None):

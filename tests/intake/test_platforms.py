@@ -11,10 +11,10 @@ from intake.downloads import ABSENT, CLUTTER, LAYOUTS, MAIN, PRESENT, SHEETS, sa
 
 from grader.core.errors import UsageError
 from grader.core.model import LEFT_OUT
-from grader.course.intake.attempts import Hints
 from grader.course.intake.downloads import open_download, sample_of_names
 from grader.course.intake.entries import in_memory, safe_name
 from grader.course.intake.platforms import recognise
+from grader.course.intake.work import Hints
 
 CODES = {person: f"# {person.login}\n".encode() for person in PRESENT}
 

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from intake.downloads import MAIN, save, tarred, zipped
 
-from grader.course.intake import read_upload, read_work, work
+from grader.course.intake import work
+from grader.course.intake.work import read_upload, read_work
 
 CODE = b"print('hello')\n"
 

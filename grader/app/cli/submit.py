@@ -72,7 +72,7 @@ def _send(args: argparse.Namespace) -> int:
     from grader.app import submitting
     from grader.app.portal_client import Client, Unreachable
     from grader.course import checking
-    from grader.course.intake import read_work
+    from grader.course.intake.work import read_work
 
     client = Client(args.to)
     found = checking.without_outputs(read_work(args.path.resolve()), args.path, args.out)

@@ -11,7 +11,7 @@ from grader.core.model import Files, Submission
 from grader.course.changes.plans import Change, Ledger
 from grader.course.grading.kits import rules_in_force
 from grader.course.grading.lab_state import Closed, LabState, lab_state_of
-from grader.course.intake import names
+from grader.course.intake.entries import unused_name
 from grader.course.store.work import PORTAL, HandIn
 
 PICKED = "picked"  # the origin of an attempt that staff made by choosing among a student's files
@@ -40,7 +40,7 @@ class HandInWork(Change):
             raise refusal
         if not state.entry.active:
             taken = {each.casefold() for each in book.enrolments.ids(lab.id).values()}
-            book.enrolments.enrol(lab.id, self.student, names.unused(state.entry.id, taken))
+            book.enrolments.enrol(lab.id, self.student, unused_name(state.entry.id, taken))
             state = lab_state_of(book, lab, self.student, self.now)
         told = replace(self.work, files={}, submitted_at=self.now.replace(microsecond=0))
         work = book.blobs.add_work(self.work.files)

@@ -21,7 +21,7 @@ from grader.course.grading.scoring import (
     run_of,
     work_out,
 )
-from grader.course.intake import names
+from grader.course.intake.entries import unused_name
 from grader.course.notices import Notice, Refused, Remedy, quoted, some_of
 from grader.course.store import Gradebook
 from grader.course.store.enrolments import Entry
@@ -46,7 +46,7 @@ class GiveMarks(Change):
         enrolments = ledger.book.enrolments
         if enrolments.entry(self.lab_id, self.student) is None:
             taken = {each.casefold() for each in enrolments.ids(self.lab_id).values()}
-            student_id = names.unused(ledger.book.students.get(self.student).id, taken)
+            student_id = unused_name(ledger.book.students.get(self.student).id, taken)
             enrolments.enrol(self.lab_id, self.student, student_id)
         marker = Marker(ledger, self.lab_id)
         for filed in marker.wanted(self.student, self.decision):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from grader.core.errors import UsageError
 from grader.course.changes.moves import Caution
 from grader.course.changes.plans import Change, Ledger
-from grader.course.intake import names
+from grader.course.intake.entries import unused_name
 from grader.course.intake.platforms import parse_roster
 from grader.course.intake.roster import Listing, Roster
 from grader.course.notices import Notice, Remedy, some_of
@@ -194,7 +194,7 @@ def give_ids(
     taken = given | {each.casefold() for each in wanted.values()}
     for key, student_id in wanted.items():
         if student_id.casefold() in given:
-            student_id = names.unused(student_id, taken)
+            student_id = unused_name(student_id, taken)
         given.add(student_id.casefold())
         taken.add(student_id.casefold())
         book.enrolments.enrol(lab_id, key, student_id, rows[key].name if key in rows else "")

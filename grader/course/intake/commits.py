@@ -10,11 +10,9 @@ from datetime import datetime, timedelta, timezone, tzinfo
 
 from grader.core.model import Files, Statement, Submission
 from grader.core.text import plural
-from grader.course.intake import names, work
-from grader.course.intake.archives import MB, Allowance
-from grader.course.intake.attempts import FoundAttempt, SubmittedCommit
-from grader.course.intake.entries import Unreadable
+from grader.course.intake.entries import MB, Allowance, Unreadable, is_code, is_main
 from grader.course.intake.repositories import Commit, NoHistory, Repository
+from grader.course.intake.work import FoundAttempt, SubmittedCommit, with_files
 from grader.course.notices import Notice, Remedy, some_of
 
 # For all the clones in an archive, whose histories must be on the disk for git to read them.
@@ -209,7 +207,7 @@ class _Chooser:
         return {
             (path, blob)
             for path, (blob, entry) in self._repository.tree(commit.hash).items()
-            if names.is_code(path, self._rule.main_files) and blob not in starter and entry.size
+            if is_code(path, self._rule.main_files) and blob not in starter and entry.size
         }
 
     def _doubt_unpublished_work(self) -> None:
@@ -223,11 +221,11 @@ class _Chooser:
             self._doubts.append(doubt)
         head = repository.resolve("HEAD") or self._history[0].hash
         committed = {blob for blob, _ in repository.tree(head).values()}
-        files = work.with_files(Submission(""), self._attempt.entries, mains).files
+        files = with_files(Submission(""), self._attempt.entries, mains).files
         changed = [
             f"`{path}`"
             for path, content in files.items()
-            if names.is_main(path, mains) and not committed & _hashes(content)
+            if is_main(path, mains) and not committed & _hashes(content)
         ]
         if changed:
             doubt = f"Changes to {some_of(changed)} were never committed, and were not graded."

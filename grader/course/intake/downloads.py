@@ -12,12 +12,28 @@ from pathlib import Path
 from grader.core.errors import UsageError
 from grader.core.model import Submission
 from grader.course.identifiers import Identifier
-from grader.course.intake import entry_at, names, repositories, work
-from grader.course.intake.archives import MB, Allowance, open_archive
-from grader.course.intake.attempts import Download, FoundAttempt, Hints, gathered
-from grader.course.intake.entries import DirEntry, Unreadable, children_or_none
+from grader.course.intake import repositories
+from grader.course.intake.entries import (
+    MB,
+    Allowance,
+    DirEntry,
+    Unreadable,
+    children_or_none,
+    entry_at,
+    is_archive,
+    is_clone,
+    is_clutter,
+    is_code,
+    is_main,
+    is_staff_file,
+    open_archive,
+    split_extension,
+    stem_of,
+    without_clutter,
+)
 from grader.course.intake.platforms import parse_roster, recognise
 from grader.course.intake.table import read_bytes
+from grader.course.intake.work import Download, FoundAttempt, Hints, file_names, gathered
 
 MAX_ENTRIES = 1_000_000
 MAX_UNPACKED_BYTES = 1024 * MB
@@ -31,7 +47,7 @@ def open_download(source: Path, hints: Hints, skip: Sequence[Path] = ()) -> Iter
     """Find each piece of work in a source. Its files can be read until the block ends."""
     with contextlib.ExitStack() as stack:
         try:
-            if repositories.is_list(source):
+            if is_list(source):
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 download = _plain_class(repositories.fetch(source, folder), hints)
             else:
@@ -41,16 +57,22 @@ def open_download(source: Path, hints: Hints, skip: Sequence[Path] = ()) -> Iter
         yield download
 
 
+def is_list(source: Path) -> bool:
+    """Tell whether a source lists repositories: one on each line, or in a column of a table."""
+    is_table = source.suffix.lower() in (".txt", ".csv", ".tsv", ".xlsx")
+    return is_table and source.is_file() and not is_code(source.name)
+
+
 def sample_of_names(download: Download) -> list[str]:
     """List the file names of an even sample of the class, which are enough to tell the lab by."""
     present = [each for each in download.attempts if each.entries]
     sample = present[:: len(present) // SAMPLE_SIZE + 1]
-    return [name for each in sample for name in work.file_names(each.entries)]
+    return [name for each in sample for name in file_names(each.entries)]
 
 
 def own_roster(source: Path) -> tuple[str, bytes] | None:
     """Give a list of repositories as a class list, if it says whose each is."""
-    if not repositories.is_list(source):
+    if not is_list(source):
         return None
     with contextlib.suppress(UsageError):
         sheet = source.name, read_bytes(source)
@@ -61,7 +83,7 @@ def own_roster(source: Path) -> tuple[str, bytes] | None:
 
 def _find_class(source: DirEntry, hints: Hints) -> Download:
     """Find the class inside a source, whatever it is wrapped in."""
-    if source.kind != "folder" and not names.is_archive(source):
+    if source.kind != "folder" and not is_archive(source):
         return _one_student(source)
     allowance = Allowance(MAX_ENTRIES, MAX_UNPACKED_BYTES)
     entries = _contents(source, allowance)
@@ -69,15 +91,15 @@ def _find_class(source: DirEntry, hints: Hints) -> Download:
         return _with_strays(download)
     if _is_one_student(entries, hints.main_files):
         return _one_student(source)
-    if names.is_archive(source) or _wraps_a_class(entries, hints):
+    if is_archive(source) or _wraps_a_class(entries, hints):
         entries = _unwrapped(entries, hints)
-    download = _plain_class([each for each in entries if not names.is_staff_file(each)], hints)
+    download = _plain_class([each for each in entries if not is_staff_file(each)], hints)
     return replace(download, notices=_passed_over(entries))
 
 
 def _contents(entry: DirEntry, allowance: Allowance) -> list[DirEntry]:
-    inside = open_archive(entry, allowance) if names.is_archive(entry) else entry.children()
-    return [each for each in inside if not names.is_clutter(each.name)]
+    inside = open_archive(entry, allowance) if is_archive(entry) else entry.children()
+    return [each for each in inside if not is_clutter(each.name)]
 
 
 def _find_download(entries: list[DirEntry], hints: Hints, allowance: Allowance) -> Download | None:
@@ -85,7 +107,7 @@ def _find_download(entries: list[DirEntry], hints: Hints, allowance: Allowance) 
     for _ in range(MAX_WRAPPERS + 1):
         if download := recognise(entries, hints):
             return download
-        entries = [each for each in entries if not names.is_staff_file(each)]
+        entries = [each for each in entries if not is_staff_file(each)]
         if len(entries) != 1:
             break
         try:
@@ -97,7 +119,7 @@ def _find_download(entries: list[DirEntry], hints: Hints, allowance: Allowance) 
 
 def _with_strays(download: Download) -> Download:
     """Give a row to work that staff added to a download, such as what came by mail."""
-    added = _plain_attempts([each for each in download.strays if not names.is_staff_file(each)])
+    added = _plain_attempts([each for each in download.strays if not is_staff_file(each)])
     notices = [
         f"`{each.label}` is not named as {download.platform.title()} names its downloads. "
         f"It has a row of its own, `{each.who.id}`."
@@ -115,14 +137,14 @@ def _passed_over(entries: Sequence[DirEntry]) -> list[str]:
     return [
         f"`{each.name}` was not taken for a student's work."
         for each in entries
-        if names.is_staff_file(each)
+        if is_staff_file(each)
     ]
 
 
 def _plain_class(entries: Sequence[DirEntry], hints: Hints) -> Download:
     """Read entries that are each one student's folder, file, archive or git clone."""
     attempts = _plain_attempts(entries)
-    clones = {each.name: each for each in entries if repositories.is_clone(each)}
+    clones = {each.name: each for each in entries if is_clone(each)}
     if len(clones) * 2 <= len(entries):
         return Download("folder", attempts)
     naming = repositories.Naming.of([name.removesuffix(".git") for name in clones], hints.lab_id)
@@ -132,10 +154,10 @@ def _plain_class(entries: Sequence[DirEntry], hints: Hints) -> Download:
 
 def _plain_attempts(entries: Sequence[DirEntry]) -> list[FoundAttempt]:
     """Give each entry its name as an id, without the extension where no other would share it."""
-    uses = Counter(names.stem_of(entry).casefold() for entry in entries)
+    uses = Counter(stem_of(entry).casefold() for entry in entries)
     attempts = []
     for entry in entries:
-        stem = names.stem_of(entry)
+        stem = stem_of(entry)
         who = Submission(stem if uses[stem.casefold()] == 1 else entry.name)
         attempts.append(gathered(who, [Identifier("entry", "", stem)], [("", entry)]))
     return attempts
@@ -151,7 +173,7 @@ def _unwrapped(entries: list[DirEntry], hints: Hints) -> list[DirEntry]:
     for _ in range(MAX_WRAPPERS):
         if len(entries) != 1 or entries[0].kind != "folder" or entries[0].name in hints.roster_ids:
             break
-        inside = names.without_clutter(children_or_none(entries[0]))
+        inside = without_clutter(children_or_none(entries[0]))
         is_one_file = len(inside) == 1 and inside[0].kind != "folder"
         if not inside or is_one_file or _is_one_student(inside, hints.main_files):
             break
@@ -166,7 +188,7 @@ def _wraps_a_class(entries: Sequence[DirEntry], hints: Hints) -> bool:
     students = [
         each
         for each in children_or_none(entries[0])
-        if repositories.is_clone(each) or names.stem_of(each) in hints.roster_ids
+        if is_clone(each) or stem_of(each) in hints.roster_ids
     ]
     return len(students) > 1
 
@@ -174,7 +196,7 @@ def _wraps_a_class(entries: Sequence[DirEntry], hints: Hints) -> bool:
 def _holds_main(entries: Sequence[DirEntry], main_files: Sequence[str]) -> bool:
     """Tell whether the lab's main file lies here, or in a project's `src`."""
     sources = [child for each in entries if each.name == "src" for child in children_or_none(each)]
-    return any(names.is_main(each.name, main_files) for each in (*entries, *sources))
+    return any(is_main(each.name, main_files) for each in (*entries, *sources))
 
 
 def _is_one_student(entries: Sequence[DirEntry], main_files: Sequence[str]) -> bool:
@@ -184,15 +206,15 @@ def _is_one_student(entries: Sequence[DirEntry], main_files: Sequence[str]) -> b
     others = [
         each
         for each in entries
-        if names.is_archive(each)
+        if is_archive(each)
         or (each.name != "src" and _holds_main(children_or_none(each), main_files))
     ]
-    endings = tuple(names.split_extension(main)[1] for main in main_files)
+    endings = tuple(split_extension(main)[1] for main in main_files)
     loose = [
         each
         for each in entries
         if each.name.endswith(endings)
-        and not names.is_main(each.name, main_files)
+        and not is_main(each.name, main_files)
         and "test" not in each.name.lower()
     ]
     return len(others) <= 1 and len(loose) <= MAX_HELPER_FILES

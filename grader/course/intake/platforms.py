@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from importlib import resources
 from types import ModuleType
 
-from grader.course.intake.attempts import Download, Hints
-from grader.course.intake.entries import DirEntry
-from grader.course.intake.names import is_staff_file
+from grader.course.intake.entries import DirEntry, is_staff_file
 from grader.course.intake.roster import FIELDS, Roster, plain_roster
 from grader.course.intake.table import Table, parse_table
+from grader.course.intake.work import Download, Hints
 
 _PACKAGE = "grader.course.platforms"
 

@@ -27,20 +27,23 @@ from urllib.parse import urlsplit
 from grader.core.errors import UsageError
 from grader.core.text import clip, decode, fold
 from grader.course.identifiers import Identifier
-from grader.course.intake import names
-from grader.course.intake.archives import MAX_MEMBER_BYTES, MB, Allowance
-from grader.course.intake.attempts import FoundAttempt
 from grader.course.intake.entries import (
     MAX_DEPTH,
+    MAX_MEMBER_BYTES,
+    MB,
+    Allowance,
     DirEntry,
     TooLarge,
     Unreadable,
     arrange,
     children_or_none,
+    is_clone,
+    is_litter,
     on_disk,
     safe_name,
 )
 from grader.course.intake.table import parse_table, read_bytes, tidy
+from grader.course.intake.work import FoundAttempt
 
 MAX_ANSWER_BYTES = 16 * MB
 MAX_SECONDS = 60
@@ -250,7 +253,7 @@ def _children(folder: DirEntry) -> dict[str, DirEntry]:
 
 def _copy(entry: DirEntry, into: Path, allowance: Allowance, depth: int = 0) -> None:
     """Copy plain files and folders. A link could lead git to a file that is not the student's."""
-    if names.is_litter(entry.name):
+    if is_litter(entry.name):
         return
     if entry.kind not in ("file", "folder"):
         raise Unreadable("borrows its history from another place")
@@ -279,11 +282,6 @@ def _refuse_borrowing(objects: str) -> None:
 def _git_version() -> tuple[int, ...]:
     said = subprocess.run(["git", "--version"], capture_output=True, text=True, check=False).stdout
     return tuple(int(part) for part in re.findall(r"\d+", said)[:2])
-
-
-def is_clone(entry: DirEntry) -> bool:
-    inside = _children(entry).keys()
-    return ".git" in inside or {"HEAD", "objects", "refs"} <= inside
 
 
 @dataclass(frozen=True)
@@ -318,12 +316,6 @@ class Naming:
         identifiers.append(Identifier("github", "", login))
         named = plain.changed(id=login)
         return replace(named, identifiers=identifiers, platform="git", repository=name, clone=clone)
-
-
-def is_list(source: Path) -> bool:
-    """Tell whether a source lists repositories: one on each line, or in a column of a table."""
-    is_table = source.suffix.lower() in (".txt", ".csv", ".tsv", ".xlsx")
-    return is_table and source.is_file() and not names.is_code(source.name)
 
 
 def fetch(source: Path, into: Path) -> list[DirEntry]:

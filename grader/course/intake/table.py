@@ -18,7 +18,7 @@ from typing import Any
 
 from grader.core.errors import UsageError
 from grader.core.text import clip, decode, encoding_of
-from grader.course.intake.archives import read_member
+from grader.course.intake.entries import read_member
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 200_000

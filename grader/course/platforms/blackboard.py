@@ -28,11 +28,11 @@ from grader.course.exports.grades import (
     WideSheet,
 )
 from grader.course.identifiers import Identifier
-from grader.course.intake.attempts import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.intake.entries import DirEntry, Unreadable, safe_name
 from grader.course.intake.platforms import Platform
 from grader.course.intake.roster import Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
+from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.kit.dates import parse_time
 from grader.reports import spreadsheet_text
 

@@ -25,12 +25,11 @@ from grader.course.exports.grades import (
 )
 from grader.course.exports.sheet import Points, Result
 from grader.course.identifiers import Identifier, words
-from grader.course.intake import names
-from grader.course.intake.attempts import Download, FoundAttempt, Hints, gathered
-from grader.course.intake.entries import DirEntry
+from grader.course.intake.entries import DirEntry, is_code, is_main, split_extension
 from grader.course.intake.platforms import Platform
 from grader.course.intake.roster import Listing, Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
+from grader.course.intake.work import Download, FoundAttempt, Hints, gathered
 from grader.course.notices import Remedy
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
@@ -125,7 +124,7 @@ def _attempt(uploads: list[_Upload], main_files: Sequence[str]) -> FoundAttempt:
         for each, name in zip(uploads, restored, strict=True)
     ]
     # Feedback is shown under the name of the attachment that it answers: best a source file.
-    first = min(uploads, key=lambda each: (not names.is_code(each.file), not each.attachment))
+    first = min(uploads, key=lambda each: (not is_code(each.file), not each.attachment))
     is_late = any(each.late for each in uploads)
     statement = Statement(is_late=is_late)
     who = Submission(first.user, first.name, late_flag=is_late, statement=statement)
@@ -136,11 +135,11 @@ def _attempt(uploads: list[_Upload], main_files: Sequence[str]) -> FoundAttempt:
 
 def _original_name(name: str, main_files: Sequence[str]) -> str:
     """Undo the `-1` that Canvas adds to a name that the student has used before."""
-    stem, extension = names.split_extension(name)
+    stem, extension = split_extension(name)
     original = _COPY_MARK.sub("", stem) + extension
-    if not main_files or names.is_main(name, main_files) or original == extension:
+    if not main_files or is_main(name, main_files) or original == extension:
         return name
-    return original if names.is_code(original, main_files) else name
+    return original if is_code(original, main_files) else name
 
 
 def read_sheet(table: Table) -> Roster | None:

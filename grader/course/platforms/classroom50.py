@@ -17,11 +17,11 @@ from urllib.parse import unquote
 from grader.core.model import Submission
 from grader.core.text import decode
 from grader.course.intake import repositories, table
-from grader.course.intake.attempts import Download, FoundAttempt, Hints, SubmittedCommit, gathered
-from grader.course.intake.entries import DirEntry, Unreadable, children_or_none
+from grader.course.intake.entries import DirEntry, Unreadable, children_or_none, is_clone
 from grader.course.intake.platforms import Platform
 from grader.course.intake.roster import FIELDS, Listing, Roster, is_label_of_sums, roster_from
 from grader.course.intake.table import Table, TableRow
+from grader.course.intake.work import Download, FoundAttempt, Hints, SubmittedCommit, gathered
 from grader.kit.dates import parse_time
 
 _SHEET = "scores.csv"
@@ -41,7 +41,7 @@ _LATE = {"true": True, "yes": True, "false": False, "no": False}
 
 def read_download(entries: Sequence[DirEntry], hints: Hints) -> Download | None:
     """Read a folder of clones, each for every student whom the sheet beside them credits."""
-    clones = [each for each in entries if repositories.is_clone(each)]
+    clones = [each for each in entries if is_clone(each)]
     sheet = next((each for each in entries if each.name == _SHEET), None)
     roster = _sheet_in(sheet) if sheet and clones else None
     prefix = _prefix(clones, roster)

@@ -29,7 +29,7 @@ from grader.course.changes.uploads import Delivery, Upload
 from grader.course.exports.making import check_sheet
 from grader.course.grading.kits import version_of
 from grader.course.grading.queue import GradingJob, GradingQueue
-from grader.course.intake.repositories import is_list
+from grader.course.intake.downloads import is_list
 from grader.course.intake.table import MAX_BYTES as MAX_TABLE_BYTES
 from grader.course.notices import Notice, notices_in
 from grader.course.portal.served_labs import ServedLabs

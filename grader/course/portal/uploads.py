@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from grader.core.model import Files, Submission
 from grader.core.text import decode
 from grader.course.grading.lab_state import Refusal, TooLarge
-from grader.course.intake import names, read_upload
+from grader.course.intake.entries import is_code, is_main
+from grader.course.intake.work import read_upload
 from grader.course.notices import some_of
 from grader.engine.locate import locate
 from grader.kit.lab import Lab
@@ -28,13 +29,13 @@ def unpack(lab: Lab, sent: Files, other_labs: Iterable[Lab] = ()) -> Submission:
         )
     mains = main_files(lab)
     wanted = f"This lab needs {' or '.join(mains)}."
-    code = {name: data for name, data in work.files.items() if names.is_code(name, mains)}
+    code = {name: data for name, data in work.files.items() if is_code(name, mains)}
     if not code:
         found = f"There is no source file, only {some_of(list(work.files))}."
         raise Refusal(f"{work.problem or (found if work.files else 'No file came.')} {wanted}")
-    if not any(names.is_main(name, mains) for name in code):
+    if not any(is_main(name, mains) for name in code):
         for other in other_labs:
-            if any(names.is_main(name, main_files(other)) for name in code):
+            if any(is_main(name, main_files(other)) for name in code):
                 raise Refusal(f"This looks like your work for {other.title}. {wanted}")
     if not work.problem and all(_is_untouched(lab, *each) for each in code.items()):
         raise Refusal("This is empty, or only the starter code. Save your work, and send that.")

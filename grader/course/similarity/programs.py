@@ -10,10 +10,8 @@ from pathlib import Path
 
 from grader.core.disk import digest
 from grader.core.model import Files, Outcome, Source, Submission
-from grader.course.intake import read_work
-from grader.course.intake.attempts import Hints
 from grader.course.intake.downloads import open_download
-from grader.course.intake.work import with_files
+from grader.course.intake.work import Hints, read_work, with_files
 from grader.course.store import Gradebook
 from grader.course.store.database import storable
 from grader.course.store.enrolments import Entry

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from grader.course.identifiers import Identifier, names_agree, spellings, squashed, words
-from grader.course.intake import names
+from grader.course.intake.entries import unused_name
 from grader.course.intake.roster import Listing, Roster
 from grader.course.notices import Notice
 from grader.course.store import Gradebook
@@ -420,8 +420,8 @@ class Matcher:
             for other in list(self._directory.students.values()):
                 is_in_the_way = other.id.casefold() == wanted and other.key != student.key
                 if is_in_the_way and other.state != "listed":
-                    self._save(replace(other, id=names.unused(other.id, self._ids)))
-        return names.unused(student.id, self._ids)
+                    self._save(replace(other, id=unused_name(other.id, self._ids)))
+        return unused_name(student.id, self._ids)
 
     def _identifiers(self, sender: Sender) -> list[Identifier]:
         return [each.in_lab(self._lab_id) for each in sender.identifiers]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from grader.course.identifiers import Identifier, names_agree, spellings
-from grader.course.intake import names
+from grader.course.intake.entries import unused_name
 from grader.course.store import Gradebook
 from grader.course.store.enrolments import Entry
 from grader.course.store.students import Student
@@ -41,7 +41,7 @@ def part(book: Gradebook, stranger: Student, student: Student) -> None:
             book.enrolments.enrol(lab_id, stranger.key, ids[stranger.key])
     doubt = "It is not certain which of the course's students this is."
     taken = {each.id.casefold() for each in book.students.all() if each.key != stranger.key}
-    waiting = replace(stranger, id=names.unused(stranger.id, taken), state="waiting", doubt=doubt)
+    waiting = replace(stranger, id=unused_name(stranger.id, taken), state="waiting", doubt=doubt)
     book.students.update(stranger.key, waiting)
     for lab_id in book.enrolments.labs_of(stranger.key):
         entry = book.enrolments.entry(lab_id, student.key)
@@ -53,7 +53,7 @@ def part(book: Gradebook, stranger: Student, student: Student) -> None:
         ids = book.enrolments.ids(lab_id)
         own_id = ids.pop(stranger.key)
         taken = {each.casefold() for each in ids.values()}  # the student may have taken it over
-        book.enrolments.enrol(lab_id, stranger.key, names.unused(own_id, taken))
+        book.enrolments.enrol(lab_id, stranger.key, unused_name(own_id, taken))
 
 
 def _keep_name(book: Gradebook, stranger: Student) -> None:

@@ -13,10 +13,10 @@ from typing import Any
 from grader.core.model import Statement, Submission
 from grader.core.text import decode
 from grader.course.identifiers import Identifier
-from grader.course.intake.attempts import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.intake.entries import DirEntry, Unreadable
 from grader.course.intake.platforms import Platform
 from grader.course.intake.table import parse_table
+from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.kit.dates import parse_time
 
 MAX_METADATA_BYTES = 256 * 2**20

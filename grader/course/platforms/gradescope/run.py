@@ -13,7 +13,7 @@ from typing import Any
 from grader.core.disk import write_whole
 from grader.core.errors import GraderError
 from grader.core.model import Grade, Lateness, Mark, Outcome, Submission
-from grader.course.intake import read_work
+from grader.course.intake.work import read_work
 from grader.course.platforms.gradescope.results import Json, placeholder, results
 from grader.kit.dates import parse_time
 from grader.kit.lab import Lab

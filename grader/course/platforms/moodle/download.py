@@ -13,8 +13,8 @@ from dataclasses import replace
 
 from grader.core.model import Submission
 from grader.course.identifiers import Identifier
-from grader.course.intake.attempts import Download, FoundAttempt, Hints, gathered
 from grader.course.intake.entries import DirEntry
+from grader.course.intake.work import Download, FoundAttempt, Hints, gathered
 from grader.course.platforms.moodle import words
 
 _NAME = re.compile(
