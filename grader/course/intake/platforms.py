@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
@@ -22,13 +23,19 @@ class Platform:
     """A platform says how its files are read. Each reader gives None for another's file."""
 
     name: str
+    claims: Callable[[DirEntry], bool] | None = None  # an entry that may be from its download
     read_download: Callable[[Sequence[DirEntry], Hints], Download | None] | None = None
     read_sheet: Callable[[Table], Roster | None] | None = None
-    headings: Sequence[str] = ()  # of its sheet, in any language
+    headings: Callable[[], Sequence[str]] = tuple  # lists those of its sheet, in any language
     has_times: bool = False  # its download says when each piece of work came
     flags_late_work: bool = False  # its download marks all late work, so the rest is on time
     hides_ids: bool = False  # staff never see the ids in its download, so a roster's are better
     is_tried_last: bool = False  # another platform's names could be taken for its own
+
+
+def named(pattern: re.Pattern[str]) -> Callable[[DirEntry], bool]:
+    """Make the `claims` of a platform that names its entries by this pattern."""
+    return lambda entry: pattern.fullmatch(entry.name) is not None
 
 
 @functools.cache
@@ -54,7 +61,11 @@ def platform_named(name: str) -> Platform:
 def recognise(entries: Sequence[DirEntry], hints: Hints) -> Download | None:
     """Read a download as that of the platform which named at least half of its entries."""
     for platform in all_platforms():
-        download = platform.read_download(entries, hints) if platform.read_download else None
+        if platform.read_download is None:
+            continue
+        if platform.claims is not None and not any(map(platform.claims, entries)):
+            continue
+        download = platform.read_download(entries, hints)
         if download is None or not download.attempts:
             continue
         foreign = sum(not is_staff_file(each) for each in download.strays)
@@ -65,7 +76,7 @@ def recognise(entries: Sequence[DirEntry], hints: Hints) -> Download | None:
 
 def parse_roster(name: str, data: bytes) -> Roster:
     """Read a class list, which may be a platform's own sheet in any language."""
-    foreign = [heading for platform in all_platforms() for heading in platform.headings]
+    foreign = [heading for platform in all_platforms() for heading in platform.headings()]
     table = parse_table(name, data, FIELDS, foreign)
     for platform in all_platforms():
         roster = platform.read_sheet(table) if platform.read_sheet else None

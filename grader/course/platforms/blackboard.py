@@ -29,7 +29,7 @@ from grader.course.exports.grades import (
 )
 from grader.course.identifiers import Identifier
 from grader.course.intake.entries import DirEntry, Unreadable, safe_name
-from grader.course.intake.platforms import Platform
+from grader.course.intake.platforms import Platform, named
 from grader.course.intake.roster import Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
@@ -204,7 +204,7 @@ def _filled(sheet: Roster, columns: list[Column], people: Rows) -> tuple[str, by
     return "csv", csv_bytes(rows, encoding, quote_all=True)
 
 
-PLATFORM = Platform("blackboard", read_download, read_sheet, has_times=True)
+PLATFORM = Platform("blackboard", named(_NAME), read_download, read_sheet, has_times=True)
 FORMATS = {
     "blackboard": Format(
         gradebook,

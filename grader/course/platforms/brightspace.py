@@ -24,7 +24,7 @@ from grader.course.exports.grades import (
 from grader.course.exports.sheet import Result
 from grader.course.identifiers import Identifier
 from grader.course.intake.entries import DirEntry
-from grader.course.intake.platforms import Platform
+from grader.course.intake.platforms import Platform, named
 from grader.course.intake.roster import Listing, Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
@@ -196,7 +196,9 @@ def _heading(sheet: Roster | None, name: str) -> str:
     return _HEADINGS[name] if is_english else spreadsheet_text(own)
 
 
-PLATFORM = Platform("brightspace", read_download, read_sheet, has_times=True, hides_ids=True)
+PLATFORM = Platform(
+    "brightspace", named(_NAME), read_download, read_sheet, has_times=True, hides_ids=True
+)
 FORMATS = {
     "brightspace": Format(
         gradebook,

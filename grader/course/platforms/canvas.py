@@ -26,7 +26,7 @@ from grader.course.exports.grades import (
 from grader.course.exports.sheet import Points, Result
 from grader.course.identifiers import Identifier, words
 from grader.course.intake.entries import DirEntry, is_code, is_main, split_extension
-from grader.course.intake.platforms import Platform
+from grader.course.intake.platforms import Platform, named
 from grader.course.intake.roster import Listing, Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered
@@ -37,6 +37,7 @@ from grader.reports import spreadsheet_text
 _TAIL = r"_(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
 _ANONYMOUS = re.compile(r"(?P<late>(?i:late)_)?(?P<user>anon_[A-Za-z0-9]{5})" + _TAIL)
 _NAMED = re.compile(r"_(?P<late>(?i:late)_)?(?P<user>\d+)" + _TAIL)
+_ANY_NAME = re.compile(".*" + _TAIL)
 _COPY_MARK = re.compile(r"-(\d{1,2}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})\Z")
 # Canvas finds these by their place.
 _LEADING = ("Student", "ID", "SIS User ID", "SIS Login ID", "Section")
@@ -260,7 +261,9 @@ def feedback(graded: GradedClass, options: Options) -> Export:
     return Export(f"{graded.lab.id}-canvas-feedback.zip", content, notices.as_list())
 
 
-PLATFORM = Platform("canvas", read_download, read_sheet, flags_late_work=True, is_tried_last=True)
+PLATFORM = Platform(
+    "canvas", named(_ANY_NAME), read_download, read_sheet, flags_late_work=True, is_tried_last=True
+)
 FORMATS = {
     "canvas": Format(
         gradebook,

@@ -159,4 +159,4 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc)
 
 
-PLATFORM = Platform("classroom50", read_download, read_sheet)
+PLATFORM = Platform("classroom50", is_clone, read_download, read_sheet)

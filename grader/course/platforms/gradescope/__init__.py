@@ -162,4 +162,6 @@ def _text(mapping: Any, key: str) -> str:
     return value.strip() if isinstance(value, str) and value not in ("null", "~") else ""
 
 
-PLATFORM = Platform("gradescope", read_download, has_times=True)
+PLATFORM = Platform(
+    "gradescope", lambda entry: entry.name in _METADATA, read_download, has_times=True
+)

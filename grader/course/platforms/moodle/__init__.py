@@ -1,11 +1,16 @@
 """This package reads Moodle's downloads and grading worksheets, and writes its uploads."""
 
 from grader.course.exports.grades import Format
-from grader.course.intake.platforms import Platform
+from grader.course.intake.platforms import Platform, named
 from grader.course.platforms.moodle import download, upload, words, worksheet
 
-_HEADINGS = [each for spellings in words.section("headings").values() for each in spellings]
-PLATFORM = Platform("moodle", download.read_download, worksheet.read_sheet, _HEADINGS)
+PLATFORM = Platform(
+    "moodle",
+    named(download.ENTRY_NAME),
+    download.read_download,
+    worksheet.read_sheet,
+    words.headings,
+)
 FORMATS = {
     "moodle": Format(
         upload.gradebook,

@@ -17,7 +17,7 @@ from grader.course.intake.entries import DirEntry
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered
 from grader.course.platforms.moodle import words
 
-_NAME = re.compile(
+ENTRY_NAME = re.compile(
     r"(?P<name>.+?)(_(?P<number>\d+))?_+assignsubmission_(?P<plugin>[a-z]+)(_(?P<file>.*))?"
 )
 # Moodle writes a group's name as HTML, and then drops the `&` that no file's name may hold.
@@ -33,7 +33,7 @@ def read_download(entries: Sequence[DirEntry], hints: Hints) -> Download:
     by_owner: dict[tuple[str, str], list[_Part]] = defaultdict(list)
     strays = []
     for entry in entries:
-        if found := _NAME.fullmatch(entry.name):
+        if found := ENTRY_NAME.fullmatch(entry.name):
             by_owner[found["name"], found["number"] or ""].append((found, entry))
         else:
             strays.append(entry)

@@ -18,7 +18,7 @@ from grader.course.platforms.moodle import words
 from grader.reports import spreadsheet_text
 
 # Moodle finds these by their exact spelling.
-_EXACT = {heading_key(each): each for each in ("Identifier", "Grade", "Last modified (grade)")}
+_EXACT = ("Identifier", "Grade", "Last modified (grade)")
 _OVER = Notice(
     "Moodle will SKIP these and record no grade, unless the assignment's maximum is raised.",
     Remedy.CAP,
@@ -35,7 +35,8 @@ def gradebook(graded: GradedClass, options: Options) -> Export:
     columns = _columns(table, options.column)
     maximum = parse_number(replace(table.rows[0], columns=columns)["maximum"])
     points = sheets.Points(lab, maximum, options, notices, _OVER)
-    rows = [[_EXACT.get(heading_key(heading), heading) for heading in table.header]]
+    exact = {heading_key(each): each for each in _EXACT}
+    rows = [[exact.get(heading_key(heading), heading) for heading in table.header]]
     for student, result in sheets.SheetRows(sheet, graded).pair(
         sheets.results(graded, notices), notices
     ):

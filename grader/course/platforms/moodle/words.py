@@ -24,6 +24,11 @@ def section(name: str) -> dict[str, list[str]]:
     }
 
 
+def headings() -> list[str]:
+    """List the worksheet's headings, in every language."""
+    return [each for spellings in section("headings").values() for each in spellings]
+
+
 @functools.cache
 def _file() -> configparser.ConfigParser:
     parser = configparser.ConfigParser(interpolation=None)
