@@ -15,8 +15,7 @@ from grader.course.intake.roster import Listing, Roster
 from grader.course.intake.table import heading_key
 from grader.course.notices import Notice, Refused, Remedy
 from grader.course.store.students import State, Student
-from grader.course.students.directory import Directory
-from grader.course.students.matching import pair_rows
+from grader.course.students.matching import Directory, pair_rows
 from grader.kit.lab import Lab
 
 _MOST_CHOICES = 30
