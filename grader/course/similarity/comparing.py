@@ -1,26 +1,218 @@
-"""One comparison of a lab's programs, a language at a time."""
+"""This module gathers a lab's programs and compares them, a language at a time."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from grader.analysis.similarity.explaining import Explainer, passages
 from grader.analysis.similarity.features import Profile, Profiler, words_of
 from grader.analysis.similarity.scoring import Packed, Scorer, rank
+from grader.core.disk import digest
 from grader.core.errors import UsageError
-from grader.core.model import Source
+from grader.core.model import Files, Outcome, Source, Submission
 from grader.core.text import plural
-from grader.course.similarity import programs
+from grader.course.intake.downloads import open_download
+from grader.course.intake.work import Hints, read_work, with_files
 from grader.course.similarity.decisions import decisions_on
-from grader.course.similarity.programs import Program
 from grader.course.store import Gradebook
 from grader.course.store.database import now, storable
+from grader.course.store.enrolments import Entry
+from grader.course.store.work import HandIn
+from grader.engine.gathering import MAX_PROGRAM_BYTES, reference_work
+from grader.engine.locate import locate
 from grader.kit.lab import Lab
-from grader.languages import language
-from grader.reports.comparison import Comparison, Evidence, Pair, Place, Spread, ids_of, join
+from grader.kit.suite_schema import lies_in
+from grader.languages import all_languages, language, language_of
+from grader.reports.comparison import Comparison, Evidence, Pair, Party, Place, Spread, ids_of, join
+
+REFERENCE = "reference"
+_LONGEST_ANSWER = 2000
+_MOST_FROM_OTHER_LABS = 300  # programs
+
+
+@dataclass(frozen=True)
+class Program:
+    party: Party
+    owner: str  # the same for teammates, and for a student's work from another term
+    language: str = ""
+    sources: tuple[Source, ...] = ()
+    answers: Mapping[str, str] = field(default_factory=dict)  # the wrong ones, by check
+    problem: str = ""  # why it cannot be compared
+
+
+def of_class(book: Gradebook, lab: Lab) -> Iterator[Program]:
+    """The work that counts. A team's is one program."""
+    holders: dict[tuple[str, str], list[tuple[Entry, HandIn | None]]] = {}
+    for entry, hand_in in _counted(book, lab):
+        # One who has left a team may still be graded on its work.
+        team = (hand_in and hand_in.owner.team) or (entry.team and entry.team.key)
+        owner = f"team {team}" if team else f"student {entry.student}"
+        holders.setdefault((owner, hand_in.work if hand_in else ""), []).append((entry, hand_in))
+    for (owner, work), members in holders.items():
+        first, hand_in = members[0]
+        name = first.team.name if first.team and members[1:] else first.name
+        ids, keys = zip(*((each.id, each.student) for each, _ in members), strict=True)
+        program = Program(Party(ids, name, work, students=keys), owner)
+        outcome = book.runs.get(hand_in.run).outcome() if hand_in and hand_in.run else Outcome()
+        if not work:
+            problem = hand_in.submission.problem if hand_in else ""
+            yield replace(program, problem=problem or "Nothing was handed in.")
+        elif outcome.sources and outcome.attempted and outcome.language in lab.languages:
+            yield Program(program.party, owner, outcome.language, outcome.sources, _wrong(outcome))
+        else:
+            yield _with_code(program, lab, book.blobs.files(work))
+
+
+def of_reference(lab: Lab, taken: Mapping[str, str]) -> Iterator[Program]:
+    """`taken` has the class's ids."""
+    for language_id in lab.languages:
+        if work := reference_work(lab, language_id):
+            name = f"{REFERENCE}/solution" if REFERENCE in taken else REFERENCE
+            party = Party((name,), "Reference solution", outside=True)
+            yield Program(party, REFERENCE, language_id, _as_shown(language_id, work.sources))
+
+
+def of_source(lab: Lab, path: Path, label: str, owners: Mapping[str, str]) -> Iterator[Program]:
+    """Each id starts with `label`. `owners` has the owner of each of the class's ids."""
+    for each in _submissions(lab, path):
+        name = storable(f"{label}/{each.id}")
+        party = Party((name,), storable(each.name), digest(each.files), outside=True)
+        program = Program(party, owners.get(each.id, name))
+        if each.files:
+            yield _with_code(program, lab, each.files)
+        elif not each.missing:
+            yield replace(program, problem=each.problem or "It holds no files.")
+
+
+def of_other_labs(book: Gradebook, lab: Lab, language_id: str) -> list[tuple[Source, ...]]:
+    """Take a sample of the course's other work, as much from each lab, to tell boilerplate by."""
+    by_lab = [
+        _sources_in(book, each, language_id) for each in sorted(book.labs.ids()) if each != lab.id
+    ]
+    in_turn = (sources for row in zip_longest(*by_lab) for sources in row if sources)
+    return list(islice(in_turn, _MOST_FROM_OTHER_LABS))
+
+
+def _sources_in(book: Gradebook, lab_id: str, language_id: str) -> Iterator[tuple[Source, ...]]:
+    seen = set()
+    for entry in islice(book.enrolments.entries(lab_id), _MOST_FROM_OTHER_LABS):
+        hand_in = entry.chosen
+        if hand_in is None or hand_in.run is None or hand_in.work in seen:
+            continue
+        seen.add(hand_in.work)
+        outcome = book.runs.get(hand_in.run).outcome()
+        if outcome.attempted and outcome.language == language_id:
+            yield outcome.sources
+
+
+def entry_points(lab: Lab) -> set[str]:
+    """Collect the names that the lab's tests may call: every word of its tests and stubs."""
+    solutions = {name for settings in lab.languages.values() for name in settings.files}
+    tests = [data for name, data in lab.reference.items() if name not in solutions]
+    given = [data for name, data in lab.template.items() if not name.endswith(".md")]
+    names = {name for each in lab.signatures for name in (each.owner, each.name) if name}
+    for data in (*tests, *given):
+        names.update(re.findall(r"\w+", data[:MAX_PROGRAM_BYTES].decode(errors="ignore")))
+    return names
+
+
+def handed_out(lab: Lab, language_id: str) -> tuple[Source, ...]:
+    """The stubs, and the support files that hold code."""
+    stubs = {n: lab.template[n] for n in lab.languages[language_id].files if n in lab.template}
+    return _code(language_id, stubs | _in_language(lab, language_id, lab.support))
+
+
+def _submissions(lab: Lab, path: Path) -> Iterator[Submission]:
+    main_files = [each.file for each in lab.languages.values()]
+    if path.is_dir() and Gradebook.exists(path):
+        with Gradebook(path) as earlier:
+            for entry, hand_in in _counted(earlier, lab):
+                files = earlier.blobs.files(hand_in.work) if hand_in else {}
+                yield Submission(entry.id, entry.name, files, missing=hand_in is None)
+    elif path.is_file() and any(
+        _in_language(lab, each, {path.name: b""}) for each in lab.languages
+    ):
+        yield read_work(path)
+    else:
+        with open_download(path, Hints(main_files, lab_id=lab.id)) as download:
+            for each in sorted(download.attempts, key=lambda each: each.who.id.casefold()):
+                yield with_files(each.who, each.entries, main_files)
+
+
+def _counted(book: Gradebook, lab: Lab) -> list[tuple[Entry, HandIn | None]]:
+    """Give each student with the hand-in that their stored grade is for."""
+    with book.transaction(write=False):
+        entries, grades = book.enrolments.entries(lab.id), book.grades.of(lab.id)
+    counted = []
+    for entry in entries:
+        graded = grades[entry.student].hand_in if entry.student in grades else None
+        is_fallback = entry.fallback is not None and entry.fallback.id == graded
+        counted.append((entry, entry.fallback if is_fallback else entry.chosen))
+    return counted
+
+
+def _with_code(program: Program, lab: Lab, files: Files) -> Program:
+    found = locate(lab, files)
+    if found.work and found.attempted:
+        language_id = found.work.language
+        return replace(
+            program, language=language_id, sources=_as_shown(language_id, found.work.sources)
+        )
+    if not found.review:
+        return replace(program, problem="It is empty, or the stub with no change to its code.")
+    # Grading must not guess which file is meant, but any of them may be a copy.
+    given = [*lab.support, *lab.suite_paths]
+    own = {name: data for name, data in files.items() if not lies_in(name, given)}
+    choices = {each: _code(each, _in_language(lab, each, own)) for each in lab.languages}
+    sizes = {each: sum(len(source.text) for source in choices[each]) for each in choices}
+    best = max(sizes, key=sizes.__getitem__)
+    if not 0 < sizes[best] <= MAX_PROGRAM_BYTES:
+        return replace(program, problem=storable(found.review))
+    return replace(program, language=best, sources=choices[best])
+
+
+def _in_language(lab: Lab, language_id: str, files: Files) -> dict[str, bytes]:
+    described, own = language(language_id), Path(lab.languages[language_id].file).suffix
+    headers = [ending for each in all_languages().values() for ending in each.header_endings]
+    return {
+        name: data
+        for name, data in files.items()
+        if language_of(name) is described or Path(name).suffix in (own, *headers)
+    }
+
+
+def _code(language_id: str, files: Files) -> tuple[Source, ...]:
+    sources = []
+    for name, content in sorted(files.items()):
+        try:
+            text = language(language_id).code_in(name, content)
+        except ValueError:
+            continue
+        if "\0" not in text:
+            sources.append(Source(name, text))
+    return _as_shown(language_id, sources)
+
+
+def _as_shown(language_id: str, sources: Sequence[Source]) -> tuple[Source, ...]:
+    """As a stored outcome has them: a notebook by cell."""
+    plain = tuple(Source(storable(each.name), storable(each.text)) for each in sources)
+    return language(language_id).repack(Outcome(sources=plain)).sources
+
+
+def _wrong(outcome: Outcome) -> dict[str, str]:
+    failures = ((each.check.id, each.failure) for each in outcome.checks)
+    return {
+        check: failure.actual[:_LONGEST_ANSWER]
+        for check, failure in failures
+        if failure and failure.kind == "wrong" and failure.actual
+    }
+
 
 _UNFLAGGED_SHOWN = 5
 
@@ -35,11 +227,11 @@ def compare(book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int) ->
         own = [usable[place].party for place in places if not usable[place].party.outside]
         if own and len({usable[place].owner for place in places}) > 1:
             members = {place: usable[place] for place in places}
-            elsewhere = programs.of_other_labs(book, lab, language_id)
+            elsewhere = of_other_labs(book, lab, language_id)
             pools.append(_Pool(lab, language_id, members, elsewhere))
         else:
             why = f"There is no other work in {language(language_id).title} to compare it with."
-            alone = (usable[place] for place in places if usable[place].owner != programs.REFERENCE)
+            alone = (usable[place] for place in places if usable[place].owner != REFERENCE)
             left_out += [(each, why) for program in alone for each in program.party.ids]
     pairs = sorted((p for pool in pools for p in pool.pairs), key=lambda p: (-p[2], p[0], p[1]))
     parties = tuple(each.party for each in usable)
@@ -65,14 +257,14 @@ def compare(book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int) ->
 
 
 def _gathered(book: Gradebook, lab: Lab, also: Sequence[Path]) -> tuple[list[Program], list[str]]:
-    found, notices = list(programs.of_class(book, lab)), []
+    found, notices = list(of_class(book, lab)), []
     owners = {each: program.owner for program in found for each in program.party.ids}
-    found += programs.of_reference(lab, owners)
-    labels = Counter([programs.REFERENCE])
+    found += of_reference(lab, owners)
+    labels = Counter([REFERENCE])
     for path in dict.fromkeys(each.resolve() for each in also):
         labels[path.name] += 1
         label = path.name + (f" ({labels[path.name]})" if labels[path.name] > 1 else "")
-        added = list(programs.of_source(lab, path, label, owners))
+        added = list(of_source(lab, path, label, owners))
         if all(each.problem for each in added):
             raise UsageError(
                 f"{path} holds no program for {lab.id}. Give --also a solution's file, a folder "
@@ -105,9 +297,7 @@ class _Pool:
     ) -> None:
         self.language = language_id
         self._syntax = language(language_id).syntax
-        self._profiler = Profiler(
-            self._syntax, programs.handed_out(lab, language_id), programs.entry_points(lab)
-        )
+        self._profiler = Profiler(self._syntax, handed_out(lab, language_id), entry_points(lab))
         self._profile_at = lru_cache(50)(lambda place: self._profile(members[place]))
         self.unparsed: list[str] = []
         words: Counter[str] = Counter()
