@@ -9,7 +9,7 @@ import pytest
 import support
 import truststore
 
-from grader.app import portal_client
+from grader.app import submitting
 from grader.core.errors import GraderError
 
 
@@ -27,12 +27,12 @@ def test_the_systems_certificates_are_used(tmp_path, monkeypatch):
         link = f"https://127.0.0.1:{server.server_port}/s/{'0' * 40}"
         try:
             with pytest.raises(GraderError, match="is not trusted"):
-                portal_client.Client(link).offer()
+                submitting.Client(link).offer()
             # Stands for the keychain, which only truststore asks.
             monkeypatch.setattr(
                 truststore, "SSLContext", lambda _: ssl.create_default_context(cafile=pem)
             )
             with pytest.raises(GraderError, match="HTTP 501"):
-                portal_client.Client(link).offer()
+                submitting.Client(link).offer()
         finally:
             server.shutdown()

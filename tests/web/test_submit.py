@@ -11,7 +11,7 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.app import portal_client
+from grader.app import submitting
 from grader.app.cli import main
 from grader.app.submitting import own_files
 from grader.core.disk import digest
@@ -25,7 +25,7 @@ SECRET = "ab" * 20
 def submit(tmp_path, monkeypatch, capsys):
     """The command in this process, in a student's folder, without pauses between tries."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(portal_client, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(submitting, "RETRY_SECONDS", (0, 0))
 
     def run(code, link, *options, expect=0):
         support.write(tmp_path, {"double.py": code})
@@ -128,7 +128,7 @@ def test_a_redirect_is_not_followed(server, submit, go_between):
 @given(st.text(" \"'<>./?#@:s\n", max_size=6), st.text(" \"'<>./?#@:s\n", max_size=6))
 def test_a_link_is_read_or_refused_without_being_shown(before, after):
     try:
-        client = portal_client.Client(f"{before}https://labs.invalid/cs1/s/{SECRET}{after}")
+        client = submitting.Client(f"{before}https://labs.invalid/cs1/s/{SECRET}{after}")
     except UsageError as error:
         assert SECRET not in str(error)
     else:

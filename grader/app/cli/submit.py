@@ -24,7 +24,7 @@ from grader.core.errors import GraderError, UsageError
 from grader.core.text import plural, printable
 
 if TYPE_CHECKING:
-    from grader.app.portal_client import Offer, Receipt
+    from grader.app.submitting import Offer, Receipt
     from grader.core.model import Files, Submission
 
 _WAIT_SECONDS = 30
@@ -70,7 +70,7 @@ def _pack(args: argparse.Namespace) -> int:
 
 def _send(args: argparse.Namespace) -> int:
     from grader.app import submitting
-    from grader.app.portal_client import Client, Unreachable
+    from grader.app.submitting import Client, Unreachable
     from grader.course import checking
     from grader.course.intake.work import read_work
 
