@@ -1,4 +1,8 @@
-"""This module decides who is who, once, as class lists and work come in. Nothing is guessed."""
+"""This module decides who is who, once, as class lists and work come in. Nothing is guessed.
+
+A row or a piece of work is matched by an identifier, then by a team's name, then by the whole name.
+Whatever could be several students, or is none that a list has, gets a record that waits for staff.
+"""
 
 from __future__ import annotations
 
