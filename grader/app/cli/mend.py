@@ -169,7 +169,7 @@ class _OnlyShown(Exception):
 
 @contextlib.contextmanager
 def _mended_files(lab: Lab, work: Mendable, args: argparse.Namespace) -> Iterator[Files]:
-    from grader.course.intake import read_work
+    from grader.course.intake.work import read_work
     from grader.course.notices import some_of
     from grader.engine.mending.files import laid_over, with_changes
 
