@@ -28,9 +28,9 @@ from grader.course.intake.work import Download, FoundAttempt, Hints, with_files
 from grader.course.notices import Notice, Refused, Remedy
 from grader.course.progress import QUIET, Progress
 from grader.course.store import Gradebook
+from grader.course.store.book import Sheet
 from grader.course.store.database import storable
 from grader.course.store.enrolments import Entry
-from grader.course.store.labs import Sheet
 from grader.course.students.matching import Sender
 from grader.engine.pool import Graders, Pool, isolation
 from grader.kit.lab import Lab

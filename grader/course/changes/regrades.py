@@ -15,7 +15,7 @@ from grader.course.changes.plans import Change, Consent, Ledger, Unconfirmed, co
 from grader.course.grading.kits import store_rubric, version_of
 from grader.course.notices import Notice, Remedy
 from grader.course.store import Gradebook
-from grader.course.store.labs import KitVersion
+from grader.course.store.book import KitVersion
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, load_kit
 from grader.kit.term import TermScore

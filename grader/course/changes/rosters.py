@@ -14,7 +14,7 @@ from grader.course.intake.platforms import parse_roster
 from grader.course.intake.roster import Listing, Roster
 from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
-from grader.course.store.labs import Sheet
+from grader.course.store.book import Sheet
 from grader.course.store.students import Student
 from grader.course.store.work import PORTAL
 from grader.course.students import merging, teams

@@ -25,7 +25,7 @@ from grader.course.intake.table import (
     tidy,
 )
 from grader.course.notices import Notice, Refused, Remedy, notices_in, quoted, some_of
-from grader.course.store.labs import Sheet
+from grader.course.store.book import Sheet
 from grader.course.store.marks import Filed
 from grader.course.store.work import Owner
 from grader.course.students.lookup import ClassList, class_list

@@ -31,7 +31,7 @@ from grader.course.intake.roster import Roster
 from grader.course.notices import Notice, Refused, Remedy, notices_in
 from grader.course.outputs.summary import loose_ends
 from grader.course.store import Gradebook
-from grader.course.store.labs import Sheet
+from grader.course.store.book import Sheet
 from grader.course.store.work import Owner
 from grader.kit.lab import Lab
 from grader.kit.lateness import with_slip_days

@@ -35,7 +35,7 @@ from grader.course.notices import Notice, notices_in
 from grader.course.portal.served_labs import ServedLabs
 from grader.course.progress import Progress
 from grader.course.store import Gradebook
-from grader.course.store.labs import Sheet
+from grader.course.store.book import Sheet
 from grader.course.store.portal import Job, JobKind
 from grader.kit.lab import Lab
 

@@ -38,8 +38,8 @@ from grader.course.portal.jobs import JobRunner
 from grader.course.portal.served_labs import ServedLabs
 from grader.course.portal.uploads import doubt_about, unpack
 from grader.course.store import Gradebook
+from grader.course.store.book import KitVersion, Sheet
 from grader.course.store.database import exclusive
-from grader.course.store.labs import KitVersion, Sheet
 from grader.course.store.portal import Job
 from grader.course.store.work import PORTAL, HandIn
 from grader.engine import pipeline

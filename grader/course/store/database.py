@@ -108,11 +108,12 @@ class Database:
             if self._version() == len(MIGRATIONS):
                 return
         with self.transaction():
-            for migration in MIGRATIONS[self._version() :]:  # another TA may have been quicker
+            version = self._version()  # another TA may have been quicker
+            for migration in MIGRATIONS[version:]:
                 for step in migration:
                     if isinstance(step, str):
                         self.rows(step)
-                    else:
+                    elif version > 0:
                         self._run_step(step)
             self.rows(f"PRAGMA application_id = {APPLICATION_ID}")
             self.rows(f"PRAGMA user_version = {len(MIGRATIONS)}")
@@ -210,3 +211,16 @@ def time_text(moment: datetime | None) -> str | None:
 
 def time_of(text: str | None) -> datetime | None:
     return datetime.fromisoformat(text) if text else None
+
+
+def pack_notices(notices: Sequence[Notice]) -> str:
+    return json.dumps(
+        [[each.cause, each.remedy and each.remedy.value, each.lab, each.detail] for each in notices]
+    )
+
+
+def unpack_notices(text: str) -> list[Notice]:
+    return [
+        Notice(cause, Remedy(remedy) if remedy else None, lab_id, detail)
+        for cause, remedy, lab_id, detail in json.loads(text)
+    ]

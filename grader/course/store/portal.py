@@ -13,8 +13,7 @@ from typing import Any, Literal
 
 from grader.core.errors import UsageError
 from grader.course.notices import Notice
-from grader.course.store.database import Database, now, storable
-from grader.course.store.labs import pack_notices, unpack_notices
+from grader.course.store.database import Database, now, pack_notices, storable, unpack_notices
 
 Role = Literal["student", "staff"]
 JobKind = Literal["upload", "regrade", "kit", "roster"]

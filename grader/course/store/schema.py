@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from grader.course.store.upgrade_to_4 import move_rows
 
+# A step is SQL, or a function that only moves rows, and that a new file therefore skips.
 Step = str | Callable[[sqlite3.Connection], None]
 APPLICATION_ID = int.from_bytes(b"GRDB", "big")
 
