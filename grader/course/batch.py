@@ -30,7 +30,7 @@ from grader.course.progress import QUIET, Progress
 from grader.course.store import Gradebook
 from grader.course.store.book import Sheet
 from grader.course.store.database import storable
-from grader.course.store.enrolments import Entry
+from grader.course.store.students import Entry
 from grader.course.students.matching import Sender
 from grader.engine.pool import Graders, Pool, isolation
 from grader.kit.lab import Lab

@@ -17,9 +17,8 @@ from grader.course.grading.scoring import inputs_with
 from grader.course.notices import Notice, Remedy, some_of
 from grader.course.outputs.summary import outdated, waiting_to_be_matched
 from grader.course.store import Gradebook
-from grader.course.store.enrolments import Entry
 from grader.course.store.grades import Standing
-from grader.course.store.students import Student
+from grader.course.store.students import Entry, Student
 from grader.course.store.work import PORTAL
 from grader.kit.lab import Lab
 from grader.kit.lateness import last_free_moment

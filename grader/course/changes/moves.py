@@ -15,8 +15,8 @@ from grader.course.changes.decisions import describe, essence
 from grader.course.grading.scoring import OUTDATED, Inputs
 from grader.course.notices import Notice, Remedy
 from grader.course.store import Gradebook
-from grader.course.store.enrolments import Entry
 from grader.course.store.grades import Standing
+from grader.course.store.students import Entry
 from grader.kit.dates import show_moment
 from grader.kit.lab import Lab
 from grader.kit.lateness import due_for

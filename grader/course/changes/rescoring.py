@@ -16,8 +16,8 @@ from grader.course.grading.kits import Rules, rules_in_force
 from grader.course.grading.lab_state import is_still_working
 from grader.course.grading.scoring import Inputs, Scored, inputs_of, run_of
 from grader.course.store import Gradebook
-from grader.course.store.enrolments import Entry
 from grader.course.store.grades import AS_SHOWN, KEPT, Report, Standing, StoredGrade
+from grader.course.store.students import Entry
 
 if TYPE_CHECKING:
     from grader.engine.pool import Pool

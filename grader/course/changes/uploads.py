@@ -23,7 +23,7 @@ from grader.course.intake.roster import Listing, Roster
 from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
 from grader.course.store.database import storable
-from grader.course.store.enrolments import Entry
+from grader.course.store.students import Entry
 from grader.course.store.work import PORTAL, HandIn, Owner
 from grader.course.students import teams
 from grader.course.students.matching import Matcher, Placement, Sender, known_columns

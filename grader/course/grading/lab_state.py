@@ -10,7 +10,7 @@ from grader.core.model import Lateness, Mark, Submission
 from grader.core.text import plural
 from grader.course.grading.scoring import counted_hand_in, lateness_of
 from grader.course.store import Gradebook
-from grader.course.store.enrolments import Entry
+from grader.course.store.students import Entry
 from grader.course.store.work import PORTAL, HandIn
 from grader.kit.dates import show_moment
 from grader.kit.lab import Lab

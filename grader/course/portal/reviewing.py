@@ -10,7 +10,7 @@ from grader.core.model import Files, Grade, Mark, Source
 from grader.core.text import decode
 from grader.course.grading.scoring import grade_with, inputs_of
 from grader.course.store import Gradebook
-from grader.course.store.enrolments import Entry
+from grader.course.store.students import Entry
 from grader.engine.locate import locate
 from grader.kit.lab import Lab
 

@@ -22,7 +22,7 @@ from grader.course.intake.work import Hints, read_work, with_files
 from grader.course.similarity.decisions import decisions_on
 from grader.course.store import Gradebook
 from grader.course.store.database import now, storable
-from grader.course.store.enrolments import Entry
+from grader.course.store.students import Entry
 from grader.course.store.work import HandIn
 from grader.engine.gathering import MAX_PROGRAM_BYTES, reference_work
 from grader.engine.locate import locate

@@ -22,12 +22,11 @@ from grader.course.store.database import (
     time_of,
     unpack_notices,
 )
-from grader.course.store.enrolments import Enrolments
 from grader.course.store.grades import Grades, History
 from grader.course.store.marks import Marks
 from grader.course.store.portal import Desks, Jobs, Links, Questions
 from grader.course.store.similarity import Comparisons
-from grader.course.store.students import Students
+from grader.course.store.students import Enrolments, Students
 from grader.course.store.work import Blobs, HandIns, Runs
 
 Sheet = tuple[str, bytes]  # a table's file name and content

@@ -12,8 +12,7 @@ from grader.core.text import fold, nearest, plural
 from grader.course.identifiers import FOR_ONE_LAB
 from grader.course.notices import LONGEST_QUOTED, quoted, some_of
 from grader.course.store import Gradebook
-from grader.course.store.enrolments import Entry
-from grader.course.store.students import Student
+from grader.course.store.students import Entry, Student
 
 _MOST_SUGGESTIONS = 20  # each costs a pass over the class
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 from grader.course.identifiers import Identifier, names_agree, spellings
 from grader.course.intake.entries import unused_name
 from grader.course.store import Gradebook
-from grader.course.store.enrolments import Entry
-from grader.course.store.students import Student
+from grader.course.store.students import Entry, Student
 from grader.course.store.work import HandIn
 from grader.course.students import teams
 
