@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from grader.course.changes.decisions import Decision
     from grader.course.changes.plans import Change, Plan
     from grader.course.store import Gradebook
-    from grader.course.store.marks import Filed
+    from grader.course.store.grades import Filed
     from grader.kit.lab import Lab
 
 _MOST_UNDONE = 200_000

@@ -28,7 +28,7 @@ from grader.course.changes.release import Release, Withhold
 from grader.course.notices import short_digest
 from grader.course.outputs.summary import notices_for, outdated
 from grader.course.portal import reviewing
-from grader.course.store.marks import SharedComment
+from grader.course.store.grades import SharedComment
 from grader.course.store.portal import Job, Question
 from grader.kit.lab import Lab
 from grader.reports.overview import survey

@@ -25,7 +25,7 @@ from grader.course.grading.lab_state import LabState, lab_state_of
 from grader.course.grading.scoring import stored_grade
 from grader.course.portal import links, reviewing
 from grader.course.portal.questions import Answer
-from grader.course.store.marks import SharedComment
+from grader.course.store.grades import SharedComment
 from grader.course.store.portal import Job, Question
 from grader.reports.listing import Listing, plain_listing
 from grader.reports.pages import staff_context, student_context

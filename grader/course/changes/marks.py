@@ -24,7 +24,7 @@ from grader.course.grading.scoring import (
 from grader.course.intake.entries import unused_name
 from grader.course.notices import Notice, Refused, Remedy, quoted, some_of
 from grader.course.store import Gradebook
-from grader.course.store.marks import PERSONAL_KINDS, Filed
+from grader.course.store.grades import PERSONAL_KINDS, Filed
 from grader.course.store.students import Entry
 from grader.course.store.work import Owner
 from grader.kit.lab import Lab

@@ -19,8 +19,7 @@ from grader.course.changes.rescoring import Rescored, ScoreFirst, Scorer, rescor
 from grader.course.grading.kits import lab_in_force
 from grader.course.notices import Notice, Refused, short_digest, some_of
 from grader.course.store import Gradebook
-from grader.course.store.grades import Receipt
-from grader.course.store.marks import Filed
+from grader.course.store.grades import Filed, Receipt
 from grader.kit.lab import Lab
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from grader.course.changes.plans import Change, Ledger
 from grader.course.grading.scoring import inputs_of
 from grader.course.notices import short_digest
 from grader.course.store import Gradebook
-from grader.course.store.marks import SharedComment
+from grader.course.store.grades import SharedComment
 from grader.kit.lab import Lab
 
 MAX_ITEMS = 100

@@ -28,8 +28,7 @@ from grader.course.grading.kits import Rules
 from grader.course.grading.mended_work import OwnLines
 from grader.course.notices import short_digest
 from grader.course.store import Gradebook
-from grader.course.store.grades import Report, Standing
-from grader.course.store.marks import PERSONAL_KINDS
+from grader.course.store.grades import PERSONAL_KINDS, Report, Standing
 from grader.course.store.students import Entry
 from grader.course.store.work import HandIn, Run
 from grader.kit.lab import Lab

@@ -22,8 +22,7 @@ from grader.course.store.database import (
     time_of,
     unpack_notices,
 )
-from grader.course.store.grades import Grades, History
-from grader.course.store.marks import Marks
+from grader.course.store.grades import Grades, History, Marks
 from grader.course.store.portal import Desks, Jobs, Links, Questions
 from grader.course.store.similarity import Comparisons
 from grader.course.store.students import Enrolments, Students

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from grader.core.model import Statement
 from grader.course.identifiers import Identifier
 from grader.course.store.database import Database, listed, storable
-from grader.course.store.marks import Filed, Marks
+from grader.course.store.grades import Filed, Marks
 from grader.course.store.work import HandIn, HandIns, Owner
 
 State = Literal[

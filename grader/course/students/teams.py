@@ -9,7 +9,7 @@ from dataclasses import replace
 from grader.course.intake.table import heading_key
 from grader.course.notices import Notice, some_of
 from grader.course.store import Gradebook
-from grader.course.store.marks import PERSONAL_KINDS
+from grader.course.store.grades import PERSONAL_KINDS
 from grader.course.store.students import Entry, Team
 from grader.course.store.work import HandIn, Owner
 
