@@ -11,8 +11,7 @@ from grader.core.errors import UsageError
 from grader.core.model import Grade, Mark
 from grader.core.text import nearest
 from grader.course.changes.decisions import Decision, marks_for
-from grader.course.changes.moves import Caution, is_charged_before
-from grader.course.changes.plans import Change, Ledger, MarkStep
+from grader.course.changes.plans import Caution, Change, Ledger, MarkStep, is_charged_before
 from grader.course.grading.kits import rules_in_force
 from grader.course.grading.scoring import (
     counted_hand_in,

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from grader.core.errors import UsageError
 from grader.core.model import ScoreChange, figure
 from grader.course import term
-from grader.course.changes.moves import Move
-from grader.course.changes.plans import Change, Consent, Ledger, Unconfirmed, commit
+from grader.course.changes.plans import Change, Consent, Ledger, Move, Unconfirmed, commit
 from grader.course.grading.kits import store_rubric, version_of
 from grader.course.notices import Notice, Remedy
 from grader.course.store import Gradebook

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from grader.course.changes.moves import Caution
-from grader.course.changes.plans import Change, Ledger
+from grader.course.changes.plans import Caution, Change, Ledger
 from grader.course.notices import Notice
 from grader.course.outputs.summary import loose_ends
 

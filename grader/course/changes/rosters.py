@@ -7,8 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from grader.core.errors import UsageError
-from grader.course.changes.moves import Caution
-from grader.course.changes.plans import Change, Ledger
+from grader.course.changes.plans import Caution, Change, Ledger
 from grader.course.intake.entries import unused_name
 from grader.course.intake.platforms import parse_roster
 from grader.course.intake.roster import Listing, Roster
