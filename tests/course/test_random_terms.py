@@ -27,11 +27,12 @@ from grader.course.changes.plans import Consent, Stale, Unconfirmed, commit, pla
 from grader.course.changes.regrades import (
     FinishRun,
     Regrade,
+    Release,
     UseTermRules,
+    Withhold,
     follow_kit,
     follow_term_rules,
 )
-from grader.course.changes.release import Release, Withhold
 from grader.course.changes.sheets import ImportSheet, read_marks
 from grader.course.changes.uploads import Upload
 from grader.course.exports.grades import Options

@@ -22,8 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.course.changes.regrades import follow_term_rules
-    from grader.course.changes.release import Release, Withhold
+    from grader.course.changes.regrades import Release, Withhold, follow_term_rules
     from grader.course.grading.kits import graded_kit
 
     with open_course(args.out) as course:

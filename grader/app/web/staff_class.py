@@ -24,7 +24,7 @@ from grader.core.model import ScoreChange
 from grader.course.changes import marks, shared_comments
 from grader.course.changes.decisions import Decision, describe
 from grader.course.changes.plans import Change
-from grader.course.changes.release import Release, Withhold
+from grader.course.changes.regrades import Release, Withhold
 from grader.course.notices import short_digest
 from grader.course.outputs.summary import notices_for, outdated
 from grader.course.portal import reviewing

@@ -1,4 +1,4 @@
-"""Bringing the kit into force: its rubric, its rules for the term, and runs by its tests."""
+"""This module changes a whole lab: it brings the kit and new runs into force, and releases grades."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from grader.core.errors import UsageError
 from grader.core.model import ScoreChange, figure
 from grader.course import term
-from grader.course.changes.plans import Change, Consent, Ledger, Move, Unconfirmed, commit
+from grader.course.changes.plans import Caution, Change, Consent, Ledger, Move, Unconfirmed, commit
 from grader.course.grading.kits import store_rubric, version_of
 from grader.course.notices import Notice, Remedy
+from grader.course.outputs.summary import loose_ends
 from grader.course.store import Gradebook
 from grader.course.store.book import KitVersion
 from grader.kit.lab import Lab
@@ -133,3 +134,23 @@ def _points(score: TermScore) -> object:
 
 def _total(score: TermScore) -> str:
     return f"{figure(score.total)} of {figure(score.out_of)}"
+
+
+@dataclass(frozen=True)
+class Release(Change):
+    """From here on, a grade moves only by a mark on that student or a plan that staff confirm."""
+
+    lab_id: str
+    also_open: tuple[Notice, ...] = ()  # loose ends that the gradebook does not know of
+
+    def apply(self, ledger: Ledger) -> None:
+        ledger.cautions += map(Caution, [*self.also_open, *loose_ends(ledger.book, self.lab_id)])
+        ledger.book.labs.release(self.lab_id, ledger.author)
+
+
+@dataclass(frozen=True)
+class Withhold(Change):
+    lab_id: str
+
+    def apply(self, ledger: Ledger) -> None:
+        ledger.book.labs.withhold(self.lab_id)
