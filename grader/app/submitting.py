@@ -46,6 +46,7 @@ _PASSING_TROUBLE = (408, 500, 502, 503, 504)
 _LINK = re.compile(r"(?i:https?)://(?P<host>[^/?#@\s]+)(?:/[^?#\s]*?)?/s/[0-9a-f]+(?=[/?#]|$)")
 _LOCAL = re.compile(r"(localhost|127\.[\d.]+|\[::1\])(:\d+)?")
 Value = TypeVar("Value")
+_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 
 
 class Unreachable(GraderError):
@@ -199,9 +200,6 @@ def _receipt(answer: Any) -> Receipt:
 
 def _result(answer: Any) -> tuple[str | None, int]:
     return (str(answer["report"]), 0) if answer["graded"] else (None, int(answer["ask_again_in"]))
-
-
-_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 
 
 def own_files(kit: Kit, lab: Lab, files: Files) -> Files:

@@ -45,6 +45,12 @@ if TYPE_CHECKING:
 
 _MOST_MOVES_IN_A_RECEIPT = 20
 _TRIES = 3  # to score a large class outside the transaction, while others change it
+_MOST_SCORED_INSIDE = 24  # while the gradebook is held
+_FEWEST_FOR_WORKERS = 100
+_STUDENTS_PER_TASK = 48
+_MISSING = Standing("missing", "")
+_CHECKS_SHOWN = 3
+_LONGEST_MARK = 120
 
 
 class Change(ABC):
@@ -251,12 +257,6 @@ def _receipt(plan: Plan, ledger: Ledger) -> Receipt:
     )
 
 
-_MOST_SCORED_INSIDE = 24  # while the gradebook is held
-_FEWEST_FOR_WORKERS = 100
-_STUDENTS_PER_TASK = 48
-_MISSING = Standing("missing", "")
-
-
 class ScoreFirst(Exception):
     """Too many students are to be scored for others to wait that long."""
 
@@ -438,10 +438,6 @@ def _own_digest(digest: str, inputs: Inputs) -> str:
 def _as_on_a_page(standing: Standing) -> object:
     """Leave out what may change without making anybody's page wrong."""
     return vars(standing) | {"run": None, "tests": "", "weights": "", "warnings": [], "risks": []}
-
-
-_CHECKS_SHOWN = 3
-_LONGEST_MARK = 120
 
 
 @dataclass(frozen=True)

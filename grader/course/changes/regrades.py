@@ -1,4 +1,4 @@
-"""This module changes a whole lab: it brings the kit and new runs into force, and releases grades."""
+"""This module changes a whole lab: it brings a kit and new runs into force, and releases it."""
 
 from __future__ import annotations
 

@@ -31,6 +31,40 @@ MAX_DEPTH = 32
 Kind = Literal["file", "folder", "link", "special"]
 _UNSAFE = re.compile('[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff/\\\\:*?"<>|]')
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+# What systems leave in any folder, however empty.
+_LITTER = re.compile(
+    r"\._.*|\.git.*|\.keep|\.DS_Store|__MACOSX|Thumbs\.db|desktop\.ini|Icon_|.*_Zone\.Identifier",
+    re.IGNORECASE,
+)
+# What tools make while someone works.
+_BY_PRODUCT = re.compile(
+    r"\..*|.*~|~\$.*|#.*#|__pycache__|node_modules|site-packages|nbproject|CMakeFiles"
+    r"|cmake-build-.*|.*\.(dSYM|xcodeproj|xcworkspace|egg-info|iml)",
+    re.IGNORECASE,
+)
+_VENV_MARK = "pyvenv.cfg"
+_VENV_PARTS = {_VENV_MARK, "bin", "etc", "include", "lib", "lib64", "scripts", "share"}
+_BUILD_FOLDERS = set("bin build debug dist obj out release target x64 env venv".split())
+_CODE = re.compile(r"\.(py|pyw|ipynb|java|c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx)(\.txt)?\Z", re.I)
+_ARCHIVE = re.compile(
+    r"(?<=.)(\.tar)?\.(zip|zipx|tar|tgz|tbz2?|txz|gz|bz2|xz|rar|7z|zst|lzma|sitx?|cab)\Z", re.I
+)
+_STAFF_FILE = re.compile(
+    r"(readme|licen[cs]e)(\.md|\.txt)?|rubric\.yaml"
+    r"|.*(roster|grade|scores|marks|class|students|sheet|links|gc_).*\.(csv|tsv|xlsx?)",
+    re.IGNORECASE,
+)
+MB = 2**20
+MAX_MEMBER_BYTES = 256 * MB
+MAX_HEADER_BYTES = 64 * 1024
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_UNSUPPORTED = {b"Rar!": "RAR", b"7z\xbc\xaf": "7-Zip", b"\x28\xb5\x2f\xfd": "Zstandard"}
+_ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
+_DAMAGED = "is damaged, or is not a zip or tar archive"
 
 
 class Unreadable(Exception):
@@ -167,32 +201,6 @@ def children_or_none(entry: DirEntry) -> list[DirEntry]:
         return []
 
 
-# What systems leave in any folder, however empty.
-_LITTER = re.compile(
-    r"\._.*|\.git.*|\.keep|\.DS_Store|__MACOSX|Thumbs\.db|desktop\.ini|Icon_|.*_Zone\.Identifier",
-    re.IGNORECASE,
-)
-# What tools make while someone works.
-_BY_PRODUCT = re.compile(
-    r"\..*|.*~|~\$.*|#.*#|__pycache__|node_modules|site-packages|nbproject|CMakeFiles"
-    r"|cmake-build-.*|.*\.(dSYM|xcodeproj|xcworkspace|egg-info|iml)",
-    re.IGNORECASE,
-)
-_VENV_MARK = "pyvenv.cfg"
-_VENV_PARTS = {_VENV_MARK, "bin", "etc", "include", "lib", "lib64", "scripts", "share"}
-_BUILD_FOLDERS = set("bin build debug dist obj out release target x64 env venv".split())
-_CODE = re.compile(r"\.(py|pyw|ipynb|java|c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx)(\.txt)?\Z", re.I)
-_ARCHIVE = re.compile(
-    r"(?<=.)(\.tar)?\.(zip|zipx|tar|tgz|tbz2?|txz|gz|bz2|xz|rar|7z|zst|lzma|sitx?|cab)\Z", re.I
-)
-
-_STAFF_FILE = re.compile(
-    r"(readme|licen[cs]e)(\.md|\.txt)?|rubric\.yaml"
-    r"|.*(roster|grade|scores|marks|class|students|sheet|links|gc_).*\.(csv|tsv|xlsx?)",
-    re.IGNORECASE,
-)
-
-
 def is_staff_file(entry: DirEntry) -> bool:
     """Tell whether this is a file that staff keep beside the students' entries."""
     return entry.kind == "file" and _STAFF_FILE.fullmatch(entry.name) is not None
@@ -255,9 +263,6 @@ def unused_name(stem: str, taken: Container[str], extension: str = "") -> str:
     return name
 
 
-MB = 2**20
-MAX_MEMBER_BYTES = 256 * MB
-MAX_HEADER_BYTES = 64 * 1024
 DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -272,14 +277,6 @@ DAMAGE = (
     MemoryError,
     Unreadable,
 )
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_UNSUPPORTED = {b"Rar!": "RAR", b"7z\xbc\xaf": "7-Zip", b"\x28\xb5\x2f\xfd": "Zstandard"}
-_ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
-_DAMAGED = "is damaged, or is not a zip or tar archive"
 
 
 @dataclass

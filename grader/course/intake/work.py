@@ -39,6 +39,20 @@ from grader.course.intake.entries import (
     without_clutter,
 )
 
+MAX_FILE_BYTES = 24 * MB  # a notebook holds its pictures too
+MAX_BYTES = 32 * MB
+MAX_FILES = 2_000
+MAX_ENTRIES = 50_000  # what is left out as clutter does not count
+MAX_ARCHIVE_ENTRIES = 300_000  # with the clutter, such as a project's node_modules
+MAX_UNPACKED_BYTES = 256 * MB
+MAX_NESTING = 4
+MAX_PATH_BYTES = 800
+MAX_REMARKS = 5
+_NOT_FILES = {
+    "link": "is a link, and links are never followed",
+    "special": "is a device or a pipe, not a file",
+}
+
 
 @dataclass(frozen=True)
 class SubmittedCommit:
@@ -189,21 +203,6 @@ def _seconds(attempt: FoundAttempt) -> float:
     if moment is None:
         return 0
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
-
-
-MAX_FILE_BYTES = 24 * MB  # a notebook holds its pictures too
-MAX_BYTES = 32 * MB
-MAX_FILES = 2_000
-MAX_ENTRIES = 50_000  # what is left out as clutter does not count
-MAX_ARCHIVE_ENTRIES = 300_000  # with the clutter, such as a project's node_modules
-MAX_UNPACKED_BYTES = 256 * MB
-MAX_NESTING = 4
-MAX_PATH_BYTES = 800
-MAX_REMARKS = 5
-_NOT_FILES = {
-    "link": "is a link, and links are never followed",
-    "special": "is a device or a pipe, not a file",
-}
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ from grader.reports.comparison import Comparison, Evidence, Pair, Party, Place, 
 REFERENCE = "reference"
 _LONGEST_ANSWER = 2000
 _MOST_FROM_OTHER_LABS = 300  # programs
+_UNFLAGGED_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -212,9 +213,6 @@ def _wrong(outcome: Outcome) -> dict[str, str]:
         for check, failure in failures
         if failure and failure.kind == "wrong" and failure.actual
     }
-
-
-_UNFLAGGED_SHOWN = 5
 
 
 def compare(book: Gradebook, lab: Lab, also: Sequence[Path], most_shown: int) -> Comparison:

@@ -29,6 +29,8 @@ from grader.course.store.students import Enrolments, Students
 from grader.course.store.work import Blobs, HandIns, Runs
 
 Sheet = tuple[str, bytes]  # a table's file name and content
+FILE_NAME = "gradebook.sqlite"
+_LOCK_NAME = ".lock"
 
 
 @dataclass(frozen=True)
@@ -133,10 +135,6 @@ class Settings:
             self._db.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value)
         else:
             self._db.rows("DELETE FROM settings WHERE name = ?", name)
-
-
-FILE_NAME = "gradebook.sqlite"
-_LOCK_NAME = ".lock"
 
 
 class Gradebook:

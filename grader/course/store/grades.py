@@ -20,7 +20,7 @@ from grader.reports.rows import ClassRow
 
 # These are about the student, whatever they hand in.
 PERSONAL_KINDS = ("extension", "excuse")
-_MARK_COLUMNS = """m.student, m.team, m.work, m.origin, m.failure_group, m.first_of_group, m.undone_by,
+_COLUMNS = """m.student, m.team, m.work, m.origin, m.failure_group, m.first_of_group, m.undone_by,
     m.id, m.kind, m.points, m.comment, m.target, m.passed, m.file, m.line, m.until, m.author,
     m.made_at, coalesce((SELECT name FROM teams WHERE key = m.team), ''),
     m.mended_work, m.mended_run, m.mend"""
@@ -35,10 +35,16 @@ _HELD = f"""WITH wanted (student) AS (SELECT value FROM json_each(?2)),
         UNION SELECT w.student, m.id FROM wanted w
             CROSS JOIN former_members f ON f.student = w.student
             CROSS JOIN marks m ON m.team = f.team WHERE +m.lab = ?1 AND m.id <= f.last_mark)
-    SELECT h.student, {_MARK_COLUMNS} FROM held h CROSS JOIN marks m ON m.id = h.mark
+    SELECT h.student, {_COLUMNS} FROM held h CROSS JOIN marks m ON m.id = h.mark
     WHERE m.undone_at IS NULL
         AND NOT EXISTS (SELECT 1 FROM exemptions x WHERE x.student = h.student AND x.mark = m.id)
     ORDER BY m.id"""
+AS_SHOWN = "as shown"  # the `inputs` of a score that an older format had last shown
+KEPT = "kept"  # the `inputs` of such a score that was released, and that today's scoring would move
+_AMONG = "student IN (SELECT value FROM json_each(?))"
+_NAMED = """JOIN enrolments e ON e.lab = x.lab AND e.student = x.student
+    JOIN students s ON s.key = x.student"""
+_NAME = "coalesce(nullif(e.name, ''), s.name)"
 
 
 @dataclass(frozen=True)
@@ -110,12 +116,12 @@ class Marks:
         return int(self._db.value("SELECT coalesce(max(id), 0) + 1 FROM marks"))
 
     def get(self, lab_id: str, number: int) -> Filed | None:
-        sql = f"SELECT {_MARK_COLUMNS} FROM marks m WHERE id = ? AND lab = ?"
+        sql = f"SELECT {_COLUMNS} FROM marks m WHERE id = ? AND lab = ?"
         return next(map(_filed, self._db.rows(sql, number, lab_id)), None)
 
     def of_lab(self, lab_id: str) -> list[Filed]:
         """List every mark of a lab, undone ones too, oldest first."""
-        sql = f"SELECT {_MARK_COLUMNS} FROM marks m WHERE lab = ? ORDER BY id"
+        sql = f"SELECT {_COLUMNS} FROM marks m WHERE lab = ? ORDER BY id"
         return [_filed(row) for row in self._db.rows(sql, lab_id)]
 
     def held_by(self, lab_id: str, students: Iterable[int]) -> dict[int, list[Filed]]:
@@ -172,14 +178,6 @@ def _filed(row: Any) -> Filed:
         mend=_mend(mended_work, mended_run, mend) if mend else None,
     )
     return Filed(Owner(student, team), mark, work, origin, group, first_of_group, undone_by)
-
-
-AS_SHOWN = "as shown"  # the `inputs` of a score that an older format had last shown
-KEPT = "kept"  # the `inputs` of such a score that was released, and that today's scoring would move
-_AMONG = "student IN (SELECT value FROM json_each(?))"
-_NAMED = """JOIN enrolments e ON e.lab = x.lab AND e.student = x.student
-    JOIN students s ON s.key = x.student"""
-_NAME = "coalesce(nullif(e.name, ''), s.name)"
 
 
 @dataclass(frozen=True)

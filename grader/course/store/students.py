@@ -31,6 +31,11 @@ _THEIRS = (
     *("identifiers", "hand_ins", "marks", "exemptions", "former_members"),
     *("questions", "score_changes", "pair_sides", "links", "claims", "drafts"),
 )
+_SELECT = """SELECT e.student, e.id, coalesce(nullif(e.name, ''), s.name), s.doubt,
+    e.extension, e.looked_over, e.team, t.name, e.chosen, e.fallback, e.active, e.statement
+    FROM enrolments e JOIN students s ON s.key = e.student LEFT JOIN teams t ON t.key = e.team
+    WHERE e.lab = ?"""
+_AMONG = "e.student IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True)
@@ -151,13 +156,6 @@ class Students:
             Student(key, id_, name, state, tuple(known.get(key, ())), doubt, tuple(json.loads(who)))
             for key, id_, name, state, doubt, who in rows
         ]
-
-
-_SELECT = """SELECT e.student, e.id, coalesce(nullif(e.name, ''), s.name), s.doubt,
-    e.extension, e.looked_over, e.team, t.name, e.chosen, e.fallback, e.active, e.statement
-    FROM enrolments e JOIN students s ON s.key = e.student LEFT JOIN teams t ON t.key = e.team
-    WHERE e.lab = ?"""
-_AMONG = "e.student IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,12 @@ from grader.course.students import merging
 
 # One student may have any number of these, so a difference tells nothing.
 _NEVER_CLASH = ("entry", "name", "label", "repository", "account")
+LISTED: tuple[State, ...] = ("listed",)
+UNLISTED: tuple[State, ...] = ("seen", "waiting", "ignored")
+KNOWN: tuple[State, ...] = ("listed", "seen")
+MOST_CANDIDATES = 20  # past this, one who waits could be anybody
+_NOBODY = "This work matches nobody on the roster."
+_RIVALLED = "Other work in the download matches the same student."
 
 
 class Strength(IntEnum):
@@ -171,14 +177,6 @@ def _names_of(student: Student) -> list[str]:
     """A folder that is all we know of a student may bear their name."""
     kinds = ("name",) if student.name else ("name", "entry")
     return [student.name, *(each.value for each in student.identifiers if each.kind in kinds)]
-
-
-LISTED: tuple[State, ...] = ("listed",)
-UNLISTED: tuple[State, ...] = ("seen", "waiting", "ignored")
-KNOWN: tuple[State, ...] = ("listed", "seen")
-MOST_CANDIDATES = 20  # past this, one who waits could be anybody
-_NOBODY = "This work matches nobody on the roster."
-_RIVALLED = "Other work in the download matches the same student."
 
 
 @dataclass(frozen=True)
