@@ -19,13 +19,13 @@ from students import FILE_NAMES, students
 from table import Line, Target, ratios, speed_up, times
 
 from grader.core.model import Source
-from grader.course import batch
 from grader.course.changes.plans import Consent, commit
 from grader.course.changes.regrades import Regrade
 from grader.course.changes.uploads import Upload
 from grader.course.grading.kits import graded_kit, version_of
 from grader.course.store import Gradebook
 from grader.course.store.work import NewRun
+from grader.course.tasks import batch
 
 LINES = 100
 _COPY_EVERY = 50

@@ -27,10 +27,10 @@ from grader.core.disk import digest, write_whole
 from grader.core.errors import GraderError, UsageError
 from grader.core.model import Files
 from grader.core.text import clip, decode, fold, plural
-from grader.course.checking import PACKED_MARK, is_packed_by_us
 from grader.course.exports.base import zip_bytes
 from grader.course.intake.entries import is_code, unused_name
 from grader.course.intake.work import read_upload
+from grader.course.tasks.checking import PACKED_MARK, is_packed_by_us
 from grader.engine.candidates import MAX_SOURCE_BYTES
 from grader.engine.locate import BUILD_PRODUCTS, locate
 from grader.kit.lab import Lab

@@ -15,7 +15,7 @@ from typing import Any
 from grader.authoring.solutions import in_template
 from grader.core.errors import KitError
 from grader.core.model import Files
-from grader.course.checking import OwnWork
+from grader.course.tasks.checking import OwnWork
 from grader.engine import pipeline
 from grader.engine.cases.document import written
 from grader.engine.cases.reading import Entry, is_case_file, lab_cases, read_case_file

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.app.web.remedies import for_a_page
-from grader.course.notices import Notice, Remedy
+from grader.course.values.notices import Notice, Remedy
 
 HEAVIER = "points: 100\n    weights: {test_positive: 3}"
 

@@ -20,7 +20,6 @@ import support
 
 from grader.core.errors import UsageError
 from grader.core.model import Submission, figure
-from grader.course import batch, term
 from grader.course.changes import hand_ins, marks, rosters, shared_comments
 from grader.course.changes.decisions import Decision
 from grader.course.changes.plans import Consent, Stale, Unconfirmed, commit, plan_of
@@ -41,9 +40,11 @@ from grader.course.grading import scoring
 from grader.course.grading.kits import lab_in_force, rules_in_force, version_of
 from grader.course.grading.lab_state import Refusal, lab_state_of
 from grader.course.grading.queue import GradingJob, GradingQueue
+from grader.course.outputs import term
 from grader.course.outputs.drawing import draw
 from grader.course.portal.disclosure import disclose
 from grader.course.store import Gradebook
+from grader.course.tasks import batch
 from grader.engine.pool import Pool
 from grader.kit.load import load_kit
 from grader.reports import file_stem

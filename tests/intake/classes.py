@@ -5,7 +5,6 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from grader.course import batch
 from grader.course.changes.plans import Consent, commit
 from grader.course.changes.regrades import Regrade, follow_kit
 from grader.course.changes.uploads import Upload
@@ -14,6 +13,7 @@ from grader.course.grading.scoring import inputs_of
 from grader.course.outputs.summary import waiting_to_be_matched
 from grader.course.store import Gradebook
 from grader.course.students.lookup import strangers
+from grader.course.tasks import batch
 from grader.kit.deadline_schema import Deadline
 from grader.kit.lateness import lateness
 from grader.kit.load import Kit, parse_rubric

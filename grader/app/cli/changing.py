@@ -15,8 +15,8 @@ from grader.core.text import plural, printable
 
 if TYPE_CHECKING:
     from grader.course.changes.plans import Change, Plan
-    from grader.course.notices import Notice
     from grader.course.store import Gradebook
+    from grader.course.values.notices import Notice
     from grader.engine.pool import Pool
     from grader.kit.lab import Lab
     from grader.kit.load import Kit
@@ -78,7 +78,7 @@ def carry_out(
     If the same command, made from the same `about`, has shown a plan, --apply holds to that plan.
     """
     from grader.course.changes.plans import Consent, Unconfirmed, commit, plan_of
-    from grader.course.notices import short_digest
+    from grader.course.values.notices import short_digest
 
     author = args.by or options.login()
     words = [each for each in args.words if each not in ("--apply", "--preview")]

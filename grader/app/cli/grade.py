@@ -32,9 +32,9 @@ from grader.core.model import figure
 from grader.core.text import clip, plural, printable
 
 if TYPE_CHECKING:
-    from grader.course.batch import Prepared, Request
     from grader.course.outputs.summary import Summary
-    from grader.course.progress import Progress
+    from grader.course.tasks.batch import Prepared, Request
+    from grader.course.values.notices import Progress
 
 _STATUSES = ("graded", "not-attempted", "missing", "excused", "needs-review", "error")
 _MOST_LISTED = 12
@@ -74,7 +74,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.course.batch import prepare
+    from grader.course.tasks.batch import prepare
     from grader.engine.pool import NotIsolated
 
     if args.history:
@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _request(args: argparse.Namespace) -> Request:
     from grader.authoring.leaks import refuse_given_solution
-    from grader.course.batch import Request, Source
+    from grader.course.tasks.batch import Request, Source
 
     source = None
     if args.source is not None:
@@ -179,7 +179,7 @@ def _progress() -> Iterator[Progress]:
         with contextlib.closing(ProgressBar()) as bar:
             yield bar
     else:
-        from grader.course.progress import QUIET
+        from grader.course.values.notices import QUIET
 
         yield QUIET
 
@@ -220,7 +220,7 @@ def _closing_lines(
 
 
 def _by_reason(students_by_reason: dict[str, list[str]]) -> list[str]:
-    from grader.course.notices import some_of
+    from grader.course.values.notices import some_of
 
     commonest = sorted(students_by_reason.items(), key=lambda item: -len(item[1]))
     return _first_few(

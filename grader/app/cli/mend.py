@@ -33,8 +33,8 @@ from grader.core.text import decode, plural, printable
 if TYPE_CHECKING:
     from grader.core.model import Files
     from grader.course.changes.plans import Plan
-    from grader.course.mending import Mendable
     from grader.course.store import Gradebook
+    from grader.course.tasks.mending import Mendable
     from grader.kit.lab import Lab
 
 _USUAL_EDITORS = ("sensible-editor", "nano", "vi", "notepad")
@@ -85,8 +85,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _listing(book: Gradebook, lab: Lab) -> Iterator[str]:
-    from grader.course.notices import some_of
     from grader.course.outputs.summary import outdated
+    from grader.course.values.notices import some_of
     from grader.kit.mend_schema import read_deduction
     from grader.reports.patch import patch_lines
 
@@ -127,9 +127,9 @@ def _undo(course: Course, lab: Lab, student: int, args: argparse.Namespace) -> l
 
 
 def _mend(course: Course, lab: Lab, student: int, args: argparse.Namespace) -> list[str]:
-    from grader.course import mending
     from grader.course.changes.mends import Terms
     from grader.course.grading.kits import graded_kit
+    from grader.course.tasks import mending
     from grader.reports.patch import patch_lines, patches
 
     book, terms = course.book, Terms(args.points, args.comment, args.alone)
@@ -170,7 +170,7 @@ class _OnlyShown(Exception):
 @contextlib.contextmanager
 def _mended_files(lab: Lab, work: Mendable, args: argparse.Namespace) -> Iterator[Files]:
     from grader.course.intake.work import read_work
-    from grader.course.notices import some_of
+    from grader.course.values.notices import some_of
     from grader.engine.mending.files import laid_over, with_changes
 
     if args.accept and work.proposal:

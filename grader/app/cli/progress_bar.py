@@ -7,7 +7,7 @@ import time
 from rich import progress
 from rich.console import Console
 
-from grader.course.progress import Progress
+from grader.course.values.notices import Progress
 
 _REDRAW_SECONDS = 0.1
 

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _pack(args: argparse.Namespace) -> int:
     from grader.app import submitting
-    from grader.course import checking
+    from grader.course.tasks import checking
     from grader.engine.pipeline import Grader
     from grader.reports.terminal import print_check
 
@@ -71,8 +71,8 @@ def _pack(args: argparse.Namespace) -> int:
 def _send(args: argparse.Namespace) -> int:
     from grader.app import submitting
     from grader.app.submitting import Client, Unreachable
-    from grader.course import checking
     from grader.course.intake.work import read_work
+    from grader.course.tasks import checking
 
     client = Client(args.to)
     found = checking.without_outputs(read_work(args.path.resolve()), args.path, args.out)
@@ -108,7 +108,7 @@ def _send(args: argparse.Namespace) -> int:
 def _own_files(args: argparse.Namespace, lab_id: str, files: Files) -> Files:
     """Without the lab at hand nothing can be told apart, and the portal gets all."""
     from grader.app import submitting
-    from grader.course import checking
+    from grader.course.tasks import checking
 
     try:
         work = checking.open_work(args.path, args.rubric, lab_id, args.out)
@@ -148,7 +148,7 @@ def _receipt_lines(
 
 
 def _listed(files: Files) -> str:
-    from grader.course.notices import some_of
+    from grader.course.values.notices import some_of
 
     return some_of(sorted(files))
 

@@ -24,13 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.course import term as terms
     from grader.course.changes.plans import Change, Together
     from grader.course.changes.regrades import UseTermRules
     from grader.course.changes.rosters import ListStudents, StoredSheet, roster_of
     from grader.course.grading.kits import term_kit
     from grader.course.intake.table import read_bytes
-    from grader.course.notices import some_of
+    from grader.course.outputs import term as terms
+    from grader.course.values.notices import some_of
 
     sheet = (args.roster.name, read_bytes(args.roster)) if args.roster else None
     if sheet:

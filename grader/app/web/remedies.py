@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from grader.core.errors import GraderError
-from grader.course.notices import Notice, Remedy, notices_in
+from grader.course.values.notices import Notice, Remedy, notices_in
 
 _ON_A_PAGE = {
     Remedy.RETRY: "Then try again.",

@@ -25,11 +25,11 @@ from grader.course.changes import marks, shared_comments
 from grader.course.changes.decisions import Decision, describe
 from grader.course.changes.plans import Change
 from grader.course.changes.regrades import Release, Withhold
-from grader.course.notices import short_digest
 from grader.course.outputs.summary import notices_for, outdated
 from grader.course.portal import reviewing
 from grader.course.store.grades import SharedComment
 from grader.course.store.portal import Job, Question
+from grader.course.values.notices import short_digest
 from grader.kit.lab import Lab
 from grader.reports.overview import survey
 from grader.reports.pages import MOST_CHANGES_SHOWN, ClassPage

@@ -16,9 +16,9 @@ from grader.core.errors import UsageError
 from grader.core.model import ScoreChange
 from grader.core.text import plural
 from grader.course.changes.plans import Change, Consent, Plan, Unconfirmed
-from grader.course.notices import Notice, some_of
 from grader.course.portal.aliases import Names
 from grader.course.store.grades import Receipt
+from grader.course.values.notices import Notice, some_of
 from grader.kit.lab import Lab
 
 _MOST_CAUTIONS = 12

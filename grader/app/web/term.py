@@ -13,10 +13,10 @@ from grader.app.web.site import Visit, download
 from grader.app.web.staff_pages import ShownPlan, act, shown_plan, staff_frame, student_url
 from grader.app.web.student import own_key
 from grader.core.errors import UsageError
-from grader.course import term as terms
 from grader.course.changes.regrades import UseTermRules, kit_is_held
-from grader.course.notices import Notice
+from grader.course.outputs import term as terms
 from grader.course.portal.aliases import Names
+from grader.course.values.notices import Notice
 from grader.kit.lab import Lab
 from grader.kit.load import Kit
 from grader.kit.schema import TermSettings

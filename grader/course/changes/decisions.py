@@ -12,7 +12,8 @@ from grader.core.errors import UsageError
 from grader.core.model import Check, Grade, Mark, Source, Tally, figure
 from grader.core.text import nearest, plural
 from grader.course.intake.table import parse_number
-from grader.course.notices import (
+from grader.course.students.lookup import caseless
+from grader.course.values.notices import (
     LONGEST_QUOTED,
     Notice,
     Refused,
@@ -21,7 +22,6 @@ from grader.course.notices import (
     quoted,
     some_of,
 )
-from grader.course.students.lookup import caseless
 from grader.kit.dates import days_later, parse_moment, show_moment
 from grader.kit.deadline_schema import Deadline
 from grader.kit.fields import MAX_AMOUNT

@@ -21,11 +21,11 @@ from grader.course.grading.scoring import (
     work_out,
 )
 from grader.course.intake.entries import unused_name
-from grader.course.notices import Notice, Refused, Remedy, quoted, some_of
 from grader.course.store import Gradebook
 from grader.course.store.grades import PERSONAL_KINDS, Filed
 from grader.course.store.students import Entry
 from grader.course.store.work import Owner
+from grader.course.values.notices import Notice, Refused, Remedy, quoted, some_of
 from grader.kit.lab import Lab
 
 

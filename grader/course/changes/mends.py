@@ -9,7 +9,7 @@ from grader.core.model import Mark, Mend, figure
 from grader.course.changes.decisions import MAX_COMMENT
 from grader.course.changes.marks import Marker
 from grader.course.changes.plans import Caution, Change, Ledger
-from grader.course.notices import Notice, quoted
+from grader.course.values.notices import Notice, quoted
 from grader.kit.lab import Lab
 from grader.kit.mend_schema import Deduction, read_deduction
 

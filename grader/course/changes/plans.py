@@ -31,10 +31,10 @@ from grader.course.grading import scoring
 from grader.course.grading.kits import Rules, lab_in_force, rules_in_force
 from grader.course.grading.lab_state import is_still_working
 from grader.course.grading.scoring import OUTDATED, Inputs, Scored, inputs_of, run_of
-from grader.course.notices import Notice, Refused, Remedy, short_digest, some_of
 from grader.course.store import Gradebook
 from grader.course.store.grades import AS_SHOWN, KEPT, Filed, Receipt, Report, Standing, StoredGrade
 from grader.course.store.students import Entry
+from grader.course.values.notices import Notice, Refused, Remedy, short_digest, some_of
 from grader.kit.dates import show_moment
 from grader.kit.lab import Lab
 from grader.kit.lateness import due_for

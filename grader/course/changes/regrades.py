@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from grader.core.errors import UsageError
 from grader.core.model import ScoreChange, figure
-from grader.course import term
 from grader.course.changes.plans import Caution, Change, Consent, Ledger, Move, Unconfirmed, commit
 from grader.course.grading.kits import store_rubric, version_of
-from grader.course.notices import Notice, Remedy
+from grader.course.outputs import term
 from grader.course.outputs.summary import loose_ends
 from grader.course.store import Gradebook
 from grader.course.store.book import KitVersion
+from grader.course.values.notices import Notice, Remedy
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, load_kit
 from grader.kit.term import TermScore

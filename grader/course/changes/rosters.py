@@ -11,13 +11,13 @@ from grader.course.changes.plans import Caution, Change, Ledger
 from grader.course.intake.entries import unused_name
 from grader.course.intake.platforms import parse_roster
 from grader.course.intake.roster import Listing, Roster
-from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
 from grader.course.store.book import Sheet
 from grader.course.store.students import Student
 from grader.course.store.work import PORTAL
 from grader.course.students import merging, teams
 from grader.course.students.matching import Matcher
+from grader.course.values.notices import Notice, Remedy, some_of
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from grader.course.changes.decisions import MAX_COMMENT, Decision, read_points
 from grader.course.changes.marks import GiveMarks, Marker, UndoMarks
 from grader.course.changes.plans import Change, Ledger
 from grader.course.grading.scoring import inputs_of
-from grader.course.notices import short_digest
 from grader.course.store import Gradebook
 from grader.course.store.grades import SharedComment
+from grader.course.values.notices import short_digest
 from grader.kit.lab import Lab
 
 MAX_ITEMS = 100

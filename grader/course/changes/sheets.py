@@ -24,11 +24,11 @@ from grader.course.intake.table import (
     parse_table,
     tidy,
 )
-from grader.course.notices import Notice, Refused, Remedy, notices_in, quoted, some_of
 from grader.course.store.book import Sheet
 from grader.course.store.grades import Filed
 from grader.course.store.work import Owner
 from grader.course.students.lookup import ClassList, class_list
+from grader.course.values.notices import Notice, Refused, Remedy, notices_in, quoted, some_of
 from grader.kit.lab import Lab
 from grader.reports.sheet import COLUMNS
 

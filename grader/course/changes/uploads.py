@@ -20,13 +20,13 @@ from grader.course.changes.rosters import (
 )
 from grader.course.intake.platforms import platform_named
 from grader.course.intake.roster import Listing, Roster
-from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
 from grader.course.store.database import storable
 from grader.course.store.students import Entry
 from grader.course.store.work import PORTAL, HandIn, Owner
 from grader.course.students import teams
 from grader.course.students.matching import Matcher, Placement, Sender, known_columns
+from grader.course.values.notices import Notice, Remedy, some_of
 from grader.kit.lab import Lab
 
 _PLAIN = "folder"

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from grader.course.notices import Notice
+from grader.course.values.notices import Notice
 
 
 class Export(NamedTuple):

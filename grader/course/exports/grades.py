@@ -10,9 +10,9 @@ from grader.core.model import Grade, Submission
 from grader.core.text import plural
 from grader.course.exports.base import Export
 from grader.course.intake.roster import Listing, Roster
-from grader.course.notices import Notice, Remedy
 from grader.course.store.book import Sheet
 from grader.course.store.students import Student
+from grader.course.values.notices import Notice, Remedy
 from grader.kit.lab import Lab
 from grader.reports import student_page, student_text
 from grader.reports.view import category_of

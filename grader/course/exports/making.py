@@ -10,7 +10,6 @@ from grader.core.disk import write_whole
 from grader.core.errors import UsageError
 from grader.core.model import Grade, Lateness
 from grader.core.text import plural
-from grader.course import term as terms
 from grader.course.exports import checks
 from grader.course.exports import sheet as sheets
 from grader.course.exports.base import Export, zip_bytes
@@ -28,11 +27,12 @@ from grader.course.grading.kits import lab_in_force
 from grader.course.grading.scoring import stored_grades
 from grader.course.intake.platforms import parse_roster, platform_modules
 from grader.course.intake.roster import Roster
-from grader.course.notices import Notice, Refused, Remedy, notices_in
+from grader.course.outputs import term as terms
 from grader.course.outputs.summary import loose_ends
 from grader.course.store import Gradebook
 from grader.course.store.book import Sheet
 from grader.course.store.work import Owner
+from grader.course.values.notices import Notice, Refused, Remedy, notices_in
 from grader.kit.lab import Lab
 from grader.kit.lateness import with_slip_days
 from grader.kit.load import Kit

@@ -9,13 +9,13 @@ from fractions import Fraction
 from grader.core.errors import UsageError
 from grader.core.model import Submission, figure
 from grader.course.exports.grades import Column, GradedClass, Notices, Options, is_final
-from grader.course.identifiers import PLATFORMS_OWN, words
 from grader.course.intake.platforms import parse_roster
 from grader.course.intake.roster import Listing, Roster
 from grader.course.intake.table import heading_key
-from grader.course.notices import Notice, Refused, Remedy
 from grader.course.store.students import State, Student
 from grader.course.students.matching import Directory, pair_rows
+from grader.course.values.identifiers import PLATFORMS_OWN, words
+from grader.course.values.notices import Notice, Refused, Remedy
 from grader.kit.lab import Lab
 
 _MOST_CHOICES = 30

@@ -13,10 +13,10 @@ from pathlib import Path
 import grader
 from grader.core.errors import UsageError
 from grader.core.text import fold
-from grader.course.notices import some_of
 from grader.course.store import Gradebook
 from grader.course.store.book import KitVersion
 from grader.course.store.database import damaged
+from grader.course.values.notices import some_of
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit, open_kit, parse_rubric
 from grader.kit.schema import Rubric

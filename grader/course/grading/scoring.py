@@ -26,11 +26,11 @@ from grader.core.model import (
 )
 from grader.course.grading.kits import Rules
 from grader.course.grading.mended_work import OwnLines
-from grader.course.notices import short_digest
 from grader.course.store import Gradebook
 from grader.course.store.grades import PERSONAL_KINDS, Report, Standing
 from grader.course.store.students import Entry
 from grader.course.store.work import HandIn, Run
+from grader.course.values.notices import short_digest
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
 from grader.kit.mend_schema import read_deduction

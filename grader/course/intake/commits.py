@@ -13,7 +13,7 @@ from grader.core.text import plural
 from grader.course.intake.entries import MB, Allowance, Unreadable, is_code, is_main
 from grader.course.intake.repositories import Commit, NoHistory, Repository
 from grader.course.intake.work import FoundAttempt, SubmittedCommit, with_files
-from grader.course.notices import Notice, Remedy, some_of
+from grader.course.values.notices import Notice, Remedy, some_of
 
 # For all the clones in an archive, whose histories must be on the disk for git to read them.
 MAX_UNPACKED_FILES = 1_000_000

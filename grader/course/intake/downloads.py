@@ -11,7 +11,6 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.model import Submission
-from grader.course.identifiers import Identifier
 from grader.course.intake import repositories
 from grader.course.intake.entries import (
     MB,
@@ -34,6 +33,7 @@ from grader.course.intake.entries import (
 from grader.course.intake.platforms import parse_roster, recognise
 from grader.course.intake.table import read_bytes
 from grader.course.intake.work import Download, FoundAttempt, Hints, file_names, gathered
+from grader.course.values.identifiers import Identifier
 
 MAX_ENTRIES = 1_000_000
 MAX_UNPACKED_BYTES = 1024 * MB

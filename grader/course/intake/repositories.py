@@ -26,7 +26,6 @@ from urllib.parse import urlsplit
 
 from grader.core.errors import UsageError
 from grader.core.text import clip, decode, fold
-from grader.course.identifiers import Identifier
 from grader.course.intake.entries import (
     MAX_DEPTH,
     MAX_MEMBER_BYTES,
@@ -44,6 +43,7 @@ from grader.course.intake.entries import (
 )
 from grader.course.intake.table import parse_table, read_bytes, tidy
 from grader.course.intake.work import FoundAttempt
+from grader.course.values.identifiers import Identifier
 
 MAX_ANSWER_BYTES = 16 * MB
 MAX_SECONDS = 60

@@ -9,7 +9,6 @@ from datetime import datetime
 
 from grader.core.errors import UsageError
 from grader.core.model import Statement
-from grader.course.identifiers import Identifier
 from grader.course.intake.table import (
     Table,
     TableRow,
@@ -19,6 +18,7 @@ from grader.course.intake.table import (
     tidy,
 )
 from grader.course.intake.work import SubmittedCommit
+from grader.course.values.identifiers import Identifier
 from grader.kit.dates import is_day_first, parse_time
 
 # The columns that identify a student. The first that is filled gives a plain roster's id.

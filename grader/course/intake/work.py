@@ -14,7 +14,6 @@ from pathlib import Path
 
 from grader.core.model import LEFT_OUT, Files, Submission
 from grader.core.text import fold
-from grader.course.identifiers import Identifier
 from grader.course.intake.entries import (
     MAX_DEPTH,
     MB,
@@ -38,6 +37,7 @@ from grader.course.intake.entries import (
     unused_name,
     without_clutter,
 )
+from grader.course.values.identifiers import Identifier
 
 MAX_FILE_BYTES = 24 * MB  # a notebook holds its pictures too
 MAX_BYTES = 32 * MB

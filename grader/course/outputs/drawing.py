@@ -18,9 +18,9 @@ from grader.core.disk import PARTIAL_SUFFIX
 from grader.course.grading.kits import code_stamp, lab_in_force
 from grader.course.grading.scoring import Inputs, inputs_of, run_of, unpack_grade
 from grader.course.outputs.summary import notices_for
-from grader.course.progress import QUIET, Progress
 from grader.course.store import Gradebook
 from grader.course.store.work import Run
+from grader.course.values.notices import QUIET, Progress
 from grader.kit.lab import Lab
 from grader.reports.pages import MOST_CHANGES_SHOWN
 

@@ -10,10 +10,10 @@ from fractions import Fraction
 from grader.core.text import plural
 from grader.course.grading.kits import lab_in_force
 from grader.course.intake.platforms import platform_named
-from grader.course.notices import Notice, Remedy, some_of
 from grader.course.store import Gradebook
 from grader.course.store.grades import KEPT, StoredGrade
 from grader.course.store.work import PORTAL
+from grader.course.values.notices import Notice, Remedy, some_of
 from grader.kit.lateness import DISAGREEMENT
 
 

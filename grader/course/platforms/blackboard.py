@@ -27,12 +27,12 @@ from grader.course.exports.grades import (
     Rows,
     WideSheet,
 )
-from grader.course.identifiers import Identifier
 from grader.course.intake.entries import DirEntry, Unreadable, safe_name
 from grader.course.intake.platforms import Platform, named
 from grader.course.intake.roster import Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
+from grader.course.values.identifiers import Identifier
 from grader.kit.dates import parse_time
 from grader.reports import spreadsheet_text
 

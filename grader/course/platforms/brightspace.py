@@ -22,13 +22,13 @@ from grader.course.exports.grades import (
     WideSheet,
 )
 from grader.course.exports.sheet import Result
-from grader.course.identifiers import Identifier
 from grader.course.intake.entries import DirEntry
 from grader.course.intake.platforms import Platform, named
 from grader.course.intake.roster import Listing, Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
-from grader.course.notices import Notice, Remedy
+from grader.course.values.identifiers import Identifier
+from grader.course.values.notices import Notice, Remedy
 from grader.kit.dates import parse_time
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text

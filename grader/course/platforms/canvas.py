@@ -24,13 +24,13 @@ from grader.course.exports.grades import (
     WideSheet,
 )
 from grader.course.exports.sheet import Points, Result
-from grader.course.identifiers import Identifier, words
 from grader.course.intake.entries import DirEntry, is_code, is_main, split_extension
 from grader.course.intake.platforms import Platform, named
 from grader.course.intake.roster import Listing, Roster, listings, roster_from
 from grader.course.intake.table import Table, heading_key, parse_number
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered
-from grader.course.notices import Remedy
+from grader.course.values.identifiers import Identifier, words
+from grader.course.values.notices import Remedy
 from grader.kit.lab import Lab
 from grader.reports import spreadsheet_text
 

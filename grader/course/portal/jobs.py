@@ -21,7 +21,6 @@ from pydantic import TypeAdapter
 
 from grader.core.disk import replacing
 from grader.core.errors import GraderError, UsageError
-from grader.course import batch
 from grader.course.changes.plans import Change, Consent, Ledger, Plan, Unconfirmed
 from grader.course.changes.regrades import Regrade
 from grader.course.changes.rosters import AdmitClass
@@ -31,12 +30,12 @@ from grader.course.grading.kits import version_of
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.intake.downloads import is_list
 from grader.course.intake.table import MAX_BYTES as MAX_TABLE_BYTES
-from grader.course.notices import Notice, notices_in
 from grader.course.portal.served_labs import ServedLabs
-from grader.course.progress import Progress
 from grader.course.store import Gradebook
 from grader.course.store.book import Sheet
 from grader.course.store.portal import Job, JobKind
+from grader.course.tasks import batch
+from grader.course.values.notices import Notice, Progress, notices_in
 from grader.kit.lab import Lab
 
 MAX_BYTES = 2 * 2**30

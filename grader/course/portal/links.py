@@ -9,11 +9,11 @@ from pathlib import Path
 
 from grader.core.disk import write_whole
 from grader.core.errors import UsageError
-from grader.course.notices import some_of
 from grader.course.store import Gradebook
 from grader.course.store.portal import Person, Role
 from grader.course.store.students import Student
 from grader.course.students.lookup import ClassList
+from grader.course.values.notices import some_of
 from grader.reports import spreadsheet_text
 
 LINK_FILES: dict[Role, str] = {"student": "links.csv", "staff": "staff-links.csv"}

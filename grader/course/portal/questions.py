@@ -11,8 +11,8 @@ from grader.core.text import clip
 from grader.course.changes.decisions import MAX_COMMENT
 from grader.course.changes.plans import Change, Ledger
 from grader.course.grading.lab_state import Closed, LabState, Refusal
-from grader.course.notices import short_digest
 from grader.course.store import Gradebook
+from grader.course.values.notices import short_digest
 from grader.kit.lab import Lab
 from grader.reports import student_view
 from grader.reports.breakdown import points_text, signed

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.model import Files, Source
-from grader.course import batch
 from grader.course.changes import plans
 from grader.course.changes.hand_ins import HandInWork, PickFile, Repeat, repeat_of
 from grader.course.changes.plans import Change, Consent, Plan, Unconfirmed
@@ -31,7 +30,6 @@ from grader.course.grading.kits import lab_in_force, version_of
 from grader.course.grading.lab_state import LabState, Refusal, lab_state_of
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.intake.table import read_bytes
-from grader.course.notices import Notice, Remedy
 from grader.course.outputs.drawing import draw_in_worker
 from grader.course.portal import links, reviewing
 from grader.course.portal.jobs import JobRunner
@@ -42,6 +40,8 @@ from grader.course.store.book import KitVersion, Sheet
 from grader.course.store.database import exclusive
 from grader.course.store.portal import Job
 from grader.course.store.work import PORTAL, HandIn
+from grader.course.tasks import batch
+from grader.course.values.notices import Notice, Remedy
 from grader.engine import pipeline
 from grader.engine.pool import Pool
 from grader.kit.lab import Lab

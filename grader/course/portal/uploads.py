@@ -10,7 +10,7 @@ from grader.core.text import decode
 from grader.course.grading.lab_state import Refusal, TooLarge
 from grader.course.intake.entries import is_code, is_main
 from grader.course.intake.work import read_upload
-from grader.course.notices import some_of
+from grader.course.values.notices import some_of
 from grader.engine.locate import locate
 from grader.kit.lab import Lab
 

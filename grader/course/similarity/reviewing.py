@@ -9,10 +9,10 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.text import fold, nearest, plural
-from grader.course.notices import Notice, Refused, Remedy, quoted, some_of
 from grader.course.outputs.drawing import draw
 from grader.course.similarity.decisions import decisions_on, keep_evidence, with_kept_pairs
 from grader.course.store import Gradebook
+from grader.course.values.notices import Notice, Refused, Remedy, quoted, some_of
 from grader.kit.lab import Lab
 from grader.reports.comparison import (
     DISMISSED,

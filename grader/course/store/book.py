@@ -12,7 +12,6 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.core.errors import UsageError
-from grader.course.notices import Notice
 from grader.course.store.database import (
     Database,
     exclusive,
@@ -27,6 +26,7 @@ from grader.course.store.portal import Desks, Jobs, Links, Questions
 from grader.course.store.similarity import Comparisons
 from grader.course.store.students import Enrolments, Students
 from grader.course.store.work import Blobs, HandIns, Runs
+from grader.course.values.notices import Notice
 
 Sheet = tuple[str, bytes]  # a table's file name and content
 FILE_NAME = "gradebook.sqlite"

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.errors import GraderError, UsageError
-from grader.course.notices import Notice, Remedy, Trouble
 from grader.course.store.schema import APPLICATION_ID, MIGRATIONS
+from grader.course.values.notices import Notice, Remedy, Trouble
 
 BUSY_SECONDS = 120
 LOCK_SECONDS = 900  # to wait while another process writes a class's reports

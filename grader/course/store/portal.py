@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from grader.core.errors import UsageError
-from grader.course.notices import Notice
 from grader.course.store.database import Database, now, pack_notices, storable, unpack_notices
+from grader.course.values.notices import Notice
 
 Role = Literal["student", "staff"]
 JobKind = Literal["upload", "regrade", "kit", "roster"]

@@ -14,10 +14,10 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from grader.core.model import Statement
-from grader.course.identifiers import Identifier
 from grader.course.store.database import Database, listed, storable
 from grader.course.store.grades import Filed, Marks
 from grader.course.store.work import HandIn, HandIns, Owner
+from grader.course.values.identifiers import Identifier
 
 State = Literal[
     "listed",  # a class list has them, or staff have said that they are a student

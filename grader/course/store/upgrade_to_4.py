@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from grader.course.identifiers import Identifier, are_strangers, spellings
+from grader.course.values.identifiers import Identifier, are_strangers, spellings
 
 _UNMATCHED = re.compile(r"This work matches (?:nobody|\d+ people) on the roster\. ?")
 _ON_MATCHING = re.compile(r"matches (?:nobody|\d+ people) in ")

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from grader.core.errors import UsageError
 from grader.core.text import fold, nearest, plural
-from grader.course.identifiers import FOR_ONE_LAB
-from grader.course.notices import LONGEST_QUOTED, quoted, some_of
 from grader.course.store import Gradebook
 from grader.course.store.students import Entry, Student
+from grader.course.values.identifiers import FOR_ONE_LAB
+from grader.course.values.notices import LONGEST_QUOTED, quoted, some_of
 
 _MOST_SUGGESTIONS = 20  # each costs a pass over the class
 

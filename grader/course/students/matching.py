@@ -11,7 +11,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from grader.course.identifiers import (
+from grader.course.intake.entries import unused_name
+from grader.course.intake.roster import Listing, Roster
+from grader.course.store import Gradebook
+from grader.course.store.students import State, Student
+from grader.course.students import merging
+from grader.course.values.identifiers import (
     FOR_ONE_LAB,
     PLATFORMS_OWN,
     Identifier,
@@ -21,12 +26,7 @@ from grader.course.identifiers import (
     squashed,
     words,
 )
-from grader.course.intake.entries import unused_name
-from grader.course.intake.roster import Listing, Roster
-from grader.course.notices import Notice
-from grader.course.store import Gradebook
-from grader.course.store.students import State, Student
-from grader.course.students import merging
+from grader.course.values.notices import Notice
 
 # One student may have any number of these, so a difference tells nothing.
 _NEVER_CLASH = ("entry", "name", "label", "repository", "account")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from grader.course.identifiers import Identifier, names_agree, spellings
 from grader.course.intake.entries import unused_name
 from grader.course.store import Gradebook
 from grader.course.store.students import Entry, Student
 from grader.course.store.work import HandIn
 from grader.course.students import teams
+from grader.course.values.identifiers import Identifier, names_agree, spellings
 
 
 def merge(book: Gradebook, stranger: Student, student: Student, *, learn_name: bool = True) -> None:

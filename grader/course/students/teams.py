@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from grader.course.intake.table import heading_key
-from grader.course.notices import Notice, some_of
 from grader.course.store import Gradebook
 from grader.course.store.grades import PERSONAL_KINDS
 from grader.course.store.students import Entry, Team
 from grader.course.store.work import HandIn, Owner
+from grader.course.values.notices import Notice, some_of
 
 
 def set_teams(book: Gradebook, lab_id: str, wanted: Mapping[int, str]) -> list[Notice]:

@@ -12,11 +12,11 @@ from typing import Any
 
 from grader.core.model import Statement, Submission
 from grader.core.text import decode
-from grader.course.identifiers import Identifier
 from grader.course.intake.entries import DirEntry, Unreadable
 from grader.course.intake.platforms import Platform
 from grader.course.intake.table import parse_table
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
+from grader.course.values.identifiers import Identifier
 from grader.kit.dates import parse_time
 
 MAX_METADATA_BYTES = 256 * 2**20

@@ -11,8 +11,8 @@ from importlib import metadata, resources
 from grader.core.errors import UsageError
 from grader.course.exports.base import Export, zip_bytes
 from grader.course.exports.wheel import build_wheel, dependencies
-from grader.course.notices import Notice
 from grader.course.platforms.gradescope.results import placeholder
+from grader.course.values.notices import Notice
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit
 from grader.languages import language

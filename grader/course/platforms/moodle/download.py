@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.core.model import Submission
-from grader.course.identifiers import Identifier
 from grader.course.intake.entries import DirEntry
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered
 from grader.course.platforms.moodle import words
+from grader.course.values.identifiers import Identifier
 
 ENTRY_NAME = re.compile(
     r"(?P<name>.+?)(_(?P<number>\d+))?_+assignsubmission_(?P<plugin>[a-z]+)(_(?P<file>.*))?"

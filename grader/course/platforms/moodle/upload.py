@@ -13,8 +13,8 @@ from grader.course.exports.grades import FeedbackFiles, GradedClass, Notices, Op
 from grader.course.intake.entries import safe_name
 from grader.course.intake.roster import Listing
 from grader.course.intake.table import Table, TableRow, find_columns, heading_key, parse_number
-from grader.course.notices import Notice, Refused, Remedy
 from grader.course.platforms.moodle import words
+from grader.course.values.notices import Notice, Refused, Remedy
 from grader.reports import spreadsheet_text
 
 # Moodle finds these by their exact spelling.

@@ -25,13 +25,12 @@ from grader.course.intake.commits import CommitRule, at_commits
 from grader.course.intake.downloads import is_list, open_download, own_roster, sample_of_names
 from grader.course.intake.table import read_bytes
 from grader.course.intake.work import Download, FoundAttempt, Hints, with_files
-from grader.course.notices import Notice, Refused, Remedy
-from grader.course.progress import QUIET, Progress
 from grader.course.store import Gradebook
 from grader.course.store.book import Sheet
 from grader.course.store.database import storable
 from grader.course.store.students import Entry
 from grader.course.students.matching import Sender
+from grader.course.values.notices import QUIET, Notice, Progress, Refused, Remedy
 from grader.engine.pool import Graders, Pool, isolation
 from grader.kit.lab import Lab
 from grader.kit.lateness import last_free_moment

@@ -1,4 +1,8 @@
-"""Notices and errors as values: what is the matter, and which remedy there is.
+"""This module holds what the course tells a front end: notices, errors and a long job's progress.
+
+A notice has a cause and a remedy, and each front end words the remedy. The words here are for a
+terminal, and for the files that it writes.
+
 
 A front end words the remedy. The words here are for a terminal, and for the files that it writes.
 """
@@ -141,3 +145,16 @@ def quoted(given: str) -> str:
 def short_digest(facts: object) -> str:
     """Sum up what a page showed, so that its form can bring that back."""
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
+
+
+class Progress:
+    """Shows nothing. A terminal or a page overrides these."""
+
+    def begin(self, title: str, total: int) -> None:
+        """A new stage starts, with `total` steps."""
+
+    def advance(self, steps: int = 1) -> None:
+        pass
+
+
+QUIET = Progress()

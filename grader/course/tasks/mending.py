@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from grader.core.errors import UsageError
 from grader.core.model import Files, Mark, Mend, Proposal
-from grader.course.batch import private_paths
 from grader.course.changes.mends import MendWork, Terms
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.grading.scoring import inputs_of
-from grader.course.notices import Notice, Refused, Remedy
 from grader.course.store import Gradebook
+from grader.course.tasks.batch import private_paths
+from grader.course.values.notices import Notice, Refused, Remedy
 from grader.engine.pool import Pool
 from grader.kit.lab import Lab
 from grader.kit.load import Kit
