@@ -10,8 +10,8 @@ from pathlib import Path
 from grader.core.model import Grade
 from grader.core.text import clip, plural, printable
 from grader.kit.lab import Lab
-from grader.reports import plain
 from grader.reports.patch import patch_lines
+from grader.reports.plain import indented, offer_lines, problem_heading, problem_lines, style_lines
 from grader.reports.view import View, student_view
 
 _MOST_OTHER_PROBLEMS = 5
@@ -70,8 +70,8 @@ def _first_problem(view: View) -> Iterator[Line]:
         if problem.check.verdict == "failed":
             yield _RED, f"Fix this first: {problem.title}"
         else:
-            yield _YELLOW, plain.problem_heading(problem)
-        for line in plain.indented(plain.problem_lines(problem, _MOST_BLOCK_LINES)):
+            yield _YELLOW, problem_heading(problem)
+        for line in indented(problem_lines(problem, _MOST_BLOCK_LINES)):
             yield _PLAIN, clip(line, _MOST_COLUMNS)
 
 
@@ -91,7 +91,7 @@ def _other_problems(view: View) -> Iterator[Line]:
     if others:
         yield _BOLD, "After that"
     for problem in others[:_MOST_OTHER_PROBLEMS]:
-        yield _PLAIN, f"  {plain.problem_heading(problem)}"
+        yield _PLAIN, f"  {problem_heading(problem)}"
     if others[_MOST_OTHER_PROBLEMS:]:
         yield _PLAIN, f"  … and {len(others) - _MOST_OTHER_PROBLEMS} more, in the report"
 
@@ -103,7 +103,7 @@ def _style(view: View) -> Iterator[Line]:
     elif any(line.title == "Style" for line in view.sum_lines):
         yield _GREEN, "Style: nothing to tidy"
     for fault in faults[:_MOST_STYLE_FAULTS]:
-        for line in plain.indented(plain.style_lines(fault)):
+        for line in indented(style_lines(fault)):
             yield _PLAIN, clip(line, _MOST_COLUMNS)
     if faults[_MOST_STYLE_FAULTS:]:
         yield _PLAIN, f"  … and {len(faults) - _MOST_STYLE_FAULTS} more, in the report"
@@ -112,7 +112,7 @@ def _style(view: View) -> Iterator[Line]:
 def _offers(view: View) -> Iterator[Line]:
     for offer in view.offers:
         yield _BOLD, "Extra credit"
-        for line in plain.indented(plain.offer_lines(offer)):
+        for line in indented(offer_lines(offer)):
             yield _PLAIN, clip(line, _MOST_COLUMNS)
 
 

@@ -6,9 +6,10 @@ import hashlib
 import pytest
 import support
 
-from grader import reports
 from grader.core.model import Submission
+from grader.reports.pages import class_page, staff_page, student_page
 from grader.reports.render import script, stylesheet
+from grader.reports.rows import summarise
 
 ADDRESS = "http://localhost/"
 # The lowest contrast between any text and the nearest background behind it.
@@ -68,19 +69,19 @@ def show(browser):
 
 @pytest.fixture(scope="module")
 def rows(make, lab):
-    busy = reports.summarise(lab, make.busy(lab))
+    busy = summarise(lab, make.busy(lab))
     many = [{**busy, "id": f"s{n:03}", "score": str(n % 101)} for n in range(300)]
     away = make.grade(lab, who=Submission("a1", "Zoë Adé", missing=True), checks=(), sources=())
-    return [*many, reports.summarise(lab, away)]
+    return [*many, summarise(lab, away)]
 
 
 @pytest.mark.parametrize("kind", ["student", "staff", "class"])
 def test_a_page_fits_a_phone_and_can_be_read_in_light_and_dark(show, make, lab, rows, kind):
     grade = make.busy(lab, "long" * 40)
     html = {
-        "student": reports.student_page(lab, grade),
-        "staff": reports.staff_page(lab, grade),
-        "class": reports.class_page(lab, rows[-20:], ["A notice."]),
+        "student": student_page(lab, grade),
+        "staff": staff_page(lab, grade),
+        "class": class_page(lab, rows[-20:], ["A notice."]),
     }[kind]
     page = show(html, viewport={"width": 340, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
@@ -93,7 +94,7 @@ def test_a_page_fits_a_phone_and_can_be_read_in_light_and_dark(show, make, lab, 
 
 
 def test_the_table_sorts_searches_and_filters(show, lab, rows):
-    page = show(reports.class_page(lab, rows))
+    page = show(class_page(lab, rows))
 
     def column(number):
         return page.locator(f"#roll tbody tr > :nth-child({number})").all_text_contents()
@@ -115,7 +116,7 @@ def test_the_table_sorts_searches_and_filters(show, lab, rows):
 
 
 def test_without_javascript_every_student_is_listed(show, lab, rows):
-    page = show(reports.class_page(lab, rows), java_script_enabled=False)
+    page = show(class_page(lab, rows), java_script_enabled=False)
     assert page.locator("#roll tbody tr").count() == len(rows)
     assert page.locator("#roll tbody tr").last.is_visible()
     assert not page.locator("#search").is_visible()

@@ -3,11 +3,11 @@
 import pytest
 
 from grader.core.model import Failure, Mark, Submission
-from grader.reports import class_page, summarise
 from grader.reports.groups import group_id
 from grader.reports.overview import Rate, survey
-from grader.reports.pages import staff_context
+from grader.reports.pages import class_page, staff_context
 from grader.reports.render import render
+from grader.reports.rows import summarise
 
 
 def wrong(actual):

@@ -9,15 +9,16 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader import reports
 from grader.core.model import Submission
-from grader.reports.names import file_link
+from grader.reports.files import write_class_files, write_student_files
+from grader.reports.names import file_link, file_stem
+from grader.reports.rows import summarise
 
 
 def write(lab, grades, folder):
     for grade in grades:
-        reports.write_student_files(lab, grade, folder)
-    reports.write_class_files(lab, (reports.summarise(lab, grade) for grade in grades), folder)
+        write_student_files(lab, grade, folder)
+    write_class_files(lab, (summarise(lab, grade) for grade in grades), folder)
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
@@ -86,7 +87,7 @@ def test_numbers_and_names_are_left_alone(cell):
 
 @pytest.mark.parametrize("name", ["ada", "Zoë O'Neil", "a.b@x.edu", "李 明", "50% #1", "main.py"])
 def test_an_ordinary_id_names_its_files(name):
-    assert reports.file_stem(name) == name
+    assert file_stem(name) == name
     assert unquote(file_link("staff", name)) == f"staff/{name}.html"
     assert "#" not in file_link("staff", name)
 
@@ -96,15 +97,15 @@ def test_an_ordinary_id_names_its_files(name):
     st.text("a./\\ :\0\n~é", max_size=6) | st.sampled_from(["CON", "nul.x", "é" * 300, "\udc80"])
 )
 def test_any_id_gives_a_safe_name_of_its_own(name):
-    stem = reports.file_stem(name)
+    stem = file_stem(name)
     assert 0 < len(stem.encode()) <= 200
     assert not set(stem) & set("/\\:\0\n") and stem == stem.strip(". ")
     assert stem.partition(".")[0].upper() not in ("CON", "NUL")
-    assert stem != reports.file_stem(name + "/")
-    assert stem == name or reports.file_stem(stem) != stem
+    assert stem != file_stem(name + "/")
+    assert stem == name or file_stem(stem) != stem
 
 
 def test_a_row_is_small_and_survives_json_and_pickle(make, lab):
-    row = reports.summarise(lab, make.busy(lab))
+    row = summarise(lab, make.busy(lab))
     assert row == json.loads(json.dumps(row)) == pickle.loads(pickle.dumps(row))
     assert len(json.dumps(row)) < 2000

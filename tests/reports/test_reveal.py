@@ -5,8 +5,10 @@ from dataclasses import fields
 import pytest
 
 from grader.core.model import Failure, Frame, Mark, Submission, Turn
-from grader.reports import staff_page, student_page, student_text, student_view
+from grader.reports.pages import staff_page, student_page
+from grader.reports.plain import student_text
 from grader.reports.terminal import print_check
+from grader.reports.view import student_view
 
 EXAMPLE = ("message", "call", "input", "expected", "actual", "printed", "log", "remedy")
 FAILURE = Failure(

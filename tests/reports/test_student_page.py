@@ -7,7 +7,9 @@ from fractions import Fraction
 import pytest
 
 from grader.core.model import Failure, Frame, Lateness, Mark, Source, Submission, Turn
-from grader.reports import staff_page, student_page, student_text, student_view
+from grader.reports.pages import staff_page, student_page
+from grader.reports.plain import student_text
+from grader.reports.view import student_view
 
 TWO_PARTS = "{main: {title: Deal, points: 8}, hit: {title: Hit, points: 2, extra_credit: true}}"
 BLOCKED = Failure("blocked", "Not run.")

@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 
 from grader.core.model import Grade, Submission
 from grader.kit.scoring import score
-from grader.reports import student_view
+from grader.reports.view import student_view
 
 pytestmark = pytest.mark.core
 

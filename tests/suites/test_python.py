@@ -11,7 +11,7 @@ import pytest
 from grader.core.errors import KitError
 from grader.core.model import Grade, Submission
 from grader.kit.scoring import score
-from grader.reports import student_page
+from grader.reports.pages import student_page
 
 QUICK = "limits: {cpu_seconds: 0.3, check_seconds: 0.5, sleep_seconds: 0.3}"
 SOLUTION = """

@@ -19,7 +19,7 @@ from grader.course.exports.base import Export, zip_bytes
 from grader.course.exports.grades import Options
 from grader.course.outputs.drawing import student_reports
 from grader.course.platforms.gradescope import autograder as gradescope
-from grader.reports import sheet
+from grader.reports.sheet import grades_csv
 
 _AUTOGRADER = "gradescope"
 _VISIBILITIES = ("after_published", "after_due_date", "hidden", "visible")
@@ -60,7 +60,7 @@ class ExportsPage:
 
 
 def grades_csv(visit: Visit) -> Response:
-    text = sheet.grades_csv(visit.book.grades.class_rows(visit.lab.id))
+    text = grades_csv(visit.book.grades.class_rows(visit.lab.id))
     return download(f"{visit.lab.id}-grades.csv", text.encode())
 
 

@@ -22,8 +22,8 @@ from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB,
 from grader.course.store.portal import Question
 from grader.course.store.work import HandIn
 from grader.kit.lab import Lab
-from grader.reports import View, student_view
 from grader.reports.pages import student_context
+from grader.reports.view import View, student_view
 
 _MOST_SCORED = 20  # attempts whose results the list shows; each takes a few milliseconds
 _LONGEST_REFRESH = 15

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader import reports
 from grader.core.disk import PARTIAL_SUFFIX
 from grader.course.grading.kits import code_stamp, lab_in_force
 from grader.course.grading.scoring import Inputs, inputs_of, run_of, unpack_grade
@@ -22,6 +21,8 @@ from grader.course.store import Gradebook
 from grader.course.store.work import Run
 from grader.course.values.notices import QUIET, Progress
 from grader.kit.lab import Lab
+from grader.reports.files import write_class_files, write_student_files
+from grader.reports.names import file_stem
 from grader.reports.pages import MOST_CHANGES_SHOWN
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def _draw_class(book: Gradebook, lab: Lab, lab_dir: Path, troubles: dict[str, st
             row["note"] = f"{troubles[row['id']]} {row['note']}".strip()
     notices = [str(each) for each in notices_for(book, lab.id)]
     changes = book.history.latest(lab.id, MOST_CHANGES_SHOWN + 1)
-    reports.write_class_files(lab, rows, lab_dir, notices, changes)
+    write_class_files(lab, rows, lab_dir, notices, changes)
 
 
 def _tasks(book: Gradebook, lab: Lab, stale: dict[int, str]) -> Iterator[list[_Page]]:
@@ -139,7 +140,7 @@ def _draw_pages(lab: Lab, pages: list[_Page], lab_dir: Path) -> list[_Drawn]:
         try:
             outcome = page.run.outcome() if page.run else None
             grade = unpack_grade(page.inputs, outcome, page.score)
-            reports.write_student_files(lab, grade, lab_dir)
+            write_student_files(lab, grade, lab_dir)
         except OSError:
             raise
         except Exception as error:  # one student's page must not stop the class
@@ -157,7 +158,7 @@ def _remove(lab_dir: Path, student_id: str) -> None:
 
 
 def _files_of(lab_dir: Path, student_id: str) -> list[str]:
-    stem = reports.file_stem(student_id)
+    stem = file_stem(student_id)
     return [f"{lab_dir}/{folder}/{stem}{suffix}" for folder, suffix in STUDENT_FILES]
 
 

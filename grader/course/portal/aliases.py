@@ -15,9 +15,8 @@ from typing import Any
 from grader.core.model import Grade, ScoreChange, Source
 from grader.course.store import Gradebook
 from grader.course.store.portal import Question
-from grader.reports import ClassRow
 from grader.reports.comparison import Comparison, Decisions, Party, ids_of
-from grader.reports.rows import ProposalRow
+from grader.reports.rows import ClassRow, ProposalRow
 
 _PREFIX = "anon-"
 _MASK = "▒▒▒"

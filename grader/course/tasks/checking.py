@@ -15,7 +15,7 @@ from grader.engine.pipeline import Grader
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, Kit, bundled_root, find_rubric, load_kit, open_kit
 from grader.kit.scoring import score
-from grader.reports import student_page
+from grader.reports.pages import student_page
 
 PACKED_MARK = b"Packed by grader submit"  # the zip's comment, by which it may be written over
 

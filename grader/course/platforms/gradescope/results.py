@@ -9,9 +9,9 @@ from typing import Any
 from grader.core.model import BUILD_CHECK, Grade, figure
 from grader.core.text import clip, printable
 from grader.kit.lab import Lab
-from grader.reports import student_text, student_view
-from grader.reports.plain import problem_lines, style_lines
+from grader.reports.plain import problem_lines, student_text, style_lines
 from grader.reports.problems import CheckView, Problem
+from grader.reports.view import student_view
 
 Json = dict[str, Any]
 MAX_OUTPUT = 50_000
