@@ -11,13 +11,12 @@ from markupsafe import Markup
 from grader.core.model import Grade, ScoreChange
 from grader.kit.lab import Lab
 from grader.kit.scoring import deduction_of
-from grader.reports.groups import group_id
 from grader.reports.listing import list_sources
 from grader.reports.names import file_link
 from grader.reports.overview import Overview, survey
+from grader.reports.problems import check_sections, group_id
 from grader.reports.render import render, script
 from grader.reports.rows import ClassRow, proposal_row
-from grader.reports.sections import check_sections
 from grader.reports.view import STATUSES, View, replaced_marks, staff_view, student_view
 
 MOST_CHANGES_SHOWN = 500

@@ -8,11 +8,9 @@ from grader.core.model import Grade
 from grader.core.text import plural, printable
 from grader.kit.lab import Lab
 from grader.reports.breakdown import SumLine, points_text
-from grader.reports.diff import Diff
-from grader.reports.evidence import Evidence
 from grader.reports.extra_credit import Offer
 from grader.reports.patch import patch_lines
-from grader.reports.problems import Problem
+from grader.reports.problems import Diff, Evidence, Problem
 from grader.reports.view import Comment, MendView, StyleFault, View, student_view
 
 ROUNDING = "Each line is rounded by itself; the total comes from the exact figures."

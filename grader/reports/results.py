@@ -18,7 +18,7 @@ from grader.core.model import (
 )
 from grader.kit.lab import Lab
 from grader.kit.scoring import mend_in_force
-from grader.reports.groups import group_id
+from grader.reports.problems import group_id
 from grader.reports.view import has_provisional
 
 FORMAT = 1

@@ -9,10 +9,8 @@ from typing import TypedDict
 from grader.core.model import CheckScore, Grade, figure
 from grader.core.text import clip
 from grader.kit.lab import Lab
-from grader.reports.diff import compare
-from grader.reports.groups import group_id
 from grader.reports.patch import Patch, patches
-from grader.reports.problems import gist
+from grader.reports.problems import compare, gist, group_id
 from grader.reports.view import category_of, has_provisional, is_unbuilt, stale_marks, summary_of
 
 _MOST_TEXT = 240

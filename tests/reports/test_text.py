@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.model import Failure
-from grader.reports.diff import compare
 from grader.reports.highlight import highlight
+from grader.reports.problems import compare
 from grader.reports.terminal import print_check
 
 QUICK = settings(derandomize=True, max_examples=150, deadline=None, database=None)
