@@ -7,11 +7,18 @@ from collections.abc import Iterator, Sequence
 from grader.core.model import Grade
 from grader.core.text import plural, printable
 from grader.kit.lab import Lab
-from grader.reports.breakdown import SumLine, points_text
-from grader.reports.extra_credit import Offer
 from grader.reports.patch import patch_lines
 from grader.reports.problems import Diff, Evidence, Problem
-from grader.reports.view import Comment, MendView, StyleFault, View, student_view
+from grader.reports.view import (
+    Comment,
+    MendView,
+    Offer,
+    StyleFault,
+    SumLine,
+    View,
+    points_text,
+    student_view,
+)
 
 ROUNDING = "Each line is rounded by itself; the total comes from the exact figures."
 _MOST_PLACES = 4

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from grader import __version__
 from grader.core.model import figure
 from grader.core.text import plural, printable
-from grader.reports.breakdown import points_text
+from grader.reports.view import points_text
 
 if TYPE_CHECKING:
     import jinja2

@@ -1,7 +1,12 @@
-"""All that a reader may see of one grade. Every output for students is drawn from this alone."""
+"""This module gathers all that a reader may see of one grade, and how its score adds up.
+
+Every output for students is drawn from a view alone. Extra credit is kept apart from what a lab is
+out of: unreached, it is an offer and no loss.
+"""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,22 +14,23 @@ from fractions import Fraction
 
 from grader.core.model import (
     BUILD_CHECK,
+    Finding,
     FindingScore,
     Grade,
     Mark,
+    PartScore,
     Proposal,
     Score,
     Source,
     Status,
+    Tally,
     figure,
 )
 from grader.core.registry import language_packages
+from grader.core.text import clip, plural, printable
 from grader.kit.lab import Lab
 from grader.kit.scoring import mend_in_force
 from grader.languages import language
-from grader.reports.breakdown import SumLine, add_up, points_text, rounding_shows, signed
-from grader.reports.extra_credit import Offer, decided_so_far, offers_of, undecided_text
-from grader.reports.mended import beside
 from grader.reports.patch import Patch, patches
 from grader.reports.problems import CheckView, Problem, find_problems, view_check
 
@@ -51,6 +57,7 @@ _EXPLANATIONS = {
 }
 # The comment on an extension or an excuse may give a private reason, so it stays with staff.
 _FEEDBACK_MARKS = ("points", "comment", "override", "criterion", "score")
+_MOST_COLUMNS = 400
 
 
 @dataclass(frozen=True)
@@ -374,3 +381,186 @@ def _notes(grade: Grade, figures: bool) -> tuple[str, ...]:
     if lateness.note and not lateness.unknown and not in_the_sum:
         notes.append(lateness.note)
     return tuple(dict.fromkeys(notes))
+
+
+@dataclass(frozen=True)
+class SumLine:
+    title: str
+    earned: str
+    possible: str = ""  # blank for an adjustment
+    note: str = ""
+    details: tuple[SumLine, ...] = ()
+
+    @property
+    def full(self) -> bool:
+        return self.earned == self.possible
+
+
+def add_up(score: Score) -> tuple[SumLine, ...]:
+    lines = [_part(score, part) for part in score.parts]
+    if score.style_criteria and score.style_possible:
+        unreached = len(score.parts) > 1 and not all(p.reached or p.on_offer for p in score.parts)
+        note = "counts for the parts reached" if unreached else ""
+        details = tuple(map(_tally, score.style_criteria))
+        style, possible = figure(score.style), figure(score.style_possible)
+        lines.append(SumLine("Style", style, possible, note, details))
+    return (*lines, *_changes(score))
+
+
+def rounding_shows(score: Score, lines: tuple[SumLine, ...]) -> bool:
+    """Whether a reader who adds the rounded lines gets another figure than the one shown."""
+
+    def differs(whole: str, pieces: tuple[SumLine, ...]) -> bool:
+        return bool(pieces) and sum(Fraction(each.earned) for each in pieces) != Fraction(whole)
+
+    counted = lines if score.set_by_staff is None else tuple(_changes(score))
+    return differs(figure(score.provisional), counted) or any(
+        differs(line.earned, line.details) for line in lines
+    )
+
+
+def _part(score: Score, part: PartScore) -> SumLine:
+    if part.on_offer:
+        return SumLine(part.title, "0", "0", f"extra credit, up to {figure(part.points)}")
+    possible = [_decided(score, part, tally) for tally in part.criteria]
+    details = []
+    for tally, decided in zip(part.criteria, possible, strict=True):
+        note = "marked by hand" if tally.by_hand else ""
+        if decided < tally.possible and not tally.by_hand:
+            note = "hidden tests decide the rest" if decided else "hidden tests decide this"
+        details.append(SumLine(tally.title, figure(tally.earned), figure(decided), note))
+    several = len(score.parts) > 1
+    notes = ["correctness"] if several else []
+    if part.extra_credit:
+        notes.append("extra credit")
+    if several and not part.reached and not score.public_only:
+        notes.append("not reached")
+    if score.public_only and details and not any(possible):
+        notes.append("not checked yet")
+        details = []
+    return SumLine(
+        part.title if several else "Correctness",
+        figure(part.correctness),
+        figure(sum(possible, Fraction(0))),
+        ", ".join(notes),
+        tuple(details),
+    )
+
+
+def _decided(score: Score, part: PartScore, tally: Tally) -> Fraction:
+    if not score.public_only:
+        return tally.possible
+    cell = part.id, tally.id
+    worth = (
+        each.possible
+        for each in score.checks
+        if (each.result.check.part, each.result.check.criterion) == cell
+    )
+    return max(tally.earned, sum(worth, Fraction(0)))
+
+
+def _tally(tally: Tally) -> SumLine:
+    return SumLine(tally.title, figure(tally.earned), figure(tally.possible))
+
+
+def _changes(score: Score) -> Iterator[SumLine]:
+    earned = score.correctness + score.style
+    if score.set_by_staff is not None:
+        earned = score.set_by_staff
+        yield SumLine("Score set by staff", figure(earned), note="in place of the lines above")
+    elif score.unmended is not None:
+        earned -= score.mend_cost
+        note = "a mend never lowers a score" if earned == score.unmended else ""
+        yield SumLine("Mend by staff", signed(-score.mend_cost), note=note)
+    if score.adjustment:
+        yield SumLine("Staff adjustment", signed(score.adjustment))
+    if earned + score.adjustment < 0:
+        yield SumLine("A score stops at zero", signed(-earned - score.adjustment))
+    if score.late_penalty:
+        late = score.lateness.note or f"{plural(score.lateness.days, 'day')} late"
+        yield SumLine("Late penalty", signed(-score.late_penalty), note=late)
+
+
+def points_text(shown: str) -> str:
+    return f"{shown} {'point' if shown.lstrip('+-') == '1' else 'points'}"
+
+
+def signed(points: Fraction) -> str:
+    return f"+{figure(points)}" if points > 0 else figure(points)
+
+
+@dataclass(frozen=True)
+class Offer:
+    title: str
+    points: str
+    first_step: Problem | None  # for a student who has tried it, and wonders why it earns nothing
+
+    @property
+    def text(self) -> str:
+        return f"“{self.title}” is optional, and can add up to {points_text(self.points)}."
+
+
+def offers_of(score: Score, problems: Sequence[Problem]) -> tuple[Offer, ...]:
+    return tuple(
+        Offer(
+            part.title,
+            figure(part.points),
+            next((p for p in problems if p.check.on_offer and p.check.part == part.id), None),
+        )
+        for part in score.parts
+        if part.on_offer
+    )
+
+
+def decided_so_far(score: Score) -> Fraction:
+    """Of the points that the lab is out of, those that a public-only score has settled."""
+    return score.out_of - sum(_to_come(score))
+
+
+def undecided_text(score: Score) -> str:
+    """With `decided_so_far`, its figures add up to what the lab is out of, plus the extra."""
+    by_hand = any(tally.by_hand for part in score.parts for tally in part.criteria)
+    deciders = "Hidden tests and staff" if by_hand else "Hidden tests"
+    correctness, style = _to_come(score)
+    amount = "another" if decided_so_far(score) else "all"
+    text = f"{deciders} decide {amount} {points_text(figure(correctness))}."
+    if style and len(score.parts) > 1:
+        text += f" Reaching the other parts adds up to {figure(style)} more for style."
+    if extra := sum(part.points for part in score.parts if part.extra_credit):
+        text += f" That makes {figure(score.out_of)}, plus {figure(extra)} of extra credit."
+    return text
+
+
+def _to_come(score: Score) -> tuple[Fraction, Fraction]:
+    """The required parts' correctness that is undecided, and their style that is unreached."""
+    required = {part.id: part for part in score.parts if not part.extra_credit}
+    correctness = style = Fraction(0)
+    for part in required.values():
+        possible = sum(tally.possible for tally in part.criteria)
+        correctness += possible
+        style += 0 if part.reached else part.points - possible
+    settled = sum(each.possible for each in score.checks if each.result.check.part in required)
+    return correctness - settled, style
+
+
+def beside(finding: Finding, sources: Sequence[Source]) -> tuple[str, str]:
+    """Both are empty where the fault has no one fix."""
+    if not finding.mended:
+        return "", ""
+    lines = next((each.text for each in sources if each.name == finding.file), "").split("\n")
+    written, mended = [], []
+    last = finding.mended[0][0] - 1
+    for number, text in finding.mended:
+        gap = ["⋮"] * (number > last + 1)
+        written += [*gap, *map(_visible, lines[number - 1 : number])]
+        mended += [*gap, *map(_visible, text.split("\n"))]
+        last = number
+    return "\n".join(written), "\n".join(mended)
+
+
+def _visible(line: str) -> str:
+    """Tabs, and the spaces at both ends, are what most of these findings are about."""
+    dotted = re.sub(
+        r"^[ \t]+|[ \t]+$", lambda run: run[0].replace(" ", "·"), clip(line, _MOST_COLUMNS)
+    )
+    return printable(dotted.replace("\t", "→"))

@@ -14,8 +14,7 @@ from grader.course.grading.lab_state import Closed, LabState, Refusal
 from grader.course.store import Gradebook
 from grader.course.values.notices import short_digest
 from grader.kit.lab import Lab
-from grader.reports.breakdown import points_text, signed
-from grader.reports.view import student_view
+from grader.reports.view import points_text, signed, student_view
 
 MAX_QUESTIONS = 20  # for one student in one lab
 MAX_LENGTH = 2000
