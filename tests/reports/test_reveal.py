@@ -6,8 +6,7 @@ import pytest
 
 from grader.core.model import Failure, Frame, Mark, Submission, Turn
 from grader.reports.pages import staff_page, student_page
-from grader.reports.plain import student_text
-from grader.reports.terminal import print_check
+from grader.reports.text import print_check, student_text
 from grader.reports.view import student_view
 
 EXAMPLE = ("message", "call", "input", "expected", "actual", "printed", "log", "remedy")

@@ -8,7 +8,7 @@ import pytest
 
 from grader.core.model import Failure, Frame, Lateness, Mark, Source, Submission, Turn
 from grader.reports.pages import staff_page, student_page
-from grader.reports.plain import student_text
+from grader.reports.text import student_text
 from grader.reports.view import student_view
 
 TWO_PARTS = "{main: {title: Deal, points: 8}, hit: {title: Hit, points: 2, extra_credit: true}}"

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from grader.core.model import Failure
 from grader.reports.highlight import highlight
 from grader.reports.problems import compare
-from grader.reports.terminal import print_check
+from grader.reports.text import print_check
 
 QUICK = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 PIECES = [
@@ -107,5 +107,5 @@ def test_colour_is_for_terminals_that_want_it(make, lab, capsys, monkeypatch, no
 
 
 def test_the_terminal_needs_no_heavy_import():
-    code = "import sys, grader.reports.terminal; print({'jinja2', 'pygments'} & set(sys.modules))"
+    code = "import sys, grader.reports.text; print({'jinja2', 'pygments'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -12,7 +12,7 @@ from grader.core.errors import KitError
 from grader.core.model import Grade, Mark, Submission
 from grader.kit.load import Kit, load_kit, parse_rubric
 from grader.kit.scoring import score
-from grader.reports.plain import style_lines
+from grader.reports.text import style_lines
 from grader.reports.view import student_view
 
 RELEASED = support.DATA / "released/thirty_one/rubric.yaml"

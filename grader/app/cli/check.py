@@ -72,7 +72,7 @@ def _prepare_report(files: Files) -> None:
 def check_once(grader: Grader, args: argparse.Namespace) -> int:
     from grader.authoring.filling import as_handed_out
     from grader.course.tasks import checking
-    from grader.reports.terminal import print_check
+    from grader.reports.text import print_check
 
     work = as_handed_out(checking.open_work(args.path, args.rubric, args.lab, args.out))
     grade = checking.check(grader, work)

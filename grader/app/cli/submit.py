@@ -52,7 +52,7 @@ def _pack(args: argparse.Namespace) -> int:
     from grader.app import submitting
     from grader.course.tasks import checking
     from grader.engine.pipeline import Grader
-    from grader.reports.terminal import print_check
+    from grader.reports.text import print_check
 
     work = checking.open_work(args.path, args.rubric, args.lab, args.out)
     found = work.submission

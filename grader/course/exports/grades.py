@@ -15,7 +15,7 @@ from grader.course.store.students import Student
 from grader.course.values.notices import Notice, Remedy
 from grader.kit.lab import Lab
 from grader.reports.pages import student_page
-from grader.reports.plain import student_text
+from grader.reports.text import student_text
 from grader.reports.view import category_of
 
 _NAMES_SHOWN = 10

@@ -9,8 +9,8 @@ from typing import Any
 from grader.core.model import BUILD_CHECK, Grade, figure
 from grader.core.text import clip, printable
 from grader.kit.lab import Lab
-from grader.reports.plain import problem_lines, student_text, style_lines
 from grader.reports.problems import CheckView, Problem
+from grader.reports.text import problem_lines, student_text, style_lines
 from grader.reports.view import student_view
 
 Json = dict[str, Any]
