@@ -28,7 +28,7 @@ from grader.engine.suites.staff_tests import LISTS_FILE
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
 from grader.languages import language_of
-from grader.reports.render import render
+from grader.reports.pages import render
 
 PAGE_NAME = "handout.html"
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -30,9 +30,7 @@ from grader.reports.comparison import (
     verdict_on,
     works_of,
 )
-from grader.reports.highlight import highlight
-from grader.reports.names import SIMILARITY_FOLDER, file_link
-from grader.reports.render import render
+from grader.reports.pages import SIMILARITY_FOLDER, file_link, highlight, render
 from grader.reports.sheet import spreadsheet_text
 
 _BAR = 5  # hundredths

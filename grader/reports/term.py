@@ -12,8 +12,7 @@ from grader.core.model import figure
 from grader.kit.lab import Lab
 from grader.kit.schema import TermSettings
 from grader.kit.term import TermCell, TermScore
-from grader.reports.names import file_stem
-from grader.reports.render import render
+from grader.reports.pages import file_stem, render
 from grader.reports.sheet import spreadsheet_text
 
 

@@ -47,7 +47,7 @@ from grader.course.store import Gradebook
 from grader.course.tasks import batch
 from grader.engine.pool import Pool
 from grader.kit.load import load_kit
-from grader.reports.names import file_stem
+from grader.reports.pages import file_stem
 from grader.reports.term import term_csv
 
 TERMS, STEPS = int(os.environ.get("GRADER_TERMS", 3)), 70

@@ -7,8 +7,7 @@ import pytest
 import support
 
 from grader.core.model import Submission
-from grader.reports.pages import class_page, staff_page, student_page
-from grader.reports.render import script, stylesheet
+from grader.reports.pages import class_page, script, staff_page, student_page, stylesheet
 from grader.reports.rows import summarise
 
 ADDRESS = "http://localhost/"

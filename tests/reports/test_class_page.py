@@ -4,9 +4,8 @@ import pytest
 
 from grader.core.model import Failure, Mark, Submission
 from grader.reports.overview import Rate, survey
-from grader.reports.pages import class_page, staff_context
+from grader.reports.pages import class_page, render, staff_context
 from grader.reports.problems import group_id
-from grader.reports.render import render
 from grader.reports.rows import summarise
 
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.model import Failure
-from grader.reports.highlight import highlight
+from grader.reports.pages import highlight
 from grader.reports.problems import compare
 from grader.reports.text import print_check
 

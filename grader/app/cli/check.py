@@ -61,8 +61,7 @@ def run(args: argparse.Namespace) -> int:
 def _prepare_report(files: Files) -> None:
     """Load the report's template, and the highlighter of each language among the files."""
     from grader.languages import language_of
-    from grader.reports.highlight import highlight
-    from grader.reports.render import environment
+    from grader.reports.pages import environment, highlight
 
     environment().get_template("student.html")
     for name in {language_of(name): name for name in files if language_of(name)}.values():

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     from grader.course.grading.kits import graded_kit
     from grader.course.similarity import reviewing
     from grader.reports.comparison import DISMISSED, KEPT, REOPENED
-    from grader.reports.names import SIMILARITY_FOLDER
+    from grader.reports.pages import SIMILARITY_FOLDER
 
     ids = args.dismiss or args.keep or args.reopen
     if ids and (args.also or args.show is not None):

@@ -26,7 +26,7 @@ from grader.course.portal.running import Portal
 from grader.course.store import Gradebook
 from grader.course.store.portal import Person
 from grader.kit.lab import Lab
-from grader.reports.render import render, script, stylesheet
+from grader.reports.pages import render, script, stylesheet
 
 TEMPLATES = Path(__file__).with_name("templates")
 NOT_FOUND = "There is no such page. Check that the whole link was copied."

@@ -27,8 +27,7 @@ from grader.course.portal import links, reviewing
 from grader.course.portal.questions import Answer
 from grader.course.store.grades import SharedComment
 from grader.course.store.portal import Job, Question
-from grader.reports.listing import Listing, plain_listing
-from grader.reports.pages import staff_context, student_context
+from grader.reports.pages import Listing, plain_listing, staff_context, student_context
 
 _TYPED = (
     *("points", "comment", "line", "check", "criterion", "score"),

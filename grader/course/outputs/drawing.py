@@ -22,8 +22,7 @@ from grader.course.store.work import Run
 from grader.course.values.notices import QUIET, Progress
 from grader.kit.lab import Lab
 from grader.reports.files import write_class_files, write_student_files
-from grader.reports.names import file_stem
-from grader.reports.pages import MOST_CHANGES_SHOWN
+from grader.reports.pages import MOST_CHANGES_SHOWN, file_stem
 
 if TYPE_CHECKING:
     from grader.engine.pool import Pool

@@ -27,7 +27,7 @@ from grader.reports.comparison import (
     join,
     works_of,
 )
-from grader.reports.names import SIMILARITY_FOLDER
+from grader.reports.pages import SIMILARITY_FOLDER
 from grader.reports.similarity import write_files
 
 MOST_SHOWN = 100  # flagged pairs that get a page, unless more are asked for
