@@ -8,9 +8,9 @@ from pathlib import Path
 from grader.core.disk import write_whole
 from grader.core.model import Grade, ScoreChange
 from grader.kit.lab import Lab
-from grader.reports.pages import SIMILARITY_FOLDER, class_page, file_stem, staff_page, student_page
+from grader.reports.overview import ClassRow, class_page
+from grader.reports.pages import SIMILARITY_FOLDER, file_stem, staff_page, student_page
 from grader.reports.results import results_json
-from grader.reports.rows import ClassRow
 from grader.reports.sheet import grades_csv
 
 

@@ -1,23 +1,139 @@
-"""The class as a whole, worked out from its rows."""
+"""This module sums up a whole class, and draws its page.
+
+It works from a small row for each student, which is stored with their grade.
+"""
 
 from __future__ import annotations
 
 import json
 import math
 import statistics
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypedDict
 
-from grader.core.model import figure
+from markupsafe import Markup
+
+from grader.core.model import CheckScore, Grade, ScoreChange, figure
+from grader.core.text import clip
 from grader.kit.lab import Lab
-from grader.reports.rows import ClassRow
-from grader.reports.view import STATUSES
+from grader.reports.pages import Link, file_link, render, script
+from grader.reports.problems import compare, gist, group_id
+from grader.reports.view import (
+    STATUSES,
+    ProposalRow,
+    category_of,
+    has_provisional,
+    is_unbuilt,
+    proposal_row,
+    stale_marks,
+)
 
+_MOST_TEXT = 240
+_MOST_NOTE = 600
+VERDICT_LETTERS = {"passed": "p", "failed": "f", "blocked": "b", "review": "r", "error": "e"}
 BINS = 10
 MOST_BINS = 15  # with extra credit; anything higher joins the last
 MOST_STYLE_FAULTS = 10
+MOST_CHANGES_SHOWN = 500
+
+
+class ClassRow(TypedDict):
+    """Plain JSON values only. Points are as `figure` shows them."""
+
+    id: str
+    name: str
+    status: str
+    category: str
+    score: str
+    out_of: str
+    correctness: str
+    style: str
+    provisional: str
+    adjustment: str
+    late_days: int
+    late_penalty: str
+    excused: str
+    language: str
+    failure_group: str
+    note: str
+    checks: str  # JSON of [id, title] pairs: one string, which a whole class can share
+    verdicts: str  # a letter for each check
+    example: dict[str, str]  # the most telling failure
+    style_faults: dict[str, str]  # rule: one of its messages
+    stale_marks: int
+    risks: list[str]
+    unbuilt: bool
+    mend_deduction: str  # blank without a mend
+    proposal: ProposalRow | None
+
+
+def summarise(lab: Lab, grade: Grade) -> ClassRow:
+    score, outcome = grade.score, grade.outcome
+    final = score.total is not None
+    figures = final or has_provisional(grade)
+    checks = score.checks if outcome.attempted else ()
+    names = [(each.result.check.id, each.result.check.title) for each in checks]
+    group = group_id(outcome)
+    notes = [*score.reasons, *grade.submission.notes, *outcome.notes]
+    return ClassRow(
+        id=grade.submission.id,
+        name=grade.submission.name,
+        status=score.status,
+        category=category_of(score),
+        score=figure(score.total),
+        out_of=figure(lab.out_of),
+        correctness=figure(score.correctness) if final else "",
+        style=figure(score.style) if final else "",
+        provisional=figure(score.provisional) if figures and not final else "",
+        adjustment=figure(score.adjustment) if score.adjustment else "",
+        late_days=score.lateness.days,
+        late_penalty=figure(score.late_penalty) if figures and score.late_penalty else "",
+        excused="yes" if score.excused else "",
+        language=outcome.language,
+        failure_group=group,
+        note=clip(" ".join(" ".join(dict.fromkeys(notes)).split()), _MOST_NOTE),
+        checks=sys.intern(json.dumps(names, separators=(",", ":"))),
+        verdicts="".join(VERDICT_LETTERS[each.verdict] for each in checks),
+        example=_example(checks) if group else {},
+        style_faults=_style_faults(grade) if outcome.attempted else {},
+        stale_marks=stale_marks(grade.marks),
+        risks=list(outcome.risks),
+        unbuilt=is_unbuilt(score) and not score.excused and score.set_by_staff is None,
+        mend_deduction="" if score.unmended is None else figure(score.mend_cost),
+        proposal=proposal_row(grade),
+    )
+
+
+def _example(checks: tuple[CheckScore, ...]) -> dict[str, str]:
+    failing = [each.result for each in checks if each.result.verdict in ("failed", "review")]
+    if not failing:
+        return {}
+    result = min(failing, key=lambda each: not each.failure or each.failure.kind == "wrong")
+    fields: dict[str, str | None] = {"gist": result.check.title}
+    if failure := result.failure:
+        fields["gist"] = gist(result.check.title, failure.kind, failure.message)
+        fields.update(message=failure.message, call=failure.call, input=failure.input)
+        fields.update(expected=failure.expected, actual=failure.actual)
+        diff = failure.is_text and compare(failure.expected or "", failure.actual or "")
+        if diff:
+            line = diff.first
+            fields["expected"] = line.expected.text if line.expected else "(no more output)"
+            fields["actual"] = line.actual.text if line.actual else "(no more output)"
+    return {name: clip(text, _MOST_TEXT) for name, text in fields.items() if text}
+
+
+def _style_faults(grade: Grade) -> dict[str, str]:
+    titles = {tally.id: tally.title for tally in grade.score.style_criteria}
+    faults: dict[str, str] = {}
+    for finding in (each.finding for each in grade.score.findings):
+        rule = finding.code or finding.rule.replace("_", " ")
+        name = f"{titles.get(finding.criterion, finding.criterion.capitalize())}: {rule}"
+        faults.setdefault(name, clip(finding.message, _MOST_TEXT))
+    return faults
 
 
 @dataclass(frozen=True)
@@ -138,3 +254,35 @@ def _groups(rows: Sequence[ClassRow], catalogues: dict[str, list[list[str]]]) ->
         failed = [title for (_, title), verdict in verdicts if verdict in "fr"]
         groups.append(Group(name, alike, failed))
     return sorted(groups, key=lambda group: (-len(group.members), group.id))
+
+
+@dataclass(frozen=True)
+class ClassPage:
+    lab: Lab
+    overview: Overview
+    notices: Sequence[str]
+    history: Sequence[ScoreChange]  # the newest first; one more than is shown, if there are more
+    link: Link
+    similarity_url: str
+
+    statuses = STATUSES
+
+    @property
+    def changes(self) -> Sequence[ScoreChange]:
+        return self.history[:MOST_CHANGES_SHOWN]
+
+    @property
+    def script(self) -> Markup:
+        return Markup(script())
+
+
+def class_page(
+    lab: Lab,
+    rows: Iterable[ClassRow],
+    notices: Sequence[str] = (),
+    link: Link = file_link,
+    changes: Sequence[ScoreChange] = (),
+    similarity_url: str = "",
+) -> str:
+    page = ClassPage(lab, survey(lab, rows), notices, changes, link, similarity_url)
+    return render("class.html", {"course": lab.course, "page": page})

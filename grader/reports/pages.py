@@ -14,7 +14,7 @@ import re
 import shlex
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
@@ -24,18 +24,16 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from grader import __version__
-from grader.core.model import Grade, ScoreChange, Source, figure
+from grader.core.model import Grade, Source, figure
 from grader.core.text import clip, plural, printable
 from grader.kit.lab import Lab
 from grader.kit.scoring import deduction_of
 from grader.languages import language_of
-from grader.reports.overview import Overview, survey
 from grader.reports.problems import check_sections, group_id
-from grader.reports.rows import ClassRow, proposal_row
 from grader.reports.view import (
-    STATUSES,
     View,
     points_text,
+    proposal_row,
     replaced_marks,
     staff_view,
     student_view,
@@ -44,7 +42,6 @@ from grader.reports.view import (
 if TYPE_CHECKING:
     import jinja2
 
-MOST_CHANGES_SHOWN = 500
 Context = dict[str, Any]
 # From "staff" or "reports", and a student's id, to the address of that page.
 Link = Callable[[str, str], str]
@@ -65,44 +62,12 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _REWRITTEN = re.compile(r"~[0-9a-f]{16}$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class ClassPage:
-    lab: Lab
-    overview: Overview
-    notices: Sequence[str]
-    history: Sequence[ScoreChange]  # the newest first; one more than is shown, if there are more
-    link: Link
-    similarity_url: str
-
-    statuses = STATUSES
-
-    @property
-    def changes(self) -> Sequence[ScoreChange]:
-        return self.history[:MOST_CHANGES_SHOWN]
-
-    @property
-    def script(self) -> Markup:
-        return Markup(script())
-
-
 def student_page(lab: Lab, grade: Grade) -> str:
     return render("student.html", student_context(lab, grade))
 
 
 def staff_page(lab: Lab, grade: Grade) -> str:
     return render("staff.html", staff_context(lab, grade))
-
-
-def class_page(
-    lab: Lab,
-    rows: Iterable[ClassRow],
-    notices: Sequence[str] = (),
-    link: Link = file_link,
-    changes: Sequence[ScoreChange] = (),
-    similarity_url: str = "",
-) -> str:
-    page = ClassPage(lab, survey(lab, rows), notices, changes, link, similarity_url)
-    return render("class.html", {"course": lab.course, "page": page})
 
 
 def student_context(lab: Lab, grade: Grade) -> Context:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypedDict
 
 from grader.core.model import (
     BUILD_CHECK,
@@ -58,6 +59,7 @@ _EXPLANATIONS = {
 # The comment on an extension or an excuse may give a private reason, so it stays with staff.
 _FEEDBACK_MARKS = ("points", "comment", "override", "criterion", "score")
 _MOST_COLUMNS = 400
+_MOST_PATCH_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -564,3 +566,24 @@ def _visible(line: str) -> str:
         r"^[ \t]+|[ \t]+$", lambda run: run[0].replace(" ", "·"), clip(line, _MOST_COLUMNS)
     )
     return printable(dotted.replace("\t", "→"))
+
+
+class ProposalRow(TypedDict):
+    """A mend that waits for staff, with the score as it is and as it would be."""
+
+    summary: str
+    before: str
+    after: str
+    patches: list[Patch]
+
+
+def proposal_row(grade: Grade) -> ProposalRow | None:
+    proposal, score = grade.outcome.proposal, grade.score
+    if proposal is None or score.proposed is None:
+        return None
+    return ProposalRow(
+        summary=summary_of(proposal),
+        before=figure(score.total) or f"{figure(score.provisional)} provisional",
+        after=figure(score.proposed) + ("" if score.proposed_is_final else " provisional"),
+        patches=patches(proposal.changes, _MOST_PATCH_ROWS),
+    )

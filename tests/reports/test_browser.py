@@ -7,8 +7,8 @@ import pytest
 import support
 
 from grader.core.model import Submission
-from grader.reports.pages import class_page, script, staff_page, student_page, stylesheet
-from grader.reports.rows import summarise
+from grader.reports.overview import class_page, summarise
+from grader.reports.pages import script, staff_page, student_page, stylesheet
 
 ADDRESS = "http://localhost/"
 # The lowest contrast between any text and the nearest background behind it.

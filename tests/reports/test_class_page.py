@@ -3,10 +3,9 @@
 import pytest
 
 from grader.core.model import Failure, Mark, Submission
-from grader.reports.overview import Rate, survey
-from grader.reports.pages import class_page, render, staff_context
+from grader.reports.overview import Rate, class_page, summarise, survey
+from grader.reports.pages import render, staff_context
 from grader.reports.problems import group_id
-from grader.reports.rows import summarise
 
 
 def wrong(actual):

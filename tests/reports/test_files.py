@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from grader.core.model import Submission
 from grader.reports.files import write_class_files, write_student_files
+from grader.reports.overview import summarise
 from grader.reports.pages import file_link, file_stem
-from grader.reports.rows import summarise
 
 
 def write(lab, grades, folder):

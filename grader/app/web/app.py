@@ -100,7 +100,7 @@ def routes(site: Site) -> list[Route]:
         ("POST", "/labs/{lab}/job", staff_jobs.decide),
         ("POST", "/labs/{lab}/group/undo", staff_class.undo_group),
         ("POST", "/labs/{lab}/group", staff_class.mark_group),
-        ("GET", "/labs/{lab}/grades.csv", staff_files.grades_csv),
+        ("GET", "/labs/{lab}/grades.csv", staff_files.grades_sheet),
         ("GET", "/labs/{lab}/reports.zip", staff_files.reports_zip),
         ("GET", "/labs/{lab}/upload", staff_jobs.upload_page),
         ("GET", "/labs/{lab}/exports", staff_files.exports),

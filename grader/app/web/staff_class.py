@@ -31,8 +31,7 @@ from grader.course.store.grades import SharedComment
 from grader.course.store.portal import Job, Question
 from grader.course.values.notices import short_digest
 from grader.kit.lab import Lab
-from grader.reports.overview import survey
-from grader.reports.pages import MOST_CHANGES_SHOWN, ClassPage
+from grader.reports.overview import MOST_CHANGES_SHOWN, ClassPage, survey
 
 _HISTORY_PAGE = 2000
 _LONGEST_PAGE_NAME = 300

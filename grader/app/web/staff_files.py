@@ -59,7 +59,7 @@ class ExportsPage:
     visibilities: Sequence[str] = _VISIBILITIES
 
 
-def grades_csv(visit: Visit) -> Response:
+def grades_sheet(visit: Visit) -> Response:
     text = grades_csv(visit.book.grades.class_rows(visit.lab.id))
     return download(f"{visit.lab.id}-grades.csv", text.encode())
 

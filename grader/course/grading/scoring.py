@@ -36,7 +36,7 @@ from grader.kit.lateness import lateness
 from grader.kit.mend_schema import read_deduction
 from grader.kit.schema import BUILD_CRITERION
 from grader.kit.scoring import mend_in_force, score
-from grader.reports.rows import summarise
+from grader.reports.overview import summarise
 from grader.reports.view import has_provisional
 
 WAITING = "This work waits to be graded."

@@ -22,7 +22,8 @@ from grader.course.store.work import Run
 from grader.course.values.notices import QUIET, Progress
 from grader.kit.lab import Lab
 from grader.reports.files import write_class_files, write_student_files
-from grader.reports.pages import MOST_CHANGES_SHOWN, file_stem
+from grader.reports.overview import MOST_CHANGES_SHOWN
+from grader.reports.pages import file_stem
 
 if TYPE_CHECKING:
     from grader.engine.pool import Pool

@@ -16,7 +16,7 @@ from typing import Any
 from grader.core.model import FileChange, Mark, Mend, ScoreChange, Status, figure
 from grader.course.store.database import Database, listed, now, storable, time_of, time_text
 from grader.course.store.work import Owner
-from grader.reports.rows import ClassRow
+from grader.reports.overview import ClassRow
 
 # These are about the student, whatever they hand in.
 PERSONAL_KINDS = ("extension", "excuse")
