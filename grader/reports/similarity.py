@@ -30,8 +30,8 @@ from grader.reports.comparison import (
     verdict_on,
     works_of,
 )
+from grader.reports.files import spreadsheet_text
 from grader.reports.pages import SIMILARITY_FOLDER, file_link, highlight, render
-from grader.reports.sheet import spreadsheet_text
 
 _BAR = 5  # hundredths
 

@@ -12,8 +12,8 @@ from grader.core.model import figure
 from grader.kit.lab import Lab
 from grader.kit.schema import TermSettings
 from grader.kit.term import TermCell, TermScore
+from grader.reports.files import spreadsheet_text
 from grader.reports.pages import file_stem, render
-from grader.reports.sheet import spreadsheet_text
 
 
 @dataclass(frozen=True)

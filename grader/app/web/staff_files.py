@@ -19,7 +19,7 @@ from grader.course.exports.base import Export, zip_bytes
 from grader.course.exports.grades import Options
 from grader.course.outputs.drawing import student_reports
 from grader.course.platforms.gradescope import autograder as gradescope
-from grader.reports.sheet import grades_csv
+from grader.reports.files import grades_csv
 
 _AUTOGRADER = "gradescope"
 _VISIBILITIES = ("after_published", "after_due_date", "hidden", "visible")

@@ -30,7 +30,7 @@ from grader.course.store.work import Owner
 from grader.course.students.lookup import ClassList, class_list
 from grader.course.values.notices import Notice, Refused, Remedy, notices_in, quoted, some_of
 from grader.kit.lab import Lab
-from grader.reports.sheet import COLUMNS
+from grader.reports.files import COLUMNS
 
 _WHO = {
     "student": ("id", "student id", "student", "username", "login", "email", "team"),

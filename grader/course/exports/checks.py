@@ -8,7 +8,7 @@ from grader.core.model import Grade, figure
 from grader.core.text import clip
 from grader.course.exports.base import Export, csv_bytes
 from grader.course.exports.grades import Format, GradedClass, Notices, Options, is_final
-from grader.reports.sheet import spreadsheet_text
+from grader.reports.files import spreadsheet_text
 
 COLUMNS = (
     "id name status score part criterion check title public verdict earned possible message"

@@ -36,7 +36,7 @@ from grader.course.values.notices import Notice, Refused, Remedy, notices_in
 from grader.kit.lab import Lab
 from grader.kit.lateness import with_slip_days
 from grader.kit.load import Kit
-from grader.reports.sheet import spreadsheet_text
+from grader.reports.files import spreadsheet_text
 from grader.reports.term import Term
 
 

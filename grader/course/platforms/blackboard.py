@@ -34,7 +34,7 @@ from grader.course.intake.table import Table, heading_key, parse_number
 from grader.course.intake.work import Download, FoundAttempt, Hints, gathered, latest_of_each
 from grader.course.values.identifiers import Identifier
 from grader.kit.dates import parse_time
-from grader.reports.sheet import spreadsheet_text
+from grader.reports.files import spreadsheet_text
 
 MAX_RECEIPT_BYTES = 4 * 2**20
 _NAME = re.compile(

@@ -31,7 +31,7 @@ from grader.course.values.identifiers import Identifier
 from grader.course.values.notices import Notice, Remedy
 from grader.kit.dates import parse_time
 from grader.kit.lab import Lab
-from grader.reports.sheet import spreadsheet_text
+from grader.reports.files import spreadsheet_text
 
 _NAME = re.compile(
     r"(?P<first>\d+)-(?P<second>\d+) - (?P<name>.+?)"

@@ -32,7 +32,7 @@ from grader.course.intake.work import Download, FoundAttempt, Hints, gathered
 from grader.course.values.identifiers import Identifier, words
 from grader.course.values.notices import Remedy
 from grader.kit.lab import Lab
-from grader.reports.sheet import spreadsheet_text
+from grader.reports.files import spreadsheet_text
 
 _TAIL = r"_(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
 _ANONYMOUS = re.compile(r"(?P<late>(?i:late)_)?(?P<user>anon_[A-Za-z0-9]{5})" + _TAIL)

@@ -14,7 +14,7 @@ from grader.course.store.portal import Person, Role
 from grader.course.store.students import Student
 from grader.course.students.lookup import ClassList
 from grader.course.values.notices import some_of
-from grader.reports.sheet import spreadsheet_text
+from grader.reports.files import spreadsheet_text
 
 LINK_FILES: dict[Role, str] = {"student": "links.csv", "staff": "staff-links.csv"}
 LINK_PATHS: dict[Role, str] = {"student": "/s", "staff": "/sign-in"}

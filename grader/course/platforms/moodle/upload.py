@@ -15,7 +15,7 @@ from grader.course.intake.roster import Listing
 from grader.course.intake.table import Table, TableRow, find_columns, heading_key, parse_number
 from grader.course.platforms.moodle import words
 from grader.course.values.notices import Notice, Refused, Remedy
-from grader.reports.sheet import spreadsheet_text
+from grader.reports.files import spreadsheet_text
 
 # Moodle finds these by their exact spelling.
 _EXACT = ("Identifier", "Grade", "Last modified (grade)")
