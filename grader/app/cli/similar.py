@@ -44,8 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from grader.course.grading.kits import graded_kit
     from grader.course.similarity import reviewing
-    from grader.reports.comparison import DISMISSED, KEPT, REOPENED
     from grader.reports.pages import SIMILARITY_FOLDER
+    from grader.reports.similarity import DISMISSED, KEPT, REOPENED
 
     ids = args.dismiss or args.keep or args.reopen
     if ids and (args.also or args.show is not None):

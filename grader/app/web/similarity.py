@@ -12,8 +12,9 @@ from grader.core.errors import UsageError
 from grader.course.portal.aliases import comparison_as_shown
 from grader.course.similarity import reviewing
 from grader.course.similarity.decisions import with_kept_pairs
-from grader.reports.comparison import Comparison, Decisions
 from grader.reports.similarity import (
+    Comparison,
+    Decisions,
     Links,
     PairRow,
     index_context,

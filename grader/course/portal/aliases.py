@@ -15,8 +15,8 @@ from typing import Any
 from grader.core.model import Grade, ScoreChange, Source
 from grader.course.store import Gradebook
 from grader.course.store.portal import Question
-from grader.reports.comparison import Comparison, Decisions, Party, ids_of
 from grader.reports.overview import ClassRow
+from grader.reports.similarity import Comparison, Decisions, Party, ids_of
 from grader.reports.view import ProposalRow
 
 _PREFIX = "anon-"

@@ -29,7 +29,7 @@ from grader.engine.locate import locate
 from grader.kit.lab import Lab
 from grader.kit.suite_schema import lies_in
 from grader.languages import all_languages, language, language_of
-from grader.reports.comparison import Comparison, Evidence, Pair, Party, Place, Spread, ids_of, join
+from grader.reports.similarity import Comparison, Evidence, Pair, Party, Place, Spread, ids_of, join
 
 REFERENCE = "reference"
 _LONGEST_ANSWER = 2000

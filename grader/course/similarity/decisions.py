@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from grader.course.store import Gradebook
 from grader.course.store.similarity import FiledDecision
-from grader.reports.comparison import (
+from grader.reports.similarity import (
     KEPT,
     Comparison,
     Decisions,

@@ -14,7 +14,8 @@ from grader.course.similarity.decisions import decisions_on, keep_evidence, with
 from grader.course.store import Gradebook
 from grader.course.values.notices import Notice, Refused, Remedy, quoted, some_of
 from grader.kit.lab import Lab
-from grader.reports.comparison import (
+from grader.reports.pages import SIMILARITY_FOLDER
+from grader.reports.similarity import (
     DISMISSED,
     KEPT,
     REOPENED,
@@ -26,9 +27,8 @@ from grader.reports.comparison import (
     ids_of,
     join,
     works_of,
+    write_files,
 )
-from grader.reports.pages import SIMILARITY_FOLDER
-from grader.reports.similarity import write_files
 
 MOST_SHOWN = 100  # flagged pairs that get a page, unless more are asked for
 LONGEST_NOTE = 5000

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from grader.course.store.database import Database, now, storable
-from grader.reports.comparison import Comparison, PairDecision, Party
+from grader.reports.similarity import Comparison, PairDecision, Party
 
 Side = frozenset[int | str]  # the keys of a party's students, or the id of a program from outside
 
