@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.model import Submission
-from grader.reports.files import write_class_files, write_student_files
+from grader.reports.files import spreadsheet_text, write_class_files, write_student_files
 from grader.reports.overview import summarise
 from grader.reports.pages import file_link, file_stem
 
@@ -82,7 +82,7 @@ def test_a_formula_stays_text(make, lab, tmp_path, cell):
 
 @pytest.mark.parametrize("cell", ["-2.5", "O'Neil, Zoë", "a=b", ""])
 def test_numbers_and_names_are_left_alone(cell):
-    assert reports.spreadsheet_text(cell) == cell
+    assert spreadsheet_text(cell) == cell
 
 
 @pytest.mark.parametrize("name", ["ada", "Zoë O'Neil", "a.b@x.edu", "李 明", "50% #1", "main.py"])
