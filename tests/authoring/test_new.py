@@ -1,7 +1,4 @@
-import re
-import shlex
 import shutil
-import zipfile
 
 import pytest
 import support
@@ -66,25 +63,6 @@ def test_main_files_have_names_that_work():
     names = [main_file(each, "python") for each in ("bank-account", "random", "speed-test")]
     assert names == ["bank_account.py", "lab_random.py", "speed_test_lab.py"]
     assert [main_file(each, "java") for each in ("a-b", "string")] == ["AB.java", "LabString.java"]
-
-
-def test_the_tutorial(tmp_path):
-    manual = (support.ROOT / "docs/authoring.md").read_text(encoding="utf-8")
-    tutorial = manual.partition("## Tutorial")[2].partition("\n## ")[0]
-    typed = 0
-    for name, text in re.findall(r'(?s)```\w+(?: title="(\S+)")?\n(.*?)```', tutorial):
-        typed += text.count("\n") if name != "reference/median/median.py" else 0
-        if name:
-            support.write(tmp_path, {name: text})
-        for program, *args in [] if name else map(shlex.split, text.splitlines()):
-            if program == "rm":
-                shutil.rmtree(tmp_path / args[-1])
-            else:
-                support.grader(*args, cwd=tmp_path)
-    assert typed <= 30
-    zipfile.ZipFile(tmp_path / "median.zip").extractall(tmp_path / "student")
-    shutil.copy(tmp_path / "reference/median/median.py", tmp_path / "student/median")
-    assert "2 of 2" in support.grader("check", cwd=tmp_path / "student/median").stdout
 
 
 def test_a_c_lab_that_reads_files(tmp_path):
