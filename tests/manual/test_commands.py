@@ -232,6 +232,25 @@ def a_tas_evening(terminal):
 
 
 @walk("""
+    $ grader grade class
+    $ grader mend --lab thirty-one
+    syntax_error: 30 → 95. Add a missing `:`
+    $ grader mend syntax_error --lab thirty-one --accept
+    30 → 95
+    $ grader mend syntax_error --undo
+    95 → 30
+    $ grader mend syntax_error --from fixed.py
+    30 → 95
+""")
+def a_mend(terminal):
+    slip = "examples/class/syntax_error/thirty_one.py"
+    code = (support.ROOT / slip).read_text("utf-8")
+    fixed = code.replace("for card in cards\n", "for card in cards:\n")
+    files = {"class/syntax_error/thirty_one.py": code, "fixed.py": fixed}
+    support.write(support.copy_kit(terminal.folder), files)
+
+
+@walk("""
     $ grader grade class --roster roster.csv
     $ grader match
     Could be: Jo Lee .s3.; Jo Lee .s4.
