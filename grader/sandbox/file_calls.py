@@ -108,7 +108,7 @@ class FileCalls:
         if flags & os.O_TRUNC and not flags & (os.O_WRONLY | os.O_RDWR):
             raise OSError(errno.EACCES, "")  # early Landlock would let it empty the file
         path = call.path()
-        if (stand_in := self._stand_in(path, flags)) is not None:
+        if (stand_in := self._stand_in(call, path, flags)) is not None:
             self._listener.answer_with_file(request, stand_in, flags)
             return
         self._looks_up_users |= path == refusals.NAME_SERVICES
@@ -122,7 +122,7 @@ class FileCalls:
         else:
             self._listener.allow(request)
 
-    def _stand_in(self, path: str, flags: int) -> int | None:
+    def _stand_in(self, call: _Call, path: str, flags: int) -> int | None:
         """Open one of the files that a job gets from the grader, and not from the machine."""
         if path.startswith(CHANCE_FOLDER):
             if len(self._chance) < _MOST_CHANCES:
@@ -137,6 +137,9 @@ class FileCalls:
             os.write(writing, b"0-%d\n" % (PROCESSORS - 1))
             os.close(writing)
             return reading
+        # Landlock lets only a job's first process see its own. valgrind and sanitizers need them.
+        if self._spec.executes and not flags & WRITING and (own := _OWN_PROC.fullmatch(path)):
+            return os.open(f"{call.proc}/{own[1]}", os.O_RDONLY)
         return None
 
     def _note(self, path: str, *, writing: bool) -> None:

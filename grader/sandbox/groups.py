@@ -10,7 +10,7 @@ import contextlib
 import errno
 import os
 
-from grader.sandbox import usage
+from grader.sandbox import seccomp, usage
 from grader.sandbox.listener import Listener, Request
 
 _MOST_DEPTH = 1024
@@ -26,10 +26,11 @@ class InnerGroups:
         if request.name in ("setsid", "setpgid"):
             self._make(listener, request)
             return True
-        if not self._leaders or request.name not in ("getpgid", "kill"):
+        if not self._leaders or request.name not in (*seccomp.GROUP_QUESTIONS, "kill"):
             return False
-        caller, target = usage.status_of(request.task, "Tgid"), request.integer(0)
-        if request.name == "getpgid":
+        caller = usage.status_of(request.task, "Tgid")
+        target = 0 if request.name == "getpgrp" else request.integer(0)
+        if request.name != "kill":
             if leader := self._leader_of(target or caller):
                 listener.answer(request, leader)
             return bool(leader)

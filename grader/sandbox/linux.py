@@ -326,7 +326,8 @@ def _orders(spec: Spec, guards: _Guards, folder: Path) -> dict[str, Any]:
             watch_input=spec.watch_input,
         )
     inherited = base_environment() if spec.argv else {}
-    places = {"HOME": str(folder), "TMPDIR": os.path.normpath(folder / TEMPORARY)}
+    temporary = os.path.normpath(folder / TEMPORARY)
+    places = {"HOME": str(folder), "TMPDIR": temporary, "TEMP": temporary, "TMP": temporary}
     return {
         "argv": spec.argv,
         "called": spec.called,

@@ -227,7 +227,7 @@ class LinuxJob(Job):
             self._decide_on_program(listener, request)
         elif name in seccomp.SIGNALS:
             self._decide_on_signal(listener, request)
-        elif name == "getpgid":
+        elif name in seccomp.GROUP_QUESTIONS:
             listener.allow(request)
         elif name == "socket":
             self._give_dead_socket(listener, request)

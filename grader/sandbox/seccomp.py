@@ -31,7 +31,7 @@ _HARMLESS = """
     access alarm arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close close_range
     dup dup2 dup3 epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 exit
     exit_group faccessat faccessat2 fadvise64 fchdir fstat fstatfs ftruncate futex
-    getcpu getcwd getdents getdents64 getegid geteuid getgid getgroups getitimer getpgrp
+    getcpu getcwd getdents getdents64 getegid geteuid getgid getgroups getitimer
     getpid getppid getpriority getrandom getresgid getresuid getrlimit getrusage getsid
     getsockname gettid gettimeofday getuid lseek lstat madvise membarrier mincore mmap mprotect
     mremap msync munmap nanosleep newfstatat pause pipe pipe2 poll ppoll pread64 preadv pselect6
@@ -61,7 +61,8 @@ REFUSED = """
 _ATTRIBUTES = [f"{kind}{verb}xattr" for kind in ("", "l", "f") for verb in ("get", "set", "list")]
 STARTS = ("clone", "fork", "vfork")
 SIGNALS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
-GROUPS = ("setsid", "setpgid", "getpgid")
+GROUP_QUESTIONS = ("getpgid", "getpgrp")
+GROUPS = ("setsid", "setpgid", *GROUP_QUESTIONS)
 READS = ("read", "readv")
 OPENS = {"open": 1, "openat": 2}  # which argument holds the flags
 LINKS = ("link", "linkat", "symlink", "symlinkat", "mknod", "mknodat")
@@ -126,7 +127,7 @@ def program(*, listening: bool, watch_opens: bool, watch_input: bool) -> bytes:
     rules |= dict.fromkeys(_ATTRIBUTES, _always(_ERRNO | errno.ENOTSUP))  # `shutil.copy2` asks
     # Landlock does not cover these, and linkers and `shutil.copy` expect them to succeed.
     rules |= dict.fromkeys(ALTERS, _always(_ASK if listening else _PRETEND))
-    rules |= dict.fromkeys((*STARTS, *CHANGES, "execve", "getpgid"), asked)
+    rules |= dict.fromkeys((*STARTS, *CHANGES, *GROUP_QUESTIONS, "execve"), asked)
     rules |= dict.fromkeys(SIGNALS, _when(0, [OWN_PID], _ALLOW, noted))
     for name, flags in OPENS.items():
         rules[name] = asked if watch_opens else _when(flags, [WRITING], ask, allow, _IF_ANY_BIT)

@@ -579,3 +579,70 @@ def test_tests_that_stop_a_program_by_its_group_go_on(course, step):
     }
     support.write(course.folder, files)
     assert course.scores(ada={"hw.py": work % 1}) == {"ada": "1"}
+
+
+def test_a_runner_package_of_the_courses_still_gives_a_check_for_each_test(course):
+    tests = (
+        "import unittest\nfrom hw import f\nclass T(unittest.TestCase):\n"
+        "  def test_small(self): self.assertEqual(f(1), 2)\n"
+        "  def test_large(self): self.assertEqual(f(777), 778)\n"
+    )
+    runner = "import unittest\nunittest.main(module=None)\n"
+    files = {"hw.py": CODE, "test_hw.py": tests, "marker/__main__.py": runner}
+    course.new(files, "--student-files", "hw.py", "--command", "python3 -m marker")
+    assert course.scores(ada={"hw.py": WRONG}) == {"ada": "50"}
+
+
+def test_a_cell_that_is_broken_on_purpose_hides_no_import(course):
+    cells = ["6 + = 7", "import pygments\nx = len(pygments.__name__)", "assert x == 8"]
+    book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in cells])
+    assert "Pygments" in course.new({"hw.ipynb": nbformat.writes(book)})
+
+
+def test_a_tester_without_a_source_is_kept_and_an_old_build_is_not(course):
+    gcc = support.need("gcc")
+    tester = '#include <stdio.h>\n#include <stdlib.h>\nint main(void) { printf("MY_RESULTS=%d\\n", '
+    tester += 'system("./prog") ? 1 : 4); }\n'
+    work = "int main(void) {\n  return 1 - 1;\n}\n"
+    folder = support.write(course.folder / "a", {"hw.c": work})
+    subprocess.run([gcc, "-xc", "-", "-o", "tester"], input=tester.encode(), cwd=folder, check=True)
+    subprocess.run([gcc, "hw.c", "-o", "prog"], cwd=folder, check=True)
+    files = {"Makefile": "NAME = prog\n$(NAME):\n\t$(CC) hw.c -o $@\n"}
+    files["starter/hw.c"] = "int main(void) { return 9; }\n"
+    said = course.new(files, "--student-files", "hw.c", "--command", "make && ./tester")
+    assert "start them: tester." in said
+    assert "made by a build: prog." in said
+    assert course.scores(ada={"hw.c": work.replace("-", "+")}) == {"ada": "1"}
+
+
+@pytest.mark.parametrize(
+    ("build", "run", "wrong"),
+    [
+        ("gcc hw.c", "sh memory.sh", ("free(p);", "p = 0;")),
+        ("gcc -fsanitize=address hw.c", "env -i ./a.out", ("free(p);", "free(p); *p = 1;")),
+    ],
+)
+def test_a_courses_own_checks_of_memory_work(course, build, run, wrong):
+    support.need("gcc")
+    support.need("valgrind")
+    work = "#include <stdlib.h>\nint main(void) { char *p = malloc(9); free(p); }\n"
+    files = {
+        "rubric.yaml": "split: {correctness: 100}\ncriteria: {works: {}}\nlabs: {x: {points: 2, "
+        f"languages: {{c: hw.c}}, suites: {{s: {{runner: steps, steps: [{build}, {run}]}}}}}}}}",
+        "reference/x/hw.c": work,
+        "reference/x/memory.sh": "valgrind --leak-check=full ./a.out 2>&1 | grep 'no leaks are'",
+    }
+    support.write(course.folder, files)
+    scores = course.scores(ada={"hw.c": work + "\n"}, bob={"hw.c": work.replace(*wrong)})
+    assert scores == {"ada": "2", "bob": "0"}
+
+
+def test_tests_whose_report_is_only_printed_still_count(course):
+    files = {
+        "hw.py": CODE,
+        "units.py": "from hw import f\nprint('Failures:', int(f(777) != 778))\n",
+        "whole.py": "from hw import f\nfor n in 1, 2: print(n, 'pass' if f(n) > n else 'FAIL')\n",
+        "Makefile": "test:\n\tpython3 units.py >units.txt\n\tcat units.txt\n\tpython3 whole.py\n",
+    }
+    course.new(files, "--student-files", "hw.py")
+    assert course.scores(ada={"hw.py": WRONG}) == {"ada": "66.67"}

@@ -85,6 +85,8 @@ def _account(draft: LabDraft, lab: Lab, proof: Proof) -> Iterator[str]:
     wrong = "The stub fails"
     if proof.tried:
         wrong = f"The stub and {proof.caught} of {plural(proof.tried, 'mutant')} fail"
+    if not proof.stub_fails:
+        wrong = f"{proof.caught} of {plural(proof.tried, 'mutant')} fail"
     yield f"{wrong}, and the course's own command agrees." if plan.command else f"{wrong}."
     if not plan.command:
         yield "No plain run was made to compare with: this format has no command of its own."

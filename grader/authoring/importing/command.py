@@ -26,6 +26,7 @@ _TEST_GOAL = re.compile(
     r"(?m)^((?:[\w-]*[_-]|run|unit)?(?:tests?|check|grade))(?: [^\n:=.]*)?:(?!=)"
 )
 _MOST_GOALS = 12
+_FINDS_LEAKS = re.compile(r"-fsanitize=.*(?:address|leak)")
 _SCRIPT = re.compile(r"(?i)(?:run[_-]?)?(?:tests?|check|grade)[\w-]*(?:\.sh)?|autograder\.py")
 _COMPOUND = re.compile(r"\b(?:for|while|if|case|until)\b|[(){}`#]|\|\||<<")
 _HARMLESS_END = re.compile(r"\s*(?:2>&1|2?> */dev/null|\|\| *(?:true|exit \d+)|\| *tee \S+)\s*$")
@@ -98,6 +99,11 @@ def plan_for(assignment: Assignment, language_id: str, runs: PlainRuns, request:
     if others:
         plan.trace = _with_own_steps(trace, others, assignment)
         printed = "".join(each.all_printed for each in others)
+        if any(_FINDS_LEAKS.match(word) for call in trace.builds for word in call.words):
+            plan.notes.append(
+                "The sanitizer's search for leaks can't run in the sandbox, so a leak fails none "
+                "of your own steps. valgrind's can."
+            )
         plan.proposals.append(
             _steps_suite(assignment, plan, taken, replace(solution, printed=printed))
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from grader.authoring.diagnostics import listed
 from grader.core.errors import UsageError
+from grader.core.model import Files
 from grader.core.text import decode
 from grader.kit.load import MAX_LAB_BYTES, MAX_LAB_FILES
 from grader.languages import language_of
@@ -29,6 +30,7 @@ _SOLVED_TWIN = re.compile(
 )
 _STUB_TWIN = re.compile(r"(?i)[_.-]?(?:starter|skeleton|stub|template)(?=\.\w+$)")
 _TEST_NAME = re.compile(r"(?:^|[/_])(?:conf)?[Tt]ests?(?:[/_.]|(?=[A-Z]))|[a-z]Tests?\.")
+_RECIPE = re.compile(r"(?i)(?:makefile|cmakelists\.txt|\.mk|\.sh)$")
 _EXERCISM = ".meta/config.json"
 
 
@@ -51,7 +53,7 @@ def read_course_folder(
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Name one with a solution and its tests.")
     found = CourseFolder(folder)
-    found.files = _read(folder, found.left_out)
+    found.files = _read(folder, found.left_out, command)
     found.readme = _take_readme(found.files)
     found.files |= _placeholders(found, command)
     if (folder / _EXERCISM).is_file() and not solution:
@@ -70,6 +72,13 @@ def read_course_folder(
         is_renamed_stub = len(given) == 1 and _is_code(name) and has_code
         if posixpath.basename(name) not in names and not is_renamed_stub:
             found.files[name] = data
+    programs = [
+        n for n, data in found.files.items() if data.startswith(b"\x7fELF") and "." not in n
+    ]
+    if programs:
+        found.notes.append(
+            f"Kept, as the tests start them: {listed(programs)}. Students' code can start them too."
+        )
     if found.left_out:
         found.notes.append(f"Left out, as made by a build: {listed(found.left_out)}.")
     return found
@@ -123,7 +132,7 @@ def _take_twins(found: CourseFolder, ending: re.Pattern[str], role: str) -> dict
     return taken
 
 
-def _read(path: Path, left_out: list[str]) -> dict[str, bytes]:
+def _read(path: Path, left_out: list[str], command: str = "") -> dict[str, bytes]:
     """A kit holds no file whose name begins with a dot."""
     if path.is_file():
         return {path.name: path.read_bytes()}
@@ -151,8 +160,39 @@ def _read(path: Path, left_out: list[str]) -> dict[str, bytes]:
                 files[name] = file.read_bytes()
     sources = {Path(name).stem for name in files if language_of(name)}
     built = [name for name, content in files.items() if _is_built(name, content, sources)]
+    supplied = _supplied_programs(files, built, command, sources)
+    built = [name for name in built if name not in supplied]
     left_out += built
     return {name: content for name, content in files.items() if name not in built}
+
+
+def _supplied_programs(
+    files: Files, built: list[str], command: str, sources: set[str]
+) -> list[str]:
+    """List the programs that the tests start and that nothing here builds, such as a tester."""
+    texts = {name: data for name, data in files.items() if name not in built and len(data) < 2**17}
+    recipes = [command.encode(), *(data for n, data in texts.items() if _RECIPE.search(n))]
+
+    def is_made(name: str) -> bool:
+        word = re.escape(os.fsencode(posixpath.basename(name)))
+        as_output = re.compile(
+            rb"(?m)(?:-o\s*(?:\S*/)?|=.*\b)%s(?!\S)|^(?:\S*/)?%s *:" % (word, word)
+        )
+        return (
+            name.endswith("a.out")
+            or Path(name).stem in sources
+            or any(map(as_output.search, recipes))
+        )
+
+    programs = [name for name in built if files[name].startswith(b"\x7fELF") and not is_made(name)]
+    callers = [*recipes, *(data for name, data in texts.items() if name.endswith(".py"))]
+    supplied: list[str] = []
+    for caller in callers:  # it grows, as one program may start another
+        for name in programs:
+            if name not in supplied and b"/" + os.fsencode(posixpath.basename(name)) in caller:
+                supplied.append(name)
+                callers.append(files[name])
+    return supplied
 
 
 def _is_built(name: str, content: bytes, sources: set[str]) -> bool:

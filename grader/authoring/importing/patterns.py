@@ -19,9 +19,11 @@ _SCORE = rf"(?P<score>{_NUMBER})"
 _POINTS = rf"(?P<points>{_NUMBER}) ?(?:points?|pts?|marks?)\b"
 _PASS_WORD = re.compile(r"(?i:\b(?:pass(?:ed)?|ok|success(?:ful)?|succeeded|correct)\b)|[✓✔✅]")
 _FRACTION = re.compile(rf"(?<![\d./]){_SCORE}(?P<sign> ?/ ?| out of | of )({_NUMBER})(?![\d/])")
-_NAMES_POINTS = re.compile(r"(?i)score|point|pts|mark|question|grade")
+_NAMES_POINTS = re.compile(r"(?i)score|point|pts|mark|question|grade|results?=")
 _NAMES_TESTS = re.compile(r"(?i)pass|test|total")
-_BARE_POINTS = re.compile(rf"(?i)\b(?:score|points|marks?|grade)\b[\w ]{{0,12}}[:=] *{_SCORE}")
+_BARE_POINTS = re.compile(
+    rf"(?i)(?<![a-z])(?:(?:score|points|marks?|grade)\b[\w ]{{0,12}}[:=]|(?<=_)results?=) *{_SCORE}"
+)
 _BARE_COUNTS = (
     re.compile(rf"(?i)\bpassed ?[:=]? *{_SCORE}"),
     re.compile(rf"(?i){_SCORE} (?:\w+ )?passed\b"),
@@ -134,7 +136,7 @@ def _pattern_of(line: str) -> str:
 
 
 def _first_word(text: str) -> str:
-    found = re.match(r"\W*(?:[A-Za-z]+\b)?", text)
+    found = re.match(r"\W*(?:[A-Za-z]+(?![A-Za-z\d]))?", text)
     return re.escape(found[0] if found else "").replace("\\ ", " ")
 
 

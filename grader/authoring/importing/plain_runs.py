@@ -120,7 +120,7 @@ class PlainRuns:
                 (folder / empty.name).mkdir(exist_ok=True)
             files = with_local_paths({**self._found.files, **changed})
             write_tree(folder, files)
-            for name in (each for each, data in files.items() if _is_script(each, data)):
+            for name in (each for each, data in files.items() if _is_program(each, data)):
                 (folder / name).chmod(0o755)
             yield folder
 
@@ -135,8 +135,8 @@ def _copy_hidden(source: Path, target: Path) -> None:
         target.symlink_to(source)
 
 
-def _is_script(name: str, content: bytes) -> bool:
-    return content.startswith(b"#!") or name.endswith(".sh")
+def _is_program(name: str, content: bytes) -> bool:
+    return content.startswith((b"#!", b"\x7fELF")) or name.endswith(".sh")
 
 
 def _path() -> str:

@@ -74,6 +74,7 @@ class _Wrong:
 @dataclass
 class Proof:
     solved: Solved
+    stub_fails: bool = True  # or else it goes to review
     tried: int = 0
     caught: int = 0
     unseen: list[str] = field(default_factory=list)  # students' files that no test looks at
@@ -253,12 +254,20 @@ class _Comparison:
         self._assignment, self._plan = draft.assignment, draft.plan
         self._solution = {name: self._assignment.files[name] for name in self._assignment.written}
         self._telling: set[str] = set()  # suites whose exit code has shown a failure
+        self._is_doubted = False  # the last wrong program went to review
         self._began = time.monotonic()
 
     def run(self) -> None:
         self._insist_on_full_marks()
         stubs = {name: self._draft.stubs.files.get(name, b"") for name in self._solution}
-        if not self._compare(_Wrong("the stub", stubs, is_stub=True)):
+        stub_fails = self._compare(_Wrong("the stub", stubs, is_stub=True))
+        if not stub_fails and self._is_doubted:
+            self._proof.stub_fails = False
+            self._proof.notes.append(
+                "No verdict can be read from what the tests print for the stub, so such work goes "
+                "to review. `pass_line` in the rubric can say which lines are verdicts."
+            )
+        elif not stub_fails:
             raise UsageError(
                 "The stub passes the tests, so nothing was added. Either it holds the solution, or "
                 "no test of the course's fails for wrong work, as when the only tests lie in "
@@ -343,10 +352,9 @@ class _Comparison:
             return bool(failures)  # a plain run has no limits, and might take the machine with it
         seconds = 20 + 5 * solution.seconds
         plain = self._runs.run(self._plan.command, wrong.files, seconds)
-        is_doubted = bool(outcome.review) or any(
-            each.verdict == "review" for each in outcome.checks
-        )
-        if plain.fails_beside(solution) and not failures and not is_doubted:
+        is_unclear = any(each.verdict == "review" for each in outcome.checks)
+        self._is_doubted = is_unclear and plain.printed != solution.printed
+        if plain.fails_beside(solution) and not (failures or is_unclear or outcome.review):
             if plain.code is None or plain.code > 128 or "Segmentation fault" in plain.printed:
                 return False  # a misuse of memory may show in one run and not in the next
             if self._may_agree(wrong, seconds, fails=False):

@@ -14,7 +14,9 @@ from grader.core.disk import write_tree
 from grader.kit.lab import Lab
 from grader.languages import language_of
 from grader.languages.compiled.build_cache import BuildCache, Tool
+from grader.languages.native.building import compile_support
 from grader.languages.native.compilers import Compiler, find_compiler
+from grader.languages.native.suite_sources import SUITE_RUNTIME
 from grader.languages.suites.environment import UNLIMITED
 
 _NAME = re.compile(rb"(?<![\w+-])(?:gcc|g\+\+|clang\+\+|clang)(?:-\d+)?(?![\w+-])")
@@ -36,11 +38,12 @@ def shimmed(
     def make() -> Tool:
         folder = cache.runner.new_folder()
         named = _named_in(lab)
-        readable = [str(folder), *compiler.tool.readable]
+        for_sanitized = compile_support(cache, compiler, SUITE_RUNTIME / "no_leak_search.c")
+        readable = [str(folder), str(for_sanitized.parent), *compiler.tool.readable]
         for name in {*_USUAL_NAMES, *named}:
             other = _other_than(compiler, name) if name in named else None
             real = other.path if other else _usual_for(name, compiler)
-            script = _script(real, other or compiler, flags, objects, program)
+            script = _script(real, other or compiler, flags, objects, program, for_sanitized)
             write_tree(folder, {name: script.encode()})
             readable += other.tool.readable if other else ()
         if program:
@@ -79,7 +82,12 @@ def _usual_for(name: str, compiler: Compiler) -> str:
 
 
 def _script(
-    real: str, compiler: Compiler, flags: Sequence[str], objects: Sequence[Path], program: str
+    real: str,
+    compiler: Compiler,
+    flags: Sequence[str],
+    objects: Sequence[Path],
+    program: str,
+    for_sanitized: Path,
 ) -> str:
     ours = [*compiler.flags, *flags]
     if compiler.is_clang:
@@ -89,11 +97,12 @@ def _script(
     run = f'{start} "$@" {after}'
     # Our objects go first, so that a library such as gtest_main is not asked for its `main`.
     first, last = shlex.join(map(str, objects)), shlex.join(compiler.link_flags)
-    link = f'{start} {first} "$@" {after} {last}'
+    link = f'{start} {first} ${{extra:+"$extra"}} "$@" {after} {last}'
     output = shlex.quote(posixpath.basename(program))
     links_program = f'*" -o"*{output}" "*' if program not in ("", "a.out") else "*"
     return (
-        f"#!/bin/sh\n{UNLIMITED}\n"
+        f"#!/bin/sh\n{UNLIMITED}\nextra=\n"
+        f'case "$*" in *-fsanitize=*address*) extra={shlex.quote(str(for_sanitized))};; esac\n'
         f'case " $* " in\n*" -c "*|*" -E "*|*" -M "*|*" -MM "*|*" --compile "*) ;;\n'
         f"{links_program}) {link};;\nesac\n{run}\n"
     )

@@ -290,8 +290,11 @@ class NativeSuites(Suites):
     def tools(self, lab: Lab, runner: Runner) -> Tools:
         compiler = _compiler_of(self._language)
         tool = shimmed(build_cache(runner), compiler, lab)
-        # The search for leaks needs ptrace.
-        env = {**tool.env, "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
+        env = {
+            **tool.env,
+            "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",  # the search needs ptrace
+            "VALGRIND_OPTS": "--vgdb=no",  # its debugger needs named pipes
+        }
         return Tools((*tool.readable, *compiler.libraries), tuple(tool.env["PATH"].split(":")), env)
 
     def try_alone(self, lab: Lab, work: Work, runner: Runner, *, loads: bool) -> SuiteRun:

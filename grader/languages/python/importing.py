@@ -181,14 +181,16 @@ class PythonImporter(Importer):
         if words[:2] == ["-m", "doctest"]:
             named = filter(None, (assignment.find(word, call.folder) for word in words[2:]))
             return _doctests(assignment, list(named), [w for w in words if w in _DOCTEST_FLAGS])
-        script = assignment.find(words[0], call.folder) if words else None
+        script = _script_of(assignment, call, words)
         if words[:2] != ["-m", "unittest"] and not (script and script.endswith(".py")):
             return None
         text = assignment.text(script) if script else ""
         if script and script in assignment.written:
             return _doctests(assignment, [script], []) if "doctest" in text else None
         if "pytest.main(" in text:
-            return _pytest(assignment, call, [words[0]], trace)
+            return _pytest(
+                assignment, call, [posixpath.relpath(script or "", call.folder or ".")], trace
+            )
         if found := _unittest(assignment, call, words, trace, text):
             return found
         if script and _ASSERTS.search(text) and not prints_verdicts(text) and len(words) == 1:
@@ -233,6 +235,7 @@ class PythonImporter(Importer):
         if "pytest" in modules:
             named.append("pytest")
         started = [word for line in trace.own_steps for word in re.findall(r"[\w-]+", line)]
+        started = [word for word in started if word not in assignment.files]
         if _STARTS.search(code):
             started += re.findall(r"""["'](?:python3? -m )?([\w-]+)[ "']""", code)
         return {"packages": sorted({*wanted, *filter(_is_installed, named), *_tools(started)})}
@@ -264,6 +267,16 @@ def _python_words(words: Sequence[str]) -> list[str]:
             word for word in rest[3:] if not word.startswith(("--source", "--branch", "--omit"))
         ]
     return rest
+
+
+def _script_of(assignment: Assignment, call: Call, words: Sequence[str]) -> str | None:
+    """Give the course's file that Python is told to run, by its name or as a module."""
+    if words[:1] == ["-m"] and words[1:]:
+        path = words[1].replace(".", "/")
+        names = [f"{path}.py", f"{path}/__main__.py"]
+    else:
+        names = list(words[:1])
+    return next(filter(None, (assignment.find(name, call.folder) for name in names)), None)
 
 
 def _pytest(
@@ -404,7 +417,9 @@ def _is_named_in(file: str, text: str) -> bool:
 
 
 def _imported(file: str, text: str) -> Iterator[str]:
-    for node in ast.walk(tree_of(text)):
+    # A notebook's cell may be broken on purpose, and the others still run.
+    pieces = notebook.CELL.split(text)[::3] if file.endswith(notebook.ENDING) else [text]
+    for node in (each for piece in pieces for each in ast.walk(tree_of(piece))):
         if isinstance(node, ast.Import):
             yield from (each.name for each in node.names)
         elif isinstance(node, ast.ImportFrom):

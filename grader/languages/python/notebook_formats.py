@@ -90,12 +90,13 @@ def _ok_or_otter(assignment: Assignment, command: Sequence[str]) -> list[Proposa
         return []
     texts = " ".join(map(assignment.text, [main, *tests]))
     is_berkeley = bool(settings) or "client.api" in texts or not re.search("otter|OK_FORMAT", texts)
+    with_examples = [pattern for pattern, kind in patterns.items() if kind == "doctest"]
     documented = [
         name
         for name in assignment.written
         if is_berkeley
         and name.endswith(".py")
-        and (patterns.get(name) == "doctest" or not patterns)
+        and (not patterns or any(fnmatchcase(name, each) for each in with_examples))
         and any(staff_code.docstrings(assignment.text(name)))
     ]
     chosen = [w for flag, w in pairwise(command) if flag in ("-q", "--question")]
@@ -109,7 +110,8 @@ def _ok_or_otter(assignment: Assignment, command: Sequence[str]) -> list[Proposa
         cases = staff_code.otter_tests(assignment.files[main]).values()
         is_open = all(_public_test(each, is_berkeley) == each for each in cases)
     hidden = suite | {"tests": [*own, *tests], "public": is_open}
-    whole = Proposal(hidden, variants=[{"public": False}], sees_more=is_notebook or not is_berkeley)
+    says_failures = is_berkeley and not is_notebook and "--score" not in command
+    whole = Proposal(hidden, variants=[{"public": False}], sees_more=not says_failures)
     handed_out = {name: text.encode() for name, text in versions.items() if text}
     if is_open or not (own or handed_out):
         return [whole]

@@ -39,6 +39,7 @@ class _Line:
     score: float | None = None
     points: float | None = None
     label: str = ""  # what comes before a score
+    above: str = ""  # the line before it, which may name the test
 
 
 class PrintedVerdicts:
@@ -73,7 +74,10 @@ class PrintedVerdicts:
         )
 
     def _expected_in(self, lines: Sequence[str]) -> list[_Line]:
-        verdicts = [line for text in lines if (line := self._passing(text))]
+        verdicts = []
+        for above, text in zip(["", *lines], lines, strict=False):
+            if line := self._passing(text):
+                verdicts.append(replace(line, above="" if self._pass.search(above) else above))
         is_enough = self._settings.pass_line or len(verdicts) > 1
         return verdicts if is_enough else []
 
@@ -112,6 +116,7 @@ class PrintedVerdicts:
             failures[scored[0]] = _FULL_YET_FAILING
         for index, (wanted, line) in enumerate(zip(expected, paired, strict=True)):
             title = wanted.name or _title(wanted.label or wanted.text)
+            title = title or _title(wanted.above)[:100]
             if not any(map(str.isalpha, title)):
                 title = f"Check {title or index + 1}"
             failure = failures[index]

@@ -33,6 +33,7 @@ from grader.sandbox.job import Meter, Runner, Spec
 _SCRIPT = ".labgrader-steps.sh"
 _MOST_HANGS = 12  # of programs, in one run
 _OUT_OF_TIME = (128 + 24, 128 + 9)  # as a shell reports SIGXCPU and SIGKILL
+_PRINTERS = ("cat", "head", "tail", "sed")
 _BUILT = (".o", ".a", ".so", ".class", ".d", ".gch", ".pyc")
 
 
@@ -111,13 +112,15 @@ class _Reader:
     ) -> None:
         self._task, self._run, self._stopped, self._delayed = task, run, stopped, delayed
         self._seen: Counter[str] = Counter()
+        self._shown: set[str] = set()  # lines that write a file, which is then only printed
         self._unbuilt: Failure | None = None
 
     def read(self, steps: Sequence[Step]) -> None:
         writers: list[Step] = []  # their output is for the next check to compare
         tests = list(self._tests_in(steps))
         for step, following in zip(tests, [*tests[1:], None], strict=False):
-            if recipes.only_writes(step.line) or (following and _feeds(step, following)):
+            is_writer = recipes.only_writes(step.line) and step.line not in self._shown
+            if is_writer or (following and _feeds(step, following)):
                 writers.append(step)
             else:
                 self._record([*writers, step])
@@ -126,7 +129,10 @@ class _Reader:
             self._record([step])
 
     def _tests_in(self, steps: Sequence[Step]) -> Iterator[Step]:
-        for step in steps:
+        for number, step in enumerate(steps):
+            if showing := _only_shown_by(step, steps[number + 1 :]):
+                self._shown.add(step.line)
+                step.printed += "".join(each.all_printed for each in showing)
             inner = [each for each in step.inner if not _compares(each)]
             is_split = len(step.inner) > 1 and not self._task.settings.pass_line
             if inner and self._says_verdicts(step):
@@ -190,6 +196,17 @@ class _Reader:
         return worded(
             Failure("wrong", f"This step ended with the exit code {step.code}.", call=call)
         )
+
+
+def _only_shown_by(step: Step, later: Sequence[Step]) -> list[Step]:
+    """Give the steps that print a step's file, as `cat` does, unless some step also tests it."""
+    if not recipes.only_writes(step.line):
+        return []
+    target = recipes.words_of(step.line)[-1]
+    users = [top for top in later if any(target in each.line for each in top.walk())]
+    if not all(recipes.only_prepares(each.line) and not each.inner for each in users):
+        return []
+    return [each for each in users if recipes.words_of(each.line)[0] in _PRINTERS]
 
 
 def _feeds(step: Step, following: Step) -> bool:
