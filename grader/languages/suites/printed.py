@@ -23,7 +23,10 @@ USUAL_PASS_LINE = rf"{NO_SUMMARY}.*\b(?i:pass|passed)\b"
 USUAL_FAIL_LINE = r"(?i)\bfail|\bnot ok\b|\bwrong\b|\bincorrect\b"
 _MOST_LINE = 500
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-_CHANCE = re.compile(r"\d+(?:[.,]\d+)? ?(?:[mnuµ]?s|secs?|(?:milli)?seconds?)\b|0x[0-9a-f]{6,}")
+# These are times, addresses, and the process ids that valgrind and sanitizers print.
+_CHANCE = re.compile(
+    r"\d+(?:[.,]\d+)? ?(?:[mnuµ]?s|secs?|(?:milli)?seconds?)\b|0x[0-9a-f]{6,}|==\d+=="
+)
 _VERDICT_WORD = re.compile(r"(?i)\b(?:pass(?:ed)?|ok|success(?:ful)?|correct)\b|\.{2,}|[✓✔✅]")
 _FAIL_WORD = re.compile(r"(?i)\b(?:fail(?:ed|ure)?|not|wrong|incorrect|error|partial)\b|[✗✘❌]")
 _FULL_YET_FAILING = worded(
