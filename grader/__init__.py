@@ -9,8 +9,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from grader.engine.comparing import compare
-    from grader.engine.failures import needs_review
+    from grader.engine.api.comparing import compare
+    from grader.engine.api.failures import needs_review
 
 __version__ = "0.1.0"
 __all__ = ["compare", "needs_review"]
@@ -21,4 +21,4 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `grader --help` does not wait for pytest.
     if name not in _HOMES:
         raise AttributeError(f"module 'grader' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"grader.engine.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"grader.engine.api.{_HOMES[name]}"), name)

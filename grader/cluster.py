@@ -1,5 +1,5 @@
 """The public name of the cluster's client."""
 
-from grader.engine.cluster import Cluster
+from grader.engine.workers.cluster import Cluster
 
 __all__ = ["Cluster"]

@@ -1,4 +1,7 @@
-"""Syntax trees of students' code, at a bounded cost whatever the input.
+"""This gives syntax trees of students' code, at a bounded cost whatever the input.
+
+Every limit that decides a result is a count, never a time, so that all machines stop at the same
+place. The parser is stopped by telling it that the text has ended.
 
 Nothing here or in its users recurses on a tree without a limit, or asks a node for its parent or
 sibling: tree-sitter finds those by a search from the root.
@@ -6,14 +9,139 @@ sibling: tree-sitter finds those by a search from the root.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+import importlib
+import math
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
 
-from tree_sitter import Node
+from tree_sitter import Language, Node, Parser, Tree
 
-from grader.analysis import bounded_parse
-from grader.analysis.shapes import Shapes
+_CHUNK = 128
+# The lexers look ahead and back up, on some text without end. Real code is read about twice over.
+_REREADS = 4
+_SPARE_BYTES = 2**20
+_RECOVERIES = 1000  # a long run of errors costs the cube of its length
+_STEPS_AFTER_ERROR = 1_000_000
+_SECONDS_FOR_AN_EDIT = 1  # a backstop, far above what one takes; no mark rests on it
+
+
+def parse(grammar: str, data: bytes) -> tuple[Tree, bool]:
+    """Parse a text, and tell whether the tree covers all of it."""
+    # Counting errors makes the parser ten times slower, so first try without. The clock only
+    # picks between two ways to the same tree.
+    run = _Run(data, deadline=time.thread_time() + 0.05 + len(data) / 500_000)
+    tree = Parser(_load(grammar)).parse(run.read)
+    if run.stopped or tree.root_node.has_error:
+        run = _Run(data, recoveries=_RECOVERIES)
+        tree = Parser(_load(grammar), logger=run.count).parse(run.read)
+    return tree, not run.stopped
+
+
+def parse_once(grammar: str, data: bytes) -> Node | None:
+    """Parse a text that is one small edit away from one that `parse` got through, at full speed."""
+    run = _Run(data, deadline=time.thread_time() + _SECONDS_FOR_AN_EDIT)
+    root = Parser(_load(grammar)).parse(run.read).root_node
+    return None if run.stopped else root
+
+
+def parse_if_valid(grammar: str, data: bytes) -> Node | None:
+    """Parse a short text, and give its root. It gives up at the first error."""
+    run = _Run(data, recoveries=0)
+    root = Parser(_load(grammar), logger=run.count).parse(run.read).root_node
+    return None if run.stopped or root.has_error else root
+
+
+class _Run:
+    """Feeds the parser its text, until a limit is met."""
+
+    def __init__(self, data: bytes, deadline: float = math.inf, recoveries: int = 0) -> None:
+        self.stopped = False
+        self._data = data
+        self._deadline = deadline
+        self._most_read = _REREADS * len(data) + _SPARE_BYTES
+        self._most_recoveries = recoveries
+        self._read = self._recoveries = self._steps = 0
+
+    def read(self, offset: int, _: object) -> bytes:
+        self._read += _CHUNK
+        if self._read > self._most_read or time.thread_time() > self._deadline:
+            self.stopped = True
+        if self.stopped:
+            return b""
+        # Whole characters only: told that the text ends within one, the parser crashes.
+        end = offset + _CHUNK
+        while self._data[end : end + 1] and self._data[end] & 0xC0 == 0x80:
+            end += 1
+        return self._data[offset:end]
+
+    def count(self, _: object, message: str) -> None:
+        if message.startswith(("skip_token", "recover")):
+            self._recoveries += 1
+        if self._recoveries:
+            self._steps += 1
+        if self._recoveries > self._most_recoveries or self._steps > _STEPS_AFTER_ERROR:
+            self.stopped = True
+
+
+@cache
+def _load(grammar: str) -> Language:
+    return Language(importlib.import_module(grammar).language())
+
+
+NAME, STRING = "$", '"'  # a token that starts with one of these is a name, or a string's text
+Tokens = list[str]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Any loop, as the `while` loop that does the same."""
+
+    condition: Tokens
+    before: Sequence[Tokens] = ()
+    first: Sequence[Tokens] = ()  # in each round
+    last: Sequence[Tokens] = ()
+
+
+def names(text: str) -> frozenset[str]:
+    """Turn some words into the tokens of those names."""
+    return frozenset(NAME + word for word in text.split())
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """A language's statements, and the parts of its library that programs are built on."""
+
+    # Types of node.
+    names: frozenset[str] = frozenset()
+    blocks: frozenset[str] = frozenset()  # only hold statements
+    compounds: frozenset[str] = frozenset()  # have a header, and hold statements
+    classes: frozenset[str] = frozenset()  # among the compounds
+    macros: frozenset[str] = frozenset()
+    statement_endings: tuple[str, ...] = ()  # of the types of all other statements
+    ignored: frozenset[str] = frozenset()  # imports and the like
+    declarations: frozenset[str] = frozenset()  # with a `declarator` field for each variable
+    brackets: frozenset[str] = frozenset()  # around one expression
+    casts: frozenset[str] = frozenset()  # with a `value` field
+    type_arguments: frozenset[str] = frozenset()
+    binaries: frozenset[str] = frozenset()
+    sequences: frozenset[str] = frozenset()  # statements joined by commas
+    interpolation: str = ""  # code within a string
+    # By type of node. The second argument gives a node's tokens.
+    loops: Mapping[str, Callable[[Node, Callable[[Node | None], Tokens]], Loop]] = field(
+        default_factory=dict
+    )
+
+    # Tokens.
+    spellings: Mapping[str, str] = field(default_factory=dict)  # to a token that means the same
+    callbacks: str = ""  # a pattern for the methods that the language or its library calls
+    namespaces: frozenset[str] = frozenset()  # that can be written before a function, or imported
+    readers: frozenset[str] = frozenset()  # functions that return input
+    parsers: frozenset[str] = frozenset()  # functions that make a number of a text
+    writers: frozenset[str] = frozenset()  # functions that print
+    plumbing: frozenset[str] = frozenset()  # for opening files and streams, threads and clocks
+
 
 COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
 _BLANKS = b" " * 10 + b"\n" + b" " * 245  # for `translate`: every byte but a line feed
@@ -64,7 +192,7 @@ class Code:
                 b" " * len(line) if row in hidden_rows else line
                 for row, line in enumerate(safe.split(b"\n"))
             )
-        self.tree, finished = bounded_parse.parse(syntax.grammar, safe)
+        self.tree, finished = parse(syntax.grammar, safe)
         self.complete = finished and len(safe) == len(self.data)
         self.root = self.tree.root_node
 
@@ -143,7 +271,7 @@ def parse_fragment(syntax: Syntax, text: str) -> Node | None:
     data = text.encode(errors="replace")
     if syntax.safe_length(data) < len(data):
         return None
-    return bounded_parse.parse_if_valid(syntax.grammar, data)
+    return parse_if_valid(syntax.grammar, data)
 
 
 def walk(root: Node) -> Iterator[Node]:

@@ -31,11 +31,9 @@ from grader.course.exports.base import zip_bytes
 from grader.course.intake.entries import is_code, unused_name
 from grader.course.intake.work import read_upload
 from grader.course.tasks.checking import PACKED_MARK, is_packed_by_us
-from grader.engine.candidates import MAX_SOURCE_BYTES
-from grader.engine.locate import BUILD_PRODUCTS, locate
+from grader.engine.locate import BUILD_PRODUCTS, MAX_SOURCE_BYTES, locate
 from grader.kit.lab import Lab
-from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
-from grader.kit.yaml_file import suggest
+from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit, suggest
 from grader.languages import language
 
 FORMAT = 1

@@ -13,13 +13,11 @@ from grader.core.errors import GraderError, UsageError
 from grader.core.model import Failure
 from grader.core.text import printable
 from grader.course.intake.work import read_work
-from grader.engine.cases.items import CaseItem, CasePlugin
-from grader.engine.collect import Test, describe, not_tests
-from grader.engine.driver import Driver
-from grader.engine.fixtures import FixturePlugin
-from grader.engine.gathering import reference_work
-from grader.engine.locate import locate
-from grader.engine.verdicts import VerdictPlugin
+from grader.engine.api.driver import Driver
+from grader.engine.api.fixtures import FixturePlugin
+from grader.engine.cases.running import CaseItem, CasePlugin
+from grader.engine.locate import locate, reference_work
+from grader.engine.session import Test, VerdictPlugin, describe, not_tests
 from grader.kit.lab import Lab, folder_name
 from grader.kit.load import Kit, open_kit
 from grader.languages import language

@@ -17,10 +17,9 @@ from grader.core.errors import KitError
 from grader.core.model import Files
 from grader.course.tasks.checking import OwnWork
 from grader.engine import pipeline
-from grader.engine.cases.document import written
-from grader.engine.cases.reading import Entry, is_case_file, lab_cases, read_case_file
+from grader.engine.cases.reading import Entry, is_case_file, lab_cases, read_case_file, written
 from grader.engine.cases.schema import Case, Settings, Step, blanks, given
-from grader.engine.pool import Pool
+from grader.engine.workers.pool import Pool
 from grader.kit.lab import Lab
 
 _EXPECTATIONS = ("returns", "output", "stderr", "exit", "writes", "steps")
@@ -82,9 +81,9 @@ def _filled_cases(lab: Lab) -> Files:
 
 
 def _ask_reference(lab: Lab, entries: list[Entry]) -> list[tuple[Entry, Case]]:
+    from grader.engine.api.failures import explain
+    from grader.engine.api.values import FromStudent
     from grader.engine.cases.running import NoAnswer, answered
-    from grader.engine.failures import explain
-    from grader.engine.remote import FromStudent
     from grader.engine.session import Session
     from grader.languages.base import Fault
     from grader.sandbox.job import Meter

@@ -1,33 +1,49 @@
-"""The students' zip, and the page in it."""
+"""This makes what students get: the zip, the page in it, and a template repository."""
 
 from __future__ import annotations
 
 import base64
 import io
 import posixpath
+import re
 import stat
 import zipfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
+from ruamel.yaml import YAML
 
+from grader.analysis.style import enabled_rules
+from grader.analysis.style.guide import guide_of
 from grader.authoring.filling import with_answers
 from grader.authoring.leaks import find_leaks
-from grader.authoring.marking import marking_tables, students_rubric, style_rules
-from grader.authoring.regions import stale_stubs
-from grader.authoring.solutions import LAB_FOLDERS, files_of, insist_on_staff_kit, references
+from grader.authoring.solutions import (
+    LAB_FOLDERS,
+    files_of,
+    insist_on_staff_kit,
+    references,
+    stale_stubs,
+)
 from grader.core.disk import write_whole
 from grader.core.errors import KitError, UsageError
-from grader.core.model import Files
-from grader.core.text import decode
-from grader.engine.pool import Pool
+from grader.core.model import BUILD_CHECK, Check, CheckResult, Files, Outcome, Submission
+from grader.core.text import decode, plural
+from grader.course.exports.base import Export, zip_bytes
+from grader.course.exports.wheel import build_wheel
+from grader.engine.cases.reading import lab_cases
+from grader.engine.style import enough_steps
 from grader.engine.suites.staff_tests import LISTS_FILE
+from grader.engine.workers.pool import Pool
 from grader.kit.lab import Lab
 from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit
-from grader.languages import language_of
+from grader.kit.schema import BUILD_CRITERION, FORMAT
+from grader.kit.scoring import score
+from grader.languages import language, language_of
 from grader.reports.pages import render
 
 PAGE_NAME = "handout.html"
@@ -131,3 +147,150 @@ def _from_markdown(text: str, beside: Files) -> str:
             encoded = base64.b64encode(beside[name]).decode()
             image.attrs["src"] = f"data:image/{kind};base64,{encoded}"
     return str(markdown.renderer.render(blocks, markdown.options, {}))
+
+
+_STAFF_ONLY = {"seed", "portal"}
+_HIDDEN_OF_SUITES = ("checks", "leave_out", "must_fail", "hint")
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    points: Fraction
+    by_hand: bool = False
+
+
+@dataclass(frozen=True)
+class PartTable:
+    title: str
+    points: Fraction
+    extra_credit: bool
+    rows: tuple[Row, ...]
+
+
+def marking_tables(lab: Lab) -> list[PartTable]:
+    """Each part's criteria with their points, as `grader check` counts them."""
+    criterion = BUILD_CRITERION if BUILD_CRITERION in lab.settings.criteria else ""
+    builds = CheckResult(Check(BUILD_CHECK, "", lab.first_part, criterion, public=True), "passed")
+    promised = score(lab, Submission(""), Outcome(checks=(builds,)), public_only=True)
+    style = [each for each in lab.settings.style.criteria().values() if each[1]]
+    style_weight = sum(weight for _, weight in style)
+    tables = []
+    for part in promised.parts:
+        style_points = lab.shared_points(part.id) * lab.settings.split.style / 100
+        rows = [Row(each.title, each.possible, each.by_hand) for each in part.criteria]
+        rows += [Row(title, style_points * weight / style_weight) for title, weight in style]
+        counted = tuple(row for row in rows if row.points)
+        tables.append(PartTable(part.title, part.points, part.extra_credit, counted))
+    return tables
+
+
+def style_rules(lab: Lab) -> list[str]:
+    """What the style points are given for, since a lab's README seldom says."""
+    style = lab.settings.style
+    guides = [each for name in lab.languages if (each := guide_of(language(name).syntax))]
+    if not guides or not lab.settings.split.style:
+        return []
+    sentences = {
+        ("indentation", "depth"): f"Indent by {plural(style.indentation.spaces, 'space')} a level.",
+        ("indentation", "tabs"): "Use no tabs.",
+        ("comments", "header"): "Begin each file with a comment.",
+        ("comments", "functions"): "Give each function a comment of your own.",
+    }
+    for guide in guides:
+        for asked in enabled_rules(guide, style):
+            sentences["guide", asked.key] = asked.asks.format(guide=style.guide)
+    weights = style.criteria()
+    found = []
+    for (criterion, name), sentence in sentences.items():
+        rule = style.rule(criterion, name)
+        if weights[criterion][1] and rule.enabled and rule.weight and rule.cap:
+            found.append(sentence)
+    if found and style.earned_on_work:
+        found.append(
+            "Style is earned on work done: a file with next to no code earns little of it."
+        )
+    return found
+
+
+def students_rubric(lab: Lab) -> bytes:
+    """A rubric for this lab alone, written afresh so that no comment of the staff's is in it."""
+    settings = lab.settings.model_dump(mode="json", exclude_unset=True, exclude=_STAFF_ONLY)
+    settings["weights"] = {
+        name: weight
+        for name, weight in settings.get("weights", {}).items()
+        if _is_public(lab, name)
+    }
+    for suite in settings.get("suites", {}).values():
+        for key in _HIDDEN_OF_SUITES if suite.get("subject") or not suite.get("public") else ():
+            suite.pop(key, None)
+    if lab.settings.style.earned_on_work:  # students have no reference to measure
+        settings.setdefault("style", {})["enough_steps"] = enough_steps(lab)
+    rubric: dict[str, Any] = {"format": FORMAT, "audience": "students", "course": lab.course}
+    rubric["labs"] = {lab.id: {key: value for key, value in settings.items() if value != {}}}
+    yaml, stream = YAML(pure=True), io.BytesIO()
+    stream.write(b"# How this lab is marked. `grader check` reads it; staff use their own copy.\n")
+    yaml.dump(rubric, stream)
+    return stream.getvalue()
+
+
+def _is_public(lab: Lab, check_name: str) -> bool:
+    family = check_name.rpartition("::")[2].partition("[")[0]
+    if any(family == entry.name.partition("[")[0] for entry in lab_cases(lab.public())):
+        return True
+    defined = re.compile(rf"\bdef {re.escape(family)}\(")
+    return any(
+        defined.search(decode(data)) for name, data in lab.template.items() if name.endswith(".py")
+    )
+
+
+HOW_TO_UPLOAD = (
+    "Unpack it into an empty repository, with the folders whose names start with a dot. Push it, "
+    "tick Template repository in its settings, and choose it as the assignment's starter code."
+)
+_WORKFLOW = """\
+# Runs the public checks on each push. Staff grade with their own copy of the tests.
+name: Public checks
+on: [push, workflow_dispatch]
+permissions:
+  contents: read
+concurrency:
+  group: ${{ github.ref }}
+  cancel-in-progress: true
+jobs:
+  check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - name: Install the grader
+        run: |
+          python3 -m venv "$RUNNER_TEMP/grader"
+          "$RUNNER_TEMP/grader/bin/pip" install --quiet .github/grader/*.whl
+      - name: Run the public checks
+        run: |
+          "$RUNNER_TEMP/grader/bin/grader" check --out "$RUNNER_TEMP/report"
+      - name: Keep the report
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: report
+          path: ${{ runner.temp }}/report
+          retention-days: 14
+"""
+
+
+def template_repository(kit: Kit, lab: Lab) -> Export:
+    """Raises KitError rather than pack a leak."""
+    wheel_name, wheel = build_wheel()
+    files = {
+        **checked_files(kit, lab),
+        f".github/grader/{wheel_name}": wheel,
+        ".github/workflows/check.yml": _WORKFLOW.encode(),
+        ".gitignore": b"grades/\n__pycache__/\n.venv/\n",
+    }
+    if readme := readme_name(lab):
+        files["README.md"] = lab.template[readme]
+    return Export(f"{lab.id}-classroom.zip", zip_bytes(dict(sorted(files.items()))), [])

@@ -16,8 +16,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from grader.analysis import syntax
-from grader.authoring.regions import has_marks
 from grader.authoring.solutions import (
+    has_marks,
     in_reference,
     in_template,
     references,
@@ -28,7 +28,7 @@ from grader.core.text import decode
 from grader.engine.cases.reading import Entry, is_case_file, lab_cases
 from grader.engine.locate import stub_text
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import lies_in
+from grader.kit.schema import lies_in
 from grader.languages import language, language_of
 from grader.languages.base import Work
 

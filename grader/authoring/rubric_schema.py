@@ -6,8 +6,7 @@ import json
 import warnings
 from typing import Any
 
-from grader.kit.schema import Rubric
-from grader.kit.style_schema import OptionalRule
+from grader.kit.schema import OptionalRule, Rubric
 
 SCHEMA_PATH = "docs/rubric.schema.json"  # within a kit
 Schema = dict[str, Any]

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from grader.authoring.new import Draft, language_settings, main_file, title_of
-from grader.authoring.regions import stub_of, without_marks
-from grader.authoring.solutions import WRONG
+from grader.authoring.solutions import WRONG, stub_of, without_marks
 from grader.core.errors import UsageError
 from grader.kit.lab import Lab
 from grader.kit.schema import BUILD_CRITERION

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import posixpath
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from grader.core.errors import KitError
-from grader.core.model import BUILD_CHECK, Check, CheckResult, Failure
-from grader.engine.budget import TimeBudget
-from grader.engine.collect import Test, build_check, structure_checks
-from grader.engine.driver import Driver
-from grader.engine.failures import bounded
+from grader.core.model import Check, CheckResult, Failure
+from grader.engine.api.driver import Driver
+from grader.engine.api.failures import bounded
 from grader.engine.fork import in_fork
-from grader.engine.gathering import reference_work
-from grader.engine.reference_use import watch_reference
-from grader.engine.session import Session
+from grader.engine.session import Session, Test, build_check, structure_checks
 from grader.kit.lab import Lab
+from grader.kit.schema import Limits
 from grader.kit.scoring import STRUCTURE_PREFIX
-from grader.languages import language, language_of
+from grader.languages import language
 from grader.languages.base import Fault, Program, Work
 from grader.sandbox.job import ANY_FILE, Meter, Runner
 
@@ -30,7 +26,6 @@ if TYPE_CHECKING:
 
 OUT_OF_TIME = Failure("blocked", "Not run: earlier checks had used up all the time there is.")
 _RUNS_IF_UNSTEADY = 3
-_FAILS_TOO = "the reference fails this check too."
 _UNBUILT = Failure("blocked", "Not run, because the code does not build.")
 Result = TypeVar("Result")
 
@@ -38,8 +33,10 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Checked:
     results: tuple[CheckResult, ...]
-    warnings: tuple[str, ...] = ()  # about the kit, for staff
+    unconsulted: tuple[str, ...] = ()  # checks that passed with no look at the work
     notes: tuple[str, ...] = ()  # for the student
+    unproved: tuple[str, ...] = ()  # checks that did not pass, and that the reference must
+    warnings: tuple[str, ...] = ()  # about the kit, for staff
     varies: bool = False  # another run gave other verdicts
     may_be_load: bool = False  # code that has threads or reads the clock failed a check
     review: str = ""  # why a suite's verdicts need a person
@@ -54,8 +51,6 @@ class LabChecks:
         self.session = Session(lab, runner)
         self._is_used = False
         self._suites: dict[str, LabSuites] = {}
-        self._faulty: dict[str, dict[str, str]] = {}  # by language: what the reference fails, how
-        self._idle: dict[str, str] = {}  # warnings on those that passed with no look at the work
 
     @property
     def tests(self) -> list[Test]:
@@ -67,7 +62,7 @@ class LabChecks:
     def checks(self, language_id: str) -> list[Check]:
         """The whole list, which is fixed before any student code runs."""
         suites = self.suites(language_id)
-        return [*self._own_checks(language_id), *(suites.checks if suites else ())]
+        return [*self.own_checks(language_id), *(suites.checks if suites else ())]
 
     def suites(self, language_id: str) -> LabSuites | None:
         """Give a language's suites, which are run on the reference when they are first needed."""
@@ -82,7 +77,7 @@ class LabChecks:
         lab = self.lab
         return bool(self.tests_for(language_id) or lab.signatures or not lab.settings.suites)
 
-    def _own_checks(self, language_id: str) -> list[Check]:
+    def own_checks(self, language_id: str) -> list[Check]:
         tests = (test.check for test in self.tests_for(language_id))
         return [build_check(self.lab), *structure_checks(self.lab, language_id), *tests]
 
@@ -94,7 +89,7 @@ class LabChecks:
         lab = self.lab
         by_hand = {c.part or lab.first_part for c in lab.settings.criteria.values() if c.by_hand}
         for language_id in lab.languages:
-            tested = by_hand | {check.part for check in self._own_checks(language_id)[1:]}
+            tested = by_hand | {check.part for check in self.own_checks(language_id)[1:]}
             tested |= {
                 options.part or suite.part or lab.first_part
                 for suite in lab.settings.suites.values()
@@ -138,9 +133,9 @@ class LabChecks:
         )
 
     def _run_own(self, work: Work) -> Checked:
-        built, *others = self._own_checks(work.language)
+        built, *others = self.own_checks(work.language)
         results = {built.id: CheckResult(built, "passed")}
-        results |= {result.check.id: result for result in self._structure(work, others)}
+        results |= {result.check.id: result for result in self.structure_results(work, others)}
         if not self.needs_program(work.language):
             return Checked(tuple(results.values()))
         try:
@@ -149,11 +144,8 @@ class LabChecks:
         except Fault as fault:
             rest = (CheckResult(check, "blocked", _UNBUILT) for check in others)
             checked = Checked((CheckResult.of(built, bounded(fault.failure)), *rest))
-        chance = set(self._runner.chance)  # what the reference adds to it is not the student's
-        warnings = tuple(filter(None, map(self._warning_on, checked.warnings)))
-        proved = tuple(self._proved(work.language, each) for each in checked.results)
-        self._runner.chance.intersection_update(chance)
-        return replace(checked, results=proved, warnings=warnings)
+        unproved = tuple(each.check.id for each in checked.results if each.verdict != "passed")
+        return replace(checked, unproved=unproved)
 
     def _run_until_sure(
         self, work: Work, program: Program, earlier: dict[str, CheckResult]
@@ -240,7 +232,7 @@ class LabChecks:
             raise Fault(result)
         return result
 
-    def _structure(self, work: Work, checks: Sequence[Check]) -> Iterator[CheckResult]:
+    def structure_results(self, work: Work, checks: Sequence[Check]) -> Iterator[CheckResult]:
         entry_points = [signature.dotted for signature in self.lab.signatures]
         for check in checks:
             if check.id.startswith(STRUCTURE_PREFIX):
@@ -273,101 +265,6 @@ class LabChecks:
             results[test.check.id] = CheckResult.of(test.check, failure)
         return results, unconsulted
 
-    def _proved(self, language_id: str, result: CheckResult) -> CheckResult:
-        """Let a check cost points only once the reference has been seen to pass it."""
-        if result.verdict not in ("failed", "review"):
-            return result
-        if language_id not in self._faulty:
-            self._faulty[language_id] = self._try_reference(language_id)
-        problem = self._faulty[language_id].get(result.check.id)
-        return CheckResult.of(result.check, Failure("kit", problem)) if problem else result
-
-    def _try_reference(self, language_id: str) -> dict[str, str]:
-        """Say how the reference fails each of a language's checks that it fails.
-
-        Where that language has no reference, another's stands in for its tests.
-        """
-        checks = self._own_checks(language_id)
-        if reference := _as_handed_in(self.lab, language_id):
-            faulty = {
-                each.check.id: f"{self._place_of(reference)}: {_FAILS_TOO} {each.failure.message}"
-                for each in self._structure(reference, checks)
-                if each.failure
-            }
-            ids = {BUILD_CHECK, *(test.check.id for test in self.tests_for(language_id))}
-            return faulty | self._try_checks(reference, ids)
-        by_stand_in = defaultdict(set)
-        for test in self.tests_for(language_id):
-            by_stand_in[self.session.fixtures.reference_language(test.languages)].add(test.check.id)
-        faulty = {}
-        for name, ids in by_stand_in.items():
-            if name and (stand_in := _as_handed_in(self.lab, name)):
-                faulty |= self._try_checks(stand_in, ids)
-        return faulty
-
-    def _try_checks(self, work: Work, ids: set[str]) -> dict[str, str]:
-        """Put a reference through some checks. If it does not build, it fails them all."""
-
-        def try_tests(reference: Driver) -> dict[str, str]:
-            faulty = {}
-            for test, following in in_turn([each for each in self.tests if each.check.id in ids]):
-                meter = Meter.for_check(self.lab.settings.limits)
-                if failure := self.session.run(test, following, reference, meter):
-                    faulty[test.check.id] = _describe_kit_fault(failure)
-            return faulty
-
-        try:
-            with contextlib.closing(self.build(work)) as program:
-                return self.drive(work.language, program, try_tests)
-        except Fault as fault:
-            line = "".join(f":{each.line}" for each in fault.failure.frames[-1:])
-            problem = f"{self._place_of(work)}{line}: the reference does not build."
-            return dict.fromkeys(ids, f"{problem} {fault.failure.message}")
-
-    def _place_of(self, reference: Work) -> str:
-        return f"reference/{self.lab.folder}/{reference.main.name}"
-
-    def _warning_on(self, check_id: str) -> str:
-        """Raises KitError if the test grades the reference in the student's place."""
-
-        def find() -> Test:
-            return next(test for test in self.tests if test.check.id == check_id)
-
-        def try_alone(program: Driver) -> str:
-            test = find()
-            with watch_reference(self.lab, self.session.root, test) as used:
-                self.session.run(test, None, program, Meter.for_check(self.lab.settings.limits))
-            if program.consulted:
-                return ""
-            if used:
-                raise KitError(
-                    f"{test.place}: `{test.item.name}` tests the reference, {min(used)}, and never "
-                    "the student's code, so everyone would pass. Give it the `student` fixture, as "
-                    "in `student.add(2, 3)`. To keep the tests as they are, list the file under "
-                    "`suites` in rubric.yaml."
-                )
-            return f"{test.place}: `{test.item.name}` never consults `student`, so everyone passes."
-
-        if check_id not in self._idle:
-            name = self.session.fixtures.reference_language(find().languages)
-            self._idle[check_id] = self._on_reference(name, try_alone) if name else ""
-        return self._idle[check_id]
-
-    def _on_reference(self, language_id: str, use: Callable[[Driver], Result]) -> Result:
-        fixtures = self.session.fixtures
-        with fixtures.blaming_reference(language_id):
-            return self.drive(language_id, fixtures.reference_program(language_id), use)
-
-
-def _as_handed_in(lab: Lab, language_id: str) -> Work | None:
-    """Give a language's reference, without the data that only staff have."""
-    work = reference_work(lab, language_id)
-    if work is None:
-        return None
-    known = {*lab.support, *lab.template}
-    data = {n: each for n, each in work.data.items() if n in known or language_of(n, headers=True)}
-    return replace(work, data=data)
-
 
 def _verdicts(results: Sequence[CheckResult]) -> list[object]:
     return [(each.verdict, each.share) for each in results]
@@ -387,8 +284,39 @@ def blocked_by(check: Check, results: dict[str, CheckResult]) -> Failure | None:
     return None
 
 
-def _describe_kit_fault(failure: Failure) -> str:
-    place, _, cause = failure.staff_detail.partition("\n")
-    sides = f" Expected {failure.expected}, got {failure.actual}." if failure.expected else ""
-    cause = cause or f"{failure.message}{sides}"
-    return f"{place.partition(': ')[0]}: {_FAILS_TOO} {cause[:300]}"
+_SHORT_RATION = 0.1  # of the time limits, once the budget is spent
+_TIMEOUTS_TO_GIVE_UP = 8  # from the first test on, with none that ended in time
+_ROUNDING = 1e-9
+
+
+class TimeBudget:
+    """Each timeout counts as its limit, so that load can't change the sums."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._seconds = limits.timeout_budget_seconds - _ROUNDING
+        self._lost = self._lost_on_short_rations = 0.0
+        self._timed_out: list[bool] = []
+
+    @property
+    def is_gone(self) -> bool:
+        hopeless = len(self._timed_out) >= _TIMEOUTS_TO_GIVE_UP and all(self._timed_out)
+        return hopeless or self._lost_on_short_rations >= self._seconds
+
+    def meter(self) -> Meter:
+        return Meter.for_check(self._limits, _SHORT_RATION if self._lost >= self._seconds else 1.0)
+
+    def note(self, meter: Meter, timed_out: bool) -> None:
+        self._timed_out.append(timed_out)
+        if timed_out or meter.waited > meter.wall_seconds:
+            if self._lost >= self._seconds:
+                self._lost_on_short_rations += _time_lost(meter)
+            self._lost += _time_lost(meter)
+
+
+def _time_lost(meter: Meter) -> float:
+    if meter.waited > meter.wall_seconds:
+        return meter.wall_seconds
+    if meter.slept > meter.sleep_seconds:
+        return meter.sleep_seconds
+    return meter.check_seconds if meter.cpu > meter.check_seconds else meter.call_seconds

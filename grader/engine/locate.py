@@ -1,35 +1,118 @@
-"""Finding the lab's program among the files that a student handed in."""
+"""This finds the lab's program among a student's files, and gathers the files that go with it.
+
+An editor starts a program in its own folder or in the project's, and Windows and macOS ignore
+letter case. We can't tell which it was, so a file may lie under several names.
+"""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from grader.analysis.attempt import has_code, same_code
-from grader.analysis.style.prose import is_prose
-from grader.core.model import Files
-from grader.core.text import decode
-from grader.engine import nearby
-from grader.engine.candidates import (
-    MAX_SOURCE_BYTES,
-    NUMBERED,
-    OTHER,
-    RESPELT,
-    TEST_FILE,
-    TEST_LIKE,
-    Candidate,
-    Unreadable,
-    candidates_in,
-    has_entry,
-    rank_of,
-)
-from grader.engine.gathering import gather
-from grader.engine.suites.folder import without_staff_files
+from grader.analysis.style.comments import is_prose
+from grader.core.model import Files, Source
+from grader.core.text import decode, fold
 from grader.kit.lab import Lab
+from grader.kit.schema import lies_in
 from grader.languages import language, language_of
 from grader.languages.base import Work
+from grader.languages.suites.runners import runner_of
+
+MAX_SOURCE_BYTES = 256 * 1024
+MAX_PACKED_BYTES = 64 * 2**20  # a notebook holds its pictures too
+MAX_CANDIDATES = 50
+# From the surest sign that a file is the lab's main one to the weakest.
+EXACT, RESPELT, NUMBERED, RELATED, OTHER, ENDLESS, TEST_LIKE = range(7)
+_COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|-\d+| \d+|-[0-9a-f-]{36}|(?: -)? copy(?: \d+)?)$", re.I)
+TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|conftest)\.py$", re.I)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    rank: int
+    path: str
+    language: str
+    text: str
+
+
+class Unreadable(Exception):
+    pass
+
+
+def rank_of(lab: Lab, path: str, language_id: str) -> int | None:
+    expected = posixpath.basename(lab.languages[language_id].file)
+    name = unicodedata.normalize("NFC", posixpath.basename(path))
+    if name == expected:
+        return EXACT
+    stem, suffix = posixpath.splitext(re.sub(r"(?i)\.txt$", "", name.strip()))
+    if any(suffix.lower() in language(each).endings for each in lab.languages):
+        suffix = suffix.lower()
+    wanted, own_suffix = posixpath.splitext(expected)
+    if not suffix and fold(stem) == fold(wanted):
+        return ENDLESS
+    if suffix not in (*language(language_id).endings, own_suffix or None):
+        return None
+    if any(fold(name) == fold(posixpath.basename(n)) for n in lab.languages[language_id].also):
+        return None
+    if TEST_FILE.search(path) and not TEST_FILE.search(expected):
+        return TEST_LIKE
+    if posixpath.basename(path) in lab.support:
+        return None
+    folded = fold(stem.removesuffix(own_suffix))
+    if fold(wanted) in (folded, fold(_COPY_NUMBER.sub("", stem))):
+        return RESPELT if folded == fold(wanted) else NUMBERED
+    return RELATED if fold(wanted) in folded else OTHER
+
+
+def candidates_in(lab: Lab, files: Files) -> Iterator[Candidate]:
+    ranked = sorted(
+        (rank, path.count("/"), path, language_id)
+        for path in files
+        for language_id in lab.languages
+        if (rank := rank_of(lab, path, language_id)) is not None
+    )
+    for rank, _, path, language_id in ranked[:MAX_CANDIDATES]:
+        try:
+            text = source_text(path, files[path], language_id)
+        except Unreadable:
+            if rank < RELATED or rank == ranked[0][0] <= OTHER:
+                raise
+            continue
+        if rank == ENDLESS and re.search(language(language_id).signs, text):
+            rank = RELATED
+        if rank == TEST_LIKE and lab.signatures and has_entry(lab, text):
+            rank = OTHER
+        if rank <= OTHER:
+            yield Candidate(rank, path, language_id, text)
+
+
+def source_text(path: str, content: bytes, language_id: str) -> str:
+    try:
+        text = language(language_id).code_in(path, content[:MAX_PACKED_BYTES]).rstrip("\0")
+    except ValueError as error:
+        raise Unreadable(f"{path} {error}.") from None
+    if len(text.encode(errors="replace")) > MAX_SOURCE_BYTES:
+        raise Unreadable(
+            f"{path} is larger than {MAX_SOURCE_BYTES // 1024} kB, too large to grade."
+        )
+    if "\0" in text or text.startswith(("{\\rtf", "%PDF-")):
+        raise Unreadable(f"{path} is not plain text. Save the code from a code editor.")
+    return text
+
+
+def has_entry(lab: Lab, text: str) -> bool:
+    """Whether the text seems to define the lab's entry point, rather than just use it."""
+    if not lab.signatures:
+        return bool(re.search(r"\bmain\s*\(|__main__", text))
+    name = "|".join(each.owner or each.name for each in lab.signatures)
+    defined = rf"\b(?:def|class|struct|record)\s+(?:{name})\b"
+    return bool(re.search(rf"{defined}|\b(?:{name})\s*\([^;(){{}}]{{0,300}}\)\s*\{{", text, re.I))
+
 
 _OUR_PAGES = ("handout.html", "check.html")
 BUILD_PRODUCTS = (".pyc", ".class", ".o", ".exe")
@@ -48,7 +131,7 @@ class Located:
 
 def locate(lab: Lab, files: Files) -> Located:
     """Never guesses: where two files could be meant, or none can be read, it asks for review."""
-    files, ignored = without_staff_files(lab, files) if lab.settings.suites else (files, [])
+    files, ignored = _without_staff_files(lab, files) if lab.settings.suites else (files, [])
     found = _locate(lab, files)
     stand_in = {} if found.work else _stub_for_main(lab, files)
     if stand_in and (retried := _locate(lab, {**files, **stand_in})).attempted:
@@ -68,6 +151,47 @@ def locate(lab: Lab, files: Files) -> Located:
     given = {posixpath.basename(name) for name in lab.support if language_of(name, headers=True)}
     replaced = tuple(path for path in ignored if posixpath.basename(path) in given)
     return replace(found, notes=(*found.notes, *notes), lacking=lacking, replaced=replaced)
+
+
+def _without_staff_files(lab: Lab, files: Files) -> tuple[Files, list[str]]:
+    """Give the work without copies of the course's files, and the names of the changed ones."""
+    programs = tuple(f"/{name}" for each in lab.languages.values() for name in each.files)
+    staff = {**lab.shared, **lab.template, **lab.reference}
+    paths = tuple(f"/{name}" for name in staff if lies_in(name, lab.suite_paths))
+    suites = lab.settings.suites.items()
+    tests = [
+        name for _, each in suites for name in staff if lies_in(name, (*each.tests, *each.subject))
+    ]
+    headers = [name for name in paths if _is_found_by_name(name)]
+    names = {posixpath.basename(name) for name in (*tests, *headers)}
+    names -= {"__init__.py", *map(posixpath.basename, programs)}
+    runners = [runner_of(lab, name) for name, each in suites if not each.subject]
+    ignored = [
+        path
+        for path in files
+        if not f"/{path}".endswith(programs)
+        and (
+            f"/{path}".endswith(paths)
+            or posixpath.basename(path) in names
+            or any(each.ignores(path) for each in runners)
+        )
+    ]
+    kept = {path: data for path, data in files.items() if path not in ignored}
+    given = {posixpath.basename(name) for name in lab.support}
+    replaced = [
+        p for p in kept if posixpath.basename(p) in given and not f"/{p}".endswith(programs)
+    ]
+    originals = {content.translate(None, b" \t\r\n") for content in lab.template.values()}
+    changed = [
+        p for p in (*ignored, *replaced) if files[p].translate(None, b" \t\r\n") not in originals
+    ]
+    return kept, changed
+
+
+def _is_found_by_name(name: str) -> bool:
+    """A header or a class is taken from whichever folder has one."""
+    found = language_of(name, headers=True)
+    return bool(found and (found.file_names_class or name.endswith(found.header_endings)))
 
 
 def _stub_for_main(lab: Lab, files: Files) -> Files:
@@ -202,7 +326,7 @@ def _notes(main: Candidate, attempts: Sequence[Candidate], work: Work) -> Iterat
         more = f" and {len(work.left_out) - 6:,} more" * (len(work.left_out) > 6)
         yield (
             f"Left out: {', '.join(work.left_out[:6])}{more}. Beside the code there is room for "
-            f"{nearby.MAX_FILES} plainly named files and {nearby.MAX_DATA_BYTES // 2**20} MB."
+            f"{MAX_FILES} plainly named files and {MAX_DATA_BYTES // 2**20} MB."
         )
     used = {posixpath.basename(source.name) for source in work.sources[1:]}
     passed_over = [
@@ -214,3 +338,204 @@ def _notes(main: Candidate, attempts: Sequence[Candidate], work: Work) -> Iterat
     ]
     if passed_over:
         yield f"Not graded: {', '.join(passed_over[:6])}."
+
+
+MAX_PROGRAM_BYTES = 1024 * 1024
+MAX_NEARBY_CODE = 400
+
+
+def reference_work(lab: Lab, language_id: str) -> Work | None:
+    """The staff's solution in one language, if there is one."""
+    settings = lab.languages[language_id]
+    if settings.file not in lab.reference:
+        return None
+    drivers = {each.driver for each in lab.languages.values()}
+    files = {
+        name: content
+        for name, content in lab.reference.items()
+        if ("/" not in name or name.endswith(".py") or name in settings.files)
+        and name not in drivers
+        and (name in settings.files or not lies_in(name, lab.suite_paths))
+    }
+    files = {
+        name: content
+        for name, content in files.items()
+        if name in settings.also or not TEST_FILE.search(name)
+    }
+    text = language(language_id).code_in(settings.file, lab.reference[settings.file])
+    return gather(lab, files, Candidate(EXACT, settings.file, language_id, text))
+
+
+def gather(lab: Lab, files: Files, main: Candidate) -> Work:
+    """The main file under its proper name, the code that it uses, and then the other files."""
+    paths = _placed_also(lab, files, main)
+    also = [
+        Source(name, source_text(name, files[path] if path else lab.template[name], main.language))
+        for name, path in paths.items()
+    ]
+    files = {path: data for path, data in files.items() if path not in paths.values()}
+    expected = lab.languages[main.language].file
+    home = posixpath.dirname(main.path)
+    if main.path == expected or main.path.endswith(f"/{expected}"):
+        home = main.path[: -len(expected)].rstrip("/")
+    copies = [p for p in files if rank_of(lab, p, main.language) in (EXACT, RESPELT, NUMBERED)]
+    # A folder beside this one with a main file of its own is another attempt.
+    rivals = tuple(
+        folder
+        for folder in (f"{posixpath.dirname(path)}/" for path in copies if "/" in path)
+        if not (f"{home}/".startswith(folder) or folder.startswith(f"{home}/") or not home)
+    )
+    own = {
+        path: content
+        for path, content in files.items()
+        if path != main.path and path not in copies and not path.startswith(rivals)
+    }
+    named = by_near_name(own, home)
+    first = Source(expected, main.text)
+    texts = list(_nearby_code(lab, {name: own[path] for name, path in named.items()}, expected))
+    toolchain, texts = language(main.language).toolchain, [t for t in texts if t.name not in paths]
+    used = (
+        each for start in (first, *also) for each in toolchain.companions(start, [*also, *texts])
+    )
+    sources = tuple(dict.fromkeys([first, *also, *used]))
+    if sum(len(source.text) for source in sources) > MAX_PROGRAM_BYTES:
+        raise Unreadable(f"The program is larger than {MAX_PROGRAM_BYTES // 1024} kB in all.")
+    folder = Folder([*(source.name for source in sources), *lab.support])
+    code = "\n".join(source.text for source in sources).casefold()
+
+    def need(name: str) -> tuple[bool, bool, int]:
+        is_code = name.endswith(language(main.language).endings)
+        return posixpath.basename(name).casefold() not in code, not is_code, len(own[named[name]])
+
+    ordered = sorted(named, key=need)
+    wanted = [name for name in ordered if not need(name)[0]]
+    left_out = [named[name] for name in wanted if not folder.add(name, own[named[name]])]
+    known = {name: own[path] for name, path in named.items()} | dict(lab.support)
+    placed = {posixpath.join(home, name): content for name, content in lab.support.items()}
+    for name, content in other_names(own | placed, home, known, sources):
+        if name not in known:
+            folder.add(name, content)
+    rest = ordered[len(wanted) :]
+    left_out += [named[name] for name in rest if not folder.add(name, own[named[name]])]
+    return Work(main.language, sources, folder.data | dict(lab.support), tuple(left_out))
+
+
+def _placed_also(lab: Lab, files: Files, main: Candidate) -> dict[str, str]:
+    """Where each file of `also` was handed in, if anywhere. The stub stands in for the rest."""
+
+    def distance(name: str, path: str) -> tuple[bool, int, int]:
+        shared = posixpath.commonprefix([path, main.path]).count("/")
+        return not f"/{path}".endswith(f"/{name}"), -shared, path.count("/")
+
+    placed = {}
+    for name in lab.languages[main.language].also:
+        base = posixpath.basename(name).casefold()
+        paths = [p for p in files if posixpath.basename(p).casefold() == base and p != main.path]
+        if paths or name in lab.template:
+            placed[name] = min(paths, key=partial(distance, name), default="")
+    return placed
+
+
+def _nearby_code(lab: Lab, files: Files, main: str) -> Iterator[Source]:
+    """The text files that may be part of the program. A copy of a support file never is."""
+    support = {posixpath.basename(name) for name in lab.support}
+    names = [
+        name
+        for name in files
+        if posixpath.basename(name) not in support
+        and not any(
+            name.startswith(f"{t}/") or t.startswith(f"{name}/") for t in (main, *lab.support)
+        )
+        and len(files[name]) <= MAX_SOURCE_BYTES
+        and can_be_written(name)
+    ]
+    names.sort(key=lambda name: language_of(name, headers=True) is None)
+    for name in names[:MAX_NEARBY_CODE]:
+        if name != main and "\0" not in (text := decode(files[name])):
+            yield Source(name, text)
+
+
+MAX_DATA_BYTES = 8 * 2**20
+MAX_FILES = 200
+_MOST_UP = 6
+_LOOKS_UP = re.compile(r"""["'/\\]\.\.["'/\\]|__file__|pardir|getParent""")
+_QUOTED = re.compile(r"""["']([^"'\n]{1,200}\.\w{1,8})["']""")
+
+
+def by_near_name(paths: Iterable[str], home: str) -> dict[str, str]:
+    """Each path under its name from `home`, or from the nearest folder above that holds it."""
+    named: dict[str, str] = {}
+    ordered = sorted(paths, key=lambda path: (path.count("/"), path))
+    for prefix in _folders_from(home):
+        for path in ordered:
+            if path.startswith(prefix):
+                named.setdefault(path[len(prefix) :], path)
+        ordered = [path for path in ordered if not path.startswith(prefix)]
+    return named
+
+
+class Folder:
+    """What a program's folder will hold, filled in order of need until there is no more room."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self.data: dict[str, bytes] = {}
+        self._files: set[str] = set()
+        self._folders: set[str] = set()
+        self._size = 0
+        for name in taken:
+            self._take(name)
+
+    def add(self, name: str, content: bytes) -> bool:
+        """False if it is left out, other than for a file that has its name already."""
+        if name in self._files:
+            return True
+        clashes = name in self._folders or not self._files.isdisjoint(_parents(name))
+        is_full = len(self.data) >= MAX_FILES or self._size + len(content) > MAX_DATA_BYTES
+        if clashes or is_full or not can_be_written(re.sub(r"^(?:\.\./)+", "", name)):
+            return False
+        self._take(name)
+        self.data[name], self._size = content, self._size + len(content)
+        return True
+
+    def _take(self, name: str) -> None:
+        self._files.add(name)
+        self._folders.update(_parents(name))
+
+
+def other_names(
+    files: Files, home: str, known: Files, sources: Sequence[Source]
+) -> Iterator[tuple[str, bytes]]:
+    """The names by which the code may reach `files` and what is `known` to lie in its folder."""
+    text = "\n".join(each.text for each in sources)
+    words, looks_up = set(re.findall(r"[\w-]+", text.casefold())), _LOOKS_UP.search(text)
+    found = dict(known)
+    for level, prefix in list(enumerate(_folders_from(home)))[1:_MOST_UP]:
+        for path, content in files.items():
+            name = path.removeprefix(prefix)
+            first = re.match(r"[\w-]*", name.casefold())
+            if path.startswith(prefix) and first and first[0] in words:
+                found.setdefault(name, content)
+                if looks_up:
+                    found["../" * level + name] = content
+    yield from found.items()
+    folded = {name.casefold(): content for name, content in found.items()}
+    for spelt in _QUOTED.findall(text):
+        spelt = spelt.replace("\\\\", "\\").removeprefix("./")
+        content_meant = folded.get(posixpath.normpath(spelt.replace("\\", "/")).casefold())
+        if content_meant is not None:
+            yield spelt, content_meant
+
+
+def can_be_written(name: str) -> bool:
+    steps = name.replace("\\", "/").split("/")
+    too_long = len(name) > 500 or any(len(step.encode(errors="replace")) > 200 for step in steps)
+    return not too_long and name.isprintable() and not {"", ".", ".."} & set(steps)
+
+
+def _folders_from(home: str) -> list[str]:
+    """As prefixes of paths: `home`, and each folder above it."""
+    return [f"{folder}/" for folder in (home, *reversed(_parents(home))) if folder] + [""]
+
+
+def _parents(name: str) -> list[str]:
+    return [name[:end] for end, letter in enumerate(name) if letter == "/"]

@@ -15,16 +15,18 @@ from grader.core.disk import digest
 from grader.core.errors import GraderError, KitError
 from grader.core.model import BUILD_CHECK, CheckResult, Failure, Files, Outcome, Source
 from grader.core.text import decode, encoding_is_guessed
-from grader.engine.suites.folder import runner_of
 from grader.kit.lab import Lab
 from grader.languages import HOST_LANGUAGE, language
-from grader.languages.base import REFUSED, ToolchainMissing
+from grader.languages.base import REFUSED, ToolchainMissing, Work
 from grader.languages.exit_reasons import WALL_MESSAGE
+from grader.languages.suites.runners import runner_of
 from grader.sandbox import open_runner
 from grader.sandbox.job import Runner, SandboxError
 
 if TYPE_CHECKING:
-    from grader.engine.checks import LabChecks
+    from grader.engine.checks import Checked, LabChecks
+    from grader.engine.locate import Located
+    from grader.engine.reference_proof import ReferenceProof
 
 _MOST_LABS = 8
 _JUDGES = ("analysis", "core/text.py", "engine", "languages", "sandbox")
@@ -53,7 +55,7 @@ class Grader:
         self._private, self._portable, self._shortcuts = private, portable, shortcuts
         self._runner = runner  # one that is open already
         self._proposes = proposes
-        self._labs: dict[str, LabChecks] = {}
+        self._labs: dict[str, ReferenceProof] = {}
 
     def __enter__(self) -> Grader:
         return self
@@ -72,8 +74,8 @@ class Grader:
         labs, self._labs = self._labs, {}
         runner, self._runner = self._runner, None
         try:
-            for checks in labs.values():
-                checks.close()
+            for proof in labs.values():
+                proof.checks.close()
         except SandboxError:
             pass  # its processes went with it
         finally:
@@ -81,15 +83,20 @@ class Grader:
                 runner.close()
 
     def checks(self, lab: Lab) -> LabChecks:
+        return self._proof(lab).checks
+
+    def _proof(self, lab: Lab) -> ReferenceProof:
+        # These bring pytest, which a process that only hands out work can do without.
         from grader.engine.checks import LabChecks
+        from grader.engine.reference_proof import ReferenceProof
 
         if lab.fingerprint not in self._labs:
             if len(self._labs) >= _MOST_LABS:
-                self._labs.pop(next(iter(self._labs))).close()
+                self._labs.pop(next(iter(self._labs))).checks.close()
             checks = LabChecks(lab, self.runner)
             if lab.reference:
                 checks.insist_on_tests()
-            self._labs[lab.fingerprint] = checks
+            self._labs[lab.fingerprint] = ReferenceProof(checks)
         return self._labs[lab.fingerprint]
 
     def grade(self, lab: Lab, files: Files) -> Outcome:
@@ -121,7 +128,6 @@ class Grader:
             return Outcome(error=f"The grader could not run this work: {error}")
 
     def _grade(self, lab: Lab, files: Files) -> Outcome:
-        from grader.engine.checks import OUT_OF_TIME
         from grader.engine.locate import locate
         from grader.engine.style import style_findings
 
@@ -140,35 +146,15 @@ class Grader:
                 review=found.review,
             )
         language(work.language).toolchain.version()
-        checked = checks.run(work)
-        results = checked.results
-        failures = [result.failure for result in results if result.failure]
-        passed = [r for r in results[1:] if r.verdict == "passed" and r.check.reaches]
-        review = checked.review
-        if any(frame.file in found.lacking for failure in failures for frame in failure.frames):
-            review = "A check failed in a file that was not handed in, so staff will look at it."
-        if OUT_OF_TIME in failures and passed:
-            review = "Time ran out before every check was run, and some of the rest might pass."
-        if results[0].failure and found.replaced:
-            names = ", ".join(found.replaced[:6])
-            review = f"The course's own {names} was used, which may be why the code does not build."
-        if failures and work.left_out:
-            review = "Some files were left out for lack of room, which may be why a check failed."
-        if _may_be_misread(files, work.sources, failures):
-            review = (
-                "The code is not saved as UTF-8, so its text may have been misread. Staff will "
-                "look at it. Save it as UTF-8 next time."
-            )
-        if checked.varies:
-            review = "The program does not act alike on every run, so staff will decide its mark."
-        review = next((f.remedy for f in failures if f.remedy.startswith(REFUSED)), review)
+        checked = self._proof(lab).confirm(work.language, checks.run(work))
+        failures = [result.failure for result in checked.results if result.failure]
         return Outcome(
             language=work.language,
-            checks=results,
+            checks=checked.results,
             findings=style_findings(lab, work),
             sources=work.sources,
             notes=(*found.notes, *checked.notes),
-            review=review,
+            review=_reason_for_review(files, found, work, checked),
             doubts=checked.doubts,
             doubtful=checked.may_be_load
             or any(failure.message == WALL_MESSAGE for failure in failures),
@@ -176,6 +162,34 @@ class Grader:
             risks=self.runner.risks,
             warnings=checked.warnings,
         )
+
+
+def _reason_for_review(files: Files, found: Located, work: Work, checked: Checked) -> str:
+    """Say why a person must look at these results, if one must. The weightiest reason wins."""
+    from grader.engine.checks import OUT_OF_TIME
+
+    built, *others = checked.results
+    failures = [result.failure for result in checked.results if result.failure]
+    for failure in failures:
+        if failure.remedy.startswith(REFUSED):
+            return failure.remedy
+    if checked.varies:
+        return "The program does not act alike on every run, so staff will decide its mark."
+    if _may_be_misread(files, work.sources, failures):
+        return (
+            "The code is not saved as UTF-8, so its text may have been misread. Staff will "
+            "look at it. Save it as UTF-8 next time."
+        )
+    if failures and work.left_out:
+        return "Some files were left out for lack of room, which may be why a check failed."
+    if built.failure and found.replaced:
+        names = ", ".join(found.replaced[:6])
+        return f"The course's own {names} was used, which may be why the code does not build."
+    if OUT_OF_TIME in failures and any(r.verdict == "passed" and r.check.reaches for r in others):
+        return "Time ran out before every check was run, and some of the rest might pass."
+    if any(frame.file in found.lacking for failure in failures for frame in failure.frames):
+        return "A check failed in a file that was not handed in, so staff will look at it."
+    return checked.review
 
 
 def _may_have_a_slip(outcome: Outcome) -> bool:

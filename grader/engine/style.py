@@ -11,8 +11,8 @@ from grader.core.errors import KitError
 from grader.core.model import Finding, Source
 from grader.engine.locate import stub_text
 from grader.kit.lab import Lab
-from grader.kit.structure_schema import split_field
-from grader.kit.style_scoring import WORK_DONE
+from grader.kit.schema import split_field
+from grader.kit.scoring import WORK_DONE
 from grader.languages import language
 from grader.languages.base import Work
 

@@ -11,9 +11,8 @@ from typing import Any
 
 from grader.core.disk import digest
 from grader.core.model import Files
-from grader.kit.schema import BUILD_CRITERION, LabSettings, LanguageSettings
+from grader.kit.schema import BUILD_CRITERION, LabSettings, LanguageSettings, lies_in
 from grader.kit.signature import Signature, parse_signature
-from grader.kit.suite_schema import lies_in
 
 # Settings that only scoring and reports read: changing one reruns no student code.
 _SCORING_ONLY = set("title split reveal portal deadline weights parts criteria mend".split())

@@ -10,7 +10,7 @@ from fractions import Fraction
 from grader.core.model import Lateness, Mark, Statement, Submission, figure
 from grader.core.text import plural
 from grader.kit.dates import days_later, parse_time, show_moment
-from grader.kit.deadline_schema import Deadline
+from grader.kit.schema import Deadline
 
 DISAGREEMENT = "The platform and the lab's deadline disagree"
 

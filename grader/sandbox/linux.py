@@ -19,9 +19,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.sandbox import landlock, seccomp
-from grader.sandbox.access import SYSTEM, Access, always_private
-from grader.sandbox.file_calls import FileGuard
+from grader.sandbox import file_access, seccomp
+from grader.sandbox.file_access import SYSTEM, Access, FileGuard, always_private
 from grader.sandbox.guest import confine
 from grader.sandbox.guest.launcher import END, FORK, PRELOAD, READ, TRACE
 from grader.sandbox.guest.tidy import remove_tree
@@ -41,7 +40,7 @@ from grader.sandbox.job import (
     lay_out,
 )
 from grader.sandbox.linux_job import LinuxJob, Process, most_bytes
-from grader.sandbox.listener import Listener
+from grader.sandbox.seccomp import Listener
 
 _ROOT_PREFIX = "labgrader-"
 _STALE_SECONDS = 10
@@ -130,7 +129,7 @@ class LinuxRunner(Runner):
     def _strongest_guards(self) -> _Guards:
         from grader.kit.schema import Limits  # only now, with the launcher under way
 
-        abi, filtered = landlock.version(), bool(seccomp.numbers())
+        abi, filtered = file_access.landlock_version(), bool(seccomp.numbers())
         choices = [_Guards(abi, True, True), _Guards(0, True, True)] if filtered else []
         choices += [_Guards(abi, True, False)] if filtered and abi else []
         if os.geteuid() == 0 and _anyone_can_reach(Path(os.__file__)):
@@ -202,7 +201,9 @@ class LinuxRunner(Runner):
             return self.new_folder(), -1
         if spec.executes_own:
             folder, paths = self.new_folder(), self._access_for(spec.readable).paths
-            return folder, landlock.ruleset(guards.landlock, paths, str(folder), executes=True)
+            return folder, file_access.landlock_ruleset(
+                guards.landlock, paths, str(folder), executes=True
+            )
         while spec.guest and self._spare.get(spec.readable):
             folder, ruleset = self._spare[spec.readable].pop()
             if folder.exists() and not os.listdir(folder):  # a fork may not have emptied it
@@ -216,7 +217,9 @@ class LinuxRunner(Runner):
         self, readable: tuple[str, ...], guards: _Guards | None = None
     ) -> tuple[Path, int]:
         folder, abi = self.new_folder(), (guards or self._guards).landlock
-        return folder, landlock.ruleset(abi, self._access_for(readable).paths, str(folder))
+        return folder, file_access.landlock_ruleset(
+            abi, self._access_for(readable).paths, str(folder)
+        )
 
     def _release(self, spec: Spec, folder: Path, ruleset: int) -> None:
         # A program's rule set has gained its own /proc, so only a guest's can serve again.

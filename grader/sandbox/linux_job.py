@@ -1,4 +1,11 @@
-"""Watching one confined job: its pipes, its use of the machine, and the calls it must ask for."""
+"""This watches one confined job: its pipes, its use of the machine, and the calls that it asks for.
+
+The kernel's group is what holds a job together, so nothing ever leaves it. A group of the tests'
+is a process that asked for one, with its descendants.
+
+A read of descriptor 0 is put to the grader, which so hears of it at once. This finds the other
+ways: /dev/stdin, a copy of the descriptor, `select`, `poll` and `epoll`.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +13,7 @@ import contextlib
 import errno
 import fcntl
 import os
+import re
 import select
 import signal
 import socket
@@ -17,9 +25,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from grader.sandbox import refusals, seccomp, shared_memory, usage, waiting
-from grader.sandbox.file_calls import FileCalls, FileGuard, first_path, may_write
-from grader.sandbox.groups import InnerGroups
+from grader.sandbox import file_access, seccomp, usage
+from grader.sandbox.file_access import FileCalls, FileGuard, first_path, may_write
 from grader.sandbox.guest import confine
 from grader.sandbox.job import (
     ANY_FILE,
@@ -31,7 +38,7 @@ from grader.sandbox.job import (
     Job,
     Spec,
 )
-from grader.sandbox.listener import Listener, Request
+from grader.sandbox.seccomp import Listener, ReadProc, Request, call_names
 
 _CHUNK = 2**16
 _CLONE_VFORK, _CLONE_THREAD = 0x4000, 0x1_0000
@@ -241,7 +248,7 @@ class LinuxJob(Job):
             path = first_path(request)
             self._has_written = True
             self.touched = self.touched or path not in _NO_FILES
-            if path.startswith(shared_memory.FOLDER):
+            if path.startswith(file_access.SHARED_MEMORY_FOLDER):
                 self._files.shared_memory.make_room(self._members)
             elif not self.spec.tools and not _reopens(request, path):
                 self._check_storage(self._members())
@@ -253,7 +260,7 @@ class LinuxJob(Job):
             self._may_execute = self.spec.tools or self.spec.executes
             listener.allow(request)
             return
-        if not refusals.sets_up_screen(request):
+        if not file_access.sets_up_screen(request):
             self.spec.refusals.add(START_PROGRAM)
         listener.refuse(request)
 
@@ -356,7 +363,7 @@ class LinuxJob(Job):
         assert self._stdin is not None
         if self._listener is None:
             return self._quiet_ticks >= _QUIET_TICKS
-        return waiting.waits_for(self._stdin, members, self._process.launcher.read_proc)
+        return waits_for(self._stdin, members, self._process.launcher.read_proc)
 
     def _settle(self) -> None:
         if self._closed:
@@ -392,3 +399,108 @@ def _refusal_of(call: str) -> str:
     if call in seccomp.NETWORK or call == "sendto":
         return USE_NETWORK
     return SHARE_MEMORY if call in seccomp.SHARING else CALL_SYSTEM
+
+
+_MOST_DEPTH = 1024
+
+
+class InnerGroups:
+    def __init__(self, job_group: int) -> None:
+        self._job_group = job_group
+        self._leaders: set[int] = set()
+
+    def decide(self, listener: Listener, request: Request) -> bool:
+        """Answer a call that concerns such a group, and say whether this was one."""
+        if request.name in ("setsid", "setpgid"):
+            self._make(listener, request)
+            return True
+        if not self._leaders or request.name not in (*seccomp.GROUP_QUESTIONS, "kill"):
+            return False
+        caller = usage.status_of(request.task, "Tgid")
+        target = 0 if request.name == "getpgrp" else request.integer(0)
+        if request.name != "kill":
+            if leader := self._leader_of(target or caller):
+                listener.answer(request, leader)
+            return bool(leader)
+        leader = self._leader_of(caller) if target == 0 else -target
+        if leader in self._leaders:
+            self._signal(listener, request, leader, caller)
+        return leader in self._leaders
+
+    def _make(self, listener: Listener, request: Request) -> None:
+        caller = usage.status_of(request.task, "Tgid")
+        if request.name == "setsid":
+            self._leaders.add(caller)
+            listener.answer(request, caller)
+            return
+        process = request.integer(0) or caller
+        if usage.group_of(process) != self._job_group:
+            listener.refuse(request, errno.ESRCH)
+            return
+        if request.integer(1) in (0, process):
+            self._leaders.add(process)
+        listener.answer(request, 0)
+
+    def _leader_of(self, process: int) -> int:
+        for _ in range(_MOST_DEPTH):
+            if process <= 0 or usage.group_of(process) != self._job_group:
+                break
+            if process in self._leaders:
+                return process
+            process = usage.status_of(process, "PPid")
+        return 0
+
+    def _signal(self, listener: Listener, request: Request, leader: int, caller: int) -> None:
+        members = [e for e in usage.members(self._job_group) if self._leader_of(e) == leader]
+        if not members:
+            listener.refuse(request, errno.ESRCH)
+            return
+        for each in members:
+            if each != caller:
+                _send(each, request.integer(1))
+        listener.answer(request, 0)
+        if caller in members:  # any sooner, the signal would have it make the call again
+            _send(caller, request.integer(1))
+
+
+def _send(process: int, number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.kill(process, number)
+
+
+_MOST_DESCRIPTORS = 128
+
+
+def waits_for(pipe: int, pids: list[int], read_proc: ReadProc) -> bool:
+    """Say whether a thread of these processes is blocked until `pipe` has something in it."""
+    wanted = os.fstat(pipe)
+    for pid in pids:
+        with contextlib.suppress(OSError, ValueError, struct.error):
+            for task in os.listdir(f"/proc/{pid}/task"):
+                awaited = _awaited(int(task), read_proc)
+                if any(os.path.samestat(os.stat(f"/proc/{pid}/fd/{n}"), wanted) for n in awaited):
+                    return True
+    return False
+
+
+def _awaited(task: int, read_proc: ReadProc) -> list[int]:
+    """List the descriptors that a thread's current call waits to read."""
+    words = read_proc(task, "syscall", 0, 256).split()
+    if len(words) < 4:
+        return []
+    name = call_names().get(int(words[0]), "")
+    first, second = int(words[1], 16), int(words[2], 16)
+    if name in ("read", "readv", "splice"):
+        return [first]
+    if name in ("poll", "ppoll") and second:
+        entries = read_proc(task, "mem", first, 8 * min(second, _MOST_DESCRIPTORS))
+        asked = struct.iter_unpack("ihh", entries)
+        return [fd for fd, events, _ in asked if fd >= 0 and events & select.POLLIN]
+    if name in ("select", "pselect6") and second:
+        bits = int.from_bytes(read_proc(task, "mem", second, _MOST_DESCRIPTORS // 8), "little")
+        return [fd for fd in range(min(first, _MOST_DESCRIPTORS)) if bits >> fd & 1]
+    if name.startswith("epoll_"):
+        facts = read_proc(task, f"fdinfo/{first}", 0, 4096)
+        asked_for = re.findall(rb"tfd:\s*(\d+) events:\s*(\w+)", facts)
+        return [int(fd) for fd, events in asked_for if int(events, 16) & select.EPOLLIN]
+    return []

@@ -3,10 +3,10 @@ import itertools
 import pytest
 import support
 
-from grader.authoring.reference_runs import Workers
-from grader.authoring.verify import verify
+from grader.authoring.verifying.reference_runs import Workers
+from grader.authoring.verifying.verify import verify
 from grader.engine.pipeline import Grader
-from grader.engine.pool import Pool
+from grader.engine.workers.pool import Pool
 from grader.kit.load import open_kit
 
 RUBRIC = """

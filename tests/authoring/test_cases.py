@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.errors import KitError
-from grader.engine.cases import calls
-from grader.engine.cases.document import CaseDocument, Value, written
-from grader.engine.cases.reading import lab_cases, read_case_file
+from grader.engine.cases import schema
+from grader.engine.cases.reading import CaseDocument, Value, lab_cases, read_case_file, written
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 ECHO = "import sys\nprint(sys.stdin.read(), end='')\n"
@@ -327,7 +326,7 @@ def test_any_case_file_is_read_or_refused_with_a_line(text):
 @given(st.text("f()[]{},.=*:1'\" \n-xlambd_\0", max_size=14))
 def test_any_call_is_parsed_or_refused(text):
     try:
-        assert calls.parse(text)
+        assert schema.parse_call(text)
     except ValueError as error:
         assert str(error)[0].islower()
 

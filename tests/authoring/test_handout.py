@@ -8,7 +8,7 @@ import support
 
 from grader.authoring.handout import handout_files, handout_html, handout_zip
 from grader.authoring.leaks import find_leaks
-from grader.authoring.regions import stub_of
+from grader.authoring.solutions import stub_of
 from grader.core.errors import KitError
 from grader.kit.load import open_kit
 

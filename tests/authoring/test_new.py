@@ -3,8 +3,7 @@ import shutil
 import pytest
 import support
 
-from grader.authoring.new import main_file
-from grader.authoring.rubric_edit import with_lab
+from grader.authoring.new import main_file, with_lab
 from grader.kit.load import open_kit, parse_rubric
 
 NEW = {"title": "Été: 1", "points": 10, "languages": {"c": "a.c"}, "functions": ["f() -> int"]}

@@ -4,11 +4,10 @@ import jsonschema
 import pytest
 import support
 
-from grader.authoring.marking import students_rubric
+from grader.authoring.handout import students_rubric
 from grader.authoring.rubric_schema import SCHEMA_PATH, schema_text
 from grader.core.errors import KitError
-from grader.kit.load import open_kit, parse_rubric
-from grader.kit.yaml_file import YamlFile
+from grader.kit.load import YamlFile, open_kit, parse_rubric
 
 VALIDATOR = jsonschema.Draft7Validator(json.loads(schema_text()))
 LAB = "labs:\n  a:\n    languages: {python: a.py}\n    points: 10\n"

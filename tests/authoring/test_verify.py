@@ -1,7 +1,7 @@
 import pytest
 import support
 
-from grader.authoring.audits import audit_comparing, lint_tests
+from grader.authoring.verifying.audits import audit_comparing, lint_tests
 
 SOLUTION = """
 def grade(points):

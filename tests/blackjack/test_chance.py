@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.text import decode_output
-from grader.engine.randomness.plays import Chance
-from grader.engine.randomness.server import read_reply
+from grader.engine.api.playing import Chance, read_reply
 from grader.sandbox.guest.plays import MOST_ASKS, RECORD
 
 SOURCES = {

@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import support
 
-from grader.engine.cluster import Cluster
+from grader.engine.workers.cluster import Cluster
 from grader.kit.load import load_kit
 
 SAMPLES = ["perfect", "crashes_on_ten", "syntax_error", "tie_goes_to_last", "untidy_no_comments"]

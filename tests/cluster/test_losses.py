@@ -89,5 +89,5 @@ def test_what_is_no_address_is_refused(course, address):
 def test_the_missing_extra_is_named(course, monkeypatch):
     course.enrol(1)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "grader.engine.cluster")
+    monkeypatch.delitem(sys.modules, "grader.engine.workers.cluster")
     assert "pip install '.[cluster]'" in course.grade("tcp://127.0.0.1:0", expect=2)

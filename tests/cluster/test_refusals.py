@@ -7,8 +7,8 @@ import sys
 import pytest
 import support
 
-from grader.engine.cluster.requirements import Facts, Requirements
 from grader.engine.pipeline import run_key
+from grader.engine.workers.cluster.worker_session import Facts, Requirements
 from grader.kit.load import load_kit
 from grader.sandbox.job import FILES_RISK, NETWORK_RISK
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from grader.core.errors import KitError
 from grader.core.model import Mark, Submission
 from grader.kit.dates import parse_moment, zone_name
-from grader.kit.deadline_schema import Deadline
 from grader.kit.lateness import lateness
 from grader.kit.load import parse_rubric
+from grader.kit.schema import Deadline
 
 CHICAGO = ZoneInfo("America/Chicago")
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)

@@ -45,7 +45,7 @@ from grader.course.outputs.drawing import draw
 from grader.course.portal.disclosure import disclose
 from grader.course.store import Gradebook
 from grader.course.tasks import batch
-from grader.engine.pool import Pool
+from grader.engine.workers.pool import Pool
 from grader.kit.load import load_kit
 from grader.reports.pages import file_stem
 from grader.reports.term import term_csv

@@ -14,9 +14,9 @@ from grader.course.outputs.summary import waiting_to_be_matched
 from grader.course.store import Gradebook
 from grader.course.students.lookup import strangers
 from grader.course.tasks import batch
-from grader.kit.deadline_schema import Deadline
 from grader.kit.lateness import lateness
 from grader.kit.load import Kit, parse_rubric
+from grader.kit.schema import Deadline
 
 DUE, ZONE = "2027-02-05 23:59", "America/Chicago"
 DEADLINE = f"deadline: {{due: {DUE}, timezone: {ZONE}}}"

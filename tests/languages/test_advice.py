@@ -7,7 +7,7 @@ import pytest
 import support
 
 from grader.core.model import Failure
-from grader.engine.text_difference import text_remedy
+from grader.engine.api.values import text_remedy
 from grader.kit.signature import parse_signature
 from grader.languages.exit_reasons import unanswered
 from grader.languages.java import advice as java

@@ -11,7 +11,7 @@ from grader.core.model import Failure, Source
 from grader.kit.signature import ValueType
 from grader.languages.compiled import wire
 from grader.languages.native import advice, crashes, units
-from grader.languages.native.precompiled import leading_includes
+from grader.languages.native.building import leading_includes
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 SCALARS = {

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.engine.values import same, show
-from grader.languages.python import replies as replies
+from grader.engine.api.values import same, show
+from grader.languages.python import connection as replies
 from grader.sandbox.guest import wire
 
 FUZZ = settings(derandomize=True, max_examples=300, deadline=None, database=None)
@@ -40,7 +40,7 @@ PLAIN = st.recursive(
 
 
 def read(message):
-    return replies.value(replies.parse(message).get("value"), lambda handle: handle)
+    return replies.read_value(replies.parse_reply(message).get("value"), lambda handle: handle)
 
 
 def as_message(data):
@@ -59,8 +59,8 @@ def test_plain_values_survive_the_trip(value):
 @given(TAGGED)
 def test_any_json_is_read_or_refused(data):
     for reader in (
-        replies.names,
-        replies.frames,
+        replies.read_names,
+        replies.read_frames,
         lambda d: tuple(replies.Values(repr, [[]]).updates(d)),
     ):
         with contextlib.suppress(replies.Malformed):
@@ -105,5 +105,5 @@ def test_huge_deep_and_costly_messages_are_refused(body):
 
 
 def test_a_message_of_too_many_values_is_not_parsed():
-    assert replies.parse(b'{"value":[' + b"[]," * 3_000_000 + b"0]}") == {"stop": "large"}
+    assert replies.parse_reply(b'{"value":[' + b"[]," * 3_000_000 + b"0]}") == {"stop": "large"}
     assert math.isnan(read(b'{"value":NaN}'))

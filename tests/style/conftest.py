@@ -4,7 +4,7 @@ import pytest
 
 from grader.analysis.style import find_faults
 from grader.core.model import Source
-from grader.kit.style_schema import Style
+from grader.kit.schema import Style
 from grader.languages import language as described
 
 

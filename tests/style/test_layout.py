@@ -8,11 +8,11 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.authoring.marking import style_rules
+from grader.authoring.handout import style_rules
 from grader.authoring.new import Addition
 from grader.core.model import Outcome, Source, Submission
+from grader.kit.schema import LAYOUT_RULES
 from grader.kit.scoring import score
-from grader.kit.style_schema import LAYOUT_RULES
 
 ON = dict.fromkeys(LAYOUT_RULES, "on")
 TIDY = {"c": "tidy.c", "cpp": "tidy.cpp", "java": "Tidy.java"}

@@ -9,8 +9,7 @@ from grader.analysis import syntax
 from grader.analysis.attempt import same_code
 from grader.analysis.structure import check_rule
 from grader.core.model import Source
-from grader.kit.structure_schema import StructureRule
-from grader.kit.style_schema import LAYOUT_RULES
+from grader.kit.schema import LAYOUT_RULES, StructureRule
 from grader.languages import language as described
 
 LANGUAGES = {"python": "tidy.py", "c": "tidy.c", "cpp": "tidy.cpp", "java": "Tidy.java"}

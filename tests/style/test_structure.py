@@ -2,10 +2,9 @@ import pytest
 
 from grader.analysis.structure import check_rule
 from grader.core.model import Frame, Source
-from grader.engine.collect import structure_checks
+from grader.engine.session import structure_checks
 from grader.kit.lab import Lab
-from grader.kit.schema import LabSettings
-from grader.kit.structure_schema import StructureRule
+from grader.kit.schema import LabSettings, StructureRule
 from grader.languages import language as described
 
 CARD = {"type": "card", "fields": ["int rank", "char suit"]}

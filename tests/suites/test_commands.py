@@ -7,7 +7,7 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.languages.suites.result_files import read_junit_xml, read_tap
+from grader.languages.suites.command import read_junit_xml, read_tap
 
 JS = "exports.add = (a, b) => a + b;\nexports.twice = (a) => 2 * a;\n"
 JS_TESTS = """

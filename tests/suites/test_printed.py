@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.authoring.importing.patterns import pattern_for
-from grader.kit.suite_schema import Suite
+from grader.kit.schema import Suite
 from grader.languages.suites import recipes
 from grader.languages.suites.base import SuiteRun
 from grader.languages.suites.base import TestReport as Report

@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from grader.analysis.shapes import NAME, STRING
 from grader.analysis.similarity.features import WORD, Kind, Profile, Step, comment_parts
 from grader.analysis.similarity.scoring import Scorer
+from grader.analysis.syntax import NAME, STRING
 from grader.core.text import plural
 
 _MOST_QUOTED, _LONGEST_QUOTE = 3, 70

@@ -10,7 +10,6 @@ from enum import IntEnum
 from itertools import count
 from typing import NamedTuple
 
-from grader.analysis.shapes import NAME, STRING, Shapes, Tokens
 from grader.analysis.similarity.live_code import (
     Helpers,
     find_helpers,
@@ -19,7 +18,7 @@ from grader.analysis.similarity.live_code import (
     with_effect,
 )
 from grader.analysis.similarity.statements import Statement, Unit, read_statements
-from grader.analysis.syntax import Syntax
+from grader.analysis.syntax import NAME, STRING, Shapes, Syntax, Tokens
 from grader.core.model import Source
 
 WORD = re.compile(r"[^\W\d_]{2,}")

@@ -11,8 +11,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from grader.analysis.shapes import NAME, STRING, Shapes
 from grader.analysis.similarity.statements import LOOP, Statement, Unit
+from grader.analysis.syntax import NAME, STRING, Shapes
 
 MAIN = f"{NAME}main"
 _FEWEST_REACHED = 40  # tokens; with fewer, the program is started in some way that we don't know

@@ -13,8 +13,7 @@ from typing import Any
 
 from tree_sitter import Node
 
-from grader.analysis.shapes import NAME, STRING, Tokens
-from grader.analysis.syntax import COMMENTS, Code, Syntax, last_row, parts
+from grader.analysis.syntax import COMMENTS, NAME, STRING, Code, Syntax, Tokens, last_row, parts
 
 LOOP = "while"
 _DEEPEST = 150  # levels of a tree; anything deeper is read as plain tokens

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from grader.analysis.structure import forbidden, required
-from grader.analysis.structure.outline import Outline
-from grader.analysis.structure.reader import Reader
+from grader.analysis.structure.outline import Outline, Reader
 from grader.analysis.syntax import Syntax, read
 from grader.core.model import Failure, Source
 from grader.core.text import printable
-from grader.kit.structure_schema import StructureRule
+from grader.kit.schema import StructureRule
 
 
 def check_rule(

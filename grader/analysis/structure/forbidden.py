@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from grader.analysis.structure.outline import TOP, Call, Function, Outline
 from grader.core.model import Failure, Frame
 from grader.core.text import printable
-from grader.kit.structure_schema import StructureRule
+from grader.kit.schema import StructureRule
 
 _SELF = ("self", "this", "cls")
 # `list.sort` is called on a list, whatever its name, and `std::sort` is found without its `std`.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from grader.analysis.structure.outline import TOP, Outline, Type, type_key
 from grader.core.model import Failure, Frame
 from grader.core.text import nearest, printable
-from grader.kit.structure_schema import StructureRule, split_field
+from grader.kit.schema import StructureRule, split_field
 
 _MAX_CANDIDATES = 20  # definitions of one name that are tried
 _MAX_NAMES = 200  # that are searched for a misspelling

@@ -2,7 +2,7 @@
 
 To add a rule to the guide, write a function under `@guide_rule`, and add it to the `RULES` of its
 module: `design.py` for every language, or a language's own style module. Then give it its key, one
-line in `Guide` of `kit/style_schema.py`, and write the schema for editors again:
+line in `Guide` of `kit/schema.py`, and write the schema for editors again:
 `python -m grader.authoring.rubric_schema > docs/rubric.schema.json`.
 """
 
@@ -17,7 +17,7 @@ from grader.analysis.style.faults import Fault, Ledger
 from grader.analysis.style.guide import GuideRule, JudgedFile, StyleGuide, guide_of
 from grader.analysis.syntax import Syntax
 from grader.core.model import Finding, Source
-from grader.kit.style_schema import Style
+from grader.kit.schema import Style
 
 
 def find_faults(

@@ -14,7 +14,7 @@ from grader.analysis.style.faults import Fault
 from grader.analysis.style.guide import JudgedFile, guide_rule
 from grader.analysis.syntax import first_row, last_row, walk
 from grader.core.text import plural
-from grader.kit.style_schema import Case
+from grader.kit.schema import Case
 
 _FITS: dict[Case, Callable[[str], bool]] = {
     "snake_case": lambda name: name == name.lower(),

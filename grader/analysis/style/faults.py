@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from grader.analysis import syntax
 from grader.core.model import Finding
 from grader.core.text import plural, printable
-from grader.kit.style_schema import Style
+from grader.kit.schema import Style
 
 MOST_FINDINGS = 10  # of one rule or code; the last stands for all the rest
 _MOST_LINES_NAMED = 8

@@ -16,7 +16,7 @@ from grader.analysis.style.indentation import Margins, Placement
 from grader.analysis.syntax import Code, Syntax, first_row, read
 from grader.core.errors import GraderError, KitError
 from grader.core.text import clip
-from grader.kit.style_schema import Case, Style
+from grader.kit.schema import Case, Style
 
 
 @dataclass(frozen=True, eq=False)

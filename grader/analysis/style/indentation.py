@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from grader.analysis.style.faults import Excuses, Fault, name_lines
 from grader.core.text import plural
-from grader.kit.style_schema import Indentation
+from grader.kit.schema import Indentation
 
 MARGIN = -1  # the row that a file's outermost lines are level with
 _EDITOR_TAB_WIDTHS = (4, 8)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from grader.course.changes.plans import Change, Plan
     from grader.course.store import Gradebook
     from grader.course.values.notices import Notice
-    from grader.engine.pool import Pool
+    from grader.engine.workers.pool import Pool
     from grader.kit.lab import Lab
     from grader.kit.load import Kit
 
@@ -52,7 +52,7 @@ def open_course(out_dir: Path) -> Iterator[Course]:
     """Open the gradebook. At the end, the output files of each lab that changed are drawn again."""
     from grader.course.changes.regrades import finish_upgrade
     from grader.course.store import Gradebook
-    from grader.engine.pool import Pool
+    from grader.engine.workers.pool import Pool
 
     with Gradebook(out_dir) as book, Pool() as workers:
         book.verify()

@@ -40,8 +40,8 @@ def run(args: argparse.Namespace) -> int:
     from grader.sandbox import open_runner
 
     runner = open_runner(portable=args.portable, meanwhile=lambda: import_module(_PIPELINE))
-    from grader.engine.background import BackgroundGrader
     from grader.engine.pipeline import Grader
+    from grader.engine.workers.background import BackgroundGrader
 
     if runner.can_fork and not args.watch and not args.debug:
         with BackgroundGrader(runner, meanwhile=_prepare_report) as grader:

@@ -148,8 +148,8 @@ def _from_kit(args: argparse.Namespace) -> tuple[Export, Path, str]:
     kit = open_kit(args.rubric)
     lab = kit.lab(kit.lab_id(args.lab))
     if args.format == "classroom":
-        from grader.authoring import classroom
+        from grader.authoring import handout
 
-        return classroom.template(kit, lab), args.out / lab.id, classroom.HOW_TO_UPLOAD
+        return handout.template_repository(kit, lab), args.out / lab.id, handout.HOW_TO_UPLOAD
     made = gradescope.autograder(kit, lab, hidden=args.hidden, accept_risk=args.accept_risk)
     return made, args.out / lab.id, gradescope.HOW_TO_UPLOAD

@@ -75,7 +75,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from grader.course.tasks.batch import prepare
-    from grader.engine.pool import NotIsolated
+    from grader.engine.workers.pool import NotIsolated
 
     if args.history:
         return _print_history(args)

@@ -15,8 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.authoring.copying import copy_bundled_kit
-    from grader.authoring.new import start_empty_kit
+    from grader.authoring.new import copy_bundled_kit, start_empty_kit
 
     folder = printable(str(args.folder))
     if args.empty:

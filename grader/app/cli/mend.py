@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
 def _listing(book: Gradebook, lab: Lab) -> Iterator[str]:
     from grader.course.outputs.summary import outdated
     from grader.course.values.notices import some_of
-    from grader.kit.mend_schema import read_deduction
+    from grader.kit.schema import read_deduction
     from grader.reports.patch import patch_lines
 
     rows = book.grades.class_rows(lab.id)
@@ -201,8 +201,8 @@ def _mended_files(lab: Lab, work: Mendable, args: argparse.Namespace) -> Iterato
 def _edited(lab: Lab, work: Mendable) -> Iterator[Files]:
     """Open the code in an editor. Unless the mend is then stored, what was typed is kept."""
     from grader.core.disk import write_tree
+    from grader.engine.locate import can_be_written
     from grader.engine.mending.files import editable, with_code
-    from grader.engine.nearby import can_be_written
 
     command, sources = _editor(), editable(lab, work.current)
     if not sources:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from grader.app.cli import options
 from grader.core.errors import UsageError
 from grader.core.text import printable
-from grader.kit.yaml_file import suggest
+from grader.kit.load import suggest
 from grader.languages import HOST_LANGUAGE, all_languages
 
 if TYPE_CHECKING:

@@ -33,10 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.authoring.reference_runs import Workers
-    from grader.authoring.regions import write_stubs
-    from grader.authoring.verify import labs_to_verify, verify
-    from grader.engine.pool import Pool
+    from grader.authoring.solutions import write_stubs
+    from grader.authoring.verifying.reference_runs import Workers
+    from grader.authoring.verifying.verify import labs_to_verify, verify
+    from grader.engine.workers.pool import Pool
     from grader.kit.load import open_kit
 
     kit = open_kit(args.rubric)

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.app.doctor import Diagnosis
-from grader.engine.pool import python_command
+from grader.engine.workers.pool import python_command
 from grader.kit.load import RUBRIC_NAME, bundled_root
 from grader.kit.schema import Limits
 from grader.languages.python.toolchain import runtime

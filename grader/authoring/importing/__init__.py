@@ -17,7 +17,7 @@ from grader.authoring.importing.request import Request
 from grader.authoring.importing.student_files import language_of_files, student_files
 from grader.authoring.new import Addition, Draft
 from grader.core.text import plural
-from grader.engine.pool import Pool
+from grader.engine.workers.pool import Pool
 from grader.kit.lab import Lab
 from grader.languages import HOST_LANGUAGE, language
 from grader.languages.suites.importing import Assignment

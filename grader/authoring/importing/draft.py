@@ -13,7 +13,7 @@ from grader.authoring.importing.command import Plan
 from grader.authoring.importing.folder import CourseFolder, starter_of
 from grader.authoring.importing.request import Request
 from grader.authoring.new import Addition, Draft, title_of
-from grader.authoring.regions import stub_file
+from grader.authoring.solutions import stub_file
 from grader.core.text import decode
 from grader.engine.suites.folder import own_test_files
 from grader.kit.lab import Lab

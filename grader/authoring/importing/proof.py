@@ -25,13 +25,12 @@ from grader.core.errors import KitError, UsageError
 from grader.core.model import Check, Files, Outcome, Source, Submission, figure
 from grader.core.text import clip, plural
 from grader.engine import pipeline
-from grader.engine.pool import Pool
 from grader.engine.suites.staff_tests import StaffSuite
 from grader.engine.suites.together import LabSuites
+from grader.engine.workers.pool import Pool
 from grader.kit.lab import Lab
-from grader.kit.schema import Limits
+from grader.kit.schema import Limits, is_named
 from grader.kit.scoring import score
-from grader.kit.suite_schema import is_named
 from grader.languages import language, language_of
 from grader.languages.suites.base import LEAKS, SuiteRun
 from grader.languages.suites.importing import prints_verdicts

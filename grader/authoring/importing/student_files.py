@@ -9,10 +9,10 @@ from pathlib import Path
 
 from grader.authoring.importing.folder import CourseFolder, starter_of
 from grader.authoring.importing.request import Request, WhichFiles
-from grader.authoring.regions import has_marks
+from grader.authoring.solutions import has_marks
 from grader.core.errors import UsageError
 from grader.core.text import decode
-from grader.kit.yaml_file import suggest
+from grader.kit.load import suggest
 from grader.languages import all_languages, language, language_of
 from grader.languages.suites.importing import IN_TESTS_FOLDER
 

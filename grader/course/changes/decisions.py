@@ -23,9 +23,8 @@ from grader.course.values.notices import (
     some_of,
 )
 from grader.kit.dates import days_later, parse_moment, show_moment
-from grader.kit.deadline_schema import Deadline
-from grader.kit.fields import MAX_AMOUNT
 from grader.kit.lab import Lab
+from grader.kit.schema import MAX_AMOUNT, Deadline
 from grader.kit.scoring import deduction_of
 
 MAX_COMMENT = 10_000

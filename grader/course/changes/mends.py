@@ -11,7 +11,7 @@ from grader.course.changes.marks import Marker
 from grader.course.changes.plans import Caution, Change, Ledger
 from grader.course.values.notices import Notice, quoted
 from grader.kit.lab import Lab
-from grader.kit.mend_schema import Deduction, read_deduction
+from grader.kit.schema import Deduction, read_deduction
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ from grader.kit.lateness import due_for
 from grader.reports.view import question_decided
 
 if TYPE_CHECKING:
-    from grader.engine.pool import Pool
+    from grader.engine.workers.pool import Pool
 
 _MOST_MOVES_IN_A_RECEIPT = 20
 _TRIES = 3  # to score a large class outside the transaction, while others change it

@@ -21,7 +21,7 @@ from grader.kit.load import Kit, load_kit
 from grader.kit.term import TermScore
 
 if TYPE_CHECKING:
-    from grader.engine.pool import Pool
+    from grader.engine.workers.pool import Pool
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,8 @@ from grader.course.store.book import KitVersion
 from grader.course.store.database import damaged
 from grader.course.values.notices import some_of
 from grader.kit.lab import Lab
-from grader.kit.load import RUBRIC_NAME, Kit, open_kit, parse_rubric
+from grader.kit.load import RUBRIC_NAME, Kit, open_kit, parse_rubric, suggest
 from grader.kit.schema import Rubric
-from grader.kit.yaml_file import suggest
 
 _MOST_RUBRICS_HELD = 32
 _rubrics: dict[str, Rubric] = {}  # by digest, since reading one takes a twentieth of a second

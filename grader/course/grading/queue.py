@@ -24,7 +24,7 @@ from grader.engine.pipeline import run_key
 from grader.kit.lab import Lab
 
 if TYPE_CHECKING:
-    from grader.engine.pool import Graders
+    from grader.engine.workers.pool import Graders
 
 _BATCH_JOBS_PER_WORKER = 3  # so that no worker waits while results are saved
 _MOST_IN_A_COMMIT = 200

@@ -33,8 +33,7 @@ from grader.course.store.work import HandIn, Run
 from grader.course.values.notices import short_digest
 from grader.kit.lab import Lab
 from grader.kit.lateness import lateness
-from grader.kit.mend_schema import read_deduction
-from grader.kit.schema import BUILD_CRITERION
+from grader.kit.schema import BUILD_CRITERION, read_deduction
 from grader.kit.scoring import mend_in_force, score
 from grader.reports.overview import summarise
 from grader.reports.view import has_provisional

@@ -26,7 +26,7 @@ from grader.reports.overview import MOST_CHANGES_SHOWN
 from grader.reports.pages import file_stem
 
 if TYPE_CHECKING:
-    from grader.engine.pool import Pool
+    from grader.engine.workers.pool import Pool
 
 STUDENT_FILES = (("reports", ".html"), ("staff", ".html"), ("results", ".json"))
 _STUDENTS_PER_TASK = 48

@@ -43,7 +43,7 @@ from grader.course.store.work import PORTAL, HandIn
 from grader.course.tasks import batch
 from grader.course.values.notices import Notice, Remedy
 from grader.engine import pipeline
-from grader.engine.pool import Pool
+from grader.engine.workers.pool import Pool
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, open_kit
 

@@ -24,10 +24,9 @@ from grader.course.store import Gradebook
 from grader.course.store.database import now, storable
 from grader.course.store.students import Entry
 from grader.course.store.work import HandIn
-from grader.engine.gathering import MAX_PROGRAM_BYTES, reference_work
-from grader.engine.locate import locate
+from grader.engine.locate import MAX_PROGRAM_BYTES, locate, reference_work
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import lies_in
+from grader.kit.schema import lies_in
 from grader.languages import all_languages, language, language_of
 from grader.reports.similarity import Comparison, Evidence, Pair, Party, Place, Spread, ids_of, join
 

@@ -31,7 +31,7 @@ from grader.course.store.database import storable
 from grader.course.store.students import Entry
 from grader.course.students.matching import Sender
 from grader.course.values.notices import QUIET, Notice, Progress, Refused, Remedy
-from grader.engine.pool import Graders, Pool, isolation
+from grader.engine.workers.pool import Graders, Pool, isolation
 from grader.kit.lab import Lab
 from grader.kit.lateness import last_free_moment
 from grader.kit.load import Kit, find_rubric, open_kit
@@ -331,7 +331,7 @@ def _run(
             risky = request.accept_risk and book.runs.any_risky(lab.id)
             risky = risky and bool(pool.submit(isolation, None).result()[1])
         else:
-            from grader.engine.cluster import Cluster
+            from grader.engine.workers.cluster import Cluster
 
             own = request.cluster_toolchain
             cluster = Cluster(request.cluster, private, request.accept_risk, own_toolchains=own)

@@ -13,7 +13,7 @@ from grader.course.grading.scoring import inputs_of
 from grader.course.store import Gradebook
 from grader.course.tasks.batch import private_paths
 from grader.course.values.notices import Notice, Refused, Remedy
-from grader.engine.pool import Pool
+from grader.engine.workers.pool import Pool
 from grader.kit.lab import Lab
 from grader.kit.load import Kit
 from grader.kit.scoring import mend_in_force

@@ -14,9 +14,8 @@ from itertools import zip_longest
 from typing import Any
 
 from grader.core.text import clip
+from grader.engine.api.values import Remote, same, show
 from grader.engine.cases.schema import WAYS, Settings
-from grader.engine.remote import Remote
-from grader.engine.values import same, show
 
 # As in the Kattis default validator: no inf, nan, hexadecimal or underscore.
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")

@@ -1,27 +1,101 @@
-"""Putting a program through one case, and asking the reference for what a case leaves out."""
+"""This puts a program through a case, as a pytest item. The reference gives what is left out."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn
 
+import pytest
+
+from grader.core.errors import KitError
 from grader.core.model import Failure
 from grader.core.text import clip, decode_output, nearest
-from grader.engine.asserts import AssertFailure, Comparison, awaited
-from grader.engine.cases import calls
-from grader.engine.cases.document import Value
+from grader.engine.api.driver import Driver, Exchange, Run
+from grader.engine.api.failures import AssertFailure, Comparison, awaited
+from grader.engine.api.fixtures import FixturePlugin, ProgramProxy
+from grader.engine.api.options import MARKER, Options
+from grader.engine.api.values import FromStudent, Member, MissingName, Remote, show
+from grader.engine.cases import schema
 from grader.engine.cases.matching import Matcher
-from grader.engine.cases.prompts import without_prompts
-from grader.engine.cases.reading import Entry
-from grader.engine.cases.schema import Case, Step, blanks
-from grader.engine.driver import Driver
-from grader.engine.programs import Run
-from grader.engine.proxy import ProgramProxy
-from grader.engine.remote import FromStudent, Member, MissingName, Remote
-from grader.engine.values import show
+from grader.engine.cases.reading import Entry, Value, lab_cases
+from grader.engine.cases.schema import Case, Step, blanks, given
 from grader.kit.signature import ValueType
 from grader.languages.base import Fault
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, entry: Entry, fixtures: FixturePlugin, **named: Any) -> None:
+        super().__init__(**named)
+        self.entry, self._fixtures = entry, fixtures
+        self.has_blanks = any(blanks(entry.case))
+        options = given(entry.case, Options) | {"title": entry.title}
+        self.add_marker(getattr(pytest.mark, MARKER)(**options))
+
+    def whole_case(self) -> Case:
+        """The reference is asked once, and its answer serves the whole class."""
+        if not self.has_blanks:
+            return self.entry.case
+        answers = self._fixtures.answers
+        if self.nodeid not in answers:
+            if self._fixtures.reference_language() is None:
+                raise KitError(self._without_reference())
+            answers[self.nodeid] = answered(self.entry, self._fixtures.reference())
+        case: Case = answers[self.nodeid]
+        return case
+
+    def runtest(self) -> None:
+        assert self._fixtures.student is not None
+        reference = self._fixtures.reference if self._fixtures.reference_language() else None
+        judge(self.entry, self.whole_case(), self._fixtures.student, reference)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.entry.line - 1, self.name
+
+    def _without_reference(self) -> str:
+        place = f"{self.entry.path}:{self.entry.line}: this case does not say what it expects"
+        if (lab := self._fixtures.lab).reference:
+            return f"{place}, and reference/{lab.folder}/ has no solution. Add either."
+        return (
+            f"{place}. If it is your own, write that down. If it is the course's, work in the zip "
+            "that staff make with `grader handout`, where it is filled in."
+        )
+
+
+class _CaseFile(pytest.File):
+    def __init__(self, *, entries: list[Entry], fixtures: FixturePlugin, **named: Any) -> None:
+        super().__init__(**named)
+        self._entries, self._fixtures = entries, fixtures
+
+    def collect(self) -> Iterator[CaseItem]:
+        for entry in self._entries:
+            yield CaseItem.from_parent(self, name=entry.name, entry=entry, fixtures=self._fixtures)
+
+
+class CasePlugin:
+    """Raises KitError if a case file has mistakes."""
+
+    def __init__(self, fixtures: FixturePlugin, hidden: Path, template: Path) -> None:
+        self._fixtures = fixtures
+        self._entries: dict[Path, list[Entry]] = {}
+        for entry in lab_cases(fixtures.lab):
+            path = (template if entry.public else hidden) / entry.path
+            self._entries.setdefault(path, []).append(entry)
+        self._folders = {folder for path in self._entries for folder in path.parents}
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """pytest would pass over a folder with a name such as `build`."""
+        return False if collection_path in self._folders else None
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+        if file_path not in self._entries:
+            return None
+        entries = self._entries[file_path]
+        return _CaseFile.from_parent(
+            parent, path=file_path, entries=entries, fixtures=self._fixtures
+        )
 
 
 class NoAnswer(Exception):
@@ -105,7 +179,7 @@ def _from_call(keys: set[str], result: Any, printed: str) -> dict[str, Any]:
         keys = {"output"} if result is None and printed.strip() else {"returns"}
     if "returns" in keys:
         try:
-            result = calls.literal(repr(result))  # a copy, which later calls can't change
+            result = schema.literal(repr(result))  # a copy, which later calls can't change
         except ValueError:
             raise NoAnswer(
                 f"the reference gives {show(result)}, which is not a plain value. End the case "
@@ -119,22 +193,22 @@ def _run(entry: Entry, driver: Driver) -> Run:
     return ProgramProxy(driver).run(entry.typed, entry.case.args, entry.files)
 
 
-def _scope(entry: Entry, driver: Driver) -> calls.Scope:
+def _scope(entry: Entry, driver: Driver) -> schema.Scope:
     subject = ProgramProxy(driver)
     if entry.files:
         subject.give(entry.files)
     if entry.typed:
         subject.feed(decode_output(entry.typed))
-    return calls.Scope(subject.module, lambda value: isinstance(value, Remote))
+    return schema.Scope(subject.module, lambda value: isinstance(value, Remote))
 
 
-def _perform(step: Step, scope: calls.Scope, returns: Sequence[Any] = ()) -> Any:
+def _perform(step: Step, scope: schema.Scope, returns: Sequence[Any] = ()) -> Any:
     """Only the last statement of a step may raise what the step expects."""
-    *earlier, last = calls.parse(step.call)
+    *earlier, last = schema.parse_call(step.call)
     for statement in earlier:
         scope.perform(statement)
     expected = f"raises {step.raises}"
-    awaited[:] = [(calls.last_name(step.call), value) for value in returns]
+    awaited[:] = [(schema.last_name(step.call), value) for value in returns]
     try:
         result = scope.perform(last)
     except (Exception, SystemExit) as error:
@@ -161,7 +235,7 @@ def _expected(step: Step, student: Driver) -> tuple[Any, ...]:
     """The value to return, if there is one. Where the rubric declares text, `1.10` is text."""
     if step.returns is None:
         return ()
-    name, text = calls.last_name(step.call), step.returns.written
+    name, text = schema.last_name(step.call), step.returns.written
     is_text = any(s.name == name and s.returns == ValueType("str") for s in student.lab.signatures)
     return (text if is_text and text not in (None, "None", "null") else step.returns.value,)
 
@@ -227,3 +301,30 @@ def _judge_text(subject: str, expected: str, actual: str, matcher: Matcher) -> N
 
 def _fail(message: str, **details: Any) -> NoReturn:
     raise Fault(Failure("wrong", message, **details))
+
+
+_MOST_ASKS = 50
+_ASKS = re.compile(r"(?i)[^\W\d].*[:?>]\W*$|\b(?:enter|type|input|choose|guess)\b")
+
+
+def without_prompts(output: str, entry: Entry, driver: Driver) -> str:
+    """`output`, less what is said before any input is read and the question before each later line.
+
+    The program is run once more, with its input typed a line at a time, to see where it waits.
+    """
+    program, meter = driver.built(), replace(driver.meter, cpu=0.0, slept=0.0, waited=0.0)
+    lines = entry.typed.decode(errors="replace").splitlines(keepends=True)[:_MOST_ASKS]
+    kept = []
+    with program.start(entry.case.args, entry.files, meter, sanitize=False, dialogue=True) as job:
+        exchange = Exchange(program, job, meter)
+        for turn, line in enumerate(lines):
+            said = exchange.listen()
+            if job.exit is not None:
+                break
+            before, found, rest = output.partition(said or "\0")
+            if found:
+                answer, _, last = said.rstrip().rpartition("\n")
+                kept += [before, "" if turn == 0 else answer if _ASKS.search(last) else said]
+                output = rest
+            exchange.type(line if line.endswith("\n") else f"{line}\n")
+    return "\n".join([*kept, output])

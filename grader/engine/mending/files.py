@@ -10,8 +10,7 @@ from collections.abc import Iterable, Mapping
 from grader.core.errors import UsageError
 from grader.core.model import FileChange, Files, Source
 from grader.core.text import decode
-from grader.engine.candidates import MAX_SOURCE_BYTES
-from grader.engine.locate import locate
+from grader.engine.locate import MAX_SOURCE_BYTES, locate
 from grader.kit.lab import Lab
 from grader.languages import language_of
 

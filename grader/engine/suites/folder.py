@@ -1,4 +1,4 @@
-"""This says which runner and which files each of a lab's suites has, and whose copies count."""
+"""This says which files each of a lab's suites has, and whose copies count."""
 
 from __future__ import annotations
 
@@ -11,45 +11,13 @@ from grader.core.errors import KitError
 from grader.core.model import Files
 from grader.engine.cases.reading import NOT_TESTS, is_case_file
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import lies_in
-from grader.kit.yaml_file import suggest
-from grader.languages import HOST_LANGUAGE, language, language_of
+from grader.kit.schema import lies_in
+from grader.languages import language_of
 from grader.languages.base import Work
-from grader.languages.suites.base import SuiteRunner, files_of_suite
+from grader.languages.suites.base import files_of_suite
 
 _ON_GRADESCOPE = re.compile(rb"(?<![\w.])/autograder/(?:submission|source|results)\b")
 _OWN_TEST = re.compile(r"(?i)(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$|\.in$")
-
-
-def language_of_suite(lab: Lab, name: str) -> str:
-    named = lab.settings.suites[name].language
-    if (named and named not in lab.languages) or (not named and len(lab.languages) > 1):
-        raise KitError(
-            f"rubric.yaml: give the suite `{name}` a `language`, one of: "
-            f"{', '.join(lab.languages)}."
-        )
-    return named or next(iter(lab.languages))
-
-
-def runner_of(lab: Lab, name: str) -> SuiteRunner:
-    from grader.languages.suites.command import CommandRunner
-    from grader.languages.suites.steps import StepsRunner
-
-    wanted = lab.settings.suites[name].runner
-    runners: dict[str, SuiteRunner] = {form: CommandRunner(form) for form in ("tap", "junit-xml")}
-    runners |= {
-        "steps": StepsRunner(),
-        **language(language_of_suite(lab, name)).suite_support.runners,
-    }
-    if wanted not in runners:
-        host = language(HOST_LANGUAGE).suite_support
-        runners |= {each: host.runners[each] for each in host.tests_any_language}
-    if wanted not in runners:
-        raise KitError(
-            f"rubric.yaml: the suite `{name}` can't have the runner `{wanted}`. "
-            f"{suggest(wanted, list(runners))}"
-        )
-    return runners[wanted]
 
 
 def listed_files(lab: Lab, name: str, paths: tuple[str, ...]) -> Files:
@@ -122,44 +90,3 @@ def laid_under(work: Work, course: Files) -> tuple[Work, Files]:
     folders = {name[:end] for name in others for end, letter in enumerate(name) if letter == "/"}
     data = {name: content for name, content in work.data.items() if not clashes(name)}
     return replace(work, data=data), others
-
-
-def without_staff_files(lab: Lab, files: Files) -> tuple[Files, list[str]]:
-    """Give the work without copies of the course's files, and the names of the changed ones."""
-    programs = tuple(f"/{name}" for each in lab.languages.values() for name in each.files)
-    staff = {**lab.shared, **lab.template, **lab.reference}
-    paths = tuple(f"/{name}" for name in staff if lies_in(name, lab.suite_paths))
-    suites = lab.settings.suites.items()
-    tests = [
-        name for _, each in suites for name in staff if lies_in(name, (*each.tests, *each.subject))
-    ]
-    headers = [name for name in paths if _is_found_by_name(name)]
-    names = {posixpath.basename(name) for name in (*tests, *headers)}
-    names -= {"__init__.py", *map(posixpath.basename, programs)}
-    runners = [runner_of(lab, name) for name, each in suites if not each.subject]
-    ignored = [
-        path
-        for path in files
-        if not f"/{path}".endswith(programs)
-        and (
-            f"/{path}".endswith(paths)
-            or posixpath.basename(path) in names
-            or any(each.ignores(path) for each in runners)
-        )
-    ]
-    kept = {path: data for path, data in files.items() if path not in ignored}
-    given = {posixpath.basename(name) for name in lab.support}
-    replaced = [
-        p for p in kept if posixpath.basename(p) in given and not f"/{p}".endswith(programs)
-    ]
-    originals = {content.translate(None, b" \t\r\n") for content in lab.template.values()}
-    changed = [
-        p for p in (*ignored, *replaced) if files[p].translate(None, b" \t\r\n") not in originals
-    ]
-    return kept, changed
-
-
-def _is_found_by_name(name: str) -> bool:
-    """A header or a class is taken from whichever folder has one."""
-    found = language_of(name, headers=True)
-    return bool(found and (found.file_names_class or name.endswith(found.header_endings)))

@@ -15,9 +15,10 @@ from grader.core.text import decode
 from grader.engine.suites import folder
 from grader.engine.suites.staff_tests import StaffSuite
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import lies_in
+from grader.kit.schema import lies_in
 from grader.languages import language, language_of
 from grader.languages.suites.base import LEAKS, TestReport
+from grader.languages.suites.runners import language_of_suite
 
 
 def with_public_tests(lab: Lab, hidden: StaffSuite) -> tuple[Lab, str]:
@@ -82,7 +83,7 @@ def _trimmed_files(
         text: str | None = decode(content)
         if dropped:
             support = (
-                language_of(name) or language(folder.language_of_suite(lab, hidden.name))
+                language_of(name) or language(language_of_suite(lab, hidden.name))
             ).suite_support
             text = support.only_tests(name, decode(content), dropped)
         if text is None or any(name in each.files for each in lab.languages.values()):

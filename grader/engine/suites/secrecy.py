@@ -12,7 +12,7 @@ from dataclasses import fields, replace
 from itertools import takewhile
 
 from grader.core.model import Failure, FailureKind, Frame, Source
-from grader.engine.failures import bounded
+from grader.engine.api.failures import bounded
 from grader.languages.base import REFUSED
 from grader.languages.suites.base import WordedFailure
 

@@ -11,11 +11,11 @@ from fractions import Fraction
 
 from grader.core.errors import KitError
 from grader.core.model import Check, CheckResult, Failure, Reveal
-from grader.engine.gathering import reference_work
+from grader.engine.locate import reference_work
 from grader.engine.suites import folder
 from grader.engine.suites.secrecy import for_student
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import Suite, is_named
+from grader.kit.schema import Suite, is_named
 from grader.languages import language, language_of
 from grader.languages.base import REFUSED, Fault, Work, with_refusal
 from grader.languages.exit_reasons import WALL_MESSAGE
@@ -29,6 +29,7 @@ from grader.languages.suites.base import (
     worded,
 )
 from grader.languages.suites.printed import PrintedVerdicts
+from grader.languages.suites.runners import language_of_suite, runner_of
 from grader.languages.suites.supervisor import PLANTED_PASSED
 from grader.sandbox.job import Runner
 
@@ -63,7 +64,7 @@ class SuiteResults:
 
 
 def staff_solution(lab: Lab, name: str) -> Work:
-    language_id = folder.language_of_suite(lab, name)
+    language_id = language_of_suite(lab, name)
     work = reference_work(lab, language_id)
     if work is None:
         raise KitError(
@@ -101,7 +102,7 @@ class StaffSuite:
     def __init__(self, lab: Lab, name: str, runner: Runner) -> None:
         self._lab, self.name, self._runner = lab, name, runner
         self.settings: Suite = lab.settings.suites[name]
-        self._kind = folder.runner_of(lab, name)
+        self._kind = runner_of(lab, name)
         self._tests = folder.listed_files(lab, name, self.settings.tests)
         self._files = folder.listed_files(lab, name, self.settings.files)
         solution = staff_solution(lab, name) if lab.reference else None

@@ -15,13 +15,14 @@ from grader.analysis.mutants import mutants_of
 from grader.core.errors import KitError
 from grader.core.model import CheckResult, Failure, Source
 from grader.core.text import decode
-from grader.engine.suites.folder import language_of_suite, listed_files, runner_of
+from grader.engine.suites.folder import listed_files
 from grader.engine.suites.secrecy import for_student
 from grader.engine.suites.staff_tests import SuiteResults, check_of, staff_solution
 from grader.kit.lab import Lab
 from grader.languages import language
 from grader.languages.base import Fault, Work
 from grader.languages.suites.base import SuiteRun, SuiteTask, TestReport, WordedFailure, worded
+from grader.languages.suites.runners import language_of_suite, runner_of
 from grader.sandbox.job import Runner
 
 _GATE = TestReport("passes", title="Your tests pass on a right program")

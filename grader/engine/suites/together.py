@@ -15,7 +15,7 @@ from functools import cached_property
 from grader.core.errors import KitError
 from grader.core.model import Check, CheckResult, Failure
 from grader.core.text import nearest
-from grader.engine.gathering import reference_work
+from grader.engine.locate import reference_work
 from grader.engine.suites import folder
 from grader.engine.suites.public_tests import insist_on_the_chosen, with_public_tests
 from grader.engine.suites.secrecy import for_student
@@ -26,6 +26,7 @@ from grader.languages import language
 from grader.languages.base import Fault, Work
 from grader.languages.suites.base import NEEDS_A_USER, SuiteRun
 from grader.languages.suites.evidence import names_defined
+from grader.languages.suites.runners import language_of_suite
 from grader.sandbox.job import Runner
 
 UNBUILT = Failure("blocked", "Not run, because the code does not build.")
@@ -61,7 +62,7 @@ class LabSuites:
         self.suites: list[StaffSuite | StudentSuite] = []
         for name, settings in lab.settings.suites.items():
             is_here = settings.public or lab.reference
-            if not is_here or folder.language_of_suite(lab, name) != language_id:
+            if not is_here or language_of_suite(lab, name) != language_id:
                 continue
             if settings.subject:
                 self.suites.append(StudentSuite(lab, name, runner))

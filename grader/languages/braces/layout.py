@@ -16,10 +16,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from grader.analysis.style.comments import Run, comment_runs
+from grader.analysis.style.comments import Run, comment_lines, comment_runs
 from grader.analysis.style.faults import Fault
 from grader.analysis.style.guide import JudgedFile, guide_rule
-from grader.analysis.style.prose import comment_lines
 from grader.analysis.syntax import COMMENTS, Code, first_row, last_row
 from grader.languages.braces.blocks import BLOCKS, LISTS
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from grader.analysis import bounded_parse
+from grader.analysis import syntax
 from grader.analysis.syntax import COMMENTS, Syntax, parts, read
 from grader.core.model import Source
 from grader.languages.base import Work
@@ -121,7 +121,7 @@ class BraceMender(Mender):
             return
         cheapest = {each.text: each for each in sorted(edits, key=lambda each: -each.cost)}
         for edit in sorted(cheapest.values(), key=lambda each: each.cost)[:_MOST_PARSED]:
-            root = bounded_parse.parse_once(self.syntax.grammar, edit.text.encode(errors="replace"))
+            root = syntax.parse_once(self.syntax.grammar, edit.text.encode(errors="replace"))
             if root is None:
                 continue
             rows = range(min(edit.line, line or edit.line) - 1, max(edit.line, line or edit.line))

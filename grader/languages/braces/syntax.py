@@ -8,8 +8,7 @@ from itertools import islice
 
 from tree_sitter import Node
 
-from grader.analysis.shapes import Loop, Shapes, Tokens, names
-from grader.analysis.syntax import Syntax, parts
+from grader.analysis.syntax import Loop, Shapes, Syntax, Tokens, names, parts
 
 # Each `<` may or may not open a template, and the parser's memory grows with the square of them.
 _ANGLE_BRACKETS = 2000

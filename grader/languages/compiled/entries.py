@@ -1,4 +1,4 @@
-"""The numbered entry points that a lab's harness can call, and words for one that is missing."""
+"""These are the ways into a compiled program: numbered entry points, or a `main` of the staff's."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from grader.analysis.syntax import read
 from grader.core.errors import KitError
 from grader.core.model import Failure, Frame, Source
-from grader.core.text import nearest
+from grader.core.text import clip, decode, nearest
 from grader.kit.lab import Lab
 from grader.kit.signature import Signature, ValueType
 from grader.languages import language_of
@@ -83,3 +83,33 @@ def first_mention(name: str, sources: Sequence[Source]) -> tuple[Frame, ...]:
 def _title(signature: Signature) -> str:
     name = f"`{signature.name}`"
     return f"The constructor of {name}" if signature.is_constructor else name
+
+
+NO_DRIVER = Failure(
+    "unclear", "This check needs the staff's main program, so it can only be run by staff."
+)
+
+
+def staff_driver(lab: Lab, language: str) -> Source | None:
+    """The hidden driver; on a student's machine, the template's if there is one."""
+    name = lab.languages[language].driver
+    if name is None:
+        return None
+    content = lab.reference.get(name, lab.template.get(name))
+    if content is None and lab.reference:
+        raise KitError(
+            f"rubric.yaml names the driver {name}, which is not in reference/{lab.folder}/. Add "
+            "it, or take `driver` out."
+        )
+    return None if content is None else Source(name, decode(content))
+
+
+def driver_mismatch(said: str) -> Failure:
+    """What the compiler said may quote the driver, so only staff see it."""
+    return Failure(
+        "build",
+        "Your code compiles by itself, but not with the program that tests it.",
+        remedy="Check every name, parameter and result type against the handout, and that "
+        "nothing which it asks for is private.",
+        staff_detail=clip(said, 2000),
+    )

@@ -17,7 +17,7 @@ from grader.languages.braces.bodies import spliced, without_dead_code
 from grader.languages.java import jars, toolchain
 from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import current_jdk
-from grader.languages.java.rewriting import package_of
+from grader.languages.java.toolchain import package_of
 from grader.languages.suites.importing import (
     IN_TESTS_FOLDER,
     Assignment,

@@ -9,8 +9,17 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from grader.analysis.structure.outline import Call, Conventions, Function, making_key, type_key
-from grader.analysis.structure.reader import CONSTRUCTS, Reader, Scope, Work
+from grader.analysis.structure.outline import (
+    CONSTRUCTS,
+    Call,
+    Conventions,
+    Function,
+    Reader,
+    Scope,
+    Work,
+    making_key,
+    type_key,
+)
 from grader.analysis.syntax import parts
 
 _CLASSES = ("class_declaration", "record_declaration", "interface_declaration", "enum_declaration")

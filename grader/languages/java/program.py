@@ -19,7 +19,7 @@ from grader.languages.base import Connection, Fault, Handle, Program, Raised, Wo
 from grader.languages.compiled import entries, wire
 from grader.languages.compiled.build_cache import staff_limits
 from grader.languages.compiled.connection import TypedConnection, undeclared
-from grader.languages.compiled.drivers import NO_DRIVER
+from grader.languages.compiled.entries import NO_DRIVER
 from grader.languages.compiled.wire import Malformed, Thrown
 from grader.languages.exit_reasons import abnormal_end
 from grader.languages.java import advice

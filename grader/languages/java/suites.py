@@ -16,7 +16,7 @@ from grader.core.errors import KitError
 from grader.core.model import Failure, Files, Source
 from grader.core.text import clip, decode
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import Suite
+from grader.kit.schema import Suite
 from grader.languages.base import Fault, Work
 from grader.languages.braces.bodies import without_tests
 from grader.languages.compiled.build_cache import build_cache
@@ -25,7 +25,7 @@ from grader.languages.compiled.wire import Thrown
 from grader.languages.java import advice, jars, toolchain
 from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import JVM_FLAGS, JVM_MEMORY_MB, JVM_THREADS, Javac, current_jdk
-from grader.languages.java.rewriting import in_package, package_of
+from grader.languages.java.toolchain import in_package, package_of
 from grader.languages.suites.base import (
     Framework,
     SuiteRun,

@@ -1,4 +1,4 @@
-"""Java, with the JDK on PATH."""
+"""This builds Java with the JDK on PATH."""
 
 from __future__ import annotations
 
@@ -12,13 +12,12 @@ from grader.kit.lab import Lab
 from grader.languages.base import Fault, Program, Toolchain, Work
 from grader.languages.compiled.build_cache import build_cache
 from grader.languages.compiled.diagnostics import Diagnostic, compile_failure
-from grader.languages.compiled.drivers import driver_mismatch, staff_driver
+from grader.languages.compiled.entries import driver_mismatch, staff_driver
 from grader.languages.java.advice import REMEDIES
 from grader.languages.java.class_files import ClassFile
 from grader.languages.java.description import SYNTAX
 from grader.languages.java.jdk import Javac, current_jdk
 from grader.languages.java.program import NO_MAIN, JavaProgram
-from grader.languages.java.rewriting import bare, in_package, package_of, where_expected
 from grader.sandbox.job import Runner
 
 _QUALIFIER = re.compile(r"\bjava\.(?:lang|util)\.(?=[A-Z])")
@@ -126,3 +125,32 @@ def _tidy(said: str) -> str:
 
 
 TOOLCHAIN = Java()
+
+
+_PACKAGE = re.compile(r"\A\s*package\s+([\w.]+)\s*;")
+
+
+def bare(source: Source) -> str:
+    return syntax.read(SYNTAX, source.text).bare
+
+
+def package_of(source: Source) -> str:
+    found = _PACKAGE.match(bare(source))
+    return found[1] if found else ""
+
+
+def in_package(source: Source, package: str) -> Source:
+    text = source.text
+    if package_of(source):
+        text = re.sub(r"(?m)^[ \t]*package[ \t]+[\w.]+[ \t]*;", "", text, count=1)
+    return Source(source.name, f"package {package}; {text}" if package else text)
+
+
+def where_expected(support: Source, own: Sequence[Source]) -> Source:
+    """A handed-out file in the package where the student's editor has put their copy."""
+    name = re.escape(support.name.rpartition("/")[2].removesuffix(".java"))
+    code = "\n".join(map(bare, own))
+    known = {package_of(each) for each in own}
+    named = re.findall(rf"\bimport\s+([\w.]+)\.{name}\s*;", code)
+    wild = [p for p in re.findall(r"\bimport\s+(?!javax?\.)([\w.]+)\.\*", code) if p not in known]
+    return in_package(support, [*named, *wild, package_of(own[0])][0])

@@ -13,7 +13,7 @@ from pathlib import Path
 from grader.core.model import Failure, Frame
 from grader.core.text import clip
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import Suite
+from grader.kit.schema import Suite
 from grader.languages.base import Fault, Work
 from grader.languages.exit_reasons import unanswered
 from grader.languages.javascript.description import LANGUAGE

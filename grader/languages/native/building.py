@@ -1,23 +1,31 @@
-"""Turning C or C++ sources into a program."""
+"""This turns C or C++ sources into a program. Precompiled headers save most of the time.
+
+One is used only for a file that itself begins by including every header in it, so that a missing
+`#include` still fails.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import os
+import posixpath
 import re
+import struct
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from grader.analysis.syntax import Code
 from grader.core.errors import KitError
 from grader.core.model import Failure, Source
-from grader.core.text import clip
+from grader.core.text import clip, decode
 from grader.kit.lab import Lab
 from grader.kit.schema import Limits
-from grader.kit.signature import parse_signature
+from grader.kit.signature import Signature, parse_signature
 from grader.languages.base import Fault, ToolchainMissing, Work
 from grader.languages.compiled.build_cache import (
     BuildCache,
@@ -26,14 +34,11 @@ from grader.languages.compiled.build_cache import (
     staff_limits,
 )
 from grader.languages.compiled.diagnostics import compile_failure
-from grader.languages.compiled.drivers import driver_mismatch, staff_driver
-from grader.languages.compiled.entries import entries
-from grader.languages.native import advice, precompiled, units
+from grader.languages.compiled.entries import driver_mismatch, entries, staff_driver
+from grader.languages.native import advice, units
 from grader.languages.native.advice import OURS
 from grader.languages.native.compilers import Compiler, install_advice
-from grader.languages.native.executable import Executable, read_executable
 from grader.languages.native.harness import RUNTIME, Harness
-from grader.languages.native.inputs import Inputs, all_sources, student_files
 from grader.languages.native.sanitizers import SANITIZE_FLAGS, program_spec
 from grader.sandbox.job import Breach, Exit, Job, Meter, SandboxError
 
@@ -233,11 +238,11 @@ class Builder:
     def _inputs(self, sanitize: bool, *, whole: bool) -> Inputs:
         flags = self._compile_flags(sanitize)
 
-        def prelude_for(unit: Source) -> precompiled.Prelude:
+        def prelude_for(unit: Source) -> Prelude:
             if self._driver:  # which may include the unit after code of its own
-                return precompiled.Prelude()
+                return Prelude()
             code = units.read(self._work.language, unit)
-            return precompiled.prelude(self._cache, self._compiler, flags, code)
+            return prelude(self._cache, self._compiler, flags, code)
 
         inputs = Inputs(student_files(self._work, self._sources))
         inputs.add_units(
@@ -330,3 +335,283 @@ class Builder:
         if failure or errors:
             return failure or compile_failure(errors, advice.REMEDIES, self._sources)
         return Failure("build", "Your code does not compile.", staff_detail=clip(output, 2000))
+
+
+# The student's `main` steps aside for a driver's. Only a real `main` may end without `return`.
+_WITHOUT_MAIN = """\
+#pragma GCC diagnostic ignored "-Wreturn-type"
+#pragma GCC diagnostic ignored "-Wmissing-declarations"
+#define main labgrader_students_main
+{}#undef main
+"""
+
+
+@dataclass
+class Inputs:
+    """Each unit is compiled through a file of ours, so no student's file name is an argument."""
+
+    files: dict[str, bytes]
+    arguments: list[str] = field(default_factory=list)
+    readable: list[str] = field(default_factory=list)
+    objects: list[Path] = field(default_factory=list)
+    typed: bytes = b""
+    wrappers: dict[str, str] = field(default_factory=dict)  # by the name of the unit
+
+    def add_units(
+        self,
+        language: str,
+        sources: Sequence[Source],
+        prelude_for: Callable[[Source], Prelude] = lambda unit: Prelude(),
+        *,
+        harness: Harness | None = None,
+        entries: Sequence[Signature] = (),
+        keep_main: bool = True,
+    ) -> None:
+        for index, unit in enumerate(units.units(language, sources)):
+            text = f'#include "{unit.name}"\n'
+            if not keep_main:
+                text = _WITHOUT_MAIN.format(text)
+            if harness and entries and index == 0:
+                text = harness.around(text)
+                self.files |= harness.files(entries)
+            prelude = prelude_for(unit)
+            text = prelude.text + text
+            if prelude.header:
+                self.readable.append(str(prelude.header.parent))
+            if prelude.linked and prelude.linked not in self.objects:
+                self.objects.append(prelude.linked)
+            name = self.wrappers[unit.name] = f"{OURS}_{index}.{language}"
+            self.files[name] = text.encode()
+            self.arguments.append(name)
+
+    def add_driver(self, driver: Source, dialect: str) -> None:
+        """It comes on standard input and is read first, so the student's code can't include it."""
+        text = driver.text
+        for unit, wrapper in self.wrappers.items():
+            pattern = rf'(?m)^([ \t]*#[ \t]*include[ \t]*)"(?:\./)?{re.escape(unit)}"'
+            text, count = re.subn(pattern, rf'\1"{wrapper}"', text)
+            if count:
+                self.arguments.remove(wrapper)
+        self.typed = f'#line 1 "{OURS}_driver"\n{text}\n'.encode(errors="replace")
+        self.arguments[:0] = ["-x", dialect, "-", "-x", "none"]
+
+
+def all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
+    """The student's, and whatever they need of the lab's support files."""
+    language, sources = work.language, list(work.sources)
+    others = [
+        Source(name, decode(content))
+        for name, content in work.data.items()
+        if name in lab.support or (units.is_unit(language, name) and not name.startswith("../"))
+    ]
+    needs_main = not lab.languages[language].driver and not lab.signatures
+    if needs_main and others and not any(units.has_main(language, s) for s in sources):
+        mains = [
+            s for s in others if units.is_unit(language, s.name) and units.has_main(language, s)
+        ]
+        sources += [s for s in mains if s.name in lab.support or len(mains) == 1][:1]
+    start = [*sources, *filter(None, [driver])]
+    return sources + units.companions(language, start, [s for s in others if s not in sources])
+
+
+def student_files(work: Work, sources: Sequence[Source]) -> dict[str, bytes]:
+    files = {
+        name: content
+        for name, content in work.data.items()
+        if not name.startswith((OURS, "../")) and ".gch" not in name and not name.endswith(".pch")
+    }
+    files |= {source.name: f"{source.text}\n".encode(errors="replace") for source in sources}
+    for source in sources if sys.platform == "linux" else ():
+        for path, meant in units.includes(work.language, source, sources):
+            clashes = any(f"{n}/".startswith(f"{path}/") or path.startswith(f"{n}/") for n in files)
+            if not clashes:
+                # From above the work's folder, the name is found through `-iquote .`.
+                above = path.startswith("../")
+                folder = "." if above else posixpath.dirname(path) or "."
+                target = posixpath.relpath(meant.name, folder)
+                files[path] = f'#include "{target}"\n'.encode()
+    return files
+
+
+_MOST_KEPT = 12
+_USES_BEFORE_COMMON_TYPES = 4
+_NAME = "labgrader_includes.h"
+_INCLUDE = re.compile(r"\s*#[ \t]*include[ \t]*<([\w./+]+)>[ \t]*(?:\n|\Z)")
+# The standard lets these come in any order, and more than once.
+_HEAVY = frozenset(
+    """algorithm array bits/stdc++.h bitset chrono cmath deque fstream functional iomanip iostream
+    istream iterator list map math.h memory numeric optional ostream queue random regex set sstream
+    stack stdexcept string string_view tuple unordered_map unordered_set utility vector""".split()
+)
+_LIGHT = frozenset(
+    """assert.h cassert cctype cfloat climits cstddef cstdint cstdio cstdlib cstring ctime ctype.h
+    exception float.h limits limits.h stdio.h stdlib.h string.h time.h""".split()
+)
+_INCLUDE_STRING = {"iostream", "sstream", "fstream", "istream", "ostream"}  # in GCC's library
+_COMMON_TYPES = {
+    "std::basic_string<char>": "string",
+    "std::vector<std::string>": "vector",
+    "std::vector<int>": "vector",
+    "std::vector<double>": "vector",
+}
+
+
+@dataclass(frozen=True)
+class Prelude:
+    """What goes before a unit to speed it up, and the files that this needs."""
+
+    text: str = ""
+    header: Path | None = None
+    linked: Path | None = None
+
+
+def leading_includes(code: Code) -> frozenset[str]:
+    """The costly standard headers that come before anything else in a file."""
+    if (
+        "\\\n" in code.text or "??/" in code.text
+    ):  # a comment may go on over what looks like an include
+        return frozenset()
+    text, names, position = code.without_comments, set(), 0
+    while (found := _INCLUDE.match(text, position)) and found[1] in _HEAVY | _LIGHT:
+        names.add(found[1])
+        position = found.end()
+    return frozenset(names & _HEAVY)
+
+
+def prelude(cache: BuildCache, compiler: Compiler, flags: Sequence[str], code: Code) -> Prelude:
+    wanted = leading_includes(code)
+    if not wanted or not cache.shortcuts or compiler.is_clang or compiler.language != "c++":
+        return Prelude()
+    if wanted & _INCLUDE_STRING:
+        wanted |= {"string"}
+    header = _header(cache, compiler, flags, wanted)
+    if header is None:
+        return Prelude()
+    lines = [f'#include "{header.as_posix()}"\n']
+    common = _common_types(cache, compiler, flags) if "string" in wanted else None
+    if common:
+        lines += [f"#include <{name}>\n" for name in ("string", "vector") if name in wanted]
+        types = [name for name, needs in _COMMON_TYPES.items() if needs in wanted]
+        lines += [f"extern template class {name};\n" for name in types]
+    return Prelude("".join(lines), header, common)
+
+
+def _common_types(cache: BuildCache, compiler: Compiler, flags: Sequence[str]) -> Path | None:
+    """Compile the library's commonest functions once. They take up to half of the time left."""
+    if any(flag.startswith("-O") for flag in flags):
+        return None  # the optimiser would treat the program otherwise
+    key = ("common types", compiler, tuple(flags))
+    if cache.count(key) < _USES_BEFORE_COMMON_TYPES:
+        return None
+
+    def make() -> Path | None:
+        files = {"common.cpp": (RUNTIME / "common_types.cpp").read_bytes()}
+        argv = [compiler.path, *flags, "-g0", "-c", "common.cpp"]
+        with contextlib.suppress(Uncompilable):
+            return cache.compile_ours(compiler.tool, argv, files, ["common.o"]) / "common.o"
+        return None
+
+    return cache.once(key, make)
+
+
+def _header(
+    cache: BuildCache, compiler: Compiler, flags: Sequence[str], wanted: frozenset[str]
+) -> Path | None:
+    """It is made once the same includes have been seen twice."""
+    key = ("precompiled", compiler, tuple(flags))
+    made: dict[frozenset[str], Path | None] = cache.once(key, dict)
+    usable = [names for names, path in made.items() if path and names <= wanted]
+    # Where part of the work is saved already, it takes longer for another header to pay.
+    worthwhile = cache.count((key, *sorted(wanted))) >= (4 if usable else 2)
+    if worthwhile and wanted not in made and len(made) < _MOST_KEPT:
+        made = cache.kept[key] = made | {wanted: _precompile(cache, compiler, flags, wanted)}
+    if wanted in made:
+        return made[wanted]
+    return made[max(usable, key=len)] if usable else None
+
+
+def _precompile(
+    cache: BuildCache, compiler: Compiler, flags: Sequence[str], names: frozenset[str]
+) -> Path | None:
+    text = "".join(f"#include <{name}>\n" for name in sorted(names)).encode()
+    argv = [compiler.path, *flags, "-x", "c++-header", _NAME, "-o", f"{_NAME}.gch"]
+    with contextlib.suppress(Uncompilable):
+        outputs = [_NAME, f"{_NAME}.gch"]
+        return cache.compile_ours(compiler.tool, argv, {_NAME: text}, outputs) / _NAME
+    return None
+
+
+_MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian
+_LOADED = 1  # PT_LOAD
+_DYNAMIC_SYMBOLS = 11  # SHT_DYNSYM
+_SECTION = struct.Struct("<II16xQQI")  # name, type, offset, size, linked section
+_SYMBOL = struct.Struct("<I2xH16x")  # name, and the section that defines it
+# The compiler names an engine in the symbols, or in the line tables if it was inlined.
+_NAME_TABLES = (b".strtab", b".debug_str")
+_ENGINE = re.compile(
+    rb"St(?:\d__\w+?)?\d\d(?:mersenne_twister|linear_congruential|subtract_with_carry)_engine"
+)
+_SEEDING = re.compile(
+    r"srand(?:om|48)?|rand_r|getrandom|getentropy|arc4random\w*|_Z\w+13random_device\w+"
+)
+_THREADING = re.compile(
+    r"pthread_create|thrd_create|GOMP_parallel\w*|__kmpc_fork_call|_ZNSt6thread15_M_start_thread\w+"
+)
+
+
+@dataclass(frozen=True)
+class Executable:
+    image_size: int = 0  # of its code and global variables
+    has_engine: bool = False  # one of C++'s generators is compiled into it
+    imports: frozenset[str] = frozenset()  # the library functions that it calls
+
+    @property
+    def seeds_a_generator(self) -> bool:
+        return self.has_engine or any(map(_SEEDING.fullmatch, self.imports))
+
+    @property
+    def starts_threads(self) -> bool:
+        return any(map(_THREADING.fullmatch, self.imports))
+
+
+def read_executable(path: Path) -> Executable:
+    """Read a file that the student's code has shaped, so trust no offset in it."""
+    with path.open("rb") as stream:
+        length = path.stat().st_size
+
+        def part(start: int, size: int) -> bytes:
+            stream.seek(min(start, length))
+            return stream.read(min(size, length))
+
+        head = part(0, 4096)
+        if not head.startswith(_MAGIC):
+            return Executable()
+        try:
+            start, size, count, names_at = struct.unpack_from("<40xQ10xHHH", head)
+            table = part(start, size * count)
+            sections = [_SECTION.unpack_from(table, index * size) for index in range(count)]
+            titles = part(*sections[names_at][2:4])
+            has_engine, imports = False, frozenset[str]()
+            for title, kind, offset, extent, linked in sections[:100]:
+                if _name_at(titles, title) in _NAME_TABLES:
+                    has_engine = has_engine or bool(_ENGINE.search(part(offset, extent)))
+                elif kind == _DYNAMIC_SYMBOLS:
+                    imports = _undefined(part(offset, extent), part(*sections[linked][2:4]))
+            return Executable(_image_size(head), has_engine, imports)
+        except (struct.error, IndexError, OverflowError):
+            return Executable()
+
+
+def _image_size(head: bytes) -> int:
+    start, size, count = struct.unpack_from("<32xQ14xHH", head)
+    segments = [struct.unpack_from("<I36xQ", head, start + i * size) for i in range(count)]
+    return sum(length for kind, length in segments if kind == _LOADED)
+
+
+def _undefined(symbols: bytes, names: bytes) -> frozenset[str]:
+    places = [name for name, section in _SYMBOL.iter_unpack(symbols) if section == 0]
+    return frozenset(_name_at(names, place).decode(errors="replace") for place in places)
+
+
+def _name_at(names: bytes, place: int) -> bytes:
+    return names[place : place + 500].partition(b"\0")[0]

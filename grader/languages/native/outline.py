@@ -9,8 +9,18 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from grader.analysis.structure.outline import TOP, Call, Conventions, Function, making_key, type_key
-from grader.analysis.structure.reader import CONSTRUCTS, Reader, Scope, Work
+from grader.analysis.structure.outline import (
+    CONSTRUCTS,
+    TOP,
+    Call,
+    Conventions,
+    Function,
+    Reader,
+    Scope,
+    Work,
+    making_key,
+    type_key,
+)
 from grader.analysis.syntax import parts
 from grader.languages.braces.syntax import declarators, declares_function
 

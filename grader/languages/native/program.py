@@ -1,4 +1,4 @@
-"""The toolchains of C and C++, and their built programs."""
+"""These are the toolchains of C and C++, their built programs, and calls into those."""
 
 from __future__ import annotations
 
@@ -6,35 +6,40 @@ import contextlib
 import os
 import platform
 import posixpath
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from grader.core.model import Failure, Files, Frame, Source
 from grader.kit.lab import Lab
+from grader.kit.schema import Limits
 from grader.languages.base import (
+    Answers,
+    Cases,
     Connection,
     Fault,
     Handle,
     Program,
+    Raised,
+    Reply,
     Toolchain,
     ToolchainMissing,
     Work,
 )
 from grader.languages.compiled.build_cache import BuildCache, build_cache
-from grader.languages.compiled.connection import undeclared
-from grader.languages.compiled.drivers import NO_DRIVER
+from grader.languages.compiled.connection import TypedConnection, undeclared
+from grader.languages.compiled.entries import NO_DRIVER, entries
+from grader.languages.compiled.wire import Malformed, Thrown
 from grader.languages.description import Language
 from grader.languages.exit_reasons import abnormal_end, over_limit
 from grader.languages.native import crashes, units
 from grader.languages.native.advice import NO_MAIN
 from grader.languages.native.building import Binary, Builder, compile_support
 from grader.languages.native.compilers import Compiler, find_compiler, install_advice
-from grader.languages.native.connection import NativeConnection, SecondOpinion
 from grader.languages.native.harness import RUNTIME, Harness
-from grader.languages.native.line_table import look_up
 from grader.languages.native.sanitizers import JUNK_HEAP, program_spec
 from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
 
@@ -182,7 +187,9 @@ class NativeProgram(Program):
         key = (binary.path, tuple(places))
         if key not in self._frames:
             names, limits = self._builder.names, self.lab.settings.limits
-            self._frames[key] = look_up(self._cache, self.compiler, binary, places, names, limits)
+            self._frames[key] = source_lines(
+                self._cache, self.compiler, binary, places, names, limits
+            )
         return self._frames[key]
 
     def close(self) -> None:
@@ -267,3 +274,165 @@ def fixed_seeds(cache: BuildCache, compiler: Compiler, binary: Binary) -> Path |
     if not linked.seeds_a_generator or linked.starts_threads or platform.libc_ver()[0] != "glibc":
         return None
     return compile_support(cache, compiler, _STEADY, ("-shared", "-O1", "-ldl"))
+
+
+# What a test's `pytest.raises` names for each, so that one test serves every language.
+_IN_PYTHON = {
+    "std::invalid_argument": ("ValueError",),
+    "std::domain_error": ("ValueError",),
+    "std::out_of_range": ("IndexError", "LookupError"),
+    "std::overflow_error": ("OverflowError", "ArithmeticError"),
+    "std::runtime_error": ("RuntimeError",),
+}
+Result = TypeVar("Result")
+
+
+class _Explainer(Protocol):
+    lab: Lab
+
+    def locate(self, places: Sequence[int], sanitize: bool) -> tuple[Frame, ...]: ...
+
+    def explain_crash(
+        self, ending: Failure, output: bytearray, sanitize: bool, meter: Meter
+    ) -> Failure: ...
+
+
+class NativeConnection(TypedConnection):
+    def __init__(self, job: Job, program: _Explainer, sanitize: bool) -> None:
+        super().__init__(job, entries(program.lab))
+        self._program, self._sanitize = program, sanitize
+        self.explains = True  # off where a crash will only be tried again in another build
+
+    def raised(self, thrown: Thrown, meter: Meter) -> Raised:
+        if any(type(place) is not int or place < 0 for place in thrown.places):
+            raise Malformed
+        names = [_without_library_version(name) for name in thrown.lineage]
+        text = self.job.scrub(thrown.text)
+        if names[0] == "std::bad_alloc":
+            failure = over_limit("memory", self.job.spec.limits, meter)
+        else:
+            frames = self._program.locate(thrown.places, self._sanitize)
+            failure = crashes.exception_failure(names[0], text, tuple(dict.fromkeys(frames)))
+        known = next((_IN_PYTHON[name] for name in names if name in _IN_PYTHON), ())
+        own = [name.rpartition("::")[2] for name in names]
+        return Raised((*own, *known, "Exception"), text, failure)
+
+    def explain_end(self, ending: Failure, meter: Meter) -> Failure:
+        if not self.explains:
+            return ending
+        return self._program.explain_crash(ending, self.job.stderr, self._sanitize, meter)
+
+
+class SecondOpinion(Connection):
+    """The sanitized build, with the plain one to turn to.
+
+    At a failure that it `doubts`, the check's requests so far are repeated on the plain build,
+    which then decides. So the sanitizers' slowness costs no marks. And with every failure doubted,
+    it can serve checks that asked for the plain build, which then seldom has to be compiled.
+    """
+
+    def __init__(
+        self,
+        sanitized: NativeConnection,
+        plain: Callable[[Meter], Connection],
+        doubts: Callable[[Failure], bool],
+    ) -> None:
+        self.module = sanitized.module
+        self._inner: Connection = sanitized
+        self._plain: Callable[[Meter], Connection] | None = plain
+        self._doubts = doubts
+        self._journal: list[Callable[[Connection], object]] = []
+        self._spent: dict[str, float] = {}  # the meter before the journal's first request
+
+    def call(
+        self, target: int, name: str, args: Sequence[Any], named: Mapping[str, Any], meter: Meter
+    ) -> Reply:
+        given = [_copy(value) for value in args]  # the test may change its lists afterwards
+        keyed = {key: _copy(value) for key, value in named.items()}
+        reply = self._ask(lambda inner: inner.call(target, name, args, named, meter), meter)
+        self._journal[-1:] = [lambda inner: inner.call(target, name, given, keyed, meter)]
+        return reply
+
+    def get(self, target: int, name: str, meter: Meter) -> Reply:
+        return self._ask(lambda inner: inner.get(target, name, meter), meter)
+
+    def call_many(self, owner: str, name: str, cases: Cases, meter: Meter) -> Answers:
+        try:
+            return self._ask(lambda inner: inner.call_many(owner, name, cases, meter), meter)
+        except Fault as fault:
+            return Answers([], fault.failure, exact=False)
+
+    def feed(self, text: str, meter: Meter) -> None:
+        self._ask(lambda inner: inner.feed(text, meter), meter)
+
+    def reset(self, meter: Meter) -> bool:
+        self._journal.clear()
+        return self._plain is not None and self._inner.reset(meter)
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def _ask(self, request: Callable[[Connection], Result], meter: Meter) -> Result:
+        if self._plain is None:
+            return request(self._inner)
+        if not self._journal:
+            self._spent = dict(vars(meter))
+
+        def doubts(failure: Failure) -> bool:
+            """No build sleeps longer than another."""
+            return self._doubts(failure) and meter.slept <= meter.sleep_seconds
+
+        try:
+            result = request(self._inner)
+            if not (isinstance(result, Answers) and result.fault and doubts(result.fault)):
+                self._journal.append(request)
+                return result
+        except Fault as fault:
+            if not doubts(fault.failure):
+                raise
+        self._inner.close()
+        vars(meter).update(self._spent)
+        open_plain, self._plain = self._plain, None
+        self._inner = open_plain(meter)
+        for earlier in self._journal:
+            earlier(self._inner)
+        return request(self._inner)
+
+
+def _copy(value: Any) -> Any:
+    return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+def _without_library_version(name: str) -> str:
+    return re.sub(r"__cxx11::|__1::|<.*", "", name)
+
+
+_PLACE = re.compile(r"(.+):(\d{1,9})(?: \(discriminator \d+\))?")
+
+
+def source_lines(
+    cache: BuildCache,
+    compiler: Compiler,
+    binary: Binary,
+    places: Sequence[int],
+    names: Sequence[str],
+    limits: Limits,
+) -> tuple[Frame, ...]:
+    addr2line = compiler.parts.get("addr2line")
+    if addr2line is None or not places:
+        return ()
+    argv = [addr2line, "-f", "-C", "-i", "-e", str(binary.path), *map(hex, places)]
+    with cache.run(compiler.tool, argv, limits, {}, readable=[binary.path.parent]) as job:
+        lines = job.text(job.stdout).split("\n")
+    frames = []
+    for function, place in zip(lines[0::2], lines[1::2], strict=False):
+        if found := _PLACE.fullmatch(place):
+            name = os.path.relpath(binary.built_in / found[1], binary.built_in)
+            if name in names and int(found[2]):
+                frames.append(Frame(name, int(found[2]), _short_name(function)))
+    return tuple(reversed(frames))
+
+
+def _short_name(function: str) -> str:
+    found = re.match(r"[\w:~]{1,100}(?=[(\[]|$)", function)
+    return found[0] if found and not found[0].startswith("_") else ""

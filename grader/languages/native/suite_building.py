@@ -24,10 +24,9 @@ from grader.languages.compiled.build_cache import (
 )
 from grader.languages.compiled.diagnostics import compile_failure
 from grader.languages.native import advice, units
-from grader.languages.native.building import Binary, compile_support
+from grader.languages.native.building import Binary, compile_support, student_files
 from grader.languages.native.compilers import Compiler, install_advice
 from grader.languages.native.harness import RUNTIME
-from grader.languages.native.inputs import student_files
 from grader.languages.native.sanitizers import SANITIZE_FLAGS
 from grader.languages.native.shims import shimmed
 from grader.languages.native.suite_sources import (

@@ -15,7 +15,7 @@ from grader.analysis import syntax
 from grader.core.model import Failure, Frame, Source
 from grader.core.text import plural
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import Suite
+from grader.kit.schema import Suite
 from grader.languages import language
 from grader.languages.base import Work
 from grader.languages.braces.bodies import without_tests
@@ -23,8 +23,7 @@ from grader.languages.compiled.build_cache import build_cache
 from grader.languages.exit_reasons import over_limit, unanswered
 from grader.languages.native import crashes, units
 from grader.languages.native.compilers import Compiler
-from grader.languages.native.line_table import look_up
-from grader.languages.native.program import NativeToolchain, fixed_seeds
+from grader.languages.native.program import NativeToolchain, fixed_seeds, source_lines
 from grader.languages.native.sanitizers import program_spec
 from grader.languages.native.shims import shimmed
 from grader.languages.native.suite_building import SuiteBuilder, is_code
@@ -256,7 +255,7 @@ class _Run(Supervisor):
 
     def _look_up(self, places: Sequence[int]) -> tuple[Frame, ...]:
         cache, names = build_cache(self._runner), self._builder.names
-        return look_up(cache, self._compiler, self._binary, places, names, self.limits)
+        return source_lines(cache, self._compiler, self._binary, places, names, self.limits)
 
     def _in_build(self, file: str) -> str:
         name = posixpath.basename(file)

@@ -1,21 +1,21 @@
-"""The grader's side of guest.calls."""
+"""This makes calls into a student's Python. Its side, guest/calls.py, is not trusted."""
 
 from __future__ import annotations
 
+import json
 import marshal
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from grader.core.model import Failure, Files
+from grader.core.model import Failure, Files, Frame
 from grader.core.text import nearest
 from grader.languages.base import MODULE, Answers, Cases, Connection, Fault, Handle, Raised, Reply
 from grader.languages.exit_reasons import SURELY_PRINTED, over_limit, unanswered
-from grader.languages.python import replies as replies
-from grader.languages.python import statements
+from grader.languages.python import syntax
 from grader.languages.python.advice import MAIN_REMEDY, exception_failure
-from grader.languages.python.replies import Malformed, expect
 from grader.sandbox.guest import wire
 from grader.sandbox.job import Exit, Job, Meter
 
@@ -48,7 +48,7 @@ class PythonConnection(Connection):
     def load(self, meter: Meter) -> None:
         def read(data: dict[str, Any], meter: Meter) -> Reply:
             if "value" in data:
-                self.module = expect(replies.value(data.pop("value"), lambda each: each), Handle)
+                self.module = expect(read_value(data.pop("value"), lambda each: each), Handle)
                 self._job.follow(expect(data.get("pid"), int) % 2**31)
             elif "raised" not in data:
                 raise Malformed
@@ -143,7 +143,7 @@ class PythonConnection(Connection):
         message = self._job.receive(meter)
         try:
             if message is not None:
-                data = replies.parse(message)
+                data = parse_reply(message)
                 if "stop" in data:
                     raise _Stopped(self._stop(data, meter), data.get("values", []))
                 if "ended" not in data:
@@ -160,13 +160,13 @@ class PythonConnection(Connection):
         if raised and raised.failure.kind == "memory":
             self._job.stop()
             raise Fault(replace(raised.failure, printed=printed))
-        values = replies.Values(self.wrap, self._known)
+        values = Values(self.wrap, self._known)
         return Reply(
             values.read(data.get("value")),
             raised,
             printed,
             updates=values.updates(data.get("changed", [])),
-            missing=replies.names(data["missing"]) if "missing" in data else None,
+            missing=read_names(data["missing"]) if "missing" in data else None,
         )
 
     def _values(self, data: Any, meter: Meter) -> list[Any]:
@@ -177,7 +177,7 @@ class PythonConnection(Connection):
 
         def read(each: Any) -> Any:
             if type(each) is not dict or "raised" not in each:
-                return replies.value(each, self.wrap)
+                return read_value(each, self.wrap)
             key = str(expect(each["raised"], dict).get("lineage"))
             if key not in explained:
                 explained[key] = self._raised(each["raised"], meter)
@@ -189,14 +189,14 @@ class PythonConnection(Connection):
             raise Malformed from None
 
     def _raised(self, data: Any, meter: Meter) -> Raised:
-        lineage = replies.names(expect(data, dict).get("lineage"))[:20] or ("Exception",)
+        lineage = read_names(expect(data, dict).get("lineage"))[:20] or ("Exception",)
         text = self._job.scrub(expect(data.get("message"), str)[:2000])
-        frames = replies.frames(data.get("frames"))
+        frames = read_frames(data.get("frames"))
         lacked_arguments = data.get("argv") is True and lineage[0] in ("IndexError", "ValueError")
         self.needed_a_user = lacked_arguments or lineage[0] in ("SystemExit", "EOFError")
         failure = exception_failure(lineage, text, frames, self._job.spec.limits, meter)
         unknown = re.search(r"name '(\w{1,80})'", text)
-        if unknown and (guess := nearest(unknown[1], replies.names(data.get("names", [])), 0.75)):
+        if unknown and (guess := nearest(unknown[1], read_names(data.get("names", [])), 0.75)):
             failure = replace(
                 failure, remedy=f"{failure.remedy} The nearest known name is `{guess}`.".strip()
             )
@@ -223,7 +223,7 @@ class PythonConnection(Connection):
         else:
             raise Malformed
         printed = job.scrub(expect(data.get("printed", ""), str))[:SURELY_PRINTED]
-        return replace(failure, frames=replies.frames(data.get("frames", [])), printed=printed)
+        return replace(failure, frames=read_frames(data.get("frames", [])), printed=printed)
 
 
 def _at_top_level(failure: Failure, files: Files) -> Failure:
@@ -232,8 +232,8 @@ def _at_top_level(failure: Failure, files: Files) -> Failure:
     place = f", at line {failure.frames[0].line}" if failure.frames else ""
     message = f"Your file stopped while it was being loaded{place}. {failure.message}"
     first = failure.frames[0] if failure.frames else None
-    is_assignment = first and len(failure.frames) == 1 and statements.assigns(first, files)
-    tries_out = not (first and statements.defines(first, files)) and not is_assignment
+    is_assignment = first and len(failure.frames) == 1 and syntax.assigns(first, files)
+    tries_out = not (first and syntax.defines(first, files)) and not is_assignment
     advice = [failure.remedy, MAIN_REMEDY] if tries_out else [failure.remedy]
     return replace(failure, message=message, remedy=" ".join(dict.fromkeys(advice)).strip())
 
@@ -284,3 +284,95 @@ def _is_plain(value: Any) -> bool:
     if type(value) in (list, tuple, set, frozenset):
         return all(map(_is_plain, value))
     return type(value) in _PLAIN
+
+
+_MAX_NAME = 200
+_MAX_NAMES = 1000
+Kind = TypeVar("Kind")
+
+
+class Malformed(ValueError):
+    """The only error that leaves this module."""
+
+
+def parse_reply(message: bytes) -> dict[str, Any]:
+    if len(message) > wire.MAX_VALUES and sum(map(message.count, (b",", b"["))) > wire.MAX_VALUES:
+        return {"stop": "large"}
+    try:
+        # Without Python's own cap on digits, a long number would take quadratic time to read.
+        capped = getattr(sys, "get_int_max_str_digits", int)()
+        data = json.loads(message.decode("ascii"), parse_int=None if capped else _short_int)
+    except (ValueError, RecursionError):
+        raise Malformed from None
+    return expect(data, dict)
+
+
+def _short_int(digits: str) -> int:
+    if len(digits) > 40:
+        raise Malformed
+    return int(digits)
+
+
+def expect(data: Any, kind: type[Kind]) -> Kind:
+    if type(data) is not kind:
+        raise Malformed
+    return data
+
+
+class Values:
+    """The values of one reply, which may share containers with each other and with `known`."""
+
+    def __init__(self, wrap: Callable[[Handle], Any], known: Sequence[Any] = ()) -> None:
+        self._wrap, self._known = wrap, known
+        self._decoder = wire.Decoder(self._object, known)
+
+    def read(self, data: Any) -> Any:
+        try:
+            return self._decoder.decode(data)
+        except (ValueError, TypeError, ArithmeticError, RecursionError):
+            raise Malformed from None
+
+    def updates(self, data: Any) -> list[tuple[Any, Any]]:
+        """Each known container that the call changed, with what it now holds."""
+        pairs = [_row(pair, 2) for pair in expect(data, list)]
+        if not all(0 <= expect(number, int) < len(self._known) for number, _ in pairs):
+            raise Malformed
+        return [(self._known[number], self.read(now)) for number, now in pairs]
+
+    def _object(self, data: Any) -> Any:
+        number, name, is_class, functions, classes, lineage, holds_data, items = _row(data, 8)
+        handle = Handle(
+            expect(number, int) % 2**31,
+            expect(name, str)[:_MAX_NAME],
+            expect(is_class, bool),
+            frozenset(read_names(functions)),
+            frozenset(read_names(classes)),
+            read_names(lineage)[:20],
+            expect(holds_data, bool),
+            None if items is None else tuple(expect(read_value(items, self._wrap), list)),
+        )
+        return self._wrap(handle)
+
+
+def read_value(data: Any, wrap: Callable[[Handle], Any]) -> Any:
+    return Values(wrap).read(data)
+
+
+def read_names(data: Any) -> tuple[str, ...]:
+    return tuple(expect(name, str)[:_MAX_NAME] for name in expect(data, list)[:_MAX_NAMES])
+
+
+def read_frames(data: Any) -> tuple[Frame, ...]:
+    places = [_row(place, 3) for place in expect(data, list)[:20]]
+    return tuple(
+        Frame(
+            expect(file, str)[:_MAX_NAME], expect(line, int) % 2**31, expect(name, str)[:_MAX_NAME]
+        )
+        for file, line, name in places
+    )
+
+
+def _row(data: Any, length: int) -> list[Any]:
+    if len(expect(data, list)) != length:
+        raise Malformed
+    return list(data)

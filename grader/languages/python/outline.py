@@ -8,8 +8,17 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from grader.analysis.structure.outline import TOP, Conventions, Function, making_key, type_key
-from grader.analysis.structure.reader import CONSTRUCTS, Reader, Scope, Work
+from grader.analysis.structure.outline import (
+    CONSTRUCTS,
+    TOP,
+    Conventions,
+    Function,
+    Reader,
+    Scope,
+    Work,
+    making_key,
+    type_key,
+)
 from grader.analysis.syntax import parts, walk
 
 _TYPE_FACTORIES = ("namedtuple", "NamedTuple", "make_dataclass", "TypedDict")

@@ -19,9 +19,9 @@ from grader.core.errors import KitError
 from grader.core.model import Failure, Files
 from grader.core.text import clip, decode, nearest
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import Suite
+from grader.kit.schema import Suite
 from grader.languages.base import Fault, Work
-from grader.languages.python import notebook, packages, staff_code
+from grader.languages.python import notebook, staff_code, toolchain
 from grader.languages.python.advice import MAIN_REMEDY, exception_failure
 from grader.languages.python.runners.concealing import stand_in
 from grader.languages.python.toolchain import PythonProgram, runtime
@@ -69,7 +69,7 @@ class PythonRunner(SuiteRunner):
         return tuple(names)
 
     def libraries(self, lab: Lab, settings: Suite) -> str:
-        return packages.versions(self.packages(lab))
+        return toolchain.package_versions(self.packages(lab))
 
     def ignores(self, name: str) -> bool:
         module = name.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
@@ -92,7 +92,7 @@ class _Run(Supervisor):
         # Each statement, cell or check builds on what came before it.
         self.always_replays = kind.name in ("asserts", "nbgrader", "ok", "otter")
         names = kind.packages(task.lab)
-        linked = packages.linked(names, runner)
+        linked = toolchain.linked_packages(names, runner)
         has_gradescope = Path(linked.folder, _GRADESCOPE).exists() if linked.folder else False
         orders = self._orders(names) | {"is_for_gradescope": has_gradescope, "loaded": loaded}
         self._packed_orders = marshal.dumps(orders)
@@ -255,12 +255,12 @@ class PythonSuites(Suites):
     tests_any_language = ("pytest", "unittest")
 
     def tools(self, lab: Lab, runner: Runner) -> Tools:
-        home, linked = _python_home(runner), packages.linked(_packages_of(lab), runner)
+        home, linked = _python_home(runner), toolchain.linked_packages(_packages_of(lab), runner)
         readable = (*runtime(), *linked.readable, str(home), os.path.realpath(sys.executable))
         env = {"PYTHONHOME": str(home), "PYTHONPATH": linked.folder, "PYTHONDONTWRITEBYTECODE": "1"}
         path = [str(home / "bin")]
         if linked.folder:
-            path.append(os.path.join(linked.folder, packages.PROGRAMS))
+            path.append(os.path.join(linked.folder, toolchain.PROGRAMS))
         return Tools(readable, tuple(path), env | {"PYTHONUNBUFFERED": "1"})
 
     def concealed(self, name: str, content: bytes) -> bytes:
@@ -311,7 +311,7 @@ def _stand_in(name: str, content: bytes, is_test: bool) -> bytes:
 
 @functools.cache
 def _plugins(names: tuple[str, ...], runner: str) -> list[str]:
-    installed = packages.installed(names).values() if runner == "pytest" else ()
+    installed = toolchain.installed_packages(names).values() if runner == "pytest" else ()
     points = [point for each in installed for point in each.entry_points]
     return [f"-p{point.module}" for point in points if point.group == "pytest11"]
 

@@ -1,4 +1,4 @@
-"""The nodes and statements of Python's grammar, and the text that it must be spared."""
+"""This names the nodes and statements of Python's grammar, and the text that it must be spared."""
 
 from __future__ import annotations
 
@@ -8,9 +8,19 @@ from itertools import groupby
 
 from tree_sitter import Node
 
-from grader.analysis.shapes import Loop, Shapes, Tokens, names
-from grader.analysis.syntax import Code, Syntax, parts, read
-from grader.core.model import Source
+from grader.analysis.syntax import (
+    Code,
+    Loop,
+    Shapes,
+    Syntax,
+    Tokens,
+    first_row,
+    last_row,
+    names,
+    parts,
+    read,
+)
+from grader.core.model import Files, Frame, Source
 
 _MOST_MARGINS = 300  # the grammar overruns a buffer at about 380 open blocks
 _MARGIN = re.compile(rb"^(?:[ \t\f]|\\\n)+", re.MULTILINE)
@@ -150,3 +160,33 @@ SYNTAX = Syntax(
     outline=f"{__package__}.outline:PythonReader",
     shapes=_SHAPES,
 )
+
+
+_DEFINING = ("import_statement", "import_from_statement", "class_definition", "function_definition")
+
+
+def defines(place: Frame, files: Files) -> bool:
+    """Say whether the line begins an import, a class or a function."""
+    return any(first_row(node) == place.line - 1 for node in _code(place, files).find(*_DEFINING))
+
+
+def assigns(place: Frame, files: Files) -> bool:
+    return any(node.type == "assignment" for node in _expressions(place, _code(place, files)))
+
+
+def only_pauses(place: Frame, files: Files) -> bool:
+    """Say whether the line calls `input` and throws the answer away."""
+    code = _code(place, files)
+    called = [node.child_by_field_name("function") for node in _expressions(place, code)]
+    return [code.text_of(each) for each in called] == ["input"]
+
+
+def _code(place: Frame, files: Files) -> Code:
+    return read(SYNTAX, files.get(place.file, b"").decode(errors="replace"))
+
+
+def _expressions(place: Frame, code: Code) -> list[Node]:
+    """Give the expressions and assignments that stand by themselves on the line."""
+    statements = code.find("expression_statement")
+    here = [each for each in statements if first_row(each) < place.line <= last_row(each) + 1]
+    return [part for each in here for part in parts(each)]

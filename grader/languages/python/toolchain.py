@@ -1,15 +1,17 @@
-"""Python: nothing to compile, and a fork of the warm launcher to run it."""
+"""This runs Python in a fork of the warm launcher, with the packages that the lab allows."""
 
 from __future__ import annotations
 
 import functools
 import platform
 import re
+import shlex
 import sys
 import sysconfig
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from grader.core.model import Failure, Files, Frame, Source
 from grader.core.text import decode, nearest
@@ -22,14 +24,18 @@ from grader.languages.base import (
     Handle,
     Program,
     Toolchain,
+    ToolchainMissing,
     Work,
 )
 from grader.languages.exit_reasons import abnormal_end
-from grader.languages.python import packages, statements
+from grader.languages.python import syntax
 from grader.languages.python.advice import MAIN_REMEDY, REFUSAL_SIGNS, traceback_failure
 from grader.languages.python.connection import PythonConnection
 from grader.languages.python.syntax import imported_words
 from grader.sandbox.job import Exit, Job, Meter, Runner, Spec
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
 
 _MOST_SKIPPED = 20
 _CODING_LINE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]{0,80}?coding[:=][ \t]*)[-\w.]+")
@@ -45,7 +51,7 @@ class PythonProgram(Program):
             source.name: _CODING_LINE.sub(r"\1utf-8", source.text).encode(errors="replace")
             for source in work.sources
         }
-        linked = packages.linked(lab.languages["python"].packages, runner)
+        linked = linked_packages(lab.languages["python"].packages, runner)
         self.packages = linked.folder
         self.readable = (*runtime(), *linked.readable)
         self._loaded: PythonConnection | None = None
@@ -116,7 +122,7 @@ class PythonProgram(Program):
         """A "Press Enter" finds no input left, but the program has said all that it will."""
         if "EOFError" not in failure.message or not failure.frames:
             return False
-        return statements.only_pauses(failure.frames[-1], self.files)
+        return syntax.only_pauses(failure.frames[-1], self.files)
 
     def unload(self) -> None:
         if self._loaded is not None:
@@ -145,7 +151,7 @@ class PythonProgram(Program):
     def _line_to_skip(self, failure: Failure) -> Frame | None:
         """Give the line at the top level, of the main file or of one that it imports."""
         tops = [each for each in failure.frames if each.function == "<module>"]
-        if not tops or tops[-1] in self._skipped or statements.defines(tops[-1], self.files):
+        if not tops or tops[-1] in self._skipped or syntax.defines(tops[-1], self.files):
             return None
         return tops[-1]
 
@@ -206,7 +212,7 @@ class Python(Toolchain):
         return f"{sys.implementation.name} {platform.python_version()}"
 
     def libraries(self, lab: Lab) -> str:
-        return packages.versions(lab.languages["python"].packages)
+        return package_versions(lab.languages["python"].packages)
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
         """The modules that the main file imports, however indirectly."""
@@ -248,3 +254,82 @@ def runtime() -> tuple[str, ...]:
 
 
 TOOLCHAIN = Python()
+
+
+PROGRAMS = ".bin"  # in the folder of links
+
+
+@dataclass(frozen=True)
+class Packages:
+    folder: str = ""  # of links, for `sys.path`
+    readable: tuple[str, ...] = ()
+
+
+def distributions_of(name: str) -> list[str]:
+    """A rubric may name what is installed, such as `scikit-learn`, or what is imported."""
+    from importlib import metadata
+
+    is_installed = any(metadata.distributions(name=name))
+    return [name] if is_installed else metadata.packages_distributions().get(name, [name])
+
+
+@functools.cache
+def installed_packages(names: tuple[str, ...]) -> dict[str, Distribution]:
+    """The named distributions and their dependencies. Raises ToolchainMissing."""
+    if not names:
+        return {}
+    from importlib import metadata
+
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
+    found: dict[str, Distribution] = {}
+    wanted = [each for name in names for each in distributions_of(name.partition("[")[0])]
+    for name in wanted:
+        if (key := canonicalize_name(name)) in found:
+            continue
+        try:
+            found[key] = metadata.distribution(name)
+        except metadata.PackageNotFoundError:
+            raise ToolchainMissing(
+                f"This lab needs the Python package {name}. Install it with "
+                f"`{sys.executable} -m pip install {name}`."
+            ) from None
+        needs = map(Requirement, found[key].requires or ())
+        wanted += [n.name for n in needs if not n.marker or n.marker.evaluate({"extra": ""})]
+    return found
+
+
+@functools.cache
+def package_versions(names: tuple[str, ...]) -> str:
+    return " ".join(
+        f"{name}=={each.version}" for name, each in sorted(installed_packages(names).items())
+    )
+
+
+def linked_packages(names: tuple[str, ...], runner: Runner) -> Packages:
+    if names and ("packages", names) not in runner.cache:
+        distributions, folder = installed_packages(names).values(), runner.new_folder()
+        tops = {
+            file.parts[0]: str(each.locate_file(file.parts[0]))
+            for each in distributions
+            for file in each.files or ()
+            if file.parts[0] not in ("..", "__pycache__")
+        }
+        for top, target in tops.items():
+            (folder / top).symlink_to(Path(target))
+        _write_programs(folder / PROGRAMS, distributions)
+        runner.cache["packages", names] = Packages(str(folder), (str(folder), *tops.values()))
+    packages: Packages = runner.cache.get(("packages", names), Packages())
+    return packages
+
+
+def _write_programs(folder: Path, distributions: Iterable[Distribution]) -> None:
+    """The installed scripts start a Python that is out of a job's reach."""
+    folder.mkdir()
+    for each in distributions:
+        for point in each.entry_points.select(group="console_scripts"):
+            start = f"import sys, {point.module}; sys.exit({point.module}.{point.attr}())"
+            script = f'#!/bin/sh\nexec python3 -c {shlex.quote(start)} "$@"\n'
+            (folder / point.name).write_text(script, "utf-8")
+            (folder / point.name).chmod(0o755)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 
 from grader.core.model import Failure, Files
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import Suite, lies_in
+from grader.kit.schema import Suite, lies_in
 from grader.languages.base import Work
 from grader.sandbox.job import Runner
 

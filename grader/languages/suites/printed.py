@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from grader.core.model import Failure
-from grader.kit.suite_schema import Suite
+from grader.kit.schema import Suite
 from grader.languages.suites.base import MAX_TESTS, SuiteRun, TestReport, worded
 
 # A line that sums up is no check of its own. In "Test 1 passed", the number counts nothing.

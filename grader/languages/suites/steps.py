@@ -12,7 +12,7 @@ from pathlib import Path
 
 from grader.core.model import Failure
 from grader.kit.lab import Lab
-from grader.kit.suite_schema import Suite
+from grader.kit.schema import Suite
 from grader.languages.compiled.build_cache import build_cache, build_limits
 from grader.languages.exit_reasons import abnormal_end
 from grader.languages.suites import recipes

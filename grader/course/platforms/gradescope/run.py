@@ -53,7 +53,7 @@ def _grade(root: Path) -> Json:
 
 
 def _run(root: Path, lab: Lab, submission: Submission, accept_risk: bool) -> Outcome:
-    from grader.engine.pool import Pool
+    from grader.engine.workers.pool import Pool
 
     if not submission.files:
         return Outcome(attempted=False, review="No files were found in this submission.")

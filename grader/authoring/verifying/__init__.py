@@ -1,0 +1,1 @@
+"""`grader verify` proves a lab before students see it."""

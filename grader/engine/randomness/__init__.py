@@ -1,1 +1,0 @@
-"""Replaying an unmodified program's randomness, and searching it for a particular play."""
