@@ -600,6 +600,10 @@ class Deduction(NamedTuple):
     def points(self, out_of: Fraction) -> Fraction:
         return self.amount * out_of / 100 if self.is_percent else self.amount
 
+    @property
+    def as_typed(self) -> str:
+        return f"-{figure(self.amount)}%" if self.is_percent else f"-{figure(self.amount)}"
+
     def __str__(self) -> str:
         if self.is_percent:
             return f"{figure(self.amount)}%"

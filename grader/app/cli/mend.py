@@ -170,11 +170,12 @@ class _OnlyShown(Exception):
 @contextlib.contextmanager
 def _mended_files(lab: Lab, work: Mendable, args: argparse.Namespace) -> Iterator[Files]:
     from grader.course.intake.work import read_work
+    from grader.course.tasks.mending import as_proposed
     from grader.course.values.notices import some_of
-    from grader.engine.mending.files import laid_over, with_changes
+    from grader.engine.mending.files import laid_over
 
-    if args.accept and work.proposal:
-        yield with_changes(work.own, work.proposal.changes)
+    if args.accept:
+        yield as_proposed(work)
     elif args.source:
         if not args.source.exists():
             raise UsageError(

@@ -114,6 +114,7 @@ def routes(site: Site) -> list[Route]:
         ("POST", "/labs/{lab}/student/confirm", staff_student.confirm),
         ("POST", "/labs/{lab}/student/answer", staff_student.answer),
         ("POST", "/labs/{lab}/student/pick", staff_student.pick),
+        ("POST", "/labs/{lab}/student/accept-mend", staff_student.accept_mend),
         ("POST", "/labs/{lab}/student/undo", staff_student.undo),
         ("POST", "/labs/{lab}/student/regrade", staff_student.regrade),
         ("POST", "/labs/{lab}/student/pass", staff_student.pass_over),
@@ -122,6 +123,7 @@ def routes(site: Site) -> list[Route]:
     ]
     staff_uploads = [
         ("POST", "/labs/{lab}/upload", staff_jobs.upload),
+        ("POST", "/labs/{lab}/student/mend", staff_student.mend),
         ("POST", "/labs/{lab}/marks", staff_jobs.import_marks),
         ("POST", "/labs/{lab}/exports", staff_files.prepare_export),
     ]

@@ -27,7 +27,7 @@ MAX_BODY_BYTES = MAX_UPLOAD_BYTES + MAX_FORM_BYTES  # a form wraps each file in 
 MAX_BYTES_IN_FLIGHT = 512 * MB
 SILENCE_SECONDS = 30
 ZIP = "application/zip"
-_MAX_FIELDS = 30
+_MAX_FIELDS = 50
 _GARBLED = "The form did not arrive whole. Send it again."
 
 

@@ -237,13 +237,15 @@ def undo_group(visit: Visit) -> Response:
 
 
 def next_student(visit: Visit) -> Response:
-    """Go on to work to review or to mark, or to a question, that no other TA has open."""
+    """Go on to work to review, mark or mend, or to a question, that no other TA has open."""
     book, lab, names, among = visit.book, visit.lab, names_of(visit), visit.given("among")
     if among == "questions":
         wanted = [each.student for each in book.questions.of(lab.id) if not each.answer]
         at_the_end = "/questions?none=questions"
     elif among == "unmarked":
         wanted, at_the_end = reviewing.unmarked(book, lab), "?none=unmarked"
+    elif among == "mends":
+        wanted, at_the_end = book.grades.with_proposals(lab.id), "?none=mends"
     else:
         wanted, at_the_end = book.grades.to_review(lab.id), "?none=review"
     ids = book.enrolments.ids(lab.id)
@@ -252,7 +254,8 @@ def next_student(visit: Visit) -> Response:
     found = reviewing.claim_first(book, lab.id, visit.person.id, [keys[each] for each in order])
     if found is None:
         return see(visit.lab_url(lab) + at_the_end)
-    return see(student_url(visit.lab_url(lab), names.shown(ids[found])))
+    url = student_url(visit.lab_url(lab), names.shown(ids[found]))
+    return see(f"{url}#proposal" if among == "mends" else url)
 
 
 def questions_page(visit: Visit) -> Response:

@@ -10,14 +10,17 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from grader.app.web.site import Visit, download, handle_of, see
+from grader.app.web.staff_class import class_page
 from grader.app.web.staff_jobs import job_url
 from grader.app.web.staff_pages import act, names_of, staff_frame, student_url
 from grader.app.web.student import numbered
+from grader.core.disk import digest
 from grader.core.errors import UsageError
 from grader.core.model import Grade, ScoreChange, Source
 from grader.course.changes import marks, shared_comments
 from grader.course.changes.decisions import Decision
 from grader.course.changes.hand_ins import CountAttempt
+from grader.course.changes.mends import Terms
 from grader.course.changes.plans import Change, Together
 from grader.course.exports.base import zip_bytes
 from grader.course.grading.kits import rules_in_force
@@ -27,6 +30,10 @@ from grader.course.portal import links, reviewing
 from grader.course.portal.questions import Answer
 from grader.course.store.grades import SharedComment
 from grader.course.store.portal import Job, Question
+from grader.course.tasks import mending
+from grader.engine.mending.files import with_code
+from grader.kit.schema import read_deduction
+from grader.kit.scoring import deduction_of
 from grader.reports.pages import Listing, plain_listing, staff_context, student_context
 
 _TYPED = (
@@ -49,6 +56,16 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Editor:
+    """The form in which staff mend the code."""
+
+    files: Sequence[Source]
+    version: str  # of those files, so that no draft is put over other code
+    points: str
+    comment: str
+
+
+@dataclass(frozen=True)
 class StudentPage:
     state: LabState
     live: LiveState
@@ -57,6 +74,8 @@ class StudentPage:
     teammates: Sequence[str]
     others: Sequence[str]  # the rest of the class, in order from here
     to_review: int
+    proposals: int  # in the class
+    editor: Editor | None  # if it was asked for
     is_queued: bool
     is_outdated: bool
     held_job: Job | None  # a run that waits to be confirmed
@@ -97,6 +116,8 @@ def page(visit: Visit, mistake: UsageError | None = None, new_link: str = "") ->
         teammates=[names.shown(ids[key]) for key in mates if key != entry.student and key in ids],
         others=reviewing.circle([names.shown(e) for e in ids.values()], names.shown(entry.id)),
         to_review=len(book.grades.to_review(lab.id)),
+        proposals=len(book.grades.with_proposals(lab.id)),
+        editor=_editor(visit, state) if visit.given("edit") else None,
         is_queued=counted is not None and visit.portal.is_queued(counted),
         is_outdated=bool(counted and counted.run and book.runs.get(counted.run).tests != tests),
         held_job=next(
@@ -193,6 +214,33 @@ def pick(visit: Visit) -> Response:
     return _act(visit, lambda _: visit.portal.pick_file(_lab_state(visit), work, number))
 
 
+def accept_mend(visit: Visit) -> Response:
+    """Take the proposed mend, from the student's page or from the class's."""
+    student = _student(visit)
+
+    def change() -> Change:
+        work = _mendable(visit, student)
+        return visit.portal.mend(work, mending.as_proposed(work), _terms(visit), visit.person.id)
+
+    if visit.given("back") == "class":
+        return act(visit, change, class_page, visit.lab_url(visit.lab))
+    return act(visit, change, page, _url(visit))
+
+
+def mend(visit: Visit) -> Response:
+    def change(student: int) -> Change:
+        work, edited = _mendable(visit, student), {}
+        if visit.given("version") != _version_of(work):
+            raise UsageError("The code has changed since you opened it. Look at it as it is now.")
+        for number, source in enumerate(visit.portal.editable_code(work)):
+            typed = visit.form.fields.get(f"code{number}", source.text).replace("\r\n", "\n")
+            edited[source.name] = names_of(visit).unmasked(work.id, source.text, typed)
+        files = with_code(work.current, edited)
+        return visit.portal.mend(work, files, _terms(visit), visit.person.id)
+
+    return _act(visit, change)
+
+
 def regrade(visit: Visit) -> Response:
     counted = _lab_state(visit).counted
     try:
@@ -247,6 +295,30 @@ def _student(visit: Visit) -> int:
 
 def _lab_state(visit: Visit) -> LabState:
     return lab_state_of(visit.book, visit.lab, _student(visit), visit.now)
+
+
+def _mendable(visit: Visit, student: int) -> mending.Mendable:
+    return mending.open_work(visit.book, visit.lab, student)
+
+
+def _terms(visit: Visit) -> Terms:
+    return Terms(visit.given("points"), visit.given("comment"), _is_alone(visit))
+
+
+def _version_of(work: mending.Mendable) -> str:
+    return digest(work.current)[:16]
+
+
+def _editor(visit: Visit, state: LabState) -> Editor | None:
+    if state.counted is None or state.counted.run is None or not state.counted.work:
+        return None
+    work, mask = _mendable(visit, state.entry.student), names_of(visit).mask_for(state.entry.id)
+    files = [Source(mask(each.name), mask(each.text)) for each in visit.portal.editable_code(work)]
+    if work.in_force:
+        deduction, comment = deduction_of(work.in_force), work.in_force.comment
+    else:
+        deduction, comment = read_deduction(visit.lab.settings.mend.deduction), ""
+    return Editor(files, _version_of(work), deduction.as_typed, mask(comment))
 
 
 def _live_state(visit: Visit, student: int) -> LiveState:

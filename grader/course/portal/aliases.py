@@ -12,10 +12,12 @@ from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from grader.core.errors import UsageError
 from grader.core.model import Grade, ScoreChange, Source
 from grader.course.store import Gradebook
 from grader.course.store.portal import Question
 from grader.reports.overview import ClassRow
+from grader.reports.patch import steps
 from grader.reports.similarity import Comparison, Decisions, Party, ids_of
 from grader.reports.view import ProposalRow
 
@@ -24,17 +26,8 @@ _MASK = "▒▒▒"
 _SHORTEST = 3  # anything shorter is more often a variable than a name
 # Where a student's own words may stand in a grade. The rest is the kit's or the grader's.
 _OWN_WORDS = {"text", "notes", "problem", "review", "reasons", "message", "printed", "actual"}
-_OWN_WORDS |= {
-    "log",
-    "staff_detail",
-    "comment",
-    "error",
-    "remedy",
-    "path",
-    "before",
-    "after",
-    "edits",
-}
+_OWN_WORDS |= {"log", "staff_detail", "comment", "error", "remedy"}
+_OWN_WORDS |= {"path", "before", "after", "edits"}  # of a mend
 
 
 class Names:
@@ -107,6 +100,18 @@ class Names:
             return _mask([student_id], "")
         student = self._book.students.get(self._keys[student_id])
         return _mask([student_id, student.id, *(e.text for e in student.identifiers)], student.name)
+
+    def unmasked(self, student_id: str, own: str, edited: str) -> str:
+        """Put a student's name back into code that staff have edited with it blotted out."""
+        lines, typed = own.split("\n"), edited.split("\n")
+        masked = self.mask_for(student_id)(own).split("\n")
+        for kind, start, stop, typed_start, typed_stop in steps(masked, typed):
+            if kind == "equal":
+                typed[typed_start:typed_stop] = lines[start:stop]
+        restored = "\n".join(typed)
+        if restored.count(_MASK) > own.count(_MASK):
+            raise UsageError("You have edited a line with a hidden name. Show names to mend it.")
+        return restored
 
     def _alias(self, student_id: str) -> str:
         digest = hmac.new(self._salt.encode(), student_id.encode(), "sha256").hexdigest()

@@ -11,11 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from grader.core.errors import UsageError
 from grader.core.model import Files, Source
 from grader.course.changes import plans
 from grader.course.changes.hand_ins import HandInWork, PickFile, Repeat, repeat_of
+from grader.course.changes.mends import MendWork, Terms
 from grader.course.changes.plans import Change, Consent, Plan, Unconfirmed
 from grader.course.changes.regrades import (
     FinishRun,
@@ -40,15 +42,18 @@ from grader.course.store.book import KitVersion, Sheet
 from grader.course.store.database import exclusive
 from grader.course.store.portal import Job
 from grader.course.store.work import PORTAL, HandIn
-from grader.course.tasks import batch
+from grader.course.tasks import batch, mending
+from grader.course.tasks.mending import Mendable
 from grader.course.values.notices import Notice, Remedy
 from grader.engine import pipeline
+from grader.engine.mending.files import editable
 from grader.engine.workers.pool import Pool
 from grader.kit.lab import Lab
 from grader.kit.load import Kit, open_kit
 
 UPKEEP_SECONDS = 2  # how often the kit is looked at, and the longest rest between two drawings
 _UNPACKING_AT_ONCE = 4  # an archive may take hundreds of megabytes before it is refused
+_MEND_SECONDS = 120  # how long a form waits for the run of its mend
 _NOBODY = Consent(unseen_too=True)  # a student's own act, or the end of one, waits for no staff
 
 log = logging.getLogger("grader.portal")
@@ -175,6 +180,32 @@ class Portal:
         files, path = self.book.blobs.files(work), paths[number]
         kept = self._workers.readers.submit(reviewing.files_around, lab, files, path).result()
         return PickFile(lab.id, state.entry.student, work, path, kept)
+
+    def editable_code(self, work: Mendable) -> list[Source]:
+        """List the code that staff may edit, as it is with any mend."""
+        lab = self.labs[work.lab_id]
+        return self._workers.readers.submit(editable, lab, work.current).result()
+
+    def mend(self, work: Mendable, files: Files, terms: Terms, author: str) -> MendWork:
+        """Grade a student's mended files, and give the change that would make them count."""
+        lab = self.labs[work.lab_id]
+        terms.deduction(self.lab(lab.id))
+        mending.require_same_tests(work, lab)
+
+        def run(mended: str) -> int:
+            runs: SimpleQueue[int] = SimpleQueue()
+            # With a sender it takes turns with uploads, and does not wait for a regrade.
+            job = GradingJob(lab, mended, lambda _, number: runs.put(number), sender=author)
+            self.queue.add([job])
+            try:
+                return runs.get(timeout=_MEND_SECONDS)
+            except Empty:
+                raise UsageError("The mend is still in the queue. Send it again shortly.") from None
+
+        change = mending.prepare(self.book, work, files, terms, run)
+        if change is None:
+            raise UsageError("The code is as the student wrote it, so there is no mend to save.")
+        return change
 
     def draw_now(self, lab_id: str) -> None:
         self._workers.drawers.submit(draw_in_worker, self.lab(lab_id), self.book.out_dir).result()

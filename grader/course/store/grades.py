@@ -283,6 +283,10 @@ class Grades:
         sql = "SELECT student FROM grades WHERE lab = ? AND to_review"
         return [student for (student,) in self._db.rows(sql, lab_id)]
 
+    def with_proposals(self, lab_id: str) -> list[int]:
+        sql = "SELECT student FROM grades WHERE lab = ? AND has_proposal"
+        return [student for (student,) in self._db.rows(sql, lab_id)]
+
     def last_change(self, lab_id: str) -> tuple[int, int]:
         """Give the last change to any of a lab's grades, and how many grades there are."""
         sql = "SELECT coalesce(max(changed_in), 0), count(*) FROM grades WHERE lab = ?"
@@ -304,7 +308,7 @@ class Grades:
 
     def store(self, lab_id: str, graded: Sequence[tuple[StoredGrade, Report]]) -> None:
         self._db.write_many(
-            "INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO grades VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(lab_id, *_cells(grade)) for grade, _ in graded],
         )
         self._db.write_many(
@@ -419,6 +423,7 @@ def _cells(grade: StoredGrade) -> list[object]:
         grade.changed_in,
         grade.hand_in,
         standing.to_review,
+        standing.has_proposal,
         json.dumps(vars(standing)),
         json.dumps(vars(settled)) if settled else None,
     ]

@@ -313,6 +313,7 @@ MIGRATIONS: tuple[tuple[Step, ...], ...] = (
             changed_in INTEGER NOT NULL,  -- the last change that a page of it would show
             hand_in INTEGER REFERENCES hand_ins,
             to_review INTEGER NOT NULL,
+            has_proposal INTEGER NOT NULL DEFAULT 0,
             standing TEXT NOT NULL,  -- JSON: the score, and what it rests on
             settled TEXT,  -- while the work waits to be run, the standing before that
             PRIMARY KEY (lab, student)

@@ -57,6 +57,15 @@ def open_work(book: Gradebook, lab: Lab, student: int) -> Mendable:
         )
 
 
+def as_proposed(work: Mendable) -> Files:
+    """Give the files with the proposed edits. Raises UsageError if there are none."""
+    from grader.engine.mending.files import with_changes
+
+    if work.proposal is None:
+        raise UsageError("No mend is proposed for this work as it is now.")
+    return with_changes(work.own, work.proposal.changes)
+
+
 def require_same_tests(work: Mendable, on_disk: Lab) -> None:
     """Refuse to run a mend by other tests than those that the work was graded by."""
     if on_disk.fingerprint != work.tests:

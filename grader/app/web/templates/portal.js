@@ -42,7 +42,14 @@ function onKey(event) {
   event.preventDefault();
   if (target.href) follow(target);
   else if (!("presses" in target.dataset)) target.focus();
+  else if (target.dataset.presses === "in view" && !isInView(target)) target.focus();
   else if (!isLeaving) target.click();
+}
+
+// A mend is accepted by one key only if it can be seen. Otherwise the key brings it into view.
+function isInView(element) {
+  const box = element.getBoundingClientRect();
+  return box.top >= 0 && box.top < innerHeight;
 }
 
 // Once another student or "This member only" is asked for, a key is meant for the page to come.
