@@ -353,3 +353,14 @@ def test_the_term_page_refuses_what_the_command_does_and_shows_each_sum(new_serv
     assert "ada: 90 of 200 → 100 of 200" in ana.text("#plan")
     ana.click("Apply")
     assert ana.download("Download term.csv").endswith(",100,200\n")
+
+
+def test_a_notice_on_one_labs_teams_is_on_that_labs_page_only(new_server):
+    server = new_server({"solo": "", "pairs": ""})
+    work = {"class/ada/pairs.py": server.right, "class/bo/pairs.py": server.wrong}
+    support.write(server.folder, work | {"roster.csv": "id,team pairs\nada,kiwi\nbo,kiwi\n"})
+    server.grader("grade", "class", "--lab", "pairs", "-j", 1)
+    staff = server.start().staff()
+    assert "have different work" in staff.get("/labs/pairs").text
+    assert "have different work" not in staff.get("/labs/solo").text
+    server.stop()

@@ -140,7 +140,8 @@ def class_page(visit: Visit, mistake: UsageError | None = None) -> Response:
     frame, live = staff_frame(visit, mistake, "class"), live_state(visit)
     portal, book, lab, names = visit.portal, visit.book, visit.lab, names_of(visit)
     rows, jobs = names.rows(book.grades.class_rows(lab.id)), book.jobs.unfinished(lab.id)
-    notices = shown_notices(visit, [*notices_for(book, lab.id), *portal.notices])
+    on_roster = [notice for notice in portal.notices if notice.lab in ("", lab.id)]
+    notices = shown_notices(visit, [*notices_for(book, lab.id), *on_roster])
     notices += for_a_page([*portal.troubles(lab.id), *(() if jobs else outdated(book, lab.id))])
     charged: dict[str, list[str]] = {}
     for row in rows:

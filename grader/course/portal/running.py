@@ -8,7 +8,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -257,11 +257,12 @@ class Portal:
                 continue  # stating it again would undo what later lists have stated
             change = AdmitClass(lab.id, stored, links_too=not is_listed)
             try:
-                self.notices += self.commit(change, Consent()).notices
+                plan = self.commit(change, Consent())
+                self.notices += [replace(notice, lab=lab.id) for notice in plan.notices]
             except Unconfirmed:
                 self.jobs.hold(Job(lab.id, "roster", "", roster=sheet[0]), change)
                 cause = f"{sheet[0]} would move released grades of `{lab.id}`, so there it waits."
-                self.notices.append(Notice(cause, Remedy.SEE_JOB))
+                self.notices.append(Notice(cause, Remedy.SEE_JOB, lab.id))
 
     def follow_kit(self) -> None:
         """Bring edits of the kit into force. Those that staff must confirm become jobs."""
