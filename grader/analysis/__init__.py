@@ -1,1 +1,1 @@
-"""What is read from source in any language: syntax trees, style and structure."""
+"""This package holds what is read from source in any language: syntax trees, style and structure."""

@@ -1,4 +1,4 @@
-"""Telling an attempt from an empty file, an untouched stub or a token effort."""
+"""This tells an attempt from an empty file, an untouched stub or a token effort."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Small faults made in a program, one at a time, from its syntax tree."""
+"""This makes small faults in a program, one at a time, from its syntax tree."""
 
 from __future__ import annotations
 
@@ -50,7 +50,10 @@ Edit = tuple[Node, str]
 
 @dataclass(frozen=True)
 class Mutant:
-    """`before`, `after` and `nth` name it in a way that survives edits elsewhere in the file."""
+    """This is a program with one small fault.
+
+    `before`, `after` and `nth` name it in a way that survives edits elsewhere in the file.
+    """
 
     file: str
     line: int
@@ -117,7 +120,10 @@ def _constants(code: syntax.Code) -> Iterator[Edit]:
 
 
 def _dropped_statements(code: syntax.Code) -> Iterator[Edit]:
-    """A `return` goes only where others follow: without its last, C does as it pleases."""
+    """Drop one statement at a time.
+
+    A `return` goes only where others follow: without its last, C does as it pleases.
+    """
     early = []
     for function in code.find(*code.syntax.functions):
         early += [node for node in syntax.walk(function) if node.type == "return_statement"][:-1]

@@ -54,7 +54,7 @@ def parse_if_valid(grammar: str, data: bytes) -> Node | None:
 
 
 class _Run:
-    """Feeds the parser its text, until a limit is met."""
+    """This feeds the parser its text, until a limit is met."""
 
     def __init__(self, data: bytes, deadline: float = math.inf, recoveries: int = 0) -> None:
         self.stopped = False
@@ -96,7 +96,7 @@ Tokens = list[str]
 
 @dataclass(frozen=True)
 class Loop:
-    """Any loop, as the `while` loop that does the same."""
+    """This is any loop, as the `while` loop that does the same."""
 
     condition: Tokens
     before: Sequence[Tokens] = ()
@@ -111,7 +111,7 @@ def names(text: str) -> frozenset[str]:
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """A language's statements, and the parts of its library that programs are built on."""
+    """These are a language's statements, and the parts of its library that programs are built on."""
 
     # Types of node.
     names: frozenset[str] = frozenset()
@@ -153,7 +153,10 @@ def _name_field(function: Node) -> Node | None:
 
 @dataclass(frozen=True)
 class Syntax:
-    """What is read from a language's source. The tuples hold its grammar's types of node."""
+    """This is what is read from a language's source.
+
+    The tuples hold its grammar's types of node.
+    """
 
     grammar: str  # the tree-sitter module
     comment_sign: str
@@ -179,10 +182,10 @@ class Syntax:
 
 
 class Code:
-    """One file's text and tree. Rows count from 0, and offsets and columns are in bytes."""
+    """This is one file's text and tree. Rows count from 0, and offsets and columns are in bytes."""
 
     def __init__(self, syntax: Syntax, text: str, hidden_rows: Collection[int] = ()) -> None:
-        """The parser sees spaces in place of `hidden_rows`."""
+        """Parse a file. The parser sees spaces in place of `hidden_rows`."""
         self.syntax = syntax
         self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.data = syntax.thin_out(self.text.encode(errors="replace"))

@@ -1,1 +1,1 @@
-"""Starting a lab, proving it and handing it out."""
+"""This starts a lab, proves it and hands it out."""

@@ -1,4 +1,4 @@
-"""Running a lab's tests in place under plain pytest, for an author to debug them."""
+"""This runs a lab's tests in place under plain pytest, for an author to debug them."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def attach(config: pytest.Config, target: Path, submission: Path | None) -> None
 def _student(
     fixtures: FixturePlugin, submission: Path | None, stack: contextlib.ExitStack
 ) -> Driver:
-    """Without a submission, the tests run on the reference."""
+    """Build the program under test. Without a submission, the tests run on the reference."""
     lab = fixtures.lab
     if submission is None:
         work = reference_work(lab, fixtures.reference().language)

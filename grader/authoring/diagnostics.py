@@ -1,4 +1,4 @@
-"""What `grader verify` has to say, and how it is put."""
+"""This holds what `grader verify` has to say, and how it is put."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def fault(text: str, detail: str = "") -> Diagnostic:
 
 
 def or_ok(diagnostics: Iterable[Diagnostic], praise: str) -> Iterator[Diagnostic]:
-    """The first few diagnostics, and `praise` if none of them is a fault."""
+    """Give the first few diagnostics, and `praise` if none of them is a fault."""
     found = list(dict.fromkeys(diagnostics))
     faults = [each for each in found if each.level == "FAULT"]
     if not faults:
@@ -53,7 +53,7 @@ def language_names(ids: Iterable[str]) -> str:
 
 
 def described(failure: Failure) -> str:
-    """A failure in a few lines, for the author."""
+    """Describe a failure in a few lines, for the author."""
     cause = failure.staff_detail.partition("\n")[2].removeprefix("NoAnswer: ")
     lines = [cause or f"{failure.message} {failure.remedy}".strip()]
     lines += [f"at {frame.file}:{frame.line}" for frame in failure.frames[-1:]]

@@ -1,4 +1,4 @@
-"""Writing the reference's answers into the public cases that leave them out.
+"""This writes the reference's answers into the public cases that leave them out.
 
 A public suite gets its list of checks in the same way.
 """
@@ -26,14 +26,14 @@ _EXPECTATIONS = ("returns", "output", "stderr", "exit", "writes", "steps")
 
 
 def as_handed_out(work: OwnWork) -> OwnWork:
-    """So that `grader check` in the staff's kit does just what it does in the handout."""
+    """Give the lab as handed out, so that `grader check` acts alike in the staff's kit."""
     if work.kit.rubric.audience == "students" or not _needs_reference(work.lab):
         return work
     return replace(work, lab=with_answers(work.kit.lab(work.lab.id)).public())
 
 
 def with_answers(lab: Lab, pool: Pool | None = None) -> Lab:
-    """The lab with a template that needs no reference. Starts a worker only if it must."""
+    """Give the lab with a template that needs no reference. Starts a worker only if it must."""
     if not lab.reference or not _needs_reference(lab):
         return lab
     with nullcontext(pool) if pool else Pool(1) as workers:
@@ -116,7 +116,10 @@ def _rewritten(path: str, content: bytes, answered: dict[int, Case]) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    """As a case file would spell it. What a case is given comes before what it expects."""
+    """Give a value as a case file would spell it.
+
+    What a case is given comes before what it expects.
+    """
     if isinstance(value, Step):
         keys = given(value)
         return _plain(keys if len(keys) > 1 else value.call)

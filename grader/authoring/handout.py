@@ -77,7 +77,7 @@ def checked_files(kit: Kit, lab: Lab) -> Files:
 
 
 def handout_zip(lab: Lab) -> bytes:
-    """One folder in which `grader check` works. Raises KitError rather than pack a leak."""
+    """Zip one folder in which `grader check` works. Raises KitError rather than pack a leak."""
     return _zipped(lab, handout_files(lab))
 
 
@@ -108,7 +108,7 @@ def handout_files(lab: Lab) -> Files:
 
 
 def handout_html(lab: Lab) -> str:
-    """The template's README and the marking table, to go inside a page in the reports' design."""
+    """Give the template's README and the marking table, to go inside a page in the reports' design."""
     name = readme_name(lab)
     text = _from_markdown(decode(lab.template[name]), lab.template) if name else ""
     context = {
@@ -134,7 +134,10 @@ def _may_be_edited(lab: Lab, name: str) -> bool:
 
 
 def _from_markdown(text: str, beside: Files) -> str:
-    """Pictures go into the page itself, since the portal shows it away from the lab's files."""
+    """Turn Markdown into HTML.
+
+    Pictures go into the page itself, since the portal shows it away from the lab's files.
+    """
     markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     blocks = markdown.parse(text)
     for cell in (block for block in blocks if block.type in ("th_open", "td_open")):
@@ -169,7 +172,7 @@ class PartTable:
 
 
 def marking_tables(lab: Lab) -> list[PartTable]:
-    """Each part's criteria with their points, as `grader check` counts them."""
+    """Give each part's criteria with their points, as `grader check` counts them."""
     criterion = BUILD_CRITERION if BUILD_CRITERION in lab.settings.criteria else ""
     builds = CheckResult(Check(BUILD_CHECK, "", lab.first_part, criterion, public=True), "passed")
     promised = score(lab, Submission(""), Outcome(checks=(builds,)), public_only=True)
@@ -186,7 +189,7 @@ def marking_tables(lab: Lab) -> list[PartTable]:
 
 
 def style_rules(lab: Lab) -> list[str]:
-    """What the style points are given for, since a lab's README seldom says."""
+    """Give what the style points are given for, since a lab's README seldom says."""
     style = lab.settings.style
     guides = [each for name in lab.languages if (each := guide_of(language(name).syntax))]
     if not guides or not lab.settings.split.style:
@@ -214,7 +217,7 @@ def style_rules(lab: Lab) -> list[str]:
 
 
 def students_rubric(lab: Lab) -> bytes:
-    """A rubric for this lab alone, written afresh so that no comment of the staff's is in it."""
+    """Give a rubric for this lab alone, written afresh so that no comment of the staff's is in it."""
     settings = lab.settings.model_dump(mode="json", exclude_unset=True, exclude=_STAFF_ONLY)
     settings["weights"] = {
         name: weight
@@ -283,7 +286,7 @@ jobs:
 
 
 def template_repository(kit: Kit, lab: Lab) -> Export:
-    """Raises KitError rather than pack a leak."""
+    """Give the files of a template repository. Raises KitError rather than pack a leak."""
     wheel_name, wheel = build_wheel()
     files = {
         **checked_files(kit, lab),

@@ -28,7 +28,10 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
 
 
 class Import:
-    """Raises UsageError for a package that needs more than the default validator."""
+    """This is a package, read as a lab.
+
+    Raises UsageError for a package that needs more than the default validator.
+    """
 
     def __init__(self, folder: Path, lab_id: str, languages: Sequence[str]) -> None:
         self._package = package = Package(folder)
@@ -88,7 +91,10 @@ class Import:
         return Draft(reference, template, tuple(self._notes(len(secret) - len(unseen or secret))))
 
     def _data(self, stems: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """Each folder gets the validator's flags as the settings of its cases."""
+        """Give the cases' files.
+
+        Each folder gets the validator's flags as the settings of its cases.
+        """
         package = self._package
         # An empty key undoes a tolerance that a folder above may have.
         tolerances = [word for stem in stems for word in package.flags_of(stem) if "toler" in word]
@@ -227,14 +233,16 @@ class Package:
         return " ".join(f"{labels[key]} {names}." for key, names in found.items() if names)
 
     def statement(self) -> tuple[str, Files]:
-        """The name of the English one if there is one, and all the files beside it."""
+        """Give the name of the statement, the English one if there is one, and all the files beside
+        it.
+        """
         beside = self._beneath("problem_statement/") | self._beneath("statement/")
         names = [name for name in beside if re.fullmatch(r"problem(\.[\w-]+)?\.(md|tex)", name)]
         names.sort(key=lambda name: name.split(".")[1] not in ("en", "md", "tex"))
         return next(iter(names), ""), beside
 
     def cases(self, group: str) -> list[str]:
-        """Their paths within data/, without an ending."""
+        """Give the cases' paths within data/, without an ending."""
         inputs = (n for n in self._beneath("data/") if n.endswith(".in") and ".files/" not in n)
         stems = [name.removesuffix(".in") for name in inputs if name.startswith(f"{group}/")]
         for stem in stems:
@@ -243,7 +251,7 @@ class Package:
         return sorted(stems, key=natural_order)
 
     def files_of(self, stem: str) -> dict[str, bytes]:
-        """By what follows the stem in their names."""
+        """Give a case's files, by what follows the stem in their names."""
         given = {f".files/{n}": data for n, data in self._beneath(f"data/{stem}.files/").items()}
         return {end: self._files[f"data/{stem}{end}"] for end in (".in", ".ans")} | given
 
@@ -258,7 +266,7 @@ class Package:
         return _words(self._problem.get("validator_flags")) + self._nearest(stem, _FLAG_KEYS)
 
     def submissions(self) -> Iterator[Submission]:
-        """Those in our languages."""
+        """List the submissions that are in our languages."""
         grouped: dict[tuple[str, str, bool], dict[str, bytes]] = {}
         for path, content in self._beneath("submissions/").items():
             verdict, *steps = path.split("/", 2)
@@ -271,7 +279,7 @@ class Package:
                 yield Submission(verdict, name, language, files, is_folder)
 
     def _nearest(self, stem: str, keys: tuple[str, ...]) -> list[str]:
-        """A setting of the case, or else of the closest group around it."""
+        """Give a setting of the case, or else of the closest group around it."""
         places, folder = [f"data/{stem}.yaml"], f"data/{stem}"
         while folder := posixpath.dirname(folder):
             places += [f"{folder}/{name}" for name in _GROUP_FILES]
@@ -300,7 +308,10 @@ def _names(given: Any) -> str:
 
 
 def _read(folder: Path) -> dict[str, bytes]:
-    """Packages share cases through links, which are followed only within the package."""
+    """Read a package's files.
+
+    Packages share cases through links, which are followed only within the package.
+    """
     home, size = folder.resolve(), 0
     files: dict[str, bytes] = {}
     for count, path in enumerate(_walk(folder)):
@@ -352,7 +363,10 @@ _RULES = [
 
 
 def as_markdown(latex: str) -> str:
-    """Commands that are not known stay as they are, for the author to see and mend."""
+    """Turn a statement in LaTeX into Markdown.
+
+    Commands that are not known stay as they are, for the author to see and mend.
+    """
     pieces = re.split(r"(?s)\\begin\{verbatim\}(.*?)\\end\{verbatim\}", latex)
     converted = (f"```{text}```" if n % 2 else _prose(text) for n, text in enumerate(pieces))
     return "".join(converted).strip() + "\n"

@@ -1,4 +1,4 @@
-"""Finding what is meant to be hidden among the files that students get.
+"""This finds what is meant to be hidden among the files that students get.
 
 Solutions are compared as short runs of tokens with their names numbered, so a copy is found
 even if it is renamed, laid out afresh or commented out.
@@ -52,7 +52,7 @@ Run = tuple[str | int, ...]
 
 
 def find_leaks(lab: Lab) -> list[str]:
-    """A message for each file of the template that gives something away."""
+    """Give a message for each file of the template that gives something away."""
     texts = {name: _Text(text) for name, text in _readable(lab)}
     found: dict[str, str] = {}
     for name, cause in (*_solutions(lab, texts), *_tests(lab, texts), *_cases(lab)):
@@ -96,7 +96,7 @@ def _runs_within(text: _Text, language_id: str, length: int) -> set[Run]:
 
 
 def _could_hold(text: _Text, tokens: Iterable[str]) -> bool:
-    """A quick look at the keywords and signs, which spares data files the search."""
+    """Take a quick look at the keywords and signs, which spares data files the search."""
     fixed = [each for each in tokens if each in _FIXED_WORDS or not each.isidentifier()]
     return sum(each.strip('"') in text.text for each in fixed) >= len(fixed) * _SHARE
 
@@ -110,7 +110,7 @@ def _numbered(tokens: Sequence[str]) -> Run:
 
 
 def _covered(runs: Sequence[Run], present: set[Run]) -> set[int]:
-    """The positions of the tokens that lie in a run which is present."""
+    """Give the positions of the tokens that lie in a run which is present."""
     return {n + k for n, run in enumerate(runs) if run in present for k in range(len(run))}
 
 
@@ -156,7 +156,10 @@ def _solutions(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
 
 
 def _copies(lab: Lab, work: Work, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
-    """What a stub's own code shares with the reference is given to students on purpose."""
+    """Find the reference's code in a file.
+
+    What a stub's own code shares with the reference is given to students on purpose.
+    """
     all_given = True
     for source in work.sources:
         solution = _code_alone(work.language, source.text)
@@ -198,7 +201,10 @@ def _tests(lab: Lab, texts: dict[str, _Text]) -> Iterator[tuple[str, str]]:
 
 
 def _test_functions(text: str) -> Iterator[tuple[str, _Text]]:
-    """The bodies that have their inputs in them. Two tests may well share any other."""
+    """Give the bodies of tests that have their inputs in them.
+
+    Two tests may well share any other.
+    """
     try:
         tree = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError):

@@ -40,7 +40,7 @@ labs:
 
 @dataclass(frozen=True)
 class Draft:
-    """A lab's files before they are written."""
+    """These are a lab's files before they are written."""
 
     reference: Files
     template: Files
@@ -48,7 +48,7 @@ class Draft:
 
 
 class Addition:
-    """A kit's rubric with one more lab in it, which is on disk only after `write`."""
+    """This is a kit's rubric with one more lab in it, which is on disk only after `write`."""
 
     def __init__(self, rubric: Path | None, lab_id: str, settings: Mapping[str, Any]) -> None:
         path = rubric or find_rubric(Path.cwd()) or Path(RUBRIC_NAME)
@@ -69,7 +69,10 @@ class Addition:
         self.lab = Lab(lab_id, kit.rubric.course, kit.settings(lab_id), {}, {}, {})
 
     def write(self, draft: Draft) -> list[Path]:
-        """The rubric comes last, so an addition that was cut short can be run again."""
+        """Write the lab.
+
+        The rubric comes last, so an addition that was cut short can be run again.
+        """
         root, folder = self._kit.root, self.lab.folder
         files = {root / "reference" / folder / n: data for n, data in draft.reference.items()}
         files |= {root / "student_template" / folder / n: d for n, d in draft.template.items()}
@@ -150,7 +153,7 @@ _OPEN_BRACE = re.compile(r"""labs["']?\s*:\s*\{""")
 
 
 def with_lab(name: str, content: bytes, lab_id: str, settings: Mapping[str, Any]) -> bytes:
-    """The file in its own encoding and line ends, with the lab after its last one."""
+    """Give the file in its own encoding and line ends, with the lab after its last one."""
     file = YamlFile(name, content)
     file.raise_mistakes()
     data = file.data or {}
@@ -171,7 +174,10 @@ def with_lab(name: str, content: bytes, lab_id: str, settings: Mapping[str, Any]
 
 
 def _lossless_codec(content: bytes) -> str:
-    """What is added is ASCII, so any single-byte codec does for the rest."""
+    """Choose a codec that gives the file's bytes back.
+
+    What is added is ASCII, so any single-byte codec does for the rest.
+    """
     found = encoding_of(content)
     marked = next((codec for mark, codec in _BY_MARK if content.startswith(mark)), None)
     return marked or (found if found.startswith("utf-16") else "latin-1")
@@ -233,7 +239,7 @@ _FILES = ("docs/rubric.schema.json", RUBRIC_NAME)  # the rubric last: it marks a
 
 
 def copy_bundled_kit(target: Path) -> None:
-    """Overwrites nothing. A copy that was cut short can be finished by running it again."""
+    """Copy the bundled kit, and overwrite nothing. A copy that was cut short can be run again."""
     source = bundled_root()
     paths = [path for name in _FOLDERS for path in sorted((source / name).rglob("*"))]
     files = {

@@ -1,4 +1,4 @@
-"""A JSON Schema of rubric.yaml, for editors. Run this module to print it."""
+"""This makes a JSON Schema of rubric.yaml, for editors. Run this module to print it."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def schema_text() -> str:
 
 
 def _lenient(strict: Schema) -> Schema:
-    """The schema of a value, with the other spellings that the loader takes for it."""
+    """Give the schema of a value, with the other spellings that the loader takes for it."""
     notes = {key: strict[key] for key in _NOTES if key in strict}
     if isinstance(notes.get("default"), dict):
         del notes["default"]

@@ -24,7 +24,7 @@ ANY_CHECK = "any"  # wrong/any/ holds solutions that must fail somewhere
 
 @dataclass(frozen=True)
 class Sample:
-    """A solution in wrong/ or right/, as a student would hand it in."""
+    """This is a solution in wrong/ or right/, as a student would hand it in."""
 
     path: str  # from the kit's root
     must_fail: str | None  # None for a right one; empty if it lies directly in wrong/
@@ -51,7 +51,7 @@ def without_samples(files: Files) -> Files:
 
 
 def references(lab: Lab) -> dict[str, Work]:
-    """By language, the quickest first."""
+    """Give the lab's references by language, the quickest first."""
     return _works(replace(lab, reference=without_samples(lab.reference)))
 
 
@@ -60,7 +60,7 @@ def stubs(lab: Lab) -> dict[str, Work]:
 
 
 def _works(lab: Lab) -> dict[str, Work]:
-    """Sources and support files only, since that is all that a student's program will have."""
+    """Give programs with sources and support files only, which is all that a student's will have."""
     found = {}
     for name in sorted(lab.languages, key=lambda each: each != HOST_LANGUAGE):
         if work := reference_work(lab, name):
@@ -101,7 +101,10 @@ _PROMPT = re.compile(r'(?m)^[ \t]*(?:""";? *)?# ?(?:BEGIN|END) PROMPT[ \t]*\n?')
 
 
 def has_marks(text: str) -> bool:
-    """A `STUB:` comment alone marks nothing: it may be left over from a starter."""
+    """Say whether a file has marked regions.
+
+    A `STUB:` comment alone marks nothing: it may be left over from a starter.
+    """
     marks = filter(None, map(_MARK.fullmatch, text.split("\n")))
     return any(each["word"] != "STUB" for each in marks) or bool(_MARKED_LINE.search(text))
 
@@ -111,7 +114,10 @@ def without_marks(text: str) -> str:
 
 
 def stub_of(label: str, text: str) -> str:
-    """Each region becomes a TODO, and each `STUB:` comment becomes the code that it holds."""
+    """Make a stub.
+
+    Each region becomes a TODO, and each `STUB:` comment becomes the code that it holds.
+    """
     lines: list[str] = []
     begun, indent = 0, ""
     text = _PROMPT.sub("", _MARKED_LINE.sub(_blank_for, text))
@@ -156,7 +162,10 @@ def stub_file(label: str, content: bytes) -> str | None:
 
 
 def _without_empty_blocks(lines: list[str], filler: str) -> Iterator[str]:
-    """Where indentation makes blocks, a region that was all of one leaves a statement behind."""
+    """Fill the blocks that lost all their statements.
+
+    Where indentation makes blocks, a region that was all of one leaves a statement behind.
+    """
     code = [n for n, line in enumerate(lines) if line.strip() and line.lstrip()[0] != "#"]
     lacking = set()
     for row, following in zip(code, [*code[1:], len(lines)], strict=False):
@@ -175,7 +184,7 @@ def _depth(line: str) -> int:
 
 
 def stale_stubs(lab: Lab) -> dict[str, str]:
-    """What each stub should hold, for those that don't."""
+    """Give what each stub should hold, for those that don't."""
     names = (source.name for work in references(lab).values() for source in work.sources)
     made = {n: stub_file(in_reference(lab, n), lab.reference.get(n, b"")) for n in names}
     return {

@@ -1,4 +1,4 @@
-"""The small working lab that `grader new` makes, for its author to turn into their own."""
+"""This is the small working lab that `grader new` makes, for its author to turn into their own."""
 
 from __future__ import annotations
 
@@ -37,7 +37,9 @@ def starter_settings(lab_id: str, languages: Sequence[str], kind: str) -> dict[s
 
 
 def starter_draft(lab: Lab, kind: str) -> Draft:
-    """Made to fit the kit's own criteria and indentation, so that it passes `verify` as it is."""
+    """Draft a lab to fit the kit's own criteria and indentation, so that it passes `verify` as it
+    is.
+    """
     files = " or ".join(f"`{each.file}`" for each in lab.languages.values())
     reference = {"cases.yaml": "".join(_hidden_cases(lab, kind))}
     template = {

@@ -1,1 +1,1 @@
-"""The values that the stages pass, errors, text and files."""
+"""This package holds the values that the stages pass, errors, text and files."""

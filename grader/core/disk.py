@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and handling sets of files as values."""
+"""This writes files whole or not at all, and handles sets of files as values."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def digest(files: Mapping[str, bytes]) -> str:
-    """SHA-256 over names and contents, whatever their order."""
+    """Give the SHA-256 over names and contents, whatever their order."""
     summed = hashlib.sha256()
     for name in sorted(files):
         summed.update(b"%s\0%d\0" % (name.encode("utf-8", "surrogatepass"), len(files[name])))

@@ -1,4 +1,7 @@
-"""Errors that reach a user as a message. Each names the file, the cause and the remedy."""
+"""These are errors that reach a user as a message.
+
+Each names the file, the cause and the remedy.
+"""
 
 
 class GraderError(Exception):

@@ -1,4 +1,4 @@
-"""The frozen values that pass between the stages: submission, outcome, marks, score."""
+"""These are the frozen values that pass between the stages: submission, outcome, marks, score."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ LEFT_OUT = ", so it was left out."  # ends a submission's note on a file that wa
 
 @dataclass(frozen=True)
 class Statement:
-    """What a platform says of one student's hand-in. Times are on the platform's clock."""
+    """This is what a platform says of one student's hand-in. Times are on the platform's clock."""
 
     handed_in: datetime | None = None  # the time of the hand-in that it is about
     is_late: bool | None = None  # None: it does not say
@@ -61,7 +61,7 @@ class Statement:
 
 @dataclass(frozen=True)
 class Submission:
-    """One student's one whole attempt, as intake found it."""
+    """This is one student's one whole attempt, as intake found it."""
 
     id: str
     name: str = ""
@@ -85,7 +85,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Frame:
-    """A place in the student's own code."""
+    """This is a place in the student's own code."""
 
     file: str
     line: int
@@ -94,7 +94,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Turn:
-    """A stretch of a transcript: what the program said, or what was typed to it."""
+    """This is a stretch of a transcript: what the program said, or what was typed to it."""
 
     text: str
     typed: bool = False
@@ -102,7 +102,7 @@ class Turn:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a check did not pass. `staff_detail` never reaches a student."""
+    """This says why a check did not pass. `staff_detail` never reaches a student."""
 
     kind: FailureKind
     message: str
@@ -121,7 +121,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Check:
-    """What is known of a check before any student code runs."""
+    """This is what is known of a check before any student code runs."""
 
     id: str  # may hold hidden inputs, so for staff only
     title: str
@@ -152,7 +152,7 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Finding:
-    """A style fault that touches `affected` of the work's `out_of` lines or functions."""
+    """This is a style fault that touches `affected` of the work's `out_of` lines or functions."""
 
     criterion: str  # indentation, comments, guide, or work
     rule: str  # its key in the rubric
@@ -168,7 +168,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class FileChange:
-    """One of a student's files before and after a mend. A notebook is given as its script."""
+    """This is one of a student's files before and after a mend.
+
+    A notebook is given as its script.
+    """
 
     path: str
     before: str
@@ -177,7 +180,7 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Proposal:
-    """A few small edits that make the work build. It counts only once staff accept it."""
+    """These are a few small edits that make the work build. It counts only once staff accept it."""
 
     edits: tuple[str, ...]  # each in words, such as "Add a missing `;`"
     changes: tuple[FileChange, ...]
@@ -186,7 +189,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Outcome:
-    """All that grading found. It holds no points, so a new weight reruns nothing."""
+    """This is all that grading found. It holds no points, so a new weight reruns nothing."""
 
     language: str = ""
     attempted: bool = True
@@ -232,7 +235,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Mend:
-    """Staff's edit of a student's files."""
+    """This is a TA's edit of a student's files."""
 
     work: str  # the digest of the mended files
     run: int  # their stored run
@@ -242,7 +245,7 @@ class Mend:
 
 @dataclass(frozen=True)
 class Mark:
-    """A staff decision. It is kept apart from runs, so it outlives them."""
+    """This is a staff decision. It is kept apart from runs, so it outlives them."""
 
     kind: MarkKind
     id: int = 0
@@ -279,7 +282,7 @@ class CheckScore:
 
 @dataclass(frozen=True)
 class Tally:
-    """One line of the sum: a criterion of a part, or of style."""
+    """This is one line of the sum: a criterion of a part, or of style."""
 
     id: str
     title: str
@@ -301,7 +304,7 @@ class PartScore:
 
     @property
     def on_offer(self) -> bool:
-        """Extra credit that has not been reached, so that its failed checks lose nothing."""
+        """Give the extra credit that has not been reached, so that its failed checks lose nothing."""
         return self.extra_credit and not self.reached and not self.correctness
 
 
@@ -313,7 +316,7 @@ class FindingScore:
 
 @dataclass(frozen=True)
 class Score:
-    """Exact points. Show any of them with `figure`, so that every output agrees."""
+    """These are exact points. Show any of them with `figure`, so that every output agrees."""
 
     status: Status
     total: Fraction | None  # None unless it can go on a record
@@ -344,7 +347,10 @@ class Score:
 
 @dataclass(frozen=True)
 class Grade:
-    """All that a report or an export is drawn from. `submission.files` may be left empty."""
+    """This is all that a report or an export is drawn from.
+
+    `submission.files` may be left empty.
+    """
 
     submission: Submission
     outcome: Outcome
@@ -354,7 +360,7 @@ class Grade:
 
 @dataclass(frozen=True)
 class ScoreChange:
-    """A line of the score history. Scores are as `figure` shows them, or else a status."""
+    """This is a line of the score history. Scores are as `figure` shows them, or else a status."""
 
     student: str
     before: str

@@ -1,4 +1,6 @@
-"""The ids of the registered languages, which a rubric is checked against before any is loaded."""
+"""This gives the ids of the registered languages, which a rubric is checked against before any is
+loaded.
+"""
 
 from __future__ import annotations
 

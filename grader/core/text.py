@@ -1,4 +1,4 @@
-"""Reading text as people save it, and showing strangers' text safely."""
+"""This reads text as people save it, and shows strangers' text safely."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ def encoding_of(data: bytes) -> str:
 
 
 def _narrow_candidates(data: bytes) -> list[str]:
-    """Offered more than could be meant, the library takes Western names for Chinese."""
+    """List the encodings that a text could be in.
+
+    Offered more than could be meant, the library takes Western names for Chinese.
+    """
     if declared := _CODING_LINE.match(data):
         return [declared[1].decode()]
     if _PAIR_IN_A_WORD.sub(b"", data).isascii():

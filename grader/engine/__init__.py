@@ -1,1 +1,1 @@
-"""Grading one submission with pytest, and the places that run it."""
+"""This grades one submission with pytest, and the places that run it."""

@@ -1,4 +1,4 @@
-"""Putting one program through all of a lab's checks."""
+"""This puts one program through all of a lab's checks."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class LabChecks:
         self.session.close()
 
     def checks(self, language_id: str) -> list[Check]:
-        """The whole list, which is fixed before any student code runs."""
+        """Give the whole list, which is fixed before any student code runs."""
         suites = self.suites(language_id)
         return [*self.own_checks(language_id), *(suites.checks if suites else ())]
 
@@ -73,7 +73,10 @@ class LabChecks:
         return self._suites.get(language_id)
 
     def needs_program(self, language_id: str) -> bool:
-        """A suite builds the work in its own way, and such work need not be a program."""
+        """Say whether the work must build as a program.
+
+        A suite builds the work in its own way, and such work need not be a program.
+        """
         lab = self.lab
         return bool(self.tests_for(language_id) or lab.signatures or not lab.settings.suites)
 
@@ -85,7 +88,10 @@ class LabChecks:
         return [test for test in self.tests if test.applies_to(language_id)]
 
     def insist_on_tests(self) -> None:
-        """Points that no check can earn would be lost to every student without a word."""
+        """Refuse a lab with a part that has no tests.
+
+        Points that no check can earn would be lost to every student without a word.
+        """
         lab = self.lab
         by_hand = {c.part or lab.first_part for c in lab.settings.criteria.values() if c.by_hand}
         for language_id in lab.languages:
@@ -150,7 +156,10 @@ class LabChecks:
     def _run_until_sure(
         self, work: Work, program: Program, earlier: dict[str, CheckResult]
     ) -> Checked:
-        """Code that hangs on threads, addresses or the clock is run again, to see if that shows."""
+        """Run the tests.
+
+        Code that hangs on threads, addresses or the clock is run again, to see if that shows.
+        """
 
         def run(student: Driver) -> tuple[Checked, bool]:
             results, unconsulted = self._run_tests(student, program, earlier)
@@ -247,7 +256,7 @@ class LabChecks:
     def _run_tests(
         self, student: Driver, program: Program, earlier: dict[str, CheckResult]
     ) -> tuple[dict[str, CheckResult], list[str]]:
-        """The results, and the checks that passed without a look at the program."""
+        """Give the results, and the checks that passed without a look at the program."""
         budget, results, unconsulted = TimeBudget(self.lab.settings.limits), dict(earlier), []
         for test, following in in_turn(self.tests_for(student.language)):
             failure = blocked_by(test.check, results) or (OUT_OF_TIME if budget.is_gone else None)
@@ -271,7 +280,7 @@ def _verdicts(results: Sequence[CheckResult]) -> list[object]:
 
 
 def in_turn(tests: Sequence[Test]) -> Iterator[tuple[Test, Test | None]]:
-    """Each test with the next, by which pytest knows what to tear down."""
+    """Give each test with the next, by which pytest knows what to tear down."""
     return zip(tests, [*tests[1:], None], strict=False)
 
 
@@ -290,7 +299,10 @@ _ROUNDING = 1e-9
 
 
 class TimeBudget:
-    """Each timeout counts as its limit, so that load can't change the sums."""
+    """This keeps small what one submission can lose to timeouts.
+
+    Each timeout counts as its limit, so that load can't change the sums.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits

@@ -1,4 +1,4 @@
-"""Running a function in a fork, so that nothing which it changes outlives it."""
+"""This runs a function in a fork, so that nothing which it changes outlives it."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def in_fork(runner: Runner, function: Callable[[], Result], caches: Sequence[Cac
 
 
 def as_error(error: BaseException) -> GraderError | OSError:
-    """An exception as it may cross to another process, and then reach a user."""
+    """Give an exception as it may cross to another process, and then reach a user."""
     if isinstance(error, GraderError | OSError):
         return error
     place = traceback.extract_tb(error.__traceback__)[-1]

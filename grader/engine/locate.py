@@ -106,7 +106,7 @@ def source_text(path: str, content: bytes, language_id: str) -> str:
 
 
 def has_entry(lab: Lab, text: str) -> bool:
-    """Whether the text seems to define the lab's entry point, rather than just use it."""
+    """Say whether the text seems to define the lab's entry point, rather than just use it."""
     if not lab.signatures:
         return bool(re.search(r"\bmain\s*\(|__main__", text))
     name = "|".join(each.owner or each.name for each in lab.signatures)
@@ -130,7 +130,7 @@ class Located:
 
 
 def locate(lab: Lab, files: Files) -> Located:
-    """Never guesses: where two files could be meant, or none can be read, it asks for review."""
+    """Find the program. Where two files could be meant, or none can be read, ask for review."""
     files, ignored = _without_staff_files(lab, files) if lab.settings.suites else (files, [])
     found = _locate(lab, files)
     stand_in = {} if found.work else _stub_for_main(lab, files)
@@ -189,13 +189,16 @@ def _without_staff_files(lab: Lab, files: Files) -> tuple[Files, list[str]]:
 
 
 def _is_found_by_name(name: str) -> bool:
-    """A header or a class is taken from whichever folder has one."""
+    """Say whether a file's folder does not matter.
+
+    A header or a class is taken from whichever folder has one.
+    """
     found = language_of(name, headers=True)
     return bool(found and (found.file_names_class or name.endswith(found.header_endings)))
 
 
 def _stub_for_main(lab: Lab, files: Files) -> Files:
-    """If only files of `also` were handed in."""
+    """Give the main file's stub, if only files of `also` were handed in."""
     for language_id, settings in lab.languages.items():
         ranks = (rank_of(lab, path, language_id) for path in files)
         if settings.also and settings.file in lab.template and {*ranks} <= {None, TEST_LIKE}:
@@ -260,7 +263,7 @@ def _is_prose(lab: Lab, candidate: Candidate) -> bool:
 
 
 def _best(lab: Lab, attempts: list[Candidate], beside_stub: bool) -> list[Candidate]:
-    """The files that have an equal claim to be the one meant."""
+    """Give the files that have an equal claim to be the one meant."""
     if attempts[0].rank > NUMBERED:
         # The names say little, so go by what the files hold.
         with_entry = [each for each in attempts if has_entry(lab, each.text)]
@@ -345,7 +348,7 @@ MAX_NEARBY_CODE = 400
 
 
 def reference_work(lab: Lab, language_id: str) -> Work | None:
-    """The staff's solution in one language, if there is one."""
+    """Give the staff's solution in one language, if there is one."""
     settings = lab.languages[language_id]
     if settings.file not in lab.reference:
         return None
@@ -367,7 +370,7 @@ def reference_work(lab: Lab, language_id: str) -> Work | None:
 
 
 def gather(lab: Lab, files: Files, main: Candidate) -> Work:
-    """The main file under its proper name, the code that it uses, and then the other files."""
+    """Gather the main file under its proper name, the code that it uses, and then the other files."""
     paths = _placed_also(lab, files, main)
     also = [
         Source(name, source_text(name, files[path] if path else lab.template[name], main.language))
@@ -421,7 +424,7 @@ def gather(lab: Lab, files: Files, main: Candidate) -> Work:
 
 
 def _placed_also(lab: Lab, files: Files, main: Candidate) -> dict[str, str]:
-    """Where each file of `also` was handed in, if anywhere. The stub stands in for the rest."""
+    """Say where each file of `also` was handed in, if anywhere. The stub stands in for the rest."""
 
     def distance(name: str, path: str) -> tuple[bool, int, int]:
         shared = posixpath.commonprefix([path, main.path]).count("/")
@@ -437,7 +440,7 @@ def _placed_also(lab: Lab, files: Files, main: Candidate) -> dict[str, str]:
 
 
 def _nearby_code(lab: Lab, files: Files, main: str) -> Iterator[Source]:
-    """The text files that may be part of the program. A copy of a support file never is."""
+    """Give the text files that may be part of the program. A copy of a support file never is."""
     support = {posixpath.basename(name) for name in lab.support}
     names = [
         name
@@ -463,7 +466,7 @@ _QUOTED = re.compile(r"""["']([^"'\n]{1,200}\.\w{1,8})["']""")
 
 
 def by_near_name(paths: Iterable[str], home: str) -> dict[str, str]:
-    """Each path under its name from `home`, or from the nearest folder above that holds it."""
+    """Give each path under its name from `home`, or from the nearest folder above that holds it."""
     named: dict[str, str] = {}
     ordered = sorted(paths, key=lambda path: (path.count("/"), path))
     for prefix in _folders_from(home):
@@ -475,7 +478,9 @@ def by_near_name(paths: Iterable[str], home: str) -> dict[str, str]:
 
 
 class Folder:
-    """What a program's folder will hold, filled in order of need until there is no more room."""
+    """This is what a program's folder will hold, filled in order of need until there is no more
+    room.
+    """
 
     def __init__(self, taken: Iterable[str]) -> None:
         self.data: dict[str, bytes] = {}
@@ -486,7 +491,10 @@ class Folder:
             self._take(name)
 
     def add(self, name: str, content: bytes) -> bool:
-        """False if it is left out, other than for a file that has its name already."""
+        """Add a file.
+
+        Give False if it is left out, other than for a file that has its name already.
+        """
         if name in self._files:
             return True
         clashes = name in self._folders or not self._files.isdisjoint(_parents(name))
@@ -505,7 +513,7 @@ class Folder:
 def other_names(
     files: Files, home: str, known: Files, sources: Sequence[Source]
 ) -> Iterator[tuple[str, bytes]]:
-    """The names by which the code may reach `files` and what is `known` to lie in its folder."""
+    """Give the names by which the code may reach `files` and what is `known` to lie in its folder."""
     text = "\n".join(each.text for each in sources)
     words, looks_up = set(re.findall(r"[\w-]+", text.casefold())), _LOOKS_UP.search(text)
     found = dict(known)
@@ -533,7 +541,7 @@ def can_be_written(name: str) -> bool:
 
 
 def _folders_from(home: str) -> list[str]:
-    """As prefixes of paths: `home`, and each folder above it."""
+    """Give `home`, and each folder above it, as prefixes of paths."""
     return [f"{folder}/" for folder in (home, *reversed(_parents(home))) if folder] + [""]
 
 

@@ -1,4 +1,4 @@
-"""Grading one submission: a function of the lab and the files, wherever it runs."""
+"""This grades one submission: a function of the lab and the files, wherever it runs."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _JUDGING_LIBRARIES = """
 
 
 class Grader:
-    """Holds what is worth keeping between submissions: the sandbox and the collected tests.
+    """This holds what is worth keeping between submissions: the sandbox and the collected tests.
 
     Without `shortcuts`, nothing is kept between builds. Tests hold the build caches to that.
     With `proposes`, work that does not build gets a proposal, if a mend can be found.
@@ -100,7 +100,10 @@ class Grader:
         return self._labs[lab.fingerprint]
 
     def grade(self, lab: Lab, files: Files) -> Outcome:
-        """Raises KitError if the tests are unusable; any other fault of ours is in the outcome."""
+        """Grade one submission.
+
+        Raises KitError if the tests are unusable; any other fault of ours is in the outcome.
+        """
         outcome = self._outcome(lab, files)
         if not self._proposes or not _may_have_a_slip(outcome):
             return outcome
@@ -243,7 +246,7 @@ def grade(lab: Lab, files: Files) -> Outcome:
 
 
 def run_key(lab: Lab, files: Files, toolchains: Mapping[str, str] | None = None) -> str:
-    """Equal for two gradings exactly when the second would find what the first did.
+    """Give a key that is equal for two gradings exactly when the second would find the same.
 
     `toolchains`, by language, are those of the machines that grade, if not this one.
     """
@@ -274,7 +277,7 @@ def toolchain(language_id: str) -> str:
 
 @functools.cache
 def code_version() -> str:
-    """A digest of the code that decides outcomes, which a version number would not follow."""
+    """Give a digest of the code that decides outcomes, which a version number would not follow."""
     from importlib.metadata import version
 
     package = Path(__file__).parent.parent

@@ -107,7 +107,10 @@ class ReferenceProof:
         return f"reference/{self._lab.folder}/{reference.main.name}"
 
     def _warning_on(self, check_id: str) -> str:
-        """Raises KitError if the test grades the reference in the student's place."""
+        """Give the warning on a check that passed with no look at the work.
+
+        Raises KitError if the test grades the reference in the student's place.
+        """
 
         def find() -> Test:
             return next(test for test in self.checks.tests if test.check.id == check_id)
@@ -159,7 +162,9 @@ def _describe_kit_fault(failure: Failure) -> str:
 
 @contextlib.contextmanager
 def _watch_reference(lab: Lab, root: Path, test: Test) -> Iterator[set[str]]:
-    """The reference's files that the test names, or whose code runs in this process meanwhile."""
+    """Collect the reference's files that the test names, or whose code runs in this process
+    meanwhile.
+    """
     works = filter(None, (reference_work(lab, name) for name in lab.languages))
     names = {source.name for work in works for source in work.sources}
     paths = {str(root / "reference" / lab.folder / name): name for name in names}
@@ -177,7 +182,7 @@ def _watch_reference(lab: Lab, root: Path, test: Test) -> Iterator[set[str]]:
 
 
 def _named_by(test: Test, names: set[str]) -> set[str]:
-    """Follows the test's names through the imports and assignments at the top of its file."""
+    """Follow the test's names through the imports and assignments at the top of its file."""
     code = getattr(getattr(test.item, "function", None), "__code__", None)
     if code is None:
         return set()

@@ -81,21 +81,26 @@ class Session:
         self.fixtures.runner.remove(self.root)
 
     def collected_again(self) -> Session:
-        """For a system with no fork."""
+        """Give a new session, for a system with no fork."""
         fresh = Session(self.fixtures.lab, self.fixtures.runner)
         fresh.fixtures.programs = self.fixtures.programs
         self.fixtures.runner.remove(self.root)
         return fresh
 
     def build_reference(self) -> None:
-        """Before a fork, if a test will ask for it, so that it is compiled only once."""
+        """Build the reference before a fork, if a test will ask for it, so that it is compiled only
+        once.
+        """
         language_id = self.fixtures.reference_language()
         if language_id and any(test.needs_reference for test in self.tests):
             self.fixtures.reference_program(language_id)
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
-        """Two labs may each have a `helpers.py`, so a lab's modules are in place only now."""
+        """Make this the session in use.
+
+        Two labs may each have a `helpers.py`, so a lab's modules are in place only now.
+        """
         self.fixtures.enter()
         sys.modules.update(self._modules)
         known = len(sys.modules)
@@ -189,7 +194,7 @@ class Session:
         return list(session.items)
 
     def _describe(self, error: BaseException) -> str:
-        """One line, with the place in the kit."""
+        """Describe an error in one line, with the place in the kit."""
         while (cause := getattr(error, "cause", None) or error.__cause__) is not None:
             error = cause
         place, text = place_in_kit(error, self.root), str(error)
@@ -241,7 +246,10 @@ class Test:
 
 
 def not_tests(lab: Lab) -> list[str]:
-    """Programs are never imported as tests, even under a name such as speed_test.py."""
+    """List the files that are no tests.
+
+    Programs are never imported as tests, even under a name such as speed_test.py.
+    """
     programs = (name for each in lab.languages.values() for name in each.files)
     return [*NOT_TESTS, *programs, *lab.suite_paths]
 
@@ -272,7 +280,7 @@ def structure_checks(lab: Lab, language: str) -> Iterator[Check]:
 def describe(
     items: Sequence[pytest.Item], lab: Lab, root: Path, template: Path, whole: bool = True
 ) -> list[Test]:
-    """Each item as a test, after those that it depends on. Raises all mistakes at once.
+    """Describe each item as a test, after those that it depends on. Raises all mistakes at once.
 
     Unless the items are the `whole` lab's, one may depend on a test that is not among them.
     """
@@ -314,7 +322,7 @@ def describe(
 
 
 def _is_left_out(item: pytest.Item) -> bool:
-    """Skipped by a decorator, and so for every student alike."""
+    """Say whether a test is skipped by a decorator, and so for every student alike."""
     owners = (getattr(item, "cls", None), getattr(item, "obj", None))
     if any(getattr(owner, "__unittest_skip__", False) for owner in owners):
         return True
@@ -330,7 +338,7 @@ def _is_left_out(item: pytest.Item) -> bool:
 
 
 def _inputs_by_number(items: list[pytest.Item]) -> list[pytest.Item]:
-    """pytest takes 10.in before 2.in."""
+    """Sort cases by their numbers. pytest takes 10.in before 2.in."""
     runs = groupby(items, lambda item: isinstance(item, CaseItem) and item.path.parent)
     return [
         item
@@ -368,7 +376,10 @@ def _options(item: pytest.Item, lab: Lab, place: str, mistakes: list[str]) -> Op
 
 
 def _title(item: pytest.Item, options: Options, number: int, of: int) -> str:
-    """Parameters may be hidden inputs, so they appear only where the title asks for them."""
+    """Give a check's title.
+
+    Parameters may be hidden inputs, so they appear only where the title asks for them.
+    """
     if isinstance(item, CaseItem):
         return options.title
     function = getattr(item, "function", None)
@@ -387,7 +398,10 @@ def _title(item: pytest.Item, options: Options, number: int, of: int) -> str:
 
 
 def _with_dependencies(test: Test, tests: Sequence[Test], lab: Lab, mistakes: list[str]) -> Test:
-    """`after` names test functions; a parametrized one stands for all of its checks."""
+    """Fill in what each test depends on.
+
+    `after` names test functions; a parametrized one stands for all of its checks.
+    """
     after: list[str] = []
     for name in test.check.after:
         found = [t for t in tests if name in (t.item.name, t.item.name.partition("[")[0])]
@@ -447,7 +461,10 @@ class VerdictPlugin:
         self._fixtures.begin_check(student, test.item.name, meter, test.sanitize)
 
     def skip(self, reason: str) -> None:
-        """pytest tears a fixture down after its last test, so it must hear of every one."""
+        """Pass over a test.
+
+        pytest tears a fixture down after its last test, so it must hear of every one.
+        """
         self._skip_reason = reason
 
     @pytest.hookimpl(tryfirst=True)
@@ -468,8 +485,11 @@ class VerdictPlugin:
             raise Fault(self._student.fault)  # even if the test caught it
 
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-        """After the unittest plugin has put its exception in place, and before pytest's report
-        asks the student's objects for their `repr`."""
+        """Take note of a test's report.
+
+        After the unittest plugin has put its exception in place, and before pytest's report asks
+        the student's objects for their `repr`.
+        """
         self.raised, student = None, self._student
         if call.excinfo is None or student is None or self._skip_reason:
             return
@@ -495,7 +515,10 @@ class VerdictPlugin:
 
 
 def _in_words(error: BaseException) -> BaseException:
-    """pytest leaves it to its terminal to say that a test's parameter is no fixture."""
+    """Put pytest's own error into words.
+
+    pytest leaves it to its terminal to say that a test's parameter is no fixture.
+    """
     if not isinstance(error, pytest.FixtureLookupError):
         return error
     name = str(error.argname)
@@ -503,6 +526,6 @@ def _in_words(error: BaseException) -> BaseException:
 
 
 def _is_the_machines(error: BaseException) -> bool:
-    """A full disk or a lack of memory in the grader."""
+    """Say whether an error is a full disk or a lack of memory in the grader."""
     shortage = isinstance(error, OSError) and error.errno in _SHORTAGES
     return (shortage or isinstance(error, MemoryError)) and not isinstance(error, FromStudent)

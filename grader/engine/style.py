@@ -1,4 +1,4 @@
-"""Judging one program's style by its lab's rules."""
+"""This judges one program's style by its lab's rules."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""A kit: rubric.yaml, reference/ and student_template/."""
+"""This package reads a kit: rubric.yaml, reference/ and student_template/."""

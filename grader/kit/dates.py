@@ -1,4 +1,7 @@
-"""Dates, times and time zones as people write them. What could mean two things is refused."""
+"""This reads dates, times and time zones as people write them.
+
+What could mean two things is refused.
+"""
 
 from __future__ import annotations
 
@@ -60,7 +63,7 @@ _ABBREVIATIONS = {
 
 
 def zone_name(given: str) -> str:
-    """The IANA name of a zone, whatever its letter case."""
+    """Give the IANA name of a zone, whatever its letter case."""
     name = given.strip()[:MAX_LENGTH]
     if name.upper() == "UTC":
         return "UTC"
@@ -84,7 +87,7 @@ def zone_name(given: str) -> str:
 
 
 def parse_moment(text: str, zone: tzinfo) -> datetime:
-    """The last second that `text` covers, in `zone`: 23:59 lasts a minute, and a date all day."""
+    """Give the last second that `text` covers, in `zone`: 23:59 lasts a minute, and a date all day."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"is not a date; {_EXAMPLE}")
     words = _plain(text)
@@ -99,7 +102,7 @@ def parse_moment(text: str, zone: tzinfo) -> datetime:
 
 
 def parse_time(text: str, day_first: bool | None = None) -> datetime | None:
-    """The instant that a platform or a spreadsheet wrote, naive unless it has an offset.
+    """Give the instant that a platform or a spreadsheet wrote, naive unless it has an offset.
 
     None without a time of day, or where it is ambiguous.
     """
@@ -117,7 +120,7 @@ def parse_time(text: str, day_first: bool | None = None) -> datetime | None:
 
 
 def is_day_first(texts: Iterable[str]) -> bool | None:
-    """How one column writes `04/02/2026`, if its other dates show it."""
+    """Say how one column writes `04/02/2026`, if its other dates show it."""
     dates = [found for text in texts if (found := re.match(r"(\d\d?)[-/](\d\d?)[-/]", text))]
     day_first, month_first = (any(int(each[part]) > 12 for each in dates) for part in (1, 2))
     return None if day_first == month_first else day_first
@@ -137,13 +140,16 @@ def _read(words: str, day_first: bool | None = None) -> tuple[date, time | None]
 
 
 def on_the_clock(wall: datetime, zone: tzinfo) -> datetime:
-    """When the clocks of `zone` show `wall`. At a clock change, the later of the two readings."""
+    """Say when the clocks of `zone` show `wall`.
+
+    At a clock change, the later of the two readings.
+    """
     readings = (wall.replace(tzinfo=zone, fold=each).astimezone(timezone.utc) for each in (0, 1))
     return max(readings).astimezone(zone)
 
 
 def days_later(moment: datetime, days: int, zone: tzinfo) -> datetime:
-    """The same time on the clock, so a day may have 23 or 25 hours."""
+    """Give the same time on the clock, so a day may have 23 or 25 hours."""
     local = moment.astimezone(zone)
     return on_the_clock(local + timedelta(days=days), zone) if days else local
 
@@ -213,7 +219,7 @@ def _weekday(word: str) -> int:
 
 
 def _order(numbers: list[str], months: list[int], day_first: bool | None) -> tuple[int, int, int]:
-    """Year, month and day."""
+    """Give the year, month and day."""
     years = [at for at, number in enumerate(numbers) if len(number) == 4]
     rest = [int(number) for number in numbers if len(number) <= 2]
     if len(years) != 1 or len(rest) + len(months) != 2 or len(rest) + 1 != len(numbers):

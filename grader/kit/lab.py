@@ -1,4 +1,4 @@
-"""One lab as a self-contained value: its settings and its files."""
+"""This is one lab as a self-contained value: its settings and its files."""
 
 from __future__ import annotations
 
@@ -46,14 +46,14 @@ class Lab:
         return next(iter(self.settings.parts))
 
     def shared_points(self, part: str) -> Fraction:
-        """What `split` divides: a part's points, less those set aside for marking by hand."""
+        """Give what `split` divides: a part's points, less those set aside for marking by hand."""
         criteria = self.settings.criteria.values()
         aside = (each.points or 0 for each in criteria if (each.part or self.first_part) == part)
         return self.settings.parts[part].points - sum(aside)
 
     @property
     def default_criterion(self) -> str:
-        """Where a check that names no criterion counts."""
+        """Say where a check that names no criterion counts."""
         automatic = [name for name, each in self.settings.criteria.items() if not each.by_hand]
         return next((name for name in automatic if name != BUILD_CRITERION), "".join(automatic[:1]))
 
@@ -67,12 +67,12 @@ class Lab:
 
     @cached_property
     def support(self) -> Files:
-        """The template's files that lie beside the student's own when the code runs."""
+        """Give the template's files that lie beside the student's own when the code runs."""
         return {n: data for n, data in self.template.items() if lies_in(n, self.settings.support)}
 
     @cached_property
     def suite_paths(self) -> tuple[str, ...]:
-        """The files and folders that belong to suites, and so to no other test or program."""
+        """Give the files and folders that belong to suites, and so to no other test or program."""
         programs = {name for each in self.languages.values() for name in each.files}
         return tuple(
             path
@@ -82,12 +82,14 @@ class Lab:
         )
 
     def public(self) -> Lab:
-        """The lab as a student has it."""
+        """Give the lab as a student has it."""
         return replace(self, reference={}, shared={})
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes whenever an outcome could: with the tests, the limits or the style rules."""
+        """Give a digest that changes whenever an outcome could: with the tests, limits or style
+        rules.
+        """
         settings = self.settings.model_dump(mode="json", exclude=_SCORING_ONLY)
         settings["style"] = _without_weights(settings["style"])
         settings["structure"] = _without_weights(settings["structure"])

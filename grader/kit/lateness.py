@@ -1,4 +1,6 @@
-"""How late an attempt is and what that costs: pure, and by the calendar of the deadline's zone."""
+"""This says how late an attempt is and what that costs: pure, and by the calendar of the deadline's
+zone.
+"""
 
 from __future__ import annotations
 
@@ -105,7 +107,7 @@ def _on_utc(deadline: Deadline, moment: datetime) -> datetime:
 
 
 def penalty(deadline: Deadline, days: int) -> Fraction:
-    """The share of the score that this many days cost."""
+    """Give the share of the score that this many days cost."""
     return min(deadline.max_penalty, days * deadline.penalty_per_day) / 100
 
 
@@ -119,7 +121,7 @@ def with_slip_days(deadline: Deadline, late: Lateness, days: int) -> Lateness:
 
 
 def last_free_moment(deadline: Deadline, student: Submission, marks: Sequence[Mark]) -> datetime:
-    """The end of one student's time, with any extension and the grace."""
+    """Give the end of one student's time, with any extension and the grace."""
     due = due_for(deadline, _with_platform_extension(deadline, student, marks))
     graced = _utc(days_later(due, deadline.grace_days, deadline.zone))
     return graced + timedelta(minutes=deadline.grace_minutes)
@@ -128,7 +130,10 @@ def last_free_moment(deadline: Deadline, student: Submission, marks: Sequence[Ma
 def _with_platform_extension(
     deadline: Deadline, submission: Submission, marks: Sequence[Mark]
 ) -> Sequence[Mark]:
-    """Of the platform's extension and the staff's, the longer counts."""
+    """Add the platform's extension.
+
+    Of the platform's extension and the staff's, the longer counts.
+    """
     if not submission.extension or (until := parse_time(submission.extension)) is None:
         return marks
     until = _utc(until.replace(second=until.second or 59, tzinfo=until.tzinfo or deadline.zone))
@@ -136,7 +141,10 @@ def _with_platform_extension(
 
 
 def _by_ruling(deadline: Deadline, ruling: Mark, marks: Sequence[Mark]) -> Lateness:
-    """Staff have said when the work came, or how many days late it counts."""
+    """Give the lateness that staff have ruled.
+
+    Staff have said when the work came, or how many days late it counts.
+    """
     if ruling.until is not None:
         late = _by_time(deadline, ruling.until, marks)
     elif days := int(ruling.points):
@@ -176,7 +184,7 @@ def _charged(deadline: Deadline, days: int, detail: str) -> Lateness:
 
 
 def due_for(deadline: Deadline, marks: Sequence[Mark]) -> datetime:
-    """One student's deadline: their latest extension, unless the class's has moved past it."""
+    """Give one student's deadline: their latest extension, unless the class's has moved past it."""
     until = _extension(marks) or deadline.moment
     return max(_utc(deadline.moment), _utc(until)).astimezone(deadline.zone)
 

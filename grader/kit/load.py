@@ -42,7 +42,10 @@ class Mistake:
 
 
 class YamlFile:
-    """Plain data, and the line of each key in it. Only numbers, truth and null are converted."""
+    """This is plain data, and the line of each key in it.
+
+    Only numbers, truth and null are converted.
+    """
 
     def __init__(self, name: str, content: bytes) -> None:
         self.name = name
@@ -55,7 +58,7 @@ class YamlFile:
         self.data = self._plain(self._compose(decode(content)), ())
 
     def line_of(self, where: Sequence[str | int]) -> int:
-        """The line of a key, or of its closest ancestor that is written down."""
+        """Give the line of a key, or of its closest ancestor that is written down."""
         path = tuple(where)
         while path and path not in self._lines:
             path = path[:-1]
@@ -65,7 +68,7 @@ class YamlFile:
         self.mistakes.append(Mistake(self.line_of(where), message))
 
     def parse(self, schema: type[Model]) -> Model | None:
-        """The data as `schema`, or None with its mistakes noted."""
+        """Give the data as `schema`, or None with its mistakes noted."""
         try:
             return schema.model_validate(self.data)
         except ValidationError as invalid:
@@ -182,7 +185,7 @@ def suggest(word: str, valid: Sequence[str]) -> str:
 
 
 def _keys_at(annotation: Any, where: Where) -> list[str]:
-    """The keys that the schema allows at a place."""
+    """Give the keys that the schema allows at a place."""
     if isinstance(annotation, type) and not typing.get_origin(annotation):
         if not issubclass(annotation, BaseModel):
             return []
@@ -215,7 +218,7 @@ class Kit:
         return self.path.parent
 
     def lab_id(self, given: str | None, file_names: Iterable[str] = ()) -> str:
-        """The lab that was asked for, or that is evident from the kit or the files at hand."""
+        """Give the lab that was asked for, or that is evident from the kit or the files at hand."""
         ids = list(self.rubric.labs)
         if given is not None:
             for lab_id in sorted(ids, key=lambda each: each != given):
@@ -228,7 +231,7 @@ class Kit:
         return evident[0]
 
     def settings(self, lab_id: str) -> LabSettings:
-        """A lab's settings over the rubric's, over the defaults."""
+        """Give a lab's settings over the rubric's, over the defaults."""
         own = self.rubric.labs[lab_id]
         inherited = _overlay(Defaults.model_construct(), self.rubric)
         merged = _overlay(inherited, own)
@@ -261,7 +264,7 @@ class Kit:
         )
 
     def _lab_folders(self) -> set[str]:
-        """Also of labs that the rubric no longer lists."""
+        """List the folders of labs, also of those that the rubric no longer lists."""
         found = [
             *(self.root / "student_template").glob("*"),
             *(path.parent for path in (self.root / "reference").glob("*/test_*.py")),
@@ -280,13 +283,13 @@ class Kit:
 
 
 def bundled_root() -> Path:
-    """The kit that ships with the package: inside a wheel, or the root of a checkout."""
+    """Give the kit that ships with the package: inside a wheel, or the root of a checkout."""
     package = Path(__file__).resolve().parent.parent
     return package / "bundled" if (package / "bundled").is_dir() else package.parent
 
 
 def find_rubric(*starts: Path) -> Path | None:
-    """The nearest rubric.yaml at or above each start in turn."""
+    """Give the nearest rubric.yaml at or above each start in turn."""
     for start in starts:
         folder = start.resolve()
         for each in (folder, *folder.parents):
@@ -296,7 +299,7 @@ def find_rubric(*starts: Path) -> Path | None:
 
 
 def open_kit(given: Path | None, *starts: Path) -> Kit:
-    """The kit named by --rubric, or the nearest one above `starts` (default: here)."""
+    """Open the kit named by --rubric, or the nearest one above `starts` (default: here)."""
     path = given or find_rubric(*(starts or (Path.cwd(),)))
     if path is None:
         raise UsageError(
@@ -380,7 +383,7 @@ def _bad_references(rubric: dict[str, Any]) -> Iterator[tuple[list[str], str]]:
 
 
 def _overlay(base: Settings, over: BaseModel) -> Settings:
-    """`base` with what `over` wrote down. Sections merge key by key; tables are replaced."""
+    """Give `base` with what `over` wrote down. Sections merge key by key; tables are replaced."""
     changes = {}
     for key in over.model_fields_set & type(base).model_fields.keys():
         value = getattr(over, key)

@@ -128,7 +128,7 @@ class Deadline(Section):
 
     @property
     def moment(self) -> datetime:
-        """The last second that is on time."""
+        """Give the last second that is on time."""
         return parse_moment(self.due, self.zone)
 
 
@@ -315,7 +315,7 @@ class Rule(Section):
 
 
 class OptionalRule(Rule):
-    """A rule that is off until the rubric names it."""
+    """This is a rule that is off until the rubric names it."""
 
     cap: Percent = Field(Fraction(30), description="Most that the rule can cost, in percent.")
 
@@ -498,7 +498,10 @@ Pattern = Annotated[str, Field(max_length=1000), AfterValidator(_pattern)]
 
 
 class SuiteCheck(Section):
-    """What is left out comes from the suite, then from the test itself."""
+    """These are the options of a suite's test.
+
+    What is left out comes from the suite, then from the test itself.
+    """
 
     title: str = ""
     hint: str = ""
@@ -567,7 +570,7 @@ class Suite(SuiteCheck):
         return not self.public and any(each.public for each in self.checks.values())
 
     def options_of(self, name: str) -> SuiteCheck:
-        """Of several patterns that fit a test, the later one counts."""
+        """Give a test's options. Of several patterns that fit a test, the later one counts."""
         given: dict[str, Any] = {}
         for options in (self, *(v for k, v in self.checks.items() if is_named(name, [k]))):
             given |= {
@@ -579,7 +582,10 @@ class Suite(SuiteCheck):
 
 
 def is_named(name: str, patterns: Iterable[str]) -> bool:
-    """A test may be named without its file, its class or its parameters."""
+    """Say whether a pattern names a test.
+
+    A test may be named without its file, its class or its parameters.
+    """
     family = name.partition("[")[0]
     starts = [0, *(n + 1 for n, sign in enumerate(family) if sign in ".:/")]
     spellings = [each[n:] for each in (name, family) for n in starts]
@@ -733,7 +739,7 @@ def _signature(text: str) -> str:
 
 
 class Defaults(Section):
-    """What the top of the rubric sets for every lab, and a lab may set for itself."""
+    """This is what the top of the rubric sets for every lab, and a lab may set for itself."""
 
     split: Split = Split.model_construct()
     reveal: Annotated[Reveal, BeforeValidator(lower_case)] = "example"

@@ -1,4 +1,4 @@
-"""A lab's entry points, declared once for every language."""
+"""These are a lab's entry points, declared once for every language."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ class ValueType:
 
 @dataclass(frozen=True)
 class Signature:
-    """`Owner.name(...)` is a method; `Name(...)` with no result type is a constructor."""
+    """This is an entry point.
+
+    `Owner.name(...)` is a method; `Name(...)` with no result type is a constructor.
+    """
 
     owner: str
     name: str

@@ -1,4 +1,4 @@
-"""From one student's labs to their total for the term: pure, and in exact fractions."""
+"""This adds up one student's labs for the term. It is pure, and works in exact fractions."""
 
 from __future__ import annotations
 
@@ -98,7 +98,10 @@ def _spend(budget: int, results: Sequence[LabResult]) -> dict[str, int]:
 
 
 def _to_drop(term: TermSettings, cells: list[TermCell]) -> list[TermCell]:
-    """One lab always stays. Between equal percentages, the student gets the better choice."""
+    """Choose the labs to drop.
+
+    One lab always stays. Between equal percentages, the student gets the better choice.
+    """
     count = min(term.drop_lowest, len(cells) - 1)
     if count <= 0:
         return []
@@ -113,7 +116,7 @@ def _to_drop(term: TermSettings, cells: list[TermCell]) -> list[TermCell]:
 
 
 def _best_to_drop(choices: list[TermCell], others: list[TermCell], count: int) -> list[TermCell]:
-    """The choices without which the percentage is highest, by Dinkelbach's iteration."""
+    """Give the choices without which the percentage is highest, by Dinkelbach's iteration."""
     if count == len(choices):
         return choices
     share = Fraction(-1)

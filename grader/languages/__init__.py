@@ -1,4 +1,7 @@
-"""The languages that labs can be set in. Each is a folder, and a line in registered.txt."""
+"""These are the languages that labs can be set in.
+
+Each is a folder, and a line in registered.txt.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ def all_languages() -> dict[str, Language]:
 
 
 def language_of(file_name: str, *, headers: bool = False) -> Language | None:
-    """By the ending as it is written, or else in lower case."""
+    """Give a file's language, by the ending as it is written, or else in lower case."""
     ending = posixpath.splitext(file_name)[1]
     for spelt in (ending, ending.lower()):
         for each in all_languages().values():

@@ -1,4 +1,4 @@
-"""What a language must provide, and what the checks may ask of a built program."""
+"""This says what a language must provide, and what the checks may ask of a built program."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Fault(BaseException):
 
 @dataclass(frozen=True)
 class Work:
-    """The files that make up one program, under the names that the lab expects."""
+    """These are the files that make up one program, under the names that the lab expects."""
 
     language: str
     sources: tuple[Source, ...]  # the main file first
@@ -60,7 +60,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Handle:
-    """An object that stays in the student's process."""
+    """This is an object that stays in the student's process."""
 
     number: int
     type_name: str
@@ -74,7 +74,7 @@ class Handle:
 
 @dataclass(frozen=True)
 class Raised:
-    """An exception that the student's code raised."""
+    """This is an exception that the student's code raised."""
 
     lineage: tuple[str, ...]  # Python's own names are matched, so end with one such as Exception
     text: str
@@ -92,7 +92,10 @@ class Reply:
 
 @dataclass(frozen=True)
 class Answers:
-    """The results of many calls, in order. They stop short where a `fault` ended the process."""
+    """These are the results of many calls, in order.
+
+    They stop short where a `fault` ended the process.
+    """
 
     values: list[Any]  # a Raised where the call raised
     fault: Failure | None = None
@@ -100,7 +103,10 @@ class Answers:
 
 
 class Cases:
-    """Argument tuples for many calls. Each wire format is worked out once, for a whole class."""
+    """These are argument tuples for many calls.
+
+    Each wire format is worked out once, for a whole class.
+    """
 
     def __init__(self, arguments: Sequence[tuple[Any, ...]]) -> None:
         self.arguments = arguments
@@ -113,7 +119,10 @@ class Cases:
 
 
 class Connection(ABC):
-    """Calls into one running student process. A method raises Fault if the process ends."""
+    """This makes calls into one running student process.
+
+    A method raises Fault if the process ends.
+    """
 
     module: Handle
 
@@ -180,17 +189,17 @@ class Program(ABC):
 
     @cached_property
     def refusals(self) -> set[str]:
-        """For the `Spec` of each of its jobs."""
+        """Give the refusals that the `Spec` of each of its jobs collects."""
         return set()
 
     @cached_property
     def notes(self) -> list[str]:
-        """For the student, on how the work was built or run."""
+        """Give notes for the student on how the work was built or run."""
         return []
 
     @cached_property
     def stalls(self) -> dict[object, Stalls]:
-        """For each play whose randomness is under control."""
+        """Give the places where each play under controlled randomness was stopped for time."""
         return {}
 
     def with_refusal(self, failure: Failure | None, *, keep: bool = False) -> Failure | None:
@@ -211,7 +220,9 @@ class Program(ABC):
     def connect(
         self, meter: Meter, wrap: Callable[[Handle], Any], sanitize: bool, files: Files
     ) -> Connection:
-        """`wrap` makes a test's stand-in for an object, whose `__handle__` names it again.
+        """Open a connection for calls.
+
+        `wrap` makes a test's stand-in for an object, whose `__handle__` names it again.
 
         `files` lie in its folder as well.
         """
@@ -224,7 +235,7 @@ class Program(ABC):
 
     @abstractmethod
     def explain(self, job: Job, meter: Meter) -> Failure | None:
-        """Why a whole program that has ended went wrong; None if it ended of its own accord."""
+        """Say why a whole program that has ended went wrong; None if it ended of its own accord."""
 
     def close(self) -> None:
         """Remove what was built."""
@@ -232,18 +243,18 @@ class Program(ABC):
 
 
 class Toolchain(ABC):
-    """Builds one language's programs."""
+    """This builds one language's programs."""
 
     @abstractmethod
     def version(self) -> str:
-        """The compiler's name and version. Raises ToolchainMissing."""
+        """Give the compiler's name and version. Raises ToolchainMissing."""
 
     def libraries(self, lab: Lab) -> str:
-        """The versions of what else the lab has installed. Raises ToolchainMissing."""
+        """Give the versions of what else the lab has installed. Raises ToolchainMissing."""
         return ""
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
-        """Which of the text files near the main one are part of the program."""
+        """Say which of the text files near the main one are part of the program."""
         return []
 
     @abstractmethod

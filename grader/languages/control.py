@@ -1,4 +1,4 @@
-"""Starting a built program with its randomness under control."""
+"""This starts a built program with its randomness under control."""
 
 from __future__ import annotations
 
@@ -29,30 +29,30 @@ class Control(ABC):
 
     @abstractmethod
     def start_play(self, chance: Chance, meter: Meter, sanitize: bool) -> Job:
-        """One play, ready for a dialogue."""
+        """Start one play, ready for a dialogue."""
 
     @abstractmethod
     def start_server(self) -> Job:
-        """A process that makes many plays, as engine/randomness/server.py asks for them."""
+        """Start a process that makes many plays, as engine/api/playing.py asks for them."""
 
     def stalls(self, chance: Chance, sanitize: bool) -> Stalls:
-        """Where this play has been stopped for time, in any check."""
+        """Say where this play has been stopped for time, in any check."""
         play = (chance, sanitize, tuple(self.args), tuple(sorted(self.files.items())))
         return self.program.stalls.setdefault(play, {})
 
     def printed(self, job: Job, output: bytes) -> str:
-        """What one of the server's plays said."""
+        """Give what one of the server's plays said."""
         return job.text(output)
 
     def has_engine(self) -> bool:
-        """Whether it has a generator compiled into it, whose draws can't be chosen."""
+        """Say whether it has a generator compiled into it, whose draws can't be chosen."""
         return False
 
 
 def control_of(
     language_id: str, program: Program, args: Sequence[str], files: Files
 ) -> Control | None:
-    """None where the language, or this machine, offers no way."""
+    """Give the control of a program's randomness, or None where the language or machine has no way."""
     name = language(language_id).control
     control: type[Control] | None = pkgutil.resolve_name(name) if name else None
     return control(program, args, files) if control and control.works_here else None

@@ -1,4 +1,4 @@
-"""What is known of a language without loading the code that builds and runs it."""
+"""This is what is known of a language without loading the code that builds and runs it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Notation:
-    """How a language with braces writes a call, for reports."""
+    """This says how a language with braces writes a call, for reports."""
 
     null: str
     new: str = ""  # before a constructor
@@ -86,7 +86,7 @@ class Language:
         return found
 
     def starter(self, kind: str, file: str) -> str | None:
-        """The text of a `function`, `program` or `empty` starter, to be saved as `file`."""
+        """Give the text of a `function`, `program` or `empty` starter, to be saved as `file`."""
         path = resources.files(self.package) / "starters" / f"{kind}.txt"
         stem = file.rpartition(".")[0]
         return path.read_text("utf-8").replace("$Class", stem) if path.is_file() else None

@@ -1,4 +1,4 @@
-"""Plain words for the ways in which a student's process can end."""
+"""These are plain words for the ways in which a student's process can end."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ def over_limit(breach: Breach, limits: Limits, meter: Meter) -> Failure:
 
 
 def abnormal_end(job: Job, meter: Meter) -> Failure | None:
-    """A limit or a signal that ended the job; None if it exited by itself."""
+    """Give a limit or a signal that ended the job; None if it exited by itself."""
     assert job.exit is not None
     code, breach = job.exit.code, job.exit.breach
     said = job.stderr or job.stdout
@@ -114,7 +114,7 @@ def abnormal_end(job: Job, meter: Meter) -> Failure | None:
 
 
 def unanswered(job: Job, meter: Meter) -> Failure:
-    """Why a process that was serving calls has ended."""
+    """Say why a process that was serving calls has ended."""
     assert job.exit is not None
     failure = abnormal_end(job, meter) or Failure(
         "crash",

@@ -1,4 +1,4 @@
-"""Showing a test's calls and values, which are Python, as the student's language writes them."""
+"""This shows a test's calls and values, which are Python, as the student's language writes them."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def in_language(failure: Failure, language_id: str, signatures: Sequence[Signatu
 
 
 def _rewrite(text: str, notation: Notation, signatures: Sequence[Signature]) -> str:
-    """Token by token, since a long value has been cut short."""
+    """Rewrite token by token, since a long value has been cut short."""
     classes = {each.owner or each.name for each in signatures if each.owner or each.is_constructor}
     words = {"True": "true", "False": "false", "None": notation.null}
     coming: list[ValueType] = []  # the types of the call's arguments, from the present one on

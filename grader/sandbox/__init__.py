@@ -1,4 +1,4 @@
-"""Running strangers' code: confined on Linux, or merely limited elsewhere."""
+"""This runs strangers' code: confined on Linux, or merely limited elsewhere."""
 
 from __future__ import annotations
 

@@ -64,14 +64,19 @@ SYSTEM = (
 
 
 def always_private() -> list[Path]:
-    """Installed packages hold the bundled kit, and a checkout is one."""
+    """List the folders that no job may read.
+
+    Installed packages hold the bundled kit, and a checkout is one.
+    """
     package = Path(__file__).resolve().parent.parent
     installed = [*site.getsitepackages(), site.getusersitepackages()]
     return [package, package.parent, *map(Path, installed), Path(os.path.expanduser("~"))]
 
 
 class Access:
-    """Landlock can only allow whole folders, so one that holds a private path is split up.
+    """These are the paths that a job may read.
+
+    Landlock can only allow whole folders, so one that holds a private path is split up.
 
     A root that itself lies inside a private path, like an interpreter in a home folder, stays.
     """
@@ -90,7 +95,7 @@ class Access:
         return wider
 
     def allows(self, path: str) -> bool:
-        """Whether a resolved path may be read."""
+        """Say whether a resolved path may be read."""
         while path not in self.paths and path:
             path = path.rpartition("/")[0]
         return bool(path)
@@ -124,7 +129,7 @@ _TCP, _SIGNALS_AND_SOCKETS = 0b11, 0b11
 
 
 def landlock_version() -> int:
-    """The Landlock ABI of this kernel, or 0."""
+    """Give the Landlock ABI of this kernel, or 0."""
     return max(0, int(confine.libc.syscall(confine.LANDLOCK_CREATE, None, ctypes.c_size_t(0), 1)))
 
 
@@ -169,7 +174,7 @@ def memory_file() -> int:
 
 
 class SharedMemory:
-    """Keeps each object in the grader's hands, so that no other job can name it."""
+    """This keeps each object in the grader's hands, so that no other job can name it."""
 
     def __init__(self) -> None:
         self._named: dict[str, int] = {}
@@ -308,7 +313,7 @@ _LISTABLE = stat.S_IRUSR | stat.S_IXUSR
 
 @dataclass(frozen=True)
 class FileGuard:
-    """What a job may do with files."""
+    """This is what a job may do with files."""
 
     access: Access
     scratch: str
@@ -352,7 +357,10 @@ class FileCalls:
             self._listener.refuse(request, errno.EINVAL)
 
     def _decide_unseen(self, request: Request) -> None:
-        """The address is bad, or the kernel does not let the grader read the job's memory."""
+        """Answer a call whose path can't be read.
+
+        The address is bad, or the kernel does not let the grader read the job's memory.
+        """
         if request.name in seccomp.LINKS or request.name in seccomp.ALTERS:
             self._spec.refusals.add(MAKE_LINK if request.name in seccomp.LINKS else CALL_SYSTEM)
             self._listener.refuse(request)
@@ -415,7 +423,10 @@ class FileCalls:
             self._spec.refusals.add(refusal)
 
     def _insist_on_mode(self, path: str, flags: int) -> None:
-        """Root may open any file, but a mark must not depend on who grades."""
+        """Refuse what a file's mode forbids.
+
+        Root may open any file, but a mark must not depend on who grades.
+        """
         if not self._has_set_modes or not self._is_inside(os.path.normpath(path)):
             return
         needed = {os.O_RDONLY: stat.S_IRUSR, os.O_WRONLY: stat.S_IWUSR}.get(
@@ -442,7 +453,10 @@ class FileCalls:
         return os.open(path, flags & _PASSED_FLAGS | os.O_NOFOLLOW | os.O_NOCTTY, mode)
 
     def _link(self, call: _Call) -> None:
-        """Links are refused, except that `sem_open` names a semaphore with one."""
+        """Answer a call that makes a link.
+
+        Links are refused, except that `sem_open` names a semaphore with one.
+        """
         if call.request.name in ("link", "linkat"):
             names = (call.path(), call.path())
             if all(name.startswith(SHARED_MEMORY_FOLDER) for name in names):
@@ -548,7 +562,7 @@ class _Unreadable(Exception):
 
 
 class _Call:
-    """Takes the arguments of a call, one after another."""
+    """This takes the arguments of a call, one after another."""
 
     def __init__(self, request: Request) -> None:
         self.request = request

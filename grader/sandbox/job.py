@@ -1,4 +1,4 @@
-"""A supervised process, whichever runner started it."""
+"""This is a supervised process, whichever runner started it."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class SandboxError(GraderError):
 
 @dataclass(frozen=True)
 class Spec:
-    """Says what to run, and what it may use.
+    """This says what to run, and what it may use.
 
     The sandbox adds to `refusals` whatever it does not allow. The grader sees each refusal itself,
     so one that the program catches is there too. Each is one of this module's fixed phrases, such
@@ -100,7 +100,7 @@ class Exit:
 
 @dataclass
 class Meter:
-    """The time that one check may still use, over all of its jobs."""
+    """This is the time that one check may still use, over all of its jobs."""
 
     call_seconds: float
     check_seconds: float
@@ -177,7 +177,7 @@ class Job(ABC):
         return until() and not (self.exit and self.exit.breach)
 
     def receive(self, meter: Meter) -> bytes | None:
-        """The next length-prefixed message on the channel, or None once the job has ended."""
+        """Give the next length-prefixed message on the channel, or None once the job has ended."""
 
         def size() -> int:
             return int.from_bytes(self.stdout[:HEADER], "little")
@@ -199,7 +199,7 @@ class Job(ABC):
         """Time this process of the job as exactly as the first one: it does the work now."""
 
     def text(self, output: bytes | bytearray) -> str:
-        """Output as text, without the scratch folder's name, which differs from run to run."""
+        """Give output as text, without the scratch folder's name, which differs from run to run."""
         return self.scrub(decode_output(bytes(output)))
 
     def scrub(self, text: str) -> str:
@@ -283,12 +283,12 @@ class Runner(ABC):
 
     @functools.cached_property
     def cache(self) -> dict[Any, Any]:
-        """What has been built for this runner, by key. It outlives a fork that adds to it."""
+        """Give what has been built for this runner, by key. It outlives a fork that adds to it."""
         return {}
 
     @functools.cached_property
     def chance(self) -> set[str]:
-        """Holds the base names of the files whose code may act otherwise on another run.
+        """Give the base names of the files whose code may act otherwise on another run.
 
         Such code has started a thread or a process, read the clock, or drawn numbers that we can't
         seed. Every job of this runner adds to the set, and whoever grades empties it first. It
@@ -301,7 +301,7 @@ class Runner(ABC):
 
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[None]:
-        """For use in a fork, while the process that owns the runner waits."""
+        """Lend the runner to a fork, while the process that owns it waits."""
         yield
 
     def __enter__(self) -> Runner:
@@ -311,7 +311,7 @@ class Runner(ABC):
         self.close()
 
     def new_folder(self) -> Path:
-        """A folder that no job can guess, and that only jobs given it as `readable` can read."""
+        """Make a folder that no job can guess, and that only jobs given it as `readable` can read."""
         folder = self.root / os.urandom(16).hex()
         folder.mkdir()
         return folder
@@ -349,7 +349,7 @@ def guest_command(module: str, arguments: str) -> list[str]:
 
 
 def base_environment() -> dict[str, str]:
-    """All that a job inherits. Fixed, so that hashing, sorting and dates agree everywhere."""
+    """Give all that a job inherits. Fixed, so that hashing, sorting and dates agree everywhere."""
     environment = {"PYTHONHASHSEED": "0", "LC_ALL": "C.UTF-8", "TZ": "UTC", "MALLOC_ARENA_MAX": "1"}
     environment |= {"PYTHON_CPU_COUNT": str(PROCESSORS), "OMP_NUM_THREADS": str(PROCESSORS)}
     environment |= {"USER": "student", "LOGNAME": "student"}

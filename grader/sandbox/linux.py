@@ -1,4 +1,6 @@
-"""The Linux runner: jobs forked from a clean launcher, under seccomp and Landlock or the broker."""
+"""This is the Linux runner: jobs forked from a clean launcher, under seccomp and Landlock or the
+broker.
+"""
 
 from __future__ import annotations
 
@@ -246,7 +248,7 @@ class LinuxRunner(Runner):
 
 @dataclass(frozen=True)
 class _Launcher:
-    """The grader's end of guest/launcher.py."""
+    """This is the grader's end of guest/launcher.py."""
 
     control: socket.socket
 

@@ -53,7 +53,7 @@ _NO_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/proc/self/coredump_fil
 
 
 class Launcher(Protocol):
-    """Does for a job what only its parent can."""
+    """This does for a job what only its parent can."""
 
     def end(self, pid: int) -> tuple[int, float]: ...
 
@@ -64,7 +64,7 @@ class Launcher(Protocol):
 
 @dataclass(frozen=True)
 class Process:
-    """A job's first process, as the runner hands it over."""
+    """This is a job's first process, as the runner hands it over."""
 
     pid: int
     stdin: int
@@ -77,7 +77,10 @@ class Process:
 
 
 def most_bytes(spec: Spec) -> int:
-    """A stack beyond the usual one comes on top of `memory_mb`."""
+    """Give the memory that a job may use.
+
+    A stack beyond the usual one comes on top of `memory_mb`.
+    """
     return (spec.limits.memory_mb + spec.spare_memory_mb + spec.limits.stack_mb - 8) * 2**20
 
 
@@ -275,7 +278,10 @@ class LinuxJob(Job):
             listener.refuse(request)
 
     def _give_dead_socket(self, listener: Listener, request: Request) -> None:
-        """Runtimes make sockets just to see if they can, so it is their use that is refused."""
+        """Give a socket that leads nowhere.
+
+        Runtimes make sockets just to see if they can, so it is their use that is refused.
+        """
         family, flags = request.integer(0), request.integer(1)
         is_name_service = family == socket.AF_UNIX and flags & socket.SOCK_NONBLOCK
         if is_name_service or family not in (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX):
@@ -303,7 +309,10 @@ class LinuxJob(Job):
                 self.spec.refusals.add(CALL_SYSTEM)
 
     def _count_new_task(self, request: Request) -> None:
-        """The kernel's own limit counts all of a user's processes, and does not bind root."""
+        """Count a new process or thread.
+
+        The kernel's own limit counts all of a user's processes, and does not bind root.
+        """
         self.tasks_started += 1
         most = self.spec.limits.processes + self.spec.spare_processes
         if self._tasks >= most:

@@ -1,4 +1,5 @@
-"""A runner for any system: plain subprocesses and threads, with no fork, `resource` or /proc.
+"""This is a runner for any system: plain subprocesses and threads, with no fork, `resource` or
+/proc.
 
 It confines nothing, which is fine for checking one's own code. It limits output and time, and
 takes a third of the time that passes for CPU time, since it can't measure that.
@@ -121,7 +122,7 @@ class PortableJob(Job):
         return self._waited * _CPU_SHARE
 
     def _prompt(self) -> None:
-        """Windows has no such signal, so its own timer must do."""
+        """Do nothing. Windows has no such signal, so its own timer must do."""
 
     def _kill(self) -> int:
         self._process.kill()

@@ -1,4 +1,4 @@
-"""What a job is using, read from /proc and from its scratch folder."""
+"""This reads what a job is using from /proc and from its scratch folder."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Usage:
 
 
 def process_cpu(pid: int) -> float:
-    """The CPU time of a process and its threads, to the nanosecond."""
+    """Give the CPU time of a process and its threads, to the nanosecond."""
     try:
         return time.clock_gettime((~pid << 3) | 2)  # as clock_getcpuclockid makes it
     except OSError:
@@ -61,7 +61,10 @@ def measure(leader: int, pids: list[int]) -> Usage:
 
 
 def unshared_bytes(pids: list[int]) -> int:
-    """Resident memory with pages that forks share counted once. Slower to read than `measure`."""
+    """Measure resident memory with pages that forks share counted once.
+
+    Slower to read than `measure`.
+    """
     total = 0
     for pid in pids:
         with contextlib.suppress(OSError), open(f"/proc/{pid}/smaps_rollup", "rb") as rollup:
@@ -107,7 +110,7 @@ def _thread_awake(pid: int) -> bool:
 
 
 def stored(folder: str, pids: list[int]) -> tuple[int, int]:
-    """The entries and bytes in a scratch folder, with deleted files that are still held."""
+    """Count the entries and bytes in a scratch folder, with deleted files that are still held."""
     entries = size = 0
     pending = [folder]
     while pending:

@@ -1,4 +1,6 @@
-"""What two programs have in common: their matching passages, and the reasons in plain words."""
+"""This says what two programs have in common: their matching passages, and the reasons in plain
+words.
+"""
 
 from __future__ import annotations
 
@@ -64,7 +66,7 @@ def _runs(first: Sequence[Step], second: Sequence[Step]) -> list[Passage]:
 
 
 class Explainer:
-    """Gives the reasons for a pair's score. `words` counts the programs that use each word."""
+    """This gives the reasons for a pair's score. `words` counts the programs that use each word."""
 
     def __init__(self, scorer: Scorer, words: Counter[str]) -> None:
         self._scorer, self._words = scorer, words

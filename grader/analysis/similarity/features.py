@@ -1,4 +1,4 @@
-"""A program as features: small things that another program may have too."""
+"""This reads a program as features: small things that another program may have too."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _PASSAGE = 4  # statements
 
 
 class Kind(IntEnum):
-    """A kind of evidence. Each is scored by itself, so a disguise of one hides no other."""
+    """This is a kind of evidence. Each is scored by itself, so a disguise of one hides no other."""
 
     LOGIC = 0  # statements, their nesting and their data flow, in any order and under any names
     PASSAGES = 1  # statements in a row
@@ -46,7 +46,7 @@ class Kind(IntEnum):
 
 
 class Step(NamedTuple):
-    """A statement of the student's own."""
+    """This is a statement of the student's own."""
 
     file: int
     first_row: int
@@ -58,7 +58,10 @@ class Step(NamedTuple):
 
 @dataclass
 class Profile:
-    """What is compared of one program. Features are hashes, which hold only within one process."""
+    """This is what is compared of one program.
+
+    Features are hashes, which hold only within one process.
+    """
 
     sources: Sequence[Source]
     answers: Mapping[str, str]
@@ -85,7 +88,7 @@ def words_of(text: str) -> set[str]:
 
 
 class Profiler:
-    """Reads the programs of one lab in one language.
+    """This reads the programs of one lab in one language.
 
     Whatever `handed_out` has is no evidence. `entry_points` are the names that the lab's tests
     may call, besides `main`.
@@ -173,7 +176,8 @@ class Profiler:
 
 
 class _Speller:
-    """Spells all input alike and all output alike, and tells the library's names from the rest.
+    """This spells all input alike and all output alike, and tells the library's names from the
+    rest.
 
     A library's name can't be changed, so it loses the mark that would have it masked.
     """

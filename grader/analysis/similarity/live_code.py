@@ -1,4 +1,4 @@
-"""The part of a program that does its work.
+"""This finds the part of a program that does its work.
 
 Left out are functions that nothing calls, helpers that only read or print, and statements that can
 have no effect. Honest programs share the first two, and all three are the cheapest disguise.
@@ -28,7 +28,9 @@ _SHORTEST_ANSWER = 8  # tokens; outside functions, a test may be the one that re
 
 @dataclass(frozen=True)
 class Helpers:
-    """The names of the functions, a program's own or the library's, that only read or print."""
+    """These are the names of the functions, a program's own or the library's, that only read or
+    print.
+    """
 
     readers: frozenset[str]
     writers: frozenset[str]

@@ -1,4 +1,4 @@
-"""Scores for the pairs of a class, and the line above which they are flagged.
+"""This works out scores for the pairs of a class, and the line above which they are flagged.
 
 A shared feature counts by how rare it is, in the class and in the course's other labs.
 """
@@ -70,7 +70,7 @@ _FEWEST_FOR_USUAL = 20  # pairs
 
 
 class Packed:
-    """What scoring needs of a profile, small enough to hold for a large class."""
+    """This is what scoring needs of a profile, small enough to hold for a large class."""
 
     def __init__(self, profile: Profile) -> None:
         self.size = profile.size
@@ -85,7 +85,7 @@ class Packed:
 
 
 class _Index:
-    """Which programs have each feature of one kind, and what each feature weighs.
+    """This says which programs have each feature of one kind, and what each feature weighs.
 
     Programs with the very same features share a row, so that any number of them costs as one.
     """
@@ -163,7 +163,7 @@ class _Index:
 
 
 class _Sizes:
-    """The size of each pair of programs, which is mostly that of the smaller."""
+    """This is the size of each pair of programs, which is mostly that of the smaller."""
 
     def __init__(self, sizes: Numbers) -> None:
         self._as_smaller, self._as_larger = sizes**_LEAN, sizes ** (1 - _LEAN)
@@ -175,7 +175,7 @@ class _Sizes:
 
 
 class Scorer:
-    """Scores the programs of one language, which are known by their places in the list.
+    """This scores the programs of one language, which are known by their places in the list.
 
     `elsewhere` are programs from other labs. What they have too is boilerplate, and weighs less.
     """
@@ -237,7 +237,7 @@ class Scorer:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The closest pairs of a class, and how all its pairs are spread."""
+    """These are the closest pairs of a class, and how all its pairs are spread."""
 
     pairs: list[tuple[int, int, float, bool]]  # two programs, their score, and whether flagged
     counts: list[int]  # of all pairs, for each hundredth of the score

@@ -1,4 +1,4 @@
-"""A file as statements in one spelling, so that rewording them changes nothing."""
+"""This reads a file as statements in one spelling, so that rewording them changes nothing."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _PLAIN = re.compile(
 
 @dataclass(slots=True, eq=False)
 class Unit:
-    """A function, class or macro, or the part of a file that is outside them all."""
+    """This is a function, class or macro, or the part of a file that is outside them all."""
 
     name: str = ""  # as a token
     parent: Unit | None = None
@@ -54,7 +54,10 @@ class Statement:
 
 @dataclass
 class Reading:
-    """One file's statements, and the units that they belong to. Its own unit comes first."""
+    """These are one file's statements, and the units that they belong to.
+
+    Its own unit comes first.
+    """
 
     statements: list[Statement] = field(default_factory=list)
     units: list[Unit] = field(default_factory=lambda: [Unit()])
@@ -78,7 +81,7 @@ class _TooDeep(Exception):
 
 
 class _TreeReader:
-    """Turns a syntax tree into statements.
+    """This turns a syntax tree into statements.
 
     It recurses, but no deeper than `_DEEPEST`. What does not parse is split at line ends.
     """

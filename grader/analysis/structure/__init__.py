@@ -1,4 +1,4 @@
-"""Structure rules: what a program must define and use, and what it may not do."""
+"""This checks structure rules: what a program must define and use, and what it may not do."""
 
 from __future__ import annotations
 

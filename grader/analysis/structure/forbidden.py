@@ -1,4 +1,4 @@
-"""Rules that forbid calls, imports and constructs."""
+"""These rules forbid calls, imports and constructs."""
 
 from __future__ import annotations
 

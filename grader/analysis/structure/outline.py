@@ -55,7 +55,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Conventions:
-    """Where languages differ in what a structure rule means."""
+    """This says where languages differ in what a structure rule means."""
 
     record: str = "class"  # the word for a type with fields
     is_script: bool = False  # it runs from its first line, declares no types, and spells out `self`

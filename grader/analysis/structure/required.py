@@ -1,4 +1,4 @@
-"""Rules that require a type or a function."""
+"""These rules require a type or a function."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Judging style under its three criteria: indentation, comments and the guide.
+"""This judges style under its three criteria: indentation, comments and the guide.
 
 To add a rule to the guide, write a function under `@guide_rule`, and add it to the `RULES` of its
 module: `design.py` for every language, or a language's own style module. Then give it its key, one

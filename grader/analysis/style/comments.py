@@ -34,7 +34,7 @@ _REMINDERS = frozenset({"todo", "fixme", "xxx"})
 
 
 class Prose:
-    """Finds a student's own words in comments, given the comments that the stubs came with."""
+    """This finds a student's own words in comments, given the comments that the stubs came with."""
 
     def __init__(self, guide: StyleGuide, syntax: Syntax, stub_comments: Iterable[str]) -> None:
         self._guide = guide
@@ -245,7 +245,7 @@ _EARNS_NOTHING = " TODOs from the starter file and commented-out code don't coun
 
 @dataclass(eq=False)
 class Run:
-    """A comment, with the line comments directly below it."""
+    """This is a comment, with the line comments directly below it."""
 
     start: int
     end: int
@@ -320,7 +320,7 @@ def judge(
 
 
 class _File:
-    """One file's comments, and what each of them is about."""
+    """These are one file's comments, and what each of them is about."""
 
     def __init__(
         self, code: Code, guide: StyleGuide, given: Sequence[str], settings: Comments

@@ -1,4 +1,6 @@
-"""The guide's rules that are the same in every language: names, numbers, length and depth."""
+"""These are the guide's rules that are the same in every language: names, numbers, length and
+depth.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +29,7 @@ _MOST_SIGNS = 3  # and brackets, around a number
 
 
 class _Spans:
-    """The outermost of some nodes, to look up which of them holds another."""
+    """These are the outermost of some nodes, to look up which of them holds another."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         self.nodes: list[Node] = []

@@ -1,4 +1,4 @@
-"""From the faults of single files to a submission's findings."""
+"""This turns the faults of single files into a submission's findings."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _NOQA = re.compile(r"(?:#|//|/\*) ?noqa\b(?:: ?([A-Z]\d+(?:[, ]+[A-Z]\d+)*))?", 
 
 @dataclass(frozen=True)
 class Fault:
-    """One breach of a rule. Rows count from 0."""
+    """This is one breach of a rule. Rows count from 0."""
 
     rule: str
     row: int
@@ -34,7 +34,7 @@ class Fault:
 
 
 class Excuses:
-    """The lines that a `noqa` comment excuses, if the rubric allows it."""
+    """These are the lines that a `noqa` comment excuses, if the rubric allows it."""
 
     def __init__(self, code: syntax.Code, allowed: bool) -> None:
         self._codes: dict[int, tuple[str, ...]] = {}
@@ -54,7 +54,7 @@ class Excuses:
 
 
 class Ledger:
-    """Collects faults, and the number of lines or functions that were judged, over all files."""
+    """This collects faults, and the number of lines or functions that were judged, over all files."""
 
     def __init__(self, rules: Style) -> None:
         self._rules = rules

@@ -1,4 +1,4 @@
-"""What a style rule is, what it is given, and what it can ask of a language."""
+"""This says what a style rule is, what it is given, and what it can ask of a language."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from grader.kit.schema import Case, Style
 
 @dataclass(frozen=True, eq=False)
 class JudgedFile:
-    """One of a student's files, with all that a rule may want to know of it."""
+    """This is one of a student's files, with all that a rule may want to know of it."""
 
     code: Code
     guide: StyleGuide
@@ -51,7 +51,7 @@ Finder = Callable[[JudgedFile], Iterable[Fault]]
 
 @dataclass(frozen=True)
 class GuideRule:
-    """A rule of the guide."""
+    """This is a rule of the guide."""
 
     key: str  # in the rubric's `guide`
     find: Finder
@@ -95,7 +95,7 @@ def course_rule(name: str, file_name: str, content: bytes) -> GuideRule:
 
 
 class Binding(NamedTuple):
-    """A place where the student chose a name."""
+    """This is a place where the student chose a name."""
 
     kind: Literal["functions", "variables", "classes", "constants"]
     name: Node
@@ -104,7 +104,7 @@ class Binding(NamedTuple):
 
 
 class StyleGuide(ABC):
-    """What the style criteria need to know of a language."""
+    """This is what the style criteria need to know of a language."""
 
     rules: tuple[GuideRule, ...]  # those that only some languages have
     function_comment = "a comment"

@@ -1,4 +1,4 @@
-"""Judging indentation, in any language, from where each line may stand."""
+"""This judges indentation, in any language, from where each line may stand."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ Kind = Literal["block", "level", "either"]
 
 
 class Spot(NamedTuple):
-    """A column: so many levels, and then spaces, right of where another row starts."""
+    """This is a column: so many levels, and then spaces, right of where another row starts."""
 
     row: int
     levels: int
@@ -28,7 +28,7 @@ class Spot(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """A row that is judged against the row `opener`."""
+    """This is a row that is judged against the row `opener`."""
 
     row: int
     opener: int
@@ -49,7 +49,7 @@ class _Line:
 
 
 class Margins:
-    """One file's indentation: its faults, and where its lines would stand without them."""
+    """This is one file's indentation: its faults, and where its lines would stand without them."""
 
     def __init__(
         self, lines: Sequence[str], placements: Iterable[Placement], rules: Indentation

@@ -34,7 +34,7 @@ _HARMLESS_END = re.compile(r"\s*(?:2>&1|2?> */dev/null|\|\| *(?:true|exit \d+)|\
 
 @dataclass
 class Plan:
-    """The suites that stand for a command."""
+    """These are the suites that stand for a command."""
 
     proposals: list[Proposal]
     trace: Trace
@@ -52,7 +52,10 @@ class Plan:
 
 
 def plan_for(assignment: Assignment, language_id: str, runs: PlainRuns, request: Request) -> Plan:
-    """Raises WhichCommand, or UsageError if the solution fails the command."""
+    """Propose the suites for a command.
+
+    Raises WhichCommand, or UsageError if the solution fails the command.
+    """
     importers = [
         language(each).import_support for each in dict.fromkeys([language_id, HOST_LANGUAGE])
     ]
@@ -248,8 +251,11 @@ def _suites_for(
 def _steps_suite(
     assignment: Assignment, plan: Plan, taken: Sequence[Step], solution: PlainRun | None
 ) -> Proposal:
-    """Steps that other suites have taken are passed over, and so are those that the course's own
-    solution fails, since its command lets them."""
+    """Propose the suite for the course's own steps.
+
+    Steps that other suites have taken are passed over, and so are those that the course's own
+    solution fails, since its command lets them.
+    """
     lines = [line for line in plan.trace.lines if line not in [each.line for each in taken]]
     every = [
         step

@@ -28,7 +28,10 @@ class Stubs:
 
 
 def stubs_for(found: CourseFolder, assignment: Assignment, language_id: str) -> Stubs:
-    """A starter that is the solution itself is no stub."""
+    """Give a stub of each file that students write.
+
+    A starter that is the solution itself is no stub.
+    """
     importer = language(language_id).import_support
     course = (n for n in assignment.files if n not in assignment.written and language_of(n))
     used = {word for name in course for word in re.findall(r"\w+", assignment.text(name))}
@@ -53,7 +56,10 @@ def stubs_for(found: CourseFolder, assignment: Assignment, language_id: str) -> 
 
 
 class LabDraft:
-    """One way of making the lab. The proof may change its suites and limits, and try again."""
+    """This is one way of making the lab.
+
+    The proof may change its suites and limits, and try again.
+    """
 
     def __init__(
         self,
@@ -86,7 +92,7 @@ class LabDraft:
         return settings
 
     def _given(self) -> list[str]:
-        """Students get the course's starter, and whatever else their own files need."""
+        """List what students get: the course's starter, and whatever else their own files need."""
         files, written = self.assignment.files, self.assignment.written
         needed = self._importer.needed(self.assignment)
         written_in = language(self.language)

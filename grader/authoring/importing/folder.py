@@ -49,7 +49,10 @@ class CourseFolder:
 def read_course_folder(
     folder: Path, solution: Path | None, stub: Path | None, command: str = ""
 ) -> CourseFolder:
-    """A folder that the course's `command` names is left where it is."""
+    """Read an assignment's folder.
+
+    A folder that the course's `command` names is left where it is.
+    """
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Name one with a solution and its tests.")
     found = CourseFolder(folder)
@@ -85,7 +88,10 @@ def read_course_folder(
 
 
 def _placeholders(found: CourseFolder, command: str) -> dict[str, bytes]:
-    """A kit holds only files, and a build or a test may write into a folder that is empty."""
+    """Give a file for each empty folder that is named.
+
+    A kit holds only files, and a build or a test may write into a folder that is empty.
+    """
     texts = [command.encode(), *(each for each in found.files.values() if len(each) < 2**17)]
     placeholders = {}
     for folder in (*found.path.glob("[!._]*"), *found.path.glob("[!._]*/[!._]*")):
@@ -117,7 +123,10 @@ def _is_code(name: str) -> bool:
 
 
 def _take_twins(found: CourseFolder, ending: re.Pattern[str], role: str) -> dict[str, bytes]:
-    """Such as `lab_solution.py` beside `lab.py`. It stays too if the tests compare with it."""
+    """Take twins such as `lab_solution.py` beside `lab.py`.
+
+    One stays if the tests compare with it.
+    """
     taken = {}
     for name in [each for each in found.files if _is_code(each) and not _TEST_NAME.search(each)]:
         plain = ending.sub("", name)
@@ -133,7 +142,7 @@ def _take_twins(found: CourseFolder, ending: re.Pattern[str], role: str) -> dict
 
 
 def _read(path: Path, left_out: list[str], command: str = "") -> dict[str, bytes]:
-    """A kit holds no file whose name begins with a dot."""
+    """Read a folder's files. A kit holds no file whose name begins with a dot."""
     if path.is_file():
         return {path.name: path.read_bytes()}
     files: dict[str, bytes] = {}
@@ -196,7 +205,10 @@ def _supplied_programs(
 
 
 def _is_built(name: str, content: bytes, sources: set[str]) -> bool:
-    """An object file without a source is one that the course supplies."""
+    """Say whether a build made this file.
+
+    An object file without a source is one that the course supplies.
+    """
     if name.endswith((".o", ".class", ".d")):
         return Path(name).stem.partition("$")[0] in sources
     return content.startswith(_PROGRAM_STARTS) and not name.endswith(".so")
@@ -241,7 +253,10 @@ def _take(
 
 
 def _put_in_place(found: CourseFolder, solution: dict[str, bytes]) -> None:
-    """A file of the same name that lies where the tests look is the course's stub."""
+    """Put the solution where the tests look.
+
+    A file of the same name that lies where the tests look is the course's stub.
+    """
     in_place: dict[str, bytes] = {}
     for name, data in solution.items():
         twins = [
@@ -260,7 +275,10 @@ def _put_in_place(found: CourseFolder, solution: dict[str, bytes]) -> None:
 
 
 def leave_out_other_solutions(found: CourseFolder, written: list[str]) -> None:
-    """A folder with its own copy of a student's file is another year's, or a sample hand-in."""
+    """Leave out other versions of the solution.
+
+    A folder with its own copy of a student's file is another year's, or a sample hand-in.
+    """
     copies = {
         n: w for n in found.files for w in written if n.endswith(f"/{w}") and n not in written
     }
@@ -277,7 +295,10 @@ def leave_out_other_solutions(found: CourseFolder, written: list[str]) -> None:
 
 
 def _take_exercism(folder: Path, found: CourseFolder) -> None:
-    """An Exercism track keeps the stub in place, and names its example in .meta/config.json."""
+    """Take an Exercism exercise's solution and stub.
+
+    An Exercism track keeps the stub in place, and names its example in .meta/config.json.
+    """
     try:
         named = json.loads(decode((folder / _EXERCISM).read_bytes()))["files"]
         stubs, examples = list(named["solution"]), list(named.get("example") or named["exemplar"])

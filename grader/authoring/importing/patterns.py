@@ -33,7 +33,7 @@ _LAST_LINES = 6  # among which a total is looked for
 
 @dataclass(frozen=True)
 class Pattern:
-    """A `pass_line`, and what the solution's lines come to under it."""
+    """This is a `pass_line`, and what the solution's lines come to under it."""
 
     text: str = ""
     worth: float = 0.0  # their points, or their number if they have none
@@ -42,7 +42,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class _Shape:
-    """Lines that give a score in the same words."""
+    """These are lines that give a score in the same words."""
 
     pattern: str
     scores: Sequence[float]

@@ -99,7 +99,10 @@ class PlainRuns:
 
     @contextlib.contextmanager
     def _copy(self, changed: Files) -> Iterator[Path]:
-        """What lies beside the folder stays within reach, for a command that names `../lib`."""
+        """Make a copy of the course's folder.
+
+        What lies beside the folder stays within reach, for a command that names `../lib`.
+        """
         source = self._found.path.resolve()
         with tempfile.TemporaryDirectory() as top:
             folder = Path(top).resolve()
@@ -126,7 +129,10 @@ class PlainRuns:
 
 
 def _copy_hidden(source: Path, target: Path) -> None:
-    """Tools write to their settings and caches. Only a whole installation is linked instead."""
+    """Copy a file or folder whose name begins with a dot.
+
+    Tools write to their settings and caches. Only a whole installation is linked instead.
+    """
     if source.is_file():
         shutil.copy(source, target)
     elif len(list(islice(source.rglob("*"), _MOST_COPIED))) < _MOST_COPIED and source.is_dir():
@@ -140,7 +146,10 @@ def _is_program(name: str, content: bytes) -> bool:
 
 
 def _path() -> str:
-    """Python is the grader's own, since that one must have the lab's packages."""
+    """Give the PATH for a plain run.
+
+    Python is the grader's own, since that one must have the lab's packages.
+    """
     return os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
 
 

@@ -56,7 +56,7 @@ class Disproved(UsageError):
 
 @dataclass(frozen=True)
 class Solved:
-    """What the solution's run in the sandbox showed."""
+    """This is what the solution's run in the sandbox showed."""
 
     runs: dict[str, SuiteRun]
     checks: Sequence[Check]
@@ -155,7 +155,10 @@ def _changes(draft: LabDraft) -> Iterator[None]:
 
 
 def _propose_patterns(draft: LabDraft, pool: Pool) -> None:
-    """Tests under a runner may print their verdicts too, where the runner takes no notice."""
+    """Give each suite that prints verdicts a `pass_line`.
+
+    Tests under a runner may print their verdicts too, where the runner takes no notice.
+    """
     printing = []
     for name, suite in draft.suites.items():
         if printed := draft.proposals[name].printed:
@@ -245,7 +248,7 @@ def _make_public(draft: LabDraft, solved: Solved, patterns: Sequence[str]) -> No
 
 
 class _Comparison:
-    """Wrong programs, each graded here and by the course's own command."""
+    """This grades wrong programs both here and by the course's own command."""
 
     def __init__(self, draft: LabDraft, runs: PlainRuns, pool: Pool, proof: Proof) -> None:
         self._draft, self._runs, self._pool, self._proof = draft, runs, pool, proof
@@ -387,7 +390,10 @@ class _Comparison:
         return False
 
     def _is_explained(self, wrong: _Wrong, failures: set[str], seconds: float) -> bool:
-        """The course's command may end well although one of its steps, or its lines, did not."""
+        """Say whether the course's run failed too, in a way that its exit code hides.
+
+        The course's command may end well although one of its steps, or its lines, did not.
+        """
         draft = self._draft
         if "crash" in failures or any(each.sees_more for each in draft.proposals.values()):
             return True
@@ -413,7 +419,7 @@ class _Comparison:
 
 
 def _mutants_of(syntax: Syntax | None, source: Source) -> list[Mutant]:
-    """Without a grammar, an operator is known by the spaces around it."""
+    """List a file's mutants. Without a grammar, an operator is known by the spaces around it."""
     if syntax:
         return mutants_of(syntax, source)
     found = []
@@ -426,7 +432,10 @@ def _mutants_of(syntax: Syntax | None, source: Source) -> list[Mutant]:
 
 
 def _grade_stub(lab: Lab) -> Outcome:
-    """Grading would call the stub no attempt, so it is put to the suites directly."""
+    """Grade the stub.
+
+    Grading would call the stub no attempt, so it is put to the suites directly.
+    """
     language_id = next(iter(lab.languages))
     suites = pipeline.current().checks(lab).suites(language_id)
     assert suites is not None

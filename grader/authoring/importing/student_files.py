@@ -36,7 +36,10 @@ def student_files(found: CourseFolder, request: Request) -> list[str]:
 
 
 def language_of_files(names: list[str], found: CourseFolder, request: Request) -> str:
-    """A header alone is in the language of the course's other files."""
+    """Give the language of the students' files.
+
+    A header alone is in the language of the course's other files.
+    """
     if request.languages:
         return request.languages[0]
     languages = [each.id for name in names if (each := language_of(name))]
@@ -79,7 +82,10 @@ def _candidates(found: CourseFolder, request: Request) -> list[str]:
 
 
 def _stated(found: CourseFolder, request: Request) -> list[str]:
-    """The course's own settings may name them, as Gradescope's script does by copying them."""
+    """List the students' files that the course names.
+
+    The course's own settings may name them, as Gradescope's script does by copying them.
+    """
     for each in map(language, request.languages or all_languages()):
         is_used = any(language_of(name) == each for name in found.files)
         if is_used and (stated := each.import_support.stated_files(found.files)):
@@ -89,7 +95,10 @@ def _stated(found: CourseFolder, request: Request) -> list[str]:
 
 
 def _solved(found: CourseFolder, candidates: list[str]) -> list[str]:
-    """A file is the students' if its starter differs, or if its solution is set apart or marked."""
+    """List the files that the solution differs in.
+
+    A file is the students' if its starter differs, or if its solution is set apart or marked.
+    """
 
     def differs(name: str) -> bool:
         stub = starter_of(found, name)
@@ -114,7 +123,10 @@ def _is_marked(name: str, content: bytes) -> bool:
 
 
 def _in_order(found: CourseFolder, names: list[str], *, is_given: bool) -> list[str]:
-    """The main file is code that stands alone, and that the course's files mention most."""
+    """Put the main file first.
+
+    The main file is code that stands alone, and that the course's files mention most.
+    """
     course = " ".join(
         decode(content[:200_000])
         for name, content in found.files.items()

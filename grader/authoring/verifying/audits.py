@@ -52,7 +52,10 @@ def audit_files(lab: Lab) -> Iterator[Diagnostic]:
 
 
 def audit_names(lab: Lab, tests: Sequence[Listed]) -> Iterator[Diagnostic]:
-    """A weight under a name that no check has would be ignored without a word."""
+    """Find names in the rubric that fit no check.
+
+    A weight under a name that no check has would be ignored without a word.
+    """
     families = sorted({BUILD_CHECK, *(test.check.id.partition("[")[0] for test in tests)})
     for name in lab.settings.weights:
         if name in lab.settings.structure:
@@ -78,7 +81,10 @@ def lint_tests(lab: Lab) -> Iterator[Diagnostic]:
 
 
 def audit_comparing(lab: Lab) -> Iterator[Diagnostic]:
-    """Settings are easily written in one of the two folders only."""
+    """Find cases that are compared otherwise in public than in hiding.
+
+    Settings are easily written in one of the two folders only.
+    """
     ways: dict[bool, set[tuple[object, ...]]] = {True: set(), False: set()}
     for entry in lab_cases(lab):
         if not entry.case.plan:
@@ -92,7 +98,10 @@ def audit_comparing(lab: Lab) -> Iterator[Diagnostic]:
 
 
 def audit_chance(lab: Lab) -> Iterator[Diagnostic]:
-    """A few runs can miss a test that depends on the clock or on luck, but its source shows it."""
+    """Find tests that depend on chance.
+
+    A few runs can miss a test that depends on the clock or on luck, but its source shows it.
+    """
     for path, tree in _trees(_test_files(lab, ".py")):
         for line, call in _chancy_calls(tree):
             yield fault(
@@ -102,7 +111,7 @@ def audit_chance(lab: Lab) -> Iterator[Diagnostic]:
 
 
 def _test_files(lab: Lab, *endings: str) -> dict[str, str]:
-    """The text of each file that is no program, by its path in the kit."""
+    """Give the text of each file that is no program, by its path in the kit."""
     solutions = {source.name for work in references(lab).values() for source in work.sources}
     files = {f"reference/{name}": data for name, data in lab.shared.items()}
     for place, folder in ((in_reference, lab.reference), (in_template, lab.template)):
@@ -139,7 +148,10 @@ def _chancy_calls(tree: ast.Module) -> Iterator[tuple[int, str]]:
 
 
 def audit_promise(lab: Lab, outcome: Outcome) -> Iterator[Diagnostic]:
-    """Students have no hidden tests to count, so what they are told rests on the rubric alone."""
+    """Compare the public share that the rubric states with the real one.
+
+    Students have no hidden tests to count, so what they are told rests on the rubric alone.
+    """
     truth = score(lab, Submission(""), outcome)
     told = score(lab, Submission(""), outcome, public_only=True)
     public = sum((c.possible for c in truth.checks if c.result.check.public), Fraction(0))
@@ -191,7 +203,10 @@ _Definition = ast.FunctionDef | ast.ClassDef
 
 
 def lint_python(path: str, tree: ast.Module, texts: Mapping[str, str]) -> Iterator[Diagnostic]:
-    """`texts` are all of the lab's files of tests, any of which may import this one."""
+    """Find mistakes in a file of tests.
+
+    `texts` are all of the lab's files of tests, any of which may import this one.
+    """
     for node in ast.walk(tree):
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
             yield fault(

@@ -1,4 +1,4 @@
-"""`grader verify --mutate`: the faults in the reference that no test catches."""
+"""`grader verify --mutate` finds the faults in the reference that no test catches."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class _Marks(Section):
 
 
 def stale_marks(lab: Lab) -> Iterator[Diagnostic]:
-    """Marks for code that the reference no longer has."""
+    """Find marks for code that the reference no longer has."""
     marks = _read_marks(lab)
     if marks:
         known = {_key(each) for work in references(lab).values() for each in _mutants(work)}
@@ -60,7 +60,7 @@ def stale_marks(lab: Lab) -> Iterator[Diagnostic]:
 def hunt_mutants(
     lab: Lab, pool: Pool, works: Mapping[str, Work], idle: set[str]
 ) -> Iterator[Diagnostic]:
-    """Takes the checks that some mutant fails out of `idle`."""
+    """Try the reference's mutants. Takes the checks that some mutant fails out of `idle`."""
     yield from stale_marks(lab)
     marks = _read_marks(lab)
     for name, work in works.items():
@@ -93,7 +93,7 @@ def hunt_mutants(
 def _try_each(
     lab: Lab, pool: Pool, work: Work, mutants: Sequence[Mutant], idle: set[str]
 ) -> Iterator[tuple[Mutant, list[str] | None]]:
-    """A few at a time, so that later ones need not run the idle checks that have since failed."""
+    """Try a few mutants at a time, so that later ones skip the idle checks that have since failed."""
     waiting = deque(mutants)
     running: deque[tuple[Mutant, Future[list[str] | None]]] = deque()
     while waiting or running:
@@ -119,7 +119,7 @@ def _key(mutant: Mutant | _Mark) -> Key:
 
 
 def _read_marks(lab: Lab) -> dict[Key, str]:
-    """The place of each mark."""
+    """Give the place of each mark."""
     label = in_reference(lab, MARKS_FILE)
     document = TextDocument(label, lab.reference.get(MARKS_FILE, b""), list_key="equivalent")
     parsed = document.parse(_Marks)

@@ -71,7 +71,7 @@ def _suites(checks: LabChecks, language_id: str) -> Sequence[StaffSuite | Studen
 
 
 def outside_reads(lab: Lab, work: Work) -> dict[str, str]:
-    """The files that the tests read from outside the lab, each with the place that reads it."""
+    """Give the files that the tests read from outside the lab, each with the place that reads it."""
     runner = pipeline.current().runner
 
     def try_all(driver: Driver) -> dict[str, str]:
@@ -95,12 +95,15 @@ def try_tests(lab: Lab, work: Work, rounds: int = 1) -> Trials:
 
 
 def try_useless(lab: Lab, work: Work) -> Trials:
-    """Two rounds: the work as it is, then with nonsense for all that it returns and prints."""
+    """Run two rounds: the work as it is, then with nonsense for all that it returns and prints."""
     return _observe(pipeline.current().checks(lab), work, [False, True])
 
 
 def first_failures(lab: Lab, work: Work, idle: Collection[str]) -> list[str] | None:
-    """The first test that fails, and any of the `idle` ones. None if the work does not build."""
+    """Give the first test that fails, and any of the `idle` ones.
+
+    None if the work does not build.
+    """
     checks = pipeline.current().checks(lab)
 
     def try_until_failure(driver: Driver) -> list[str]:
@@ -158,14 +161,14 @@ def _observe(checks: LabChecks, work: Work, garbled: Sequence[bool]) -> Trials:
 
 
 class _Spy:
-    """Stands between the tests and a program, in any language, by wrapping its few methods."""
+    """This stands between the tests and a program, in any language, by wrapping its few methods."""
 
     def __init__(self) -> None:
         self.garbles = False
         self._given: list[str] = []
 
     def take(self) -> str:
-        """A digest of what the program has been given since this was last asked."""
+        """Give a digest of what the program has been given since this was last asked."""
         given, self._given = "\0".join(self._given), []
         return hashlib.sha256(given.encode(errors="replace")).hexdigest()
 
@@ -213,7 +216,7 @@ class _Spy:
 
 
 def _spelt(value: Any) -> str:
-    """Plain data in full, and of anything else, such as a meter, the kind alone."""
+    """Spell plain data in full, and of anything else, such as a meter, the kind alone."""
     if isinstance(value, Cases):
         return _spelt(value.arguments)
     if isinstance(value, list | tuple):
@@ -246,7 +249,10 @@ _hooked = False
 
 @contextlib.contextmanager
 def watch_reads(lab: Lab, copies: Path) -> Iterator[dict[str, str]]:
-    """Each such file, with the place that opened it. The tests lie in a folder of `copies`."""
+    """Collect each outside file, with the place that opened it.
+
+    The tests lie in a folder of `copies`.
+    """
     global _hooked
     if not _hooked:  # a hook can't be taken away again
         sys.addaudithook(_on_event)

@@ -27,14 +27,17 @@ _LIMITS = {"timeout": "time", "memory": "`memory_mb`", "output": "`output_kb`"}
 
 @dataclass(frozen=True)
 class Workers:
-    """Two pools, so that a second opinion surely comes from another process."""
+    """These are two pools, so that a second opinion surely comes from another process."""
 
     main: Pool
     other: Pool
 
 
 class ReferenceRuns:
-    """The runs begin at once. With `repeated`, there are two more in one process."""
+    """This runs a reference in several ways.
+
+    The runs begin at once. With `repeated`, there are two more in one process.
+    """
 
     def __init__(self, lab: Lab, work: Work, workers: Workers, repeated: bool) -> None:
         self._lab, self._work, self._pool = lab, work, workers.main
@@ -49,7 +52,7 @@ class ReferenceRuns:
 
     @cached_property
     def _trials(self) -> dict[str, list[Trial]]:
-        """By check, the one under tight limits first."""
+        """Give the trials by check, the one under tight limits first."""
         found: dict[str, list[Trial]] = {}
         for future in (self._tight, *self._repeats):
             for name, trial in (each for one in future.result().rounds for each in one.items()):
@@ -60,7 +63,7 @@ class ReferenceRuns:
         return {name for name, trials in self._trials.items() if any(t.consulted for t in trials)}
 
     def failures(self, tests: dict[str, Listed]) -> Iterator[Diagnostic]:
-        """The checks that it fails every time. Those with one cause share a diagnostic."""
+        """Give the checks that it fails every time. Those with one cause share a diagnostic."""
         outcome, path = self.outcome, self._path
         if outcome.error or outcome.review:
             yield fault(f"{path} could not be graded. {outcome.error or outcome.review}")
@@ -118,7 +121,10 @@ class ReferenceRuns:
                 )
 
     def handout_faults(self) -> Iterator[Diagnostic]:
-        """A public test may lean on a hidden file, which nobody notices in the staff's kit."""
+        """Try the reference on the handout alone.
+
+        A public test may lean on a hidden file, which nobody notices in the staff's kit.
+        """
         problem = "The public tests don't work on a student's machine, where reference/ is not."
         try:
             theirs = with_answers(self._lab, self._pool).public()

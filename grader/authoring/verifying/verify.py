@@ -1,4 +1,4 @@
-"""Proving a lab before students see it."""
+"""This proves a lab before students see it."""
 
 from __future__ import annotations
 
@@ -38,7 +38,10 @@ def labs_to_verify(kit: Kit, given: str | None, language: str | None) -> list[st
 
 
 def verify(lab: Lab, workers: Workers, language: str | None, mutate: bool) -> Iterator[Diagnostic]:
-    """Diagnostics as they are found. With a `language`, programs in the others are not tried."""
+    """Give diagnostics as they are found.
+
+    With a `language`, programs in the others are not tried.
+    """
     languages = [language] if language else list(lab.languages)
     try:
         yield from audits.audit_files(lab)
@@ -188,5 +191,8 @@ class _Verification:
 
 
 def _is_fooled(plain: Trial, garbled: Trial) -> bool:
-    """A stub that raises NotImplementedError fails even a test that asserts nothing."""
+    """Say whether a test passes useless work.
+
+    A stub that raises NotImplementedError fails even a test that asserts nothing.
+    """
     return garbled.failure is None and (plain.failure is None or plain.failure.kind == "exception")

@@ -49,7 +49,7 @@ def compare(
 
 @dataclass(frozen=True)
 class _Known:
-    """Cases with the reference's answers: worked out once, and used for the whole class."""
+    """These are cases with the reference's answers: worked out once, and used for the whole class."""
 
     cases: Cases
     answers: list[Any]
@@ -250,7 +250,7 @@ _MOST_CANDIDATES = 60
 
 
 def size(value: Any) -> tuple[int, float]:
-    """Fewer items first, then smaller numbers."""
+    """Give a key that sorts fewer items first, then smaller numbers."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
@@ -262,7 +262,7 @@ def size(value: Any) -> tuple[int, float]:
 
 
 def within_range_of(cases: Sequence[Case]) -> Callable[..., bool]:
-    """With no word from the author, stay as long and as large as the least that they tried."""
+    """Say whether a case is as long and as large as the least that the author tried."""
     least: dict[int, int] = {}
     most: dict[int, int] = {}
     for case in cases:
@@ -285,7 +285,7 @@ def _measure(argument: Any) -> int | None:
 
 
 def smaller(case: Case, valid: Callable[..., bool], cut_text: bool) -> list[Case]:
-    """Valid cases one step smaller, the boldest first."""
+    """Give valid cases one step smaller, the boldest first."""
     found = []
     for position, argument in enumerate(case):
         for simpler in _simpler(argument, cut_text):
@@ -298,7 +298,10 @@ def smaller(case: Case, valid: Callable[..., bool], cut_text: bool) -> list[Case
 
 
 def _simpler(value: Any, cut_text: bool) -> Iterator[Any]:
-    """Only the author can say whether a piece of a string is still a fair input."""
+    """Give simpler values.
+
+    Only the author can say whether a piece of a string is still a fair input.
+    """
     if type(value) in (list, tuple) or (cut_text and type(value) is str):
         width = len(value)
         while width:

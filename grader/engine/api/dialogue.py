@@ -1,4 +1,4 @@
-"""Talking with a whole program: wait until it wants input, read what it said, and answer."""
+"""This talks with a whole program: it reads what that says, and answers when it wants input."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from grader.engine.api.playing import SEEDS, Chance, as_line
 
 
 class Dialogue:
-    """A test's side of the talk. A crash or a limit fails the check, unless it `may_fail`."""
+    """This is a test's side of the talk.
+
+    A crash or a limit fails the check, unless it `may_fail`.
+    """
 
     def __init__(self, driver: Driver, exchange: Exchange, step: Step, may_fail: bool) -> None:
         self._driver, self._exchange, self._step = driver, exchange, step
@@ -28,12 +31,12 @@ class Dialogue:
 
     @property
     def failure(self) -> str:
-        """The kind of failure that ended it, such as "crash" or "timeout"; else blank."""
+        """Give the kind of failure that ended it, such as "crash" or "timeout"; else blank."""
         return self._exchange.failure.kind if self._exchange.failure else ""
 
     @property
     def code(self) -> int | None:
-        """The exit code, once it has ended."""
+        """Give the exit code, once it has ended."""
         ending = self._exchange.job.exit
         return ending.code if ending else None
 
@@ -49,7 +52,7 @@ class Dialogue:
         return self.said
 
     def end_input(self) -> Output:
-        """As Ctrl-D does. Gives all that the program says from here on."""
+        """End the input, as Ctrl-D does. Give all that the program says from here on."""
         self._exchange.end_input()
         self.said = self._listen()
         return self.said
@@ -68,7 +71,10 @@ class Dialogue:
         return said
 
     def _show(self) -> None:
-        """With several dialogues open, a failure is about the one that was used last."""
+        """Make this the dialogue that a failure shows.
+
+        With several dialogues open, a failure is about the one that was used last.
+        """
         self._step.transcript = self.transcript
         self._driver.steps.clear()
         self._driver.steps.append(self._step)

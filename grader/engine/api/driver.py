@@ -31,7 +31,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\W")
 
 @dataclass
 class Step:
-    """Something that a test had the program do, kept to describe a failure."""
+    """This is something that a test had the program do, kept to describe a failure."""
 
     code: str
     result: Any = None
@@ -88,7 +88,7 @@ class Driver:
         self.refresh()
 
     def refresh(self) -> None:
-        """Whatever comes next starts from fresh student state."""
+        """Have whatever comes next start from fresh student state."""
         self._stale = True
         self.generation += 1
         self.steps.clear()
@@ -172,7 +172,10 @@ class Driver:
             self.fail(fault.failure)
 
     def wrong_type(self, name: str, value: Any) -> Failure | None:
-        """Where the rubric declares a result type, Python is held to it as other languages are."""
+        """Give the failure for a result of the wrong type.
+
+        Where the rubric declares a result type, Python is held to it as other languages are.
+        """
         declared = self._returns.get(name)
         if type(value) is not float or declared not in (ValueType("int"), ValueType("long")):
             return None
@@ -204,7 +207,7 @@ class Driver:
         return ".".join(filter(None, (owner, name)))
 
     def _spell_steps(self) -> str:
-        """The last step as code, after those that made and changed the objects in it."""
+        """Spell the last step as code, after those that made and changed the objects in it."""
         *earlier, last = self.steps
         named = set(re.findall(r"\w+", last.code))
         history: list[Step] = []
@@ -244,7 +247,7 @@ class Driver:
             _refill(container, now)
 
     def _name(self, handle: Handle) -> str:
-        """A variable for an object, as a person would call it in a report."""
+        """Give a variable for an object, as a person would call it in a report."""
         name = stem = _WORD_BREAK.sub("_", handle.type_name).lower() or "thing"
         if name in self.names.values():
             name = f"{stem}{len(self.names) + 1}"
@@ -280,7 +283,10 @@ GivenFiles = Mapping[str, str | bytes]
 
 
 class Output(str):
-    """What a program printed. Line ends, and space at the end of lines and of it, don't count."""
+    """This is what a program printed.
+
+    Line ends, and space at the end of lines and of it, don't count.
+    """
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, str) and _trimmed(self) == _trimmed(other)
@@ -350,7 +356,7 @@ def run_program(driver: Driver, typed: str | bytes, args: Sequence[str], files: 
 
 
 def _written(job: Job) -> dict[str, Output]:
-    """Ordinary files only: a link, a pipe or a device is never opened."""
+    """Read the ordinary files that were written. A link, a pipe or a device is never opened."""
     written = {}
     room = job.spec.limits.disk_mb * 2**20
     for folder, _, names in os.walk(job.folder) if job.touched else ():
@@ -365,12 +371,15 @@ def _written(job: Job) -> dict[str, Output]:
 
 
 class Exchange:
-    """It passes no verdict."""
+    """This is a running program, and the turns of its talk so far. It passes no verdict."""
 
     def __init__(
         self, program: Program, job: Job, meter: Meter, stalls: Stalls | None = None
     ) -> None:
-        """`stalls` is for a run that takes the same course whenever it is given the same input."""
+        """Start the program.
+
+        `stalls` is for a run that takes the same course whenever it is given the same input.
+        """
         self._program, self.job, self._meter = program, job, meter
         self._stalls = {} if stalls is None else stalls
         self.turns: list[Turn] = []

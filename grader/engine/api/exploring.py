@@ -49,33 +49,35 @@ class Explorer:
 
     @property
     def cut_short(self) -> bool:
-        """Whether it has stopped making plays, because the program is slow, wordy or hangs."""
+        """Say whether it has stopped making plays, because the program is slow, wordy or hangs."""
         return self._player.spent
 
     @property
     def has_engine(self) -> bool:
-        """Whether its code names a C++ engine such as mt19937, which `redraw` can't reach."""
+        """Say whether its code names a C++ engine such as mt19937, which `redraw` can't reach."""
         return self._control.has_engine()
 
     def sample(self, count: int) -> list[Play]:
-        """The first `count` plays that nothing steered: fair evidence of what the program does."""
+        """Give the first `count` plays that nothing steered: fair evidence of what the program
+        does.
+        """
         while len(self._fair) < count and not self.cut_short:
             self._sweep(count - len(self._fair))
         return self._fair[:count]
 
     def find(self, condition: Callable[[Play], object], plays: int = 10_000) -> Play | None:
-        """A play that meets the condition, by trying one seed after another."""
+        """Find a play that meets the condition, by trying one seed after another."""
         facts = lambda play: {"met": bool(condition(play))}  # noqa: E731
         return self._search(_Search([{"met": True}], facts), plays, steer=False)[0]
 
     def seek(
         self, wanted: Iterable[Facts], facts: Callable[[Play], Facts], plays: int = 10_000
     ) -> list[Play | None]:
-        """For each set of wanted facts, a play whose `facts` include them."""
+        """For each set of wanted facts, find a play whose `facts` include them."""
         return self._search(_Search(list(wanted), facts), plays, steer=True)
 
     def redraw(self, count: int) -> list[Play]:
-        """Plays with other draws, however the program seeds. They are kept out of `plays`.
+        """Give plays with other draws, however the program seeds. They are kept out of `plays`.
 
         They tell a program that ignores its random numbers from one that only repeats them.
         """
@@ -86,7 +88,7 @@ class Explorer:
         return [_as_play(*made) for made in self._player.play(chances)]
 
     def replay(self, play: Play, answer: Answer | None = None, *, about: str = "") -> Play:
-        """The same chance again, as this check runs programs.
+        """Play the same chance again, as this check runs programs.
 
         A crash fails the check, with the sentence `about` before its message.
         """
@@ -104,7 +106,7 @@ class Explorer:
         return again
 
     def show(self, play: Play) -> None:
-        """If the check now fails or needs review, its report has this play's transcript."""
+        """Show this play's transcript in the report, if the check now fails or needs review."""
         step = program_step(self._driver, self._control.args, self._control.files)
         step.transcript = play.transcript
 
@@ -129,7 +131,9 @@ class Explorer:
         return search.found
 
     def _may_steer(self) -> bool:
-        """A seed that comes twice repeats its draws, and choosing them would hide that.
+        """Say whether the draws may be chosen.
+
+        A seed that comes twice repeats its draws, and choosing them would hide that.
 
         With a single draw there is nothing to combine, and seeds do as well.
         """
@@ -254,7 +258,7 @@ class Steering:
         return (*draws[:place], self._random.getrandbits(32), *draws[place + 1 :])
 
     def _study(self) -> dict[int, set[str]]:
-        """The facts that hang on each of the first and the last draws."""
+        """Find the facts that hang on each of the first and the last draws."""
         places = range(self._length)
         studied = sorted({*places[:_STUDIED_DRAWS], *places[-_STUDIED_DRAWS // 2 :]})
         moved: dict[int, Counter[str]] = {place: Counter() for place in studied}
@@ -270,7 +274,7 @@ class Steering:
         }
 
     def _parts(self, wanted: Facts) -> dict[int, Facts]:
-        """What is wanted of each draw."""
+        """Give what is wanted of each draw."""
         return {
             place: part
             for place, names in self._hanging.items()
@@ -294,7 +298,7 @@ class Steering:
             self._surveyed += 1
 
     def _compose(self, wanted: Facts, base: Draws) -> Draws:
-        """`base`, or `base` with borrowed draws if that comes closer."""
+        """Give `base`, or `base` with borrowed draws if that comes closer."""
         draws = list(base)
         for place, part in self._parts(wanted).items():
             if self._lacking(base, part):
@@ -302,7 +306,7 @@ class Steering:
         return min(base, tuple(draws), key=lambda each: len(self._lacking(each, wanted)))
 
     def _closest(self, wanted: Facts) -> Draws:
-        """Any one of the plays that have the most of these facts."""
+        """Give any one of the plays that have the most of these facts."""
         counts = Counter(draws for fact in wanted.items() for draws in self._with[fact])
         most = max(counts.values(), default=0)
         best = [draws for draws, count in counts.items() if count == most]

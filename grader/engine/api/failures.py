@@ -37,7 +37,7 @@ class Comparison:
 
 
 class AssertFailure(AssertionError):
-    """A failed `assert`: the author's message if any, and the comparison that was false."""
+    """This is a failed `assert`: the author's message if any, and the comparison that was false."""
 
     def __init__(self, note: str, comparison: Comparison | None) -> None:
         self.note, self.comparison = note, comparison
@@ -63,7 +63,7 @@ awaited: list[tuple[str, Any]] = []
 
 
 class _AssertRecorder:
-    """What rewritten code calls. It remembers the latest comparison if that was false."""
+    """This is what rewritten code calls. It remembers the latest comparison if that was false."""
 
     def __init__(self) -> None:
         self._false: Comparison | None = None
@@ -98,7 +98,7 @@ class _Loader(SourceFileLoader):
 
 
 class Finder(MetaPathFinder):
-    """Imports the Python files under a kit's folders with their asserts rewritten."""
+    """This imports the Python files under a kit's folders with their asserts rewritten."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self._folders = folders
@@ -136,7 +136,10 @@ def needs_review(reason: str) -> NoReturn:
 
 
 def explain(error: BaseException, student: Driver) -> Failure:
-    """The kind is `kit` where the test itself raised, which the student may yet have caused."""
+    """Turn a test's exception into a failure.
+
+    The kind is `kit` where the test itself raised, which the student may yet have caused.
+    """
     if isinstance(error, FromStudent):
         return error.failure
     if isinstance(error, Fault):
@@ -168,7 +171,10 @@ def explain(error: BaseException, student: Driver) -> Failure:
 
 
 def with_expectation(failure: Failure) -> Failure:
-    """A call that raised or hung never reached its `==`, but what it should give is known."""
+    """Add the expected value to a failure.
+
+    A call that raised or hung never reached its `==`, but what it should give is known.
+    """
     function, expected = awaited.pop() if awaited else ("", None)
     last_call = failure.call.rpartition("\n")[2]
     if function and failure.expected is None and re.search(rf"\b{function}\(", last_call):
@@ -177,7 +183,10 @@ def with_expectation(failure: Failure) -> Failure:
 
 
 def unusable(failure: Failure, student: Driver) -> Failure:
-    """The test works on the reference, so what it tripped over came from the student."""
+    """Blame the work for a test that tripped.
+
+    The test works on the reference, so what it tripped over came from the student.
+    """
     result = student.steps[-1].result if student.steps else None
     message, remedy = "Your code gave a result that this check can't use.", ""
     if student.steps and result is None:
@@ -193,7 +202,7 @@ def unusable(failure: Failure, student: Driver) -> Failure:
 
 
 def place_in_kit(error: BaseException, root: Path) -> str:
-    """The innermost line of the kit's own code that the error passed through."""
+    """Give the innermost line of the kit's own code that the error passed through."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if (file := frame.f_code.co_filename).startswith(f"{root}{os.sep}"):
             name = Path(file).relative_to(root).as_posix()
@@ -202,7 +211,7 @@ def place_in_kit(error: BaseException, root: Path) -> str:
 
 
 def bounded(failure: Failure) -> Failure:
-    """Small enough to store and show, and free of text that can't be encoded."""
+    """Make a failure small enough to store and show, and free of text that can't be encoded."""
 
     def tidy(text: str, most: int) -> str:
         return clip(without_addresses(text), most).encode(errors="backslashreplace").decode()

@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 
 class ProgramProxy:
-    """A program under test. Any name that is not defined here is looked up in the program."""
+    """This is a program under test.
+
+    Any name that is not defined here is looked up in the program.
+    """
 
     __driver__: Driver
 
@@ -48,7 +51,7 @@ class ProgramProxy:
 
     @property
     def module(self) -> Remote:
-        """The program's top level, for a function whose name is taken here, such as `run`."""
+        """Give the program's top level, for a function whose name is taken here, such as `run`."""
         driver = self.__driver__
         handle = driver.connection().module
         return Remote(driver, handle)
@@ -59,7 +62,7 @@ class ProgramProxy:
 
     @property
     def printed(self) -> Output:
-        """What the latest call or run printed."""
+        """Give what the latest call or run printed."""
         return Output(self.__driver__.printed)
 
     def feed(self, text: str) -> None:
@@ -150,7 +153,9 @@ class FixturePlugin:
             self._reference.begin_check(Meter.for_check(self.lab.settings.limits))
 
     def reference_language(self, among: tuple[str, ...] = ()) -> str | None:
-        """Python where there is a choice, since it needs no compiler."""
+        """Choose the reference's language: Python where there is a choice, since it needs no
+        compiler.
+        """
         solved = [n for n, s in self.lab.languages.items() if s.file in self.lab.reference]
         choices = [name for name in solved if not among or name in among]
         return HOST_LANGUAGE if HOST_LANGUAGE in choices else next(iter(choices), None)
@@ -197,16 +202,16 @@ class FixturePlugin:
 
     @pytest.fixture(name="student", scope="session")
     def student_fixture(self) -> ProgramProxy:
-        """The student's program."""
+        """Give the student's program."""
         assert self.student is not None
         return ProgramProxy(self.student)
 
     @pytest.fixture(name="reference", scope="session")
     def reference_fixture(self) -> ProgramProxy:
-        """The staff's solution, with the same interface as `student`."""
+        """Give the staff's solution, with the same interface as `student`."""
         return ProgramProxy(self.reference())
 
     @pytest.fixture(name="rng")
     def rng_fixture(self) -> random.Random:
-        """Random numbers that are the same for every student."""
+        """Give random numbers that are the same for every student."""
         return random.Random(self._seed())

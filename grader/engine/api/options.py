@@ -1,4 +1,4 @@
-"""What an author may say of a check, in `@pytest.mark.check` or in a case file."""
+"""This is what an author may say of a check, in `@pytest.mark.check` or in a case file."""
 
 from __future__ import annotations
 

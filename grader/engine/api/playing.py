@@ -48,7 +48,7 @@ class Play:
 
     @property
     def text(self) -> str:
-        """All that the program printed."""
+        """Give all that the program printed."""
         return "".join(turn.text for turn in self.transcript if not turn.typed)
 
 
@@ -77,7 +77,7 @@ class PlayServer:
         self._as_text = partial(control.printed, self.job)
 
     def play(self, orders: Sequence[Order], seconds: float, meter: Meter) -> list[Record]:
-        """The records of the first so many orders; none if the server has broken down."""
+        """Give the records of the first so many orders; none if the server has broken down."""
         request, count = bytearray(), 0
         for chance, lines in orders:
             typed = "".join(lines).encode()
@@ -139,7 +139,7 @@ class Player:
 
     @property
     def spent(self) -> bool:
-        """Whether the program is too slow or too wordy, or hangs too often, to go on with."""
+        """Say whether the program is too slow or too wordy, or hangs too often, to go on with."""
         most = _MOST_STOPPED_OF_ALL if self._stopped == self._made else _MOST_STOPPED
         used_up = self._cpu >= self._limits.check_seconds or self._printed >= _MOST_PRINTED
         return self._stopped >= most or used_up
@@ -150,7 +150,7 @@ class Player:
             self._server = None
 
     def play(self, chances: Sequence[Chance]) -> list[tuple[Chance, Record]]:
-        """In the order given. Some are left out once the player is `spent`."""
+        """Make plays in the order given. Some are left out once the player is `spent`."""
         made: dict[Chance, Record] = {}
         waiting = dict.fromkeys(chances, self._usual_lines)
         fruitless = 0
@@ -174,7 +174,10 @@ class Player:
     def _serve(
         self, server: PlayServer, waiting: dict[Chance, tuple[str, ...]]
     ) -> dict[Chance, Record]:
-        """One message. A play that took the wrong lines stays in `waiting`, with better ones."""
+        """Send one message.
+
+        A play that took the wrong lines stays in `waiting`, with better ones.
+        """
         orders = list(waiting.items())
         left = self._limits.check_seconds - self._cpu
         one = self._meter()
@@ -199,7 +202,7 @@ class Player:
         return done
 
     def _settle(self, record: Record) -> Record | tuple[str, ...]:
-        """The play as `answer` would have had it, or else the lines to try next."""
+        """Give the play as `answer` would have had it, or else the lines to try next."""
         turns = record.turns
         if record.ending == OVERFLOWED:
             turns = (*turns[:-1], Turn(turns[-1].text[:_SHOWN_OF_OVERFLOW]))
@@ -218,7 +221,7 @@ class Player:
         return record
 
     def _confirm(self, chance: Chance, served: Record) -> Record:
-        """The first play with each ending is repeated alone. If it differs, all go alone."""
+        """Repeat alone the first play with each ending. If it differs, all go alone."""
         if served.ending in self._confirmed:
             return served
         self._confirmed.add(served.ending)
@@ -260,7 +263,7 @@ def next_line(answer: Answer, turns: Sequence[Turn]) -> str | None:
 def play_alone(
     control: Control, chance: Chance, answer: Answer, meter: Meter, *, sanitize: bool
 ) -> tuple[Record, Failure | None]:
-    """A job of its own, under all the limits, with a real dialogue."""
+    """Make a play as a job of its own, under all the limits, with a real dialogue."""
     with control.start_play(chance, meter, sanitize) as job:
         exchange = Exchange(control.program, job, meter, control.stalls(chance, sanitize))
         exchange.listen()

@@ -22,7 +22,7 @@ _AROUND = 25
 
 
 def text_remedy(expected: str, actual: str) -> str:
-    """Nothing unless it is sure. What the difference means for the code is the student's to see."""
+    """Say how two texts differ in form, if that is sure. What it means is the student's to see."""
     if actual.strip() == "" != expected.strip():
         return "Nothing came out for this input. Follow your code with it, to see why."
     wanted, found = "".join(expected.split()), "".join(actual.split())
@@ -57,7 +57,7 @@ def text_remedy(expected: str, actual: str) -> str:
 
 
 def _is_same_number(one: str, other: str) -> bool:
-    """As far as the shorter one goes. A whole number for a fraction may be integer division."""
+    """Compare two numbers as far as the shorter goes. A whole one may come of integer division."""
     places = [len(each.partition(".")[2]) for each in (one, other)]
     slack = 0.51 * 10 ** -min(places) if min(places) and places[0] != places[1] else 0
     return one == other or (
@@ -98,7 +98,9 @@ _NOUNS = {
 
 
 def same(left: Any, right: Any, *, nan_is_nan: bool = False) -> bool:
-    """`==`, except that a truth value is no number, at any depth. 1 still equals 1.0."""
+    """Compare as `==` does, except that a truth value is no number, at any depth. 1 still equals
+    1.0.
+    """
     if _is_approx(left):
         left, right = right, left
     if _is_approx(right):
@@ -146,7 +148,7 @@ def _truths(members: Any) -> set[bool]:
 
 
 def show(value: Any) -> str:
-    """As `repr`, but short, and the same every time."""
+    """Show a value as `repr` does, but short, and the same every time."""
     if type(value) is list and len(value) <= _MOST_ITEMS and {*map(type, value)} <= {str, float}:
         return clip(repr(value), MOST_SHOWN)
     return clip(_spell(value, [_MOST_ITEMS * 5]), MOST_SHOWN)
@@ -186,7 +188,7 @@ def noun(value: Any) -> str:
 
 
 def difference(expected: Any, actual: Any, printed: str = "") -> tuple[str, str]:
-    """A message and a remedy for a wrong result."""
+    """Give a message and a remedy for a wrong result."""
     expected = expected.expected if _is_approx(expected) else expected
     if actual is None and expected is not None:
         if printed.strip().endswith(str(expected)[:MOST_SHOWN]):
@@ -225,7 +227,7 @@ _QUESTIONS = ("startswith", "endswith")
 
 
 class Caller(Protocol):
-    """What a stand-in needs of the driver that made it."""
+    """This is what a stand-in needs of the driver that made it."""
 
     generation: int
     names: dict[int, str]
@@ -242,7 +244,7 @@ class Caller(Protocol):
 
 
 class FromStudent:
-    """Marks an exception as the student's doing, not the test's."""
+    """This marks an exception as the student's doing, not the test's."""
 
     failure: Failure
     text: str
@@ -256,7 +258,10 @@ class MissingName(FromStudent, AttributeError):
 
 
 class Remote:
-    """An object in the student's process. It never equals a plain value, whatever it claims."""
+    """This is an object in the student's process.
+
+    It never equals a plain value, whatever it claims.
+    """
 
     __driver__: Caller
     __generation__: int
@@ -275,7 +280,7 @@ class Remote:
 
     @property
     def __label__(self) -> str:
-        """What a report calls it."""
+        """Give what a report calls it."""
         handle = self.__described__
         return self.__driver__.names.get(handle.number) or f"<{handle.type_name} object>"
 
@@ -377,7 +382,10 @@ class Remote:
         return self.__driver__.operate("enter", "{}.__enter__()", self)
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        """The program may swallow an error that the test raised, but never a failed assert."""
+        """Leave a `with` block.
+
+        The program may swallow an error that the test raised, but never a failed assert.
+        """
         if self.__generation__ != self.__driver__.generation:
             return False
         is_verdict = isinstance(error, AssertionError) or not isinstance(error, Exception)
@@ -393,7 +401,7 @@ class Remote:
 
 
 class Record(tuple[Any, ...]):
-    """A named tuple, or another class of the student's that is built on a tuple."""
+    """This is a named tuple, or another class of the student's that is built on a tuple."""
 
     __remote__: Remote
 
@@ -442,7 +450,9 @@ for _name in ("abs", "int", "float", "complex"):
 
 
 def _is_known(remote: Remote) -> bool:
-    """Only a class that the test itself named may answer `==`, `in` or `<` for its objects.
+    """Say whether an object's class is one that the test named.
+
+    Only a class that the test itself named may answer `==`, `in` or `<` for its objects.
 
     Otherwise an object returned in place of a number could say yes to everything.
     """
@@ -468,7 +478,9 @@ def _missing(owner: Remote, name: str, present: Sequence[str]) -> MissingName:
 
 
 class Member:
-    """A function, method or class that is known to exist, so that calling it takes one trip."""
+    """This is a function, method or class that is known to exist, so that calling it takes one
+    trip.
+    """
 
     def __init__(self, owner: Remote, name: str, is_class: bool) -> None:
         vars(self).update(__owner__=owner, __name__=name, __makes__=is_class)
@@ -511,7 +523,7 @@ Remote.__doc__ = Member.__doc__ = property(_docstring)  # type: ignore[assignmen
 
 
 def exception_class(driver: Caller, lineage: Sequence[str]) -> type[BaseException]:
-    """A class here for the student's, so that `pytest.raises` knows it and its built-in bases."""
+    """Make a class here for the student's, so that `pytest.raises` knows it and its built-in bases."""
     base: type[BaseException] = Exception
     own = []
     for name in lineage:

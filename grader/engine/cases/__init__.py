@@ -1,1 +1,1 @@
-"""Tests without test code: cases written in YAML, or as .in and .out files."""
+"""These are tests without test code: cases written in YAML, or as .in and .out files."""

@@ -1,4 +1,4 @@
-"""The ways to compare what a program gave with what a case expects."""
+"""These are the ways to compare what a program gave with what a case expects."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _ROUNDING = {"rel_tol": 1e-9, "abs_tol": 1e-12}
 
 
 class Matcher:
-    """Compares texts and values as one case's settings ask."""
+    """This compares texts and values as one case's settings ask."""
 
     def __init__(self, settings: Settings, typed: str) -> None:
         self._settings, self._typed = settings, typed

@@ -28,14 +28,17 @@ _PYTHON = "!python"  # tags quoted text that is to be read as a Python literal
 
 @dataclass(frozen=True)
 class Value:
-    """What stands after `returns`."""
+    """This is what stands after `returns`."""
 
     value: Any
     written: str | None = None  # if it is one word or number, without quotes
 
 
 class TextDocument(YamlFile):
-    """Every scalar is text. A file that is a bare list stands for one with `list_key` alone."""
+    """This is a case file as YAML.
+
+    Every scalar is text. A file that is a bare list stands for one with `list_key` alone.
+    """
 
     def __init__(self, name: str, content: bytes, list_key: str) -> None:
         super().__init__(name, content)
@@ -64,7 +67,7 @@ class CaseDocument(TextDocument):
             return None
 
     def _value(self, node: Node) -> Any:
-        """As Python reads it, or else as YAML does."""
+        """Read a value as Python does, or else as YAML does."""
         if str(node.tag) == _PYTHON:
             return literal(str(node.value))
         if isinstance(node, ScalarNode):
@@ -123,7 +126,7 @@ _Writer.add_representer(Value, _Writer.result)
 
 
 def written(data: Any) -> bytes:
-    """YAML that CaseDocument reads back as `data`."""
+    """Write YAML that CaseDocument reads back as `data`."""
     yaml, stream = YAML(typ="safe", pure=True), io.BytesIO()
     yaml.Representer = _Writer
     yaml.default_flow_style, yaml.width = False, 2**30
@@ -140,7 +143,7 @@ _GIVEN_FILES = ".files/"
 
 @dataclass(frozen=True)
 class Entry:
-    """One case, which becomes one check."""
+    """This is one case, which becomes one check."""
 
     path: str  # of its file, within the lab's folder
     line: int
@@ -154,7 +157,10 @@ class Entry:
 
 
 def lab_cases(lab: Lab) -> list[Entry]:
-    """The public cases, then the hidden ones. Raises KitError with the mistakes of all files."""
+    """Give the public cases, then the hidden ones.
+
+    Raises KitError with the mistakes of all files.
+    """
     mistakes: list[str] = []
     entries = [*_Reader(lab, True, mistakes).entries(), *_Reader(lab, False, mistakes).entries()]
     if mistakes:
@@ -235,7 +241,10 @@ class _Reader:
             )
 
     def _is_input(self, path: str) -> bool:
-        """A lone .in at the top, such as a student's own, is no case."""
+        """Say whether a file is a case's input.
+
+        A lone .in at the top, such as a student's own, is no case.
+        """
         is_in = path.lower().endswith(".in")
         return is_in and ("/" in path or bool(self._beside(path, _ANSWERS)))
 
@@ -275,7 +284,10 @@ class _Reader:
         return replace(entry, files={**entry.files, **own}, typed=_as_typed(self._files[path]))
 
     def _completed(self, entry: Entry, home: str) -> Entry:
-        """With its input and files as bytes. Files that are only named lie beside `home`."""
+        """Give a case with its input and files as bytes.
+
+        Files that are only named lie beside `home`.
+        """
         case, place = entry.case, f"{self._prefix}{entry.path}:{entry.line}"
         files = {}
         for name, text in case.files.items():
@@ -317,7 +329,7 @@ def _insist_on_patterns(case: Case, place: str) -> None:
 
 
 def _as_typed(content: bytes) -> bytes:
-    """As a keyboard would give it, however the file was saved. Binary data is left alone."""
+    """Give input as a keyboard would, however the file was saved. Binary data is left alone."""
     text = decode(content)
     return content if "\0" in text else text.encode(errors="replace")
 
@@ -328,5 +340,5 @@ def _as_title(name: str) -> str:
 
 
 def natural_order(name: str) -> list[tuple[str, int]]:
-    """2 comes before 10."""
+    """Give a key by which 2 comes before 10."""
     return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,30})", name)]

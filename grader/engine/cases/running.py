@@ -35,7 +35,10 @@ class CaseItem(pytest.Item):
         self.add_marker(getattr(pytest.mark, MARKER)(**options))
 
     def whole_case(self) -> Case:
-        """The reference is asked once, and its answer serves the whole class."""
+        """Give a case with its blanks filled in.
+
+        The reference is asked once, and its answer serves the whole class.
+        """
         if not self.has_blanks:
             return self.entry.case
         answers = self._fixtures.answers
@@ -75,7 +78,7 @@ class _CaseFile(pytest.File):
 
 
 class CasePlugin:
-    """Raises KitError if a case file has mistakes."""
+    """This plugin collects cases. Raises KitError if a case file has mistakes."""
 
     def __init__(self, fixtures: FixturePlugin, hidden: Path, template: Path) -> None:
         self._fixtures = fixtures
@@ -86,7 +89,10 @@ class CasePlugin:
         self._folders = {folder for path in self._entries for folder in path.parents}
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """pytest would pass over a folder with a name such as `build`."""
+        """Collect every folder of cases.
+
+        pytest would pass over a folder with a name such as `build`.
+        """
         return False if collection_path in self._folders else None
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
@@ -124,7 +130,7 @@ def judge(
 
 
 def answered(entry: Entry, reference: Driver) -> Case:
-    """The case with its blanks filled in."""
+    """Give the case with its blanks filled in."""
     case, wanted = entry.case, blanks(entry.case)
     if case.compare == "pattern":
         raise NoAnswer("a pattern can't come from the reference. Write it down.")
@@ -203,7 +209,7 @@ def _scope(entry: Entry, driver: Driver) -> schema.Scope:
 
 
 def _perform(step: Step, scope: schema.Scope, returns: Sequence[Any] = ()) -> Any:
-    """Only the last statement of a step may raise what the step expects."""
+    """Perform a step. Only the last statement of a step may raise what the step expects."""
     *earlier, last = schema.parse_call(step.call)
     for statement in earlier:
         scope.perform(statement)
@@ -232,7 +238,7 @@ def _judge_result(expected: Any, result: Any, matcher: Matcher) -> None:
 
 
 def _expected(step: Step, student: Driver) -> tuple[Any, ...]:
-    """The value to return, if there is one. Where the rubric declares text, `1.10` is text."""
+    """Give the value to return, if there is one. Where the rubric declares text, `1.10` is text."""
     if step.returns is None:
         return ()
     name, text = schema.last_name(step.call), step.returns.written
@@ -271,7 +277,10 @@ def _insist_on_answer(
     student: Driver,
     reference: Callable[[], Driver] | None,
 ) -> None:
-    """Text in a prompt is no answer, unless the reference has it only in a prompt too."""
+    """Fail a program that gave no answer.
+
+    Text in a prompt is no answer, unless the reference has it only in a prompt too.
+    """
     whole = {line.strip() for line in run.stdout.split("\n")}
     lines = [line for line in map(str.strip, expected.split("\n")) if line and line not in whole]
     answers = without_prompts(run.stdout, entry, student) if lines else ""
@@ -308,7 +317,8 @@ _ASKS = re.compile(r"(?i)[^\W\d].*[:?>]\W*$|\b(?:enter|type|input|choose|guess)\
 
 
 def without_prompts(output: str, entry: Entry, driver: Driver) -> str:
-    """`output`, less what is said before any input is read and the question before each later line.
+    """Give `output`, less what is said before any input is read and the question before each later
+    line.
 
     The program is run once more, with its input typed a line at a time, to see where it waits.
     """

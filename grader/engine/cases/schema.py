@@ -28,7 +28,7 @@ _EXAMPLE = 'such as `area(3, "cm")` or `Account(10).withdraw(4)`'
 
 @functools.lru_cache(maxsize=4096)
 def parse_call(text: str) -> list[ast.Expr | ast.Assign]:
-    """The statements of a `call`. Raises ValueError with the remedy."""
+    """Give the statements of a `call`. Raises ValueError with the remedy."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"is longer than {MAX_LENGTH:,} characters; make the input in a test")
     try:
@@ -85,7 +85,7 @@ class _Constants(ast.NodeTransformer):
 
 
 def literal(source: str | ast.expr) -> Any:
-    """A Python literal, in which `inf`, `nan`, `true`, `false` and `null` may stand too."""
+    """Read a Python literal, in which `inf`, `nan`, `true`, `false` and `null` may stand too."""
     try:
         node = (
             ast.parse(source.strip(), mode="eval").body
@@ -98,14 +98,16 @@ def literal(source: str | ast.expr) -> Any:
 
 
 def last_name(text: str) -> str:
-    """The function or method whose result the call gives."""
+    """Give the function or method whose result the call gives."""
     node = parse_call(text)[-1].value
     node = node.func if isinstance(node, ast.Call) else node
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 class Scope:
-    """The names of one case: its variables, its object's members, or else the program's own."""
+    """These are the names of one case: its variables, its object's members, or else the program's
+    own.
+    """
 
     def __init__(self, program: Any, is_object: Callable[[Any], bool]) -> None:
         self._home, self._is_object = program, is_object
@@ -115,7 +117,10 @@ class Scope:
         self.changed_argument = False  # by the latest call: a list, dict or set that it was given
 
     def perform(self, statement: ast.Expr | ast.Assign) -> Any:
-        """If the very first statement makes an object and gives it no name, the rest are on it."""
+        """Run a call's statements.
+
+        If the very first statement makes an object and gives it no name, the rest are on it.
+        """
         first, self._begun = not self._begun, True
         result = self._value(statement.value, self._home)
         if isinstance(statement, ast.Assign):
@@ -158,7 +163,7 @@ class Scope:
 
 
 def _contents(value: Any) -> Any:
-    """A copy to compare later. Objects count by identity, so the program is asked nothing."""
+    """Give a copy to compare later. Objects count by identity, so the program is asked nothing."""
     if type(value) is dict:
         return _contents(list(value.items()))
     if type(value) in (list, tuple, set):
@@ -193,7 +198,7 @@ def _words(given: Any) -> Any:
 
 
 def _named_files(given: Any) -> Any:
-    """A name without content stands for the file of that name."""
+    """Read a case's `files`. A name without content stands for the file of that name."""
     names = [given] if isinstance(given, str) else given
     is_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
     return dict.fromkeys(names) if is_names else given
@@ -242,7 +247,7 @@ Tolerance = Annotated[Decimal, Field(ge=0, le=10**30, allow_inf_nan=False)]
 
 
 class Settings(Options):
-    """What a file may set for all of its cases, and a case for itself."""
+    """This is what a file may set for all of its cases, and a case for itself."""
 
     compare: Annotated[str, AfterValidator(_way)] = "lines"
     ignore_case: Annotated[Literal["true", "false", "ascii"], BeforeValidator(_case_rule)] = "false"
@@ -321,19 +326,22 @@ class Case(Step, Settings):
 
 
 class CaseFile(Settings):
-    """Without `cases`, it holds the settings of the .in files beside and beneath it."""
+    """This is a file of cases.
+
+    Without `cases`, it holds the settings of the .in files beside and beneath it.
+    """
 
     cases: tuple[Case, ...] = ()
 
 
 def given(model: Section, among: type[Section] | None = None) -> dict[str, Any]:
-    """What was written down, in the order of the schema."""
+    """Give what was written down, in the order of the schema."""
     keys = (among or type(model)).model_fields
     return {key: getattr(model, key) for key in keys if key in model.model_fields_set}
 
 
 def blanks(case: Case) -> list[set[str]]:
-    """For each step, or for the one run of the program, what the reference must supply."""
+    """Say what the reference must supply, for each step or for the one run of the program."""
     if not case.plan:
         stated = case.model_fields_set.intersection(OF_PROGRAMS)
         empty = {key for key in stated if getattr(case, key) is None}

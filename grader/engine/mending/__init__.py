@@ -1,1 +1,1 @@
-"""Proposing a mend for work that does not build, and putting edited code back into its files."""
+"""This proposes a mend for work that does not build, and puts edited code back into its files."""

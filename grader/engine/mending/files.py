@@ -1,4 +1,4 @@
-"""Between a student's files and the code that is edited in them."""
+"""This goes between a student's files and the code that is edited in them."""
 
 from __future__ import annotations
 

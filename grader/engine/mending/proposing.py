@@ -1,4 +1,4 @@
-"""When a mend is looked for, and what the search is given to work with."""
+"""This says when a mend is looked for, and what the search is given to work with."""
 
 from __future__ import annotations
 

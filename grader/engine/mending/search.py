@@ -1,4 +1,4 @@
-"""The search for the few small edits that make some work build.
+"""This is the search for the few small edits that make some work build.
 
 It asks only whether the work builds, loads and has its entry points, and it holds no hidden file.
 No test is run, so no score can sway it. The edits that cost least are tried first. If two results
@@ -28,7 +28,7 @@ MOST_BYTES = 64 * 1024  # of one file
 
 @dataclass(frozen=True)
 class Trial:
-    """The work after some edits."""
+    """This is the work after some edits."""
 
     work: Work
     edits: tuple[Edit, ...] = ()
@@ -48,7 +48,7 @@ class Trial:
 
 class Search:
     def __init__(self, lab: Lab, mender: Mender, trouble: Callable[[Work], Failure | None]) -> None:
-        """`trouble` builds and loads some work, and says what went wrong."""
+        """Prepare a search. `trouble` builds and loads some work, and says what went wrong."""
         self._lab, self._mender, self._trouble = lab, mender, trouble
         self._waiting: list[tuple[int, int, Trial]] = []
         self._order = itertools.count()
@@ -136,14 +136,20 @@ class Search:
 
 
 def _is_plausible(edits: Sequence[Edit]) -> bool:
-    """Unusual edits, one upon another, can make almost anything build."""
+    """Say whether these edits are likely ones.
+
+    Unusual edits, one upon another, can make almost anything build.
+    """
     if len(edits) == 1:
         return edits[0].cost <= RARE + 1
     return all(edit.cost <= RARE for edit in edits) and sum(e.cost == RARE for e in edits) <= 1
 
 
 def _entry_nearness(written: str, asked: str) -> int | None:
-    """The lab says which name is wanted, so a short name may be two letters off as well."""
+    """Say how near a name is to the one that the lab asks for.
+
+    The lab says which name is wanted, so a short name may be two letters off as well.
+    """
     cost = nearness(written, asked)
     if cost is None and len(asked) > 3 and sorted(fold(written)) == sorted(fold(asked)):
         return RARE

@@ -1,1 +1,1 @@
-"""A lab's suites as checks: whose files count, what the verdicts are, and who may see what."""
+"""This makes checks of suites: whose files count, what the verdicts are, and who may see what."""

@@ -33,7 +33,7 @@ def listed_files(lab: Lab, name: str, paths: tuple[str, ...]) -> Files:
 
 
 def with_local_paths(files: Files) -> Files:
-    """Gradescope's folders are all the job's own here."""
+    """Point the paths of Gradescope's folders at the job's own."""
     return {
         name: _ON_GRADESCOPE.sub(b".", data) if language_of(name) or name.endswith(".sh") else data
         for name, data in files.items()

@@ -49,7 +49,7 @@ def with_public_tests(lab: Lab, hidden: StaffSuite) -> tuple[Lab, str]:
 
 
 def insist_on_the_chosen(hidden: StaffSuite, public: StaffSuite) -> None:
-    """No other test may slip into the handout."""
+    """Refuse a public copy in which there is any test but those that were chosen."""
     if len(public.reference.reports) > len(_chosen(hidden)):
         raise KitError(
             f"The public tests of the suite `{hidden.name}` can't be cut apart from the others. "
@@ -95,7 +95,10 @@ def _trimmed_files(
 
 
 def _lies_in(report: TestReport, file: str) -> bool:
-    """A group is a file, as its runner spells it, or a class that is named after its file."""
+    """Say whether a group lies in a file.
+
+    A group is a file, as its runner spells it, or a class that is named after its file.
+    """
     stem = posixpath.splitext(posixpath.basename(file))[0]
     is_file = f"/{file}".endswith(f"/{posixpath.normpath(report.group)}")
     return is_file or report.group.rpartition(".")[2] == stem

@@ -81,7 +81,7 @@ def _around_difference(expected: str | None, actual: str | None) -> tuple[str | 
 
 
 def _last_lines(call: str) -> str:
-    """The call itself comes after the lines that prepare it."""
+    """Give the last lines of a call. The call itself comes after the lines that prepare it."""
     lines = call.split("\n")
     while len(lines) > 1 and len("\n".join(lines)) > MOST_SHOWN:
         del lines[0]

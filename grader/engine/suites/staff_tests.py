@@ -94,7 +94,7 @@ def check_of(lab: Lab, suite: str, report: TestReport, title: str, weight: Fract
 
 
 class StaffSuite:
-    """Tests of the course's, on the student's program.
+    """These are tests of the course's, on the student's program.
 
     Raises KitError unless the reference passes every one of them.
     """
@@ -177,7 +177,10 @@ class StaffSuite:
             found.review = _GAVE_UP
 
     def _unexplained(self, run: SuiteRun) -> Iterator[str]:
-        """A runner that fails with no failed check has seen something that we have not."""
+        """Say why a failed run needs a person.
+
+        A runner that fails with no failed check has seen something that we have not.
+        """
         for name, report in run.reports.items():
             is_counted = not is_named(name, self.settings.leave_out)
             if report.failure and not report.skipped and is_counted and name not in self.known:
@@ -208,7 +211,10 @@ class StaffSuite:
             return SuiteRun(broken={WHOLE_SUITE: fault.failure})
 
     def _match_renamed(self, run: SuiteRun) -> None:
-        """A test's name may hold its parameters, which may be random or come from the work."""
+        """Match tests whose names differ from the reference's.
+
+        A test's name may hold its parameters, which may be random or come from the work.
+        """
         missing, strangers = defaultdict(list), defaultdict(list)
         for name in (each for each in self._raw.reports if each not in run.reports):
             missing[name.partition("[")[0]].append(name)
@@ -245,7 +251,10 @@ class StaffSuite:
         return _scored(check, known, report)
 
     def _run_reference(self, solution: Work) -> SuiteRun:
-        """A test with a time limit of its own may fail even the reference on a busy machine."""
+        """Run the suite on the reference.
+
+        A test with a time limit of its own may fail even the reference on a busy machine.
+        """
         for _ in range(_REFERENCE_TRIES):
             run = self._run(solution, {})
             delayed = [
@@ -290,7 +299,10 @@ class StaffSuite:
             raise KitError("\n".join([*lines, f"{remedy} Nobody was graded."]))
 
     def _insist_on_enough_lines(self) -> None:
-        """Tests that print their verdicts may fail the reference, and end well all the same."""
+        """Refuse a reference whose printed verdicts fall short.
+
+        Tests that print their verdicts may fail the reference, and end well all the same.
+        """
         weights = [each.weight for each in self.known.values() if each.weight is not None]
         lines = self._printed.count
         worth = sum(weights) if weights else lines
@@ -316,7 +328,10 @@ class StaffSuite:
             ) from None
 
     def _checks(self) -> Iterator[Check]:
-        """Where some tests have a weight of their own, the others have none, as on Gradescope."""
+        """Make the suite's checks.
+
+        Where some tests have a weight of their own, the others have none, as on Gradescope.
+        """
         is_weighted = any(each.weight is not None for each in self.known.values())
         titles = [each.title or _title(each.name) for each in self.known.values()]
         counts, numbers = Counter(titles), Counter[str]()
@@ -329,7 +344,10 @@ class StaffSuite:
 
 
 def _exact(number: float) -> Fraction:
-    """Runners count in floats, in which a third of a point is not quite one."""
+    """Give points as an exact fraction.
+
+    Runners count in floats, in which a third of a point is not quite one.
+    """
     return Fraction(number).limit_denominator(1_000_000)
 
 

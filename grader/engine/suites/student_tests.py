@@ -94,7 +94,10 @@ class StudentSuite:
         return run, failure or (None if has_passed else _NO_TESTS)
 
     def _proved_bugs(self) -> list[_Bug]:
-        """No student is blamed until the staff's own tests have been seen to work."""
+        """Give the wrong programs, once they are proved.
+
+        No student is blamed until the staff's own tests have been seen to work.
+        """
         solution = staff_solution(self._lab, self.name)
         right, failure = self._on_right_program(solution)
         if failure:
@@ -126,7 +129,10 @@ class StudentSuite:
             )
 
     def _filed_bugs(self) -> Iterator[_Bug]:
-        """Each is a file, or a folder of files, named after its kind."""
+        """Read the wrong programs that staff have filed.
+
+        Each is a file, or a folder of files, named after its kind.
+        """
         folder = f"{self.settings.bugs}/"
         filed: dict[str, dict[str, str]] = {}
         for path, data in sorted(self._lab.reference.items()) if self.settings.bugs else ():
@@ -151,7 +157,7 @@ class StudentSuite:
             yield _Bug(name, re.sub(r"[_-]+", " ", name).strip(), sources)
 
     def _mutants(self, solution: Work, right: SuiteRun) -> Iterator[_Bug]:
-        """Only those that the staff's own tests catch, and not by the clock."""
+        """Give the mutants that the staff's own tests catch, and not by the clock."""
         wanted, described = self.settings.mutants, language(self._language).syntax
         if not wanted:
             return
@@ -180,7 +186,7 @@ class StudentSuite:
         )
 
     def _reworded(self) -> tuple[Source, ...]:
-        """Right too, but in other words. Tests that compare the text would catch any bug."""
+        """Give a right program in other words. Tests that compare the text would catch any bug."""
         described = language(self._language).syntax
         if described is None:
             return tuple(Source(each.name, f"\n{each.text}\n") for each in self._right)
@@ -201,7 +207,10 @@ def _padded(code: syntax.Code) -> str:
 
 
 def _first_failure(run: SuiteRun, students_code: str = "") -> Failure | None:
-    """A test's name comes from the process, so it is only told if the student has written it."""
+    """Describe the first of the student's tests that failed.
+
+    A test's name comes from the process, so it is only told if the student has written it.
+    """
     for report in run.reports.values():
         failure = report.failure
         if failure is None or report.skipped:

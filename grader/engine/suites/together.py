@@ -38,7 +38,7 @@ _LACKS_PACKAGE = "Your code imports a package that the lab does not have, so sta
 
 @dataclass
 class Findings:
-    """What the suites found, taken together."""
+    """This is what the suites found, taken together."""
 
     results: list[CheckResult] = field(default_factory=list)
     unbuilt: Failure | None = None
@@ -55,7 +55,10 @@ class Findings:
 
 
 class LabSuites:
-    """The suites of one of a lab's languages. Each is run on the reference as it is made."""
+    """These are the suites of one of a lab's languages.
+
+    Each is run on the reference as it is made.
+    """
 
     def __init__(self, lab: Lab, language_id: str, runner: Runner) -> None:
         self.lab, self._language, self._runner = lab, language_id, runner
@@ -95,7 +98,10 @@ class LabSuites:
         return lists | {f"{ALONE}/{self._language}": self._reference_alone}
 
     def run(self, work: Work, *, is_built: bool) -> Findings:
-        """`is_built` says that the lab's own tests have built the work, so that is settled."""
+        """Put the work through every suite.
+
+        `is_built` says that the lab's own tests have built the work, so that is settled.
+        """
         found = [suite.run(work) for suite in self.suites]
         findings = Findings(
             results=[result for each in found for result in each.results],
@@ -165,7 +171,10 @@ class LabSuites:
             return SuiteRun(broken={"": fault.failure})
 
     def _lacking_from_stub(self, work: Work) -> Failure | None:
-        """Students have the stub, so they may be told of a function of it that they have lost."""
+        """Name a function of the stub that the work lacks.
+
+        Students have the stub, so they may be told of a function of it that they have lost.
+        """
         written = self.lab.languages[self._language].files
         described = language(self._language)
         stubs = [described.code_in(name, self.lab.template.get(name, b"")) for name in written]
@@ -181,7 +190,10 @@ class LabSuites:
         return None
 
     def _may_borrow(self, work: Work) -> bool:
-        """Python's runners see for themselves what the work uses. A compiler must be asked."""
+        """Say whether the work may use the course's hidden code.
+
+        Python's runners see for themselves what the work uses. A compiler must be asked.
+        """
         is_compiled = bool(language(work.language).notation)
         staffs = (each for each in self.suites if isinstance(each, StaffSuite))
         has_helpers = any(each.has_hidden_helpers for each in staffs)
@@ -210,7 +222,10 @@ class LabSuites:
 
 
 def _as_blocked(result: CheckResult) -> CheckResult:
-    """The cause is told once. What the hidden run said is still there for staff."""
+    """Give the results as not run.
+
+    The cause is told once. What the hidden run said is still there for staff.
+    """
     if result.verdict == "review":
         return result
     detail = result.failure.staff_detail if result.failure else ""

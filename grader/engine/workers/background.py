@@ -1,4 +1,5 @@
-"""Grading one submission in a second process, so that a person waits for two cores' work at once.
+"""This grades one submission in a second process, so that a person waits for two cores' work at
+once.
 
 Most of the time of `grader check` goes to imports. While the fork loads pytest, the command
 reads the kit, and while the fork grades, the command gets ready to draw the report.
@@ -22,10 +23,10 @@ from grader.sandbox.job import Runner
 
 
 class BackgroundGrader(Grader):
-    """Grades once, in a fork that is made at once. Its runner must be one that can fork."""
+    """This grades once, in a fork that is made at once. Its runner must be one that can fork."""
 
     def __init__(self, runner: Runner, meanwhile: Callable[[Files], None]) -> None:
-        """`meanwhile` is called with the files while they are being graded."""
+        """Make the fork. `meanwhile` is called with the files while they are being graded."""
         super().__init__(runner=runner, proposes=True)
         self._meanwhile = meanwhile
         order_pipe, reply_pipe = os.pipe(), os.pipe()

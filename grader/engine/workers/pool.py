@@ -1,4 +1,4 @@
-"""Worker processes on this machine."""
+"""These are worker processes on this machine."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 
 class Graders(Protocol):
-    """Somewhere to have submissions graded: this machine, or a cluster."""
+    """This is somewhere to have submissions graded: this machine, or a cluster."""
 
     @property
     def width(self) -> int: ...
@@ -47,7 +47,7 @@ class _Task:
 
 
 def isolation(_: Lab | None) -> tuple[str, tuple[str, ...]]:
-    """The guards in force in a worker, and the promises that they can't keep."""
+    """Give the guards in force in a worker, and the promises that they can't keep."""
     runner = pipeline.current().runner
     return runner.guards, runner.risks
 
@@ -65,7 +65,10 @@ def refusal(risks: Sequence[str]) -> UsageError:
 
 
 def python_command(code: str) -> list[str]:
-    """Not `-m`, which would import from the current folder, where students' files may lie."""
+    """Give the command that runs Python code.
+
+    `-m` would import from a folder with students' files.
+    """
     return [sys.executable, "-c", f"import sys; sys.path[:] = filter(None, sys.path); {code}"]
 
 
@@ -135,7 +138,7 @@ class Pool:
 
 
 class _Worker(threading.Thread):
-    """Feeds one process, and replaces it if it dies."""
+    """This feeds one process, and replaces it if it dies."""
 
     def __init__(
         self, tasks: queue.SimpleQueue[_Task | None], private: list[str], done: Callable[[], None]
@@ -170,7 +173,10 @@ class _Worker(threading.Thread):
         self._end_process(gently=True)
 
     def _perform(self, task: _Task) -> tuple[bool, Any]:
-        """A worker may be killed from outside, so a task gets a second go."""
+        """Have the process do a task.
+
+        A worker may be killed from outside, so a task gets a second go.
+        """
         for _ in range(2):
             if self._closing:
                 break

@@ -1,4 +1,7 @@
-"""A worker process of the pool. It takes pickled tasks from the grader, never from students."""
+"""This is a worker process of the pool.
+
+It takes pickled tasks from the grader, never from students.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,10 @@ def send(stream: IO[bytes], message: Any) -> None:
 
 
 def _listen(stream: IO[bytes], tasks: queue.SimpleQueue[Any]) -> None:
-    """The pipe closes however the grader ends, and then the worker must not linger."""
+    """Queue the tasks as they come.
+
+    The pipe closes however the grader ends, and then the worker must not linger.
+    """
     try:
         while True:
             tasks.put(pickle.load(stream))

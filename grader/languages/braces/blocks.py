@@ -1,4 +1,4 @@
-"""Where each line of C, C++ or Java may start, from the syntax tree."""
+"""This says where each line of C, C++ or Java may start, from the syntax tree."""
 
 from __future__ import annotations
 
@@ -138,7 +138,7 @@ def _switched_off(code: syntax.Code, node: Node) -> bool:
 
 
 class _Reader:
-    """Walks a file's tree, and places each line that starts a statement, a clause or a brace."""
+    """This walks a file's tree, and places each line that starts a statement, a clause or a brace."""
 
     def __init__(self, code: syntax.Code) -> None:
         self._code = code

@@ -1,4 +1,4 @@
-"""The bodies of functions in a language with braces, found even where macros define them."""
+"""This finds the bodies of functions in a language with braces, even where macros define them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,5 @@
-"""The layout rules for C, C++ and Java: spacing, runs of blank lines and commented-out code.
+"""These are the layout rules for C, C++ and Java: spacing, runs of blank lines and commented-out
+code.
 
 Spacing is read from the syntax tree's tokens, and only within a line. Where style guides differ,
 as on `if (a)` and `if(a)`, a file may follow any of them, and only its departures are faults.
@@ -48,7 +49,7 @@ _LEAST_AMONG_WORDS = 3  # lines of code; fewer are taken for an example
 
 @dataclass(frozen=True)
 class _Token:
-    """A sign or keyword, with the text on each side of it in its line."""
+    """This is a sign or keyword, with the text on each side of it in its line."""
 
     text: str
     parent: Node
@@ -94,7 +95,7 @@ class _Token:
 
 
 class _Slip(NamedTuple):
-    """A gap beside a token that should be one space, or none."""
+    """This is a gap beside a token that should be one space, or none."""
 
     row: int
     start: int

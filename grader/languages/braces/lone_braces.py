@@ -1,4 +1,7 @@
-"""Edits for a file whose braces do not pair up. Its indentation shows where the slip is."""
+"""This suggests edits for a file whose braces do not pair up.
+
+Its indentation shows where the slip is.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +24,7 @@ _BEFORE_BLOCK = (")", "else", "do", "try", "finally", "const", ">")
 
 @dataclass(frozen=True)
 class _Line:
-    """A line of code, as far as its place among the blocks goes."""
+    """This is a line of code, as far as its place among the blocks goes."""
 
     number: int
     last: int  # the place of its last token
@@ -79,7 +82,10 @@ def _lines(text: Text, tab_width: int) -> list[_Line]:
 
 
 def _unevenness(lines: list[_Line]) -> int:
-    """Tabs are taken to be as wide as makes the fewest different depths."""
+    """Measure how uneven the indentation is.
+
+    Tabs are taken to be as wide as makes the fewest different depths.
+    """
     return len({line.depth for line in lines})
 
 

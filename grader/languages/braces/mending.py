@@ -1,4 +1,7 @@
-"""Edits for slips of syntax in C, C++ and Java. Each language adds its compiler and its library."""
+"""This suggests edits for slips of syntax in C, C++ and Java.
+
+Each language adds its compiler and its library.
+"""
 
 from __future__ import annotations
 
@@ -149,7 +152,10 @@ def _on_rows(root: Node, rows: range) -> Iterator[Node]:
 
 
 def _is_error_on(node: Node, rows: range) -> bool:
-    """A long stretch that could not be parsed is due to something else."""
+    """Say whether the parser stumbled on this line.
+
+    A long stretch that could not be parsed is due to something else.
+    """
     if node.is_missing:
         return node.type != "}"
     return node.is_error and node.end_point[0] - node.start_point[0] <= len(rows) + 1
@@ -245,7 +251,10 @@ def _unpaired_before(text: Text, statement: range) -> range:
 
 
 def _unknown_places(statement: range, at: int) -> range:
-    """A misspelt keyword is taken for a name, so the compiler stumbles only after it."""
+    """List the places where a name may be misspelt.
+
+    A misspelt keyword is taken for a name, so the compiler stumbles only after it.
+    """
     return range(max(0, min(statement.start, at - 2)), max(statement.stop, at + 1))
 
 
@@ -315,7 +324,10 @@ def _for_sign(text: Text, index: int, is_last: bool, is_near: bool) -> Iterator[
 
 
 def _between_operands(text: Text, index: int) -> Iterator[Edit]:
-    """Two values side by side lack a comma, unless an operator would do as well."""
+    """Suggest a sign between two values.
+
+    Two values side by side lack a comma, unless an operator would do as well.
+    """
     following = text.tokens[index + 1] if index + 1 < len(text.tokens) else None
     is_address = text.kind(index) == "string" and following and following.text == "&"
     if following is None or (following.kind == "sign" and not is_address):

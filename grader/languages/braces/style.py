@@ -1,4 +1,4 @@
-"""The guide for C, C++ and Java."""
+"""This is the guide for C, C++ and Java."""
 
 from __future__ import annotations
 
@@ -122,7 +122,7 @@ RULES = (line_length, trailing_space, one_statement, mutable_global, *layout.RUL
 
 
 class BraceGuide(StyleGuide):
-    """What C, C++ and Java share in the guide."""
+    """This is what C, C++ and Java share in the guide."""
 
     rules: tuple[GuideRule, ...] = RULES
     constant_word: str

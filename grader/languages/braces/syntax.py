@@ -1,4 +1,6 @@
-"""The nodes that the grammars of C, C++ and Java have, and the shapes of their statements."""
+"""These are the nodes that the grammars of C, C++ and Java have, and the shapes of their
+statements.
+"""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What the compiled languages share: sandboxed builds, typed calls, and words for failures."""
+"""This is what the compiled languages share: sandboxed builds, typed calls, and words for failures."""

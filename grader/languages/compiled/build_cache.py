@@ -42,7 +42,7 @@ def key_of(*facts: object) -> str:
 
 
 def count(key: str) -> int:
-    """How often any run has asked, now included. 0 if nothing can be kept."""
+    """Say how often any run has asked, now included. 0 if nothing can be kept."""
     try:
         cache_folder().mkdir(0o700, parents=True, exist_ok=True)
         with (cache_folder() / f"{key}.count").open("ab") as tally:
@@ -53,7 +53,10 @@ def count(key: str) -> int:
 
 
 def kept_on_disk(key: str, new_folder: Callable[[], Path], make: Make) -> Path:
-    """A folder of the runner's with the entry's files. While one worker makes it, others wait."""
+    """Give a folder of the runner's with the entry's files.
+
+    While one worker makes it, others wait.
+    """
     entry = cache_folder() / key
     with _locked(key):
         with contextlib.suppress(OSError, ValueError):
@@ -75,7 +78,7 @@ def kept_on_disk(key: str, new_folder: Callable[[], Path], make: Make) -> Path:
 
 
 def dependencies(rule: bytes) -> list[str]:
-    """The system's files in what `-MD` wrote."""
+    """List the system's files in what `-MD` wrote."""
     words = re.findall(r"(?:\\ |[^\s\\])+", os.fsdecode(rule))
     return [word.replace("\\ ", " ") for word in words if os.path.isabs(word)]
 
@@ -131,7 +134,7 @@ Thing = TypeVar("Thing")
 
 @dataclass(frozen=True)
 class Tool:
-    """How to run the programs of one toolchain."""
+    """This says how to run the programs of one toolchain."""
 
     readable: tuple[str, ...]
     env: Mapping[str, str]
@@ -152,7 +155,7 @@ class BuildCache:
         return self.runner.shortcuts
 
     def count(self, key: Hashable) -> int:
-        """How often this has been asked, by any worker or run, now included."""
+        """Say how often this has been asked, by any worker or run, now included."""
         times: int = self.kept.get(("count", key), 0) + 1
         self.kept["count", key] = times
         return max(times, count(key_of(key)))
@@ -195,7 +198,7 @@ class BuildCache:
     def compile_ours(
         self, tool: Tool, argv: Sequence[str], files: Files, outputs: Sequence[str]
     ) -> Path:
-        """The folder with `outputs`, from a C or C++ compiler. Raises Uncompilable."""
+        """Give the folder with `outputs`, from a C or C++ compiler. Raises Uncompilable."""
 
         def make() -> tuple[Path, list[str]]:
             with self.run(tool, [*argv, "-MD", "-MF", _RULE], staff_limits(), files) as job:
@@ -246,7 +249,7 @@ def build_limits(limits: Limits) -> Limits:
 
 
 def staff_limits() -> Limits:
-    """For building our own files, which a lab's tight limits must not stop."""
+    """Give the limits for building our own files, which a lab's tight ones must not stop."""
     return Limits(build_seconds=120, build_memory_mb=2048)
 
 

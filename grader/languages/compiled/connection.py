@@ -1,4 +1,5 @@
-"""Calls into a compiled program's harness. runtime/serve.c and Server.java are the other side.
+"""This makes calls into a compiled program's harness. runtime/serve.c and Server.java are the other
+side.
 
     request                                        reply
     S start    milliseconds, most output           R, and in Java what the program lacks
@@ -47,7 +48,7 @@ class TypedConnection(Connection):
 
     @abstractmethod
     def raised(self, thrown: Thrown, meter: Meter) -> Raised:
-        """Raises Malformed."""
+        """Read an exception from a reply. Raises Malformed."""
 
     @abstractmethod
     def explain_end(self, ending: Failure, meter: Meter) -> Failure: ...
@@ -261,7 +262,10 @@ def _pack(signature: Signature, cases: Sequence[Sequence[Any]]) -> bytes:
 
 
 def _misuse(cause: str) -> Fault:
-    """The test's mistake, or an odd result that it passed on: only a person can tell which."""
+    """Describe the test's mistake, or an odd result that it passed on.
+
+    Only a person can tell which.
+    """
     message = "The test could not make one of its calls, so a person will look at this."
     return Fault(Failure("unclear", message, staff_detail=f"By the lab's `functions`, {cause}."))
 

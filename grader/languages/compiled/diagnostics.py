@@ -1,4 +1,4 @@
-"""A compiler's complaints as one failure: the first error first, on the student's own line."""
+"""This makes one failure of a compiler's complaints: the first error, on the student's own line."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def compile_failure(
 
 
 def _remedy(error: Diagnostic, remedies: Remedies, source: Source) -> str:
-    """Nothing, unless the message and the code agree on the cause."""
+    """Give a remedy, but only if the message and the code agree on the cause."""
     line = "".join(source.text.split("\n")[error.line - 1 : error.line])
     context = "\n".join([*error.notes, f"line: {line.strip()}"])[:4000]
     for pattern, *needs, remedy in remedies:
@@ -70,7 +70,10 @@ def _remedy(error: Diagnostic, remedies: Remedies, source: Source) -> str:
 
 
 def _unpaired(error: Diagnostic, code: str) -> str:
-    """A compiler names what it expected next, which is often only a consequence. So count."""
+    """Find a bracket without a partner.
+
+    A compiler names what it expected next, which is often only a consequence. So count.
+    """
     if re.search(r"(?m)^[ \t]*#[ \t]*(?:el|if 0|define \w+ [{}] *$)", code):
         return ""  # the preprocessor decides which brackets count
     lines = code.split("\n")

@@ -15,7 +15,10 @@ from grader.languages import language_of
 
 
 def entries(lab: Lab) -> tuple[Signature, ...]:
-    """Constructors first. A class for which none is declared is made without arguments."""
+    """List the entry points, constructors first.
+
+    A class that declares none is made without arguments.
+    """
     for signature in lab.signatures:
         if signature.parameters is None:
             raise KitError(
@@ -91,7 +94,7 @@ NO_DRIVER = Failure(
 
 
 def staff_driver(lab: Lab, language: str) -> Source | None:
-    """The hidden driver; on a student's machine, the template's if there is one."""
+    """Give the hidden driver; on a student's machine, the template's if there is one."""
     name = lab.languages[language].driver
     if name is None:
         return None
@@ -105,7 +108,10 @@ def staff_driver(lab: Lab, language: str) -> Source | None:
 
 
 def driver_mismatch(said: str) -> Failure:
-    """What the compiler said may quote the driver, so only staff see it."""
+    """Describe a driver that does not build with the work.
+
+    What the compiler said may quote the driver, so only staff see it.
+    """
     return Failure(
         "build",
         "Your code compiles by itself, but not with the program that tests it.",

@@ -1,4 +1,5 @@
-"""Values between the grader and a compiled harness: a tag byte, then little-endian content.
+"""This carries values between the grader and a compiled harness: a tag byte, then little-endian
+content.
 
     i integer   u unsigned   f double   T F N true, false, nothing   s text   l list
     o object    c a changed argument: its position and value
@@ -51,7 +52,7 @@ def request(kind: bytes, *numbers: int, body: bytes = b"") -> bytes:
 
 
 def encode(value: Any, declared: ValueType) -> bytes:
-    """Raises TypeError unless the value is of the declared type."""
+    """Encode a value. Raises TypeError unless the value is of the declared type."""
     scalar = declared.scalar
     if declared.depth:
         if isinstance(value, list | tuple | range):
@@ -74,7 +75,7 @@ def encode(value: Any, declared: ValueType) -> bytes:
 
 
 def decode(body: bytes) -> list[Any]:
-    """Every value in a reply. Raises Malformed."""
+    """Decode every value in a reply. Raises Malformed."""
     if len(body) % 9 == 0 and not body[::9].strip(b"i"):  # the commonest reply by far
         return [number for _, number in _INTEGER.iter_unpack(body)]
     reader, values = _Reader(body), []
@@ -91,7 +92,7 @@ class _Reader:
         self._body, self.position, self._items = body, 0, 0
 
     def item(self) -> Any:
-        """Objects, changes and exceptions stand only at the top of a reply."""
+        """Read one item. Objects, changes and exceptions stand only at the top of a reply."""
         tag = self._body[self.position : self.position + 1]
         if tag == b"o":
             return Made(self._unpack(_COUNT))

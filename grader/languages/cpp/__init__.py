@@ -1,1 +1,1 @@
-"""C++."""
+"""This package grades C++."""

@@ -1,4 +1,4 @@
-"""C++ at a glance."""
+"""This describes C++."""
 
 from grader.languages.braces.syntax import brace_syntax
 from grader.languages.description import Language, Notation

@@ -1,1 +1,1 @@
-"""Java."""
+"""This package grades Java."""

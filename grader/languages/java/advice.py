@@ -1,4 +1,4 @@
-"""Java's compile errors and exceptions, explained for beginners."""
+"""This explains Java's compile errors and exceptions for beginners."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def known_type(lineage: Sequence[str]) -> str:
 
 
 def raised(thrown: Thrown, files: Mapping[str, str], limits: Limits, meter: Meter) -> Raised:
-    """`files` gives the student's name for each source as the JVM knows it."""
+    """Read an exception. `files` gives the student's name for each source as the JVM knows it."""
     name = thrown.lineage[0]
     remedy, in_python = next((_EXCEPTIONS[n] for n in thrown.lineage if n in _EXCEPTIONS), ("", ()))
     if name == "ArithmeticException" and "zero" not in thrown.text:

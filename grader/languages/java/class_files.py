@@ -1,4 +1,4 @@
-"""Reading what a compiled class calls, and giving its unseeded generators a fixed seed.
+"""This reads what a compiled class calls, and gives its unseeded generators a fixed seed.
 
 The compiler has resolved every name by now, so a student's own `Random` or `main` fools nothing.
 """
@@ -44,7 +44,7 @@ _CHANCY = re.compile(
 
 
 class ClassFile:
-    """Holds the bytes of one class that the compiler made."""
+    """This holds the bytes of one class that the compiler made."""
 
     def __init__(self, data: bytes) -> None:
         self._head = data[:8]

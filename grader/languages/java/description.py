@@ -1,4 +1,4 @@
-"""Java at a glance."""
+"""This describes Java."""
 
 import re
 

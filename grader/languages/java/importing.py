@@ -64,7 +64,10 @@ class JavaImporter(Importer):
         return sorted(tests)
 
     def usual_command(self, assignment: Assignment, trace: Trace) -> str | None:
-        """Maven and Gradle would download, so JUnit's own launchers run the tests."""
+        """Give the command for these tests.
+
+        Maven and Gradle would download, so JUnit's own launchers run the tests.
+        """
         tests, texts = self.test_files(assignment), _bare_texts(assignment.files)
         own = {name: assignment.files[name] for name in _own_jars(assignment)}
         libraries = jars.libraries_in(texts[name] for name in texts)
@@ -134,7 +137,10 @@ class JavaImporter(Importer):
     def _named_by(
         self, assignment: Assignment, call: Call, tests: Sequence[str], *, is_launcher: bool
     ) -> list[str]:
-        """A class on the command line holds tests, or else names them, as a suite or a runner."""
+        """List the tests that a class stands for.
+
+        A class on the command line holds tests, or else names them, as a suite or a runner.
+        """
         words = {re.split(r"[.=]", word)[-1] for word in call.words}
         texts = _bare_texts(assignment.files)
         named = [name for name in texts if Path(name).stem in words]
@@ -196,7 +202,10 @@ def _with_needed(assignment: Assignment, names: Sequence[str]) -> list[str]:
 
 
 def _is_helper(assignment: Assignment, name: str) -> bool:
-    """Code that uses a test library must be listed, for that library's jar to be found."""
+    """Say whether a file helps the tests.
+
+    Code that uses a test library must be listed, for that library's jar to be found.
+    """
     return name not in assignment.written and bool(jars.libraries_in([assignment.text(name)]))
 
 

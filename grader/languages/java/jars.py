@@ -1,4 +1,4 @@
-"""The jars that a JUnit suite needs: the kit's own, and then the system's."""
+"""This finds the jars that a JUnit suite needs: the kit's own, and then the system's."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def lacking_in(kit: Files, library: Library) -> list[str]:
 
 
 def system_jars(kit: Files, libraries: Iterable[Library]) -> list[Path]:
-    """Those that the kit's own don't stand in for. Raises ToolchainMissing."""
+    """List the system's jars that the kit's own don't stand in for. Raises ToolchainMissing."""
     found = []
     for library in libraries:
         for jar in lacking_in(kit, library):

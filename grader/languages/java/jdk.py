@@ -1,4 +1,4 @@
-"""The JDK on PATH, and a compiler that is kept warm in the sandbox."""
+"""This finds the JDK on PATH, and keeps a compiler warm in the sandbox."""
 
 from __future__ import annotations
 
@@ -64,7 +64,10 @@ class Jdk:
 
     @cached_property
     def readable(self) -> tuple[str, ...]:
-        """Debian keeps parts of it under /etc, and conda its libraries two folders up."""
+        """List the JDK's folders.
+
+        Debian keeps parts of it under /etc, and conda its libraries two folders up.
+        """
         inside = (path for name in ("conf", "lib") for path in (self.home / name).rglob("*"))
         linked = [path.resolve() for path in inside if path.is_symlink()]
         prefix = self.home.parent.parent
@@ -108,7 +111,7 @@ def current_jdk() -> Jdk:
 
 
 class Javac:
-    """Runs runtime/Compile.java. Only a new process's word is taken on a limit or a crash."""
+    """This runs runtime/Compile.java. Only a new process's word is taken on a limit or a crash."""
 
     def __init__(self, cache: BuildCache, jdk: Jdk, lab: Lab, jars: Sequence[str]) -> None:
         self._cache, self._jdk, self._lab, self._jars = cache, jdk, lab, jars
@@ -117,7 +120,10 @@ class Javac:
 
     @classmethod
     def of(cls, cache: BuildCache, jdk: Jdk, lab: Lab, jars: Sequence[str] = ()) -> Javac:
-        """A runner keeps one for each set of jars, with the settings that it met last."""
+        """Give the compiler for these jars.
+
+        A runner keeps one for each set of jars, with the settings that it met last.
+        """
         settings = (jdk, lab.languages["java"].flags, lab.settings.limits)
         known, javac = cache.kept.get(("javac", *jars), (None, None))
         if known != settings:
@@ -130,7 +136,7 @@ class Javac:
         return javac
 
     def harness(self) -> Path:
-        """The folder of our own classes, which the first compilation fills."""
+        """Give the folder of our own classes, which the first compilation fills."""
         folder: Path = self._cache.kept["java harness", self._jdk]
         return folder
 
@@ -205,7 +211,7 @@ class Javac:
         return folder
 
     def compile_ours(self, sources: Sequence[Source]) -> dict[str, bytes]:
-        """The class files, by their paths."""
+        """Give the class files, by their paths."""
         job = self._job or self._start()
         compiled = self._ask(job, b"O", sources, staff_limits())
         if compiled is None or compiled.errors:

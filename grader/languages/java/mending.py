@@ -1,4 +1,4 @@
-"""Edits for slips in Java: javac's complaints, and the classes that need importing."""
+"""This suggests edits for slips in Java: javac's complaints, and the classes that need importing."""
 
 from __future__ import annotations
 

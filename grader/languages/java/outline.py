@@ -1,4 +1,4 @@
-"""Outlining Java."""
+"""This outlines Java."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A compiled Java program, and calls into it."""
+"""This is a compiled Java program, and calls into it."""
 
 from __future__ import annotations
 
@@ -145,7 +145,10 @@ class JavaProgram(Program):
         return job
 
     def explain(self, job: Job, meter: Meter) -> Failure | None:
-        """After an exception, it also cuts the harness's report from the job's output."""
+        """Say why a whole program went wrong.
+
+        After an exception, it also cuts the harness's report from the job's output.
+        """
         output = job.stdout if job.spec.merge_stderr else job.stderr
         printed, found, report = output.rpartition(_THREW)
         if job.exit == Exit(1) and found:
@@ -169,7 +172,10 @@ class JavaProgram(Program):
         return posixpath.splitext(posixpath.basename(name))[0]
 
     def _open(self, files: Files | None = None) -> tuple[JavaConnection, list[Any]]:
-        """No student's code runs before the first call, so starting is on no check's clock."""
+        """Start the JVM.
+
+        No student's code runs before the first call, so starting is on no check's clock.
+        """
         # One process serves every check, so its last resort against endless running is further off.
         limits = self.lab.settings.limits.model_copy(update={"check_seconds": 3600})
         server = ["--add-opens=java.base/java.io=ALL-UNNAMED", "labgrader.Server"]
@@ -216,14 +222,17 @@ def _not_started(job: Job) -> BaseException:
 
 
 def _bundle(classes: Mapping[str, bytes], main: str) -> bytes:
-    """The main class comes first and nested ones last, since the first match is taken."""
+    """Put the classes in one message.
+
+    The main class comes first and nested ones last, since the first match is taken.
+    """
     names = sorted(classes, key=lambda name: (name.rpartition(".")[2] != main, "$" in name, name))
     parts = [part for name in names for part in (name.encode(errors="replace"), classes[name])]
     return struct.pack(">I", len(names)) + b"".join(struct.pack(">I", len(p)) + p for p in parts)
 
 
 def _describe(signature: Signature) -> str:
-    """As EntryPoint.java reads it."""
+    """Describe the entry points as EntryPoint.java reads them."""
     words = ["make", signature.name] if signature.is_constructor else ["call", signature.owner]
     words += [signature.name, str(int(signature.returns is not None))]
     for _, declared in entries.parameters(signature):

@@ -1,4 +1,4 @@
-"""What the style guide means in Java."""
+"""This says what the style guide means in Java."""
 
 from __future__ import annotations
 

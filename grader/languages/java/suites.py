@@ -152,7 +152,10 @@ class _Run(Supervisor):
         return compiled.classes
 
     def _leave_out(self, errors: Sequence[Diagnostic]) -> None:
-        """A class whose fields or signatures don't compile costs only its own tests."""
+        """Leave out the tests that do not compile.
+
+        A class whose fields or signatures don't compile costs only its own tests.
+        """
         try:
             self._tests.leave_out(errors)
         except Fault as fault:
@@ -203,14 +206,20 @@ class _Run(Supervisor):
 
 
 def _staff_files(lab: Lab, settings: Suite) -> Files:
-    """Where students write the tests, the lab's own say which libraries there are."""
+    """List the staff's files.
+
+    Where students write the tests, the lab's own say which libraries there are.
+    """
     programs = lab.languages["java"].files if settings.subject else ()
     own = {name: (lab.reference or lab.template).get(name, b"") for name in programs}
     return {**own, **files_of_suite(lab, settings, (*settings.tests, *settings.files))}
 
 
 def _in_expected_package(lab: Lab, own: list[Source]) -> list[Source]:
-    """An IDE puts the work in a package of its own naming, where the tests would not find it."""
+    """Move the work to the package that the tests expect.
+
+    An IDE puts the work in a package of its own naming, where the tests would not find it.
+    """
     main = own[0]
     given = lab.reference.get(main.name, lab.template.get(main.name))
     theirs, wanted = package_of(main), package_of(Source(main.name, decode(given or b"")))

@@ -57,7 +57,7 @@ class Java(Toolchain):
 
 
 def _all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
-    """The student's, and any other file that the lab or the driver has need of."""
+    """Give the student's sources, and any other file that the lab or the driver has need of."""
     others = [Source(n, decode(data)) for n, data in work.data.items() if n.endswith(".java")]
     wanted = [each.owner or each.name for each in lab.signatures]
     if others and not wanted and not driver and not any(map(_has_main, work.sources)):
@@ -68,7 +68,10 @@ def _all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
 
 
 def needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
-    """The files whose classes are named, however indirectly. Drafts of a class are left out."""
+    """Give the files whose classes are named, however indirectly.
+
+    Drafts of a class are left out.
+    """
     found = list(start)
     unused = [each for each in others if each.name.lower().endswith(".java")]
     if not unused:
@@ -87,7 +90,7 @@ def needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
 
 
 def _declared(source: Source) -> set[str]:
-    """Its top-level types; a file too broken to tell is taken to hold the class of its name."""
+    """Give its top-level types; a file too broken to tell is taken to hold the class of its name."""
     code = syntax.read(SYNTAX, source.text)
     tops = [node for node in code.root.named_children if node.type.endswith("_declaration")]
     names = {code.text_of(node.child_by_field_name("name")) for node in tops} - {""}
@@ -147,7 +150,7 @@ def in_package(source: Source, package: str) -> Source:
 
 
 def where_expected(support: Source, own: Sequence[Source]) -> Source:
-    """A handed-out file in the package where the student's editor has put their copy."""
+    """Put a handed-out file in the package where the student's editor has put their copy."""
     name = re.escape(support.name.rpartition("/")[2].removesuffix(".java"))
     code = "\n".join(map(bare, own))
     known = {package_of(each) for each in own}

@@ -1,1 +1,1 @@
-"""JavaScript, under Node.js."""
+"""This package grades JavaScript, under Node.js."""

@@ -1,4 +1,4 @@
-"""JavaScript at a glance. It has suites only, and no style rules."""
+"""This describes JavaScript. It has suites only, and no style rules."""
 
 from grader.languages.description import Language
 

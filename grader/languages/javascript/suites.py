@@ -79,7 +79,10 @@ def _seconds(run: SuiteRun) -> list[float]:
 
 
 class _Run(Supervisor):
-    """One file of tests. Only its last process runs to the end, and that one gives the verdicts."""
+    """This is one file of tests.
+
+    Only its last process runs to the end, and that one gives the verdicts.
+    """
 
     least_seconds = 0.3
 
@@ -120,7 +123,10 @@ class _Run(Supervisor):
         return meter
 
     def on_fatal_step(self, step: Event, failure: Failure) -> None:
-        """The next process fails that test, and `explain` finds this failure again."""
+        """Note a step that ended the process.
+
+        The next process fails that test, and `explain` finds this failure again.
+        """
 
     def hear(self, event: Event) -> None:
         meter = Meter.for_check(self.limits)
@@ -207,7 +213,10 @@ class NodeSuites(Suites):
         return Tools(tuple(_beside_node()), (os.path.dirname(find_program("node")),))
 
     def try_alone(self, lab: Lab, work: Work, runner: Runner, *, loads: bool) -> SuiteRun:
-        """Node can't be asked for the syntax alone without knowing the kind of module."""
+        """Load the work by itself.
+
+        Node can't be asked for the syntax alone without knowing the kind of module.
+        """
         if not loads:
             return SuiteRun()
         imports = "".join(f'import "./{each.name}";\n' for each in work.sources)

@@ -1,4 +1,4 @@
-"""The Node.js on PATH."""
+"""This finds the Node.js on PATH."""
 
 from __future__ import annotations
 

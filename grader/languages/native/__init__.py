@@ -1,1 +1,1 @@
-"""What C and C++ share."""
+"""This is what C and C++ share."""

@@ -1,4 +1,4 @@
-"""Reading what GCC, Clang and their linkers say."""
+"""This reads what GCC, Clang and their linkers say."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ REMEDIES: Remedies = (
 
 
 def read_errors(output: str, own_files: Sequence[str]) -> list[Diagnostic]:
-    """The errors in order. One inside a library's header goes on the line that led to it."""
+    """Give the errors in order. One inside a library's header goes on the line that led to it."""
     errors: list[Diagnostic] = []
     led_here: tuple[str, int] | None = None
     in_error = False
@@ -124,7 +124,7 @@ def _with_note(error: Diagnostic, place: tuple[str, int], note: str) -> Diagnost
 
 
 def tidy(message: str) -> str:
-    """Library types as a student writes them."""
+    """Spell library types as a student writes them."""
     for pattern, plain in _TIDY:
         message = pattern.sub(plain, message)
     return message
@@ -135,7 +135,10 @@ def undefined_symbols(output: str) -> list[str]:
 
 
 def link_failure(output: str, sources: Sequence[Source]) -> Failure | None:
-    """Linkers differ in order and wording, so only the symbol is taken from them."""
+    """Describe a failure to link.
+
+    Linkers differ in order and wording, so only the symbol is taken from them.
+    """
     missing = undefined_symbols(output)
     if "main" in missing or any("WinMain" in name for name in missing):
         return NO_MAIN

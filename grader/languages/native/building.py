@@ -133,7 +133,7 @@ class Builder:
         self._wraps_main = bool(lacks_code) and sys.platform != "darwin"
 
     def build(self, sanitize: bool, *, warnings: bool = True) -> Binary:
-        """Raises Fault if the student's code is to blame."""
+        """Build the program. Raises Fault if the student's code is to blame."""
         if warnings and any(flag.startswith(_STRICT) for flag in self._flags):
             self._compile_as_the_course_does()
             warnings = False
@@ -167,7 +167,10 @@ class Builder:
             return job.text(job.stdout)
 
     def _compile_as_the_course_does(self) -> None:
-        """Our own flags and files hide some warnings and cause others, so they have no say."""
+        """Compile with the course's flags alone.
+
+        Our own flags and files hide some warnings and cause others, so they have no say.
+        """
         language, files = self._work.language, student_files(self._work, self._sources)
         names = [f"./{unit.name}" for unit in units.units(language, self._sources)]
         if self._driver and any(units.includes(language, self._driver, [self._work.main])):
@@ -184,7 +187,7 @@ class Builder:
                 raise Fault(self._own_failure(job) if is_own else self._failure(job, False))
 
     def insist_on_toolchain(self, sanitize: bool) -> None:
-        """Before a student is blamed, see that a correct program builds and runs in this way."""
+        """See that a correct program builds and runs in this way, before a student is blamed."""
         compiler, trouble = self._compiler, self._trouble(sanitize)
         if not trouble:
             return
@@ -229,7 +232,10 @@ class Builder:
             return "" if job.exit == Exit(0) else said
 
     def _compile_flags(self, sanitize: bool | None) -> list[str]:
-        """With None, only the course's own, and those that shape the messages."""
+        """Give the flags.
+
+        With None, they are only the course's own, and those that shape the messages.
+        """
         own = [flag for flag in self._flags if not flag.startswith(_LINK_ONLY)]
         fill = self._compiler.fill_flags(junk=sanitize or self.always_junk)
         fill = [] if sanitize is None else fill
@@ -385,7 +391,10 @@ class Inputs:
             self.arguments.append(name)
 
     def add_driver(self, driver: Source, dialect: str) -> None:
-        """It comes on standard input and is read first, so the student's code can't include it."""
+        """Add the staff's `main`.
+
+        It comes on standard input and is read first, so the student's code can't include it.
+        """
         text = driver.text
         for unit, wrapper in self.wrappers.items():
             pattern = rf'(?m)^([ \t]*#[ \t]*include[ \t]*)"(?:\./)?{re.escape(unit)}"'
@@ -397,7 +406,7 @@ class Inputs:
 
 
 def all_sources(work: Work, lab: Lab, driver: Source | None) -> list[Source]:
-    """The student's, and whatever they need of the lab's support files."""
+    """Give the student's sources, and whatever they need of the lab's support files."""
     language, sources = work.language, list(work.sources)
     others = [
         Source(name, decode(content))
@@ -458,7 +467,7 @@ _COMMON_TYPES = {
 
 @dataclass(frozen=True)
 class Prelude:
-    """What goes before a unit to speed it up, and the files that this needs."""
+    """This is what goes before a unit to speed it up, and the files that this needs."""
 
     text: str = ""
     header: Path | None = None
@@ -466,7 +475,7 @@ class Prelude:
 
 
 def leading_includes(code: Code) -> frozenset[str]:
-    """The costly standard headers that come before anything else in a file."""
+    """Give the costly standard headers that come before anything else in a file."""
     if (
         "\\\n" in code.text or "??/" in code.text
     ):  # a comment may go on over what looks like an include
@@ -517,7 +526,7 @@ def _common_types(cache: BuildCache, compiler: Compiler, flags: Sequence[str]) -
 def _header(
     cache: BuildCache, compiler: Compiler, flags: Sequence[str], wanted: frozenset[str]
 ) -> Path | None:
-    """It is made once the same includes have been seen twice."""
+    """Give the precompiled header. It is made once the same includes have been seen twice."""
     key = ("precompiled", compiler, tuple(flags))
     made: dict[frozenset[str], Path | None] = cache.once(key, dict)
     usable = [names for names, path in made.items() if path and names <= wanted]

@@ -1,4 +1,4 @@
-"""The C or C++ compiler on PATH, and the folders that it can't work without."""
+"""This finds the C or C++ compiler on PATH, and the folders that it can't work without."""
 
 from __future__ import annotations
 
@@ -60,7 +60,10 @@ class Compiler:
 
     @cached_property
     def _dialect_flags(self) -> list[str]:
-        """ARM's `char` is unsigned and its products are fused, and GCC 15 moved on to C23."""
+        """Give the flags that make the language the same everywhere.
+
+        ARM's `char` is unsigned and its products are fused, and GCC 15 moved on to C23.
+        """
         flags = [self.standard_flag, "-fsigned-char", "-ffp-contract=off"]
         if self.language != "c":
             return flags
@@ -87,7 +90,8 @@ class Compiler:
 
     @cached_property
     def gold_specs(self) -> bytes:
-        """GCC's settings for gold, which links several times faster; empty if it can't be used.
+        """Give GCC's settings for gold, which links several times faster; empty if it can't be
+        used.
 
         Gold lists every folder on its search path, so the path must hold only readable ones.
         """
@@ -107,13 +111,13 @@ class Compiler:
 
     @cached_property
     def parts(self) -> dict[str, str]:
-        """The programs that it starts, and the one that turns addresses into lines."""
+        """Give the programs that it starts, and the one that turns addresses into lines."""
         answers = {name: self._ask(f"-print-prog-name={name}").strip() for name in _PARTS}
         return {name: path for name, said in answers.items() if (path := shutil.which(said))}
 
     @cached_property
     def libraries(self) -> tuple[str, ...]:
-        """The folders of the compiler's own libraries, which a built program loads."""
+        """Give the folders of the compiler's own libraries, which a built program loads."""
         return self._folders_of(_LOADED)
 
     @cached_property
@@ -146,7 +150,7 @@ class Compiler:
 
 
 def ask(*command: str) -> str:
-    """What a tool says about itself. No student's file is involved, so no sandbox is needed."""
+    """Ask a tool about itself. No student's file is involved, so no sandbox is needed."""
     kept = ("PATH", "LD_LIBRARY_PATH") if sys.platform == "linux" else os.environ
     try:
         return subprocess.run(
@@ -182,7 +186,10 @@ def install_advice(*, apt: str, dnf: str, mac: str, windows: str) -> str:
 
 
 def _beside(programs: Sequence[str]) -> Iterator[Path]:
-    """A toolchain outside /usr, such as conda's, keeps its own shared libraries."""
+    """List the folders that go with a compiler.
+
+    A toolchain outside /usr, such as conda's, keeps its own shared libraries.
+    """
     for program in programs:
         folder = Path(program).resolve().parent
         if folder.name == "bin":

@@ -1,4 +1,4 @@
-"""Running C and C++ with their random numbers under control."""
+"""This runs C and C++ with their random numbers under control."""
 
 from __future__ import annotations
 

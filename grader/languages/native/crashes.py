@@ -1,4 +1,4 @@
-"""Plain words for a C or C++ program that crashed, or that a sanitizer stopped."""
+"""These are plain words for a C or C++ program that crashed, or that a sanitizer stopped."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ Locate = Callable[[Sequence[int]], tuple[Frame, ...]]
 
 
 def split_report(output: bytes | bytearray) -> tuple[bytes, str]:
-    """What a crashed program printed itself, and what was then said about the crash."""
+    """Give what a crashed program printed itself, and what was then said about the crash."""
     start = max(0, len(output) - _LAST_WORDS)
     found = _REPORT.search(output[start:].decode("latin-1"))
     cut = start + found.start() if found else len(output)
@@ -135,7 +135,10 @@ def plain_cause(last_line: str, report: str) -> tuple[str, str] | None:
 
 
 def with_cause_in(line: str, failure: Failure) -> Failure:
-    """The commonest cause of a beginner's crash can be seen on its line."""
+    """Add the likely cause of a crash.
+
+    The commonest cause of a beginner's crash can be seen on its line.
+    """
     if "segmentation" in failure.message and _SCANF_WITHOUT_ADDRESS.search(line[:500]):
         remedy = "`scanf` needs the address of a number: `&n`, not `n`, unless `n` is a pointer."
         return replace(failure, remedy=remedy)

@@ -1,4 +1,4 @@
-"""What the C and C++ harnesses share.
+"""This is what the C and C++ harnesses share.
 
 A harness is compiled in one unit with the student's main file: its headers before their code, out
 of reach of their macros, and the generated calls after it.
@@ -37,7 +37,7 @@ class Harness(ABC):
 
     @abstractmethod
     def declaration(self, signature: Signature) -> str:
-        """The signature as a student should write it."""
+        """Give the signature as a student should write it."""
 
     @abstractmethod
     def has_class(self, name: str, classes: Sequence[str]) -> bool: ...
@@ -53,7 +53,7 @@ class Harness(ABC):
     def mismatch(
         self, output: str, entries: Sequence[Signature], language: str, sources: Sequence[Source]
     ) -> Failure | None:
-        """Why code that compiles by itself could not be called."""
+        """Say why code that compiles by itself could not be called."""
         marks = [int(number) - 1 for number in _ENTRY.findall(output)]
         index = min((mark for mark in marks if 0 <= mark < len(entries)), default=None)
         if index is None:
@@ -72,7 +72,7 @@ class Harness(ABC):
 
 
 def entry_mark(index: int) -> str:
-    """Makes the compiler's complaint say which entry it is about."""
+    """Mark an entry, so that the compiler's complaint says which one it is about."""
     return f'#line {index + 1} "labgrader_entry"'
 
 

@@ -51,7 +51,10 @@ class NativeImporter(Importer):
         self._language = language_id
 
     def candidates(self, files: Files, own: Sequence[str]) -> list[str]:
-        """A header that only declares is the course's. One with code or fields may not be."""
+        """List the files that students may write.
+
+        A header that only declares is the course's. One with code or fields may not be.
+        """
         texts = {name: decode(files[name]) for name in files if is_code(name)}
         found = [
             name
@@ -105,7 +108,9 @@ class NativeImporter(Importer):
         return self._plain_command(assignment, tests)
 
     def _plain_command(self, assignment: Assignment, tests: Sequence[str]) -> str:
-        """Without a Makefile, each `main` among the tests is a program of all the other code."""
+        """Make up a command, in which each `main` among the tests is a program of all the other
+        code.
+        """
         sources = [name for name in assignment.files if is_code(name) and language_of(name)]
         mains = [name for name in sources if self._has_main(assignment, name)]
         included = {
@@ -136,7 +141,10 @@ class NativeImporter(Importer):
         return " && ".join(steps)
 
     def _has_main(self, assignment: Assignment, name: str) -> bool:
-        """A macro of a framework or of the course's may be what defines it."""
+        """Say whether a file has a `main`.
+
+        A macro of a framework or of the course's may be what defines it.
+        """
         text = assignment.text(name)
         if units.has_main(self._language, Source(name, text)):
             return not _FRAMEWORK_FILE.search(name)
@@ -187,7 +195,10 @@ class NativeImporter(Importer):
         return [Proposal(suite, name if len(name) > 1 else "tests", is_one_program=is_one_program)]
 
     def joined(self, proposals: list[Proposal]) -> list[Proposal]:
-        """A course may have a goal for each part, which runs one program with another filter."""
+        """Make one suite of those that build the same program.
+
+        A course may have a goal for each part, which runs one program with another filter.
+        """
         kept: list[Proposal] = []
         for each in proposals:
             rest, chosen = _without_filter(each.suite)
@@ -199,7 +210,10 @@ class NativeImporter(Importer):
         return kept
 
     def _is_mixed(self, assignment: Assignment, name: str) -> bool:
-        """Verdicts that are printed between assertions can only be read from a whole run."""
+        """Say whether tests both assert and print verdicts.
+
+        Verdicts that are printed between assertions can only be read from a whole run.
+        """
         code = units.read(self._language, Source(name, assignment.text(name)))
         return has_asserting_main(code) and prints_verdicts(_with_own_headers(assignment, name))
 
@@ -226,7 +240,7 @@ class NativeImporter(Importer):
     def settings(
         self, assignment: Assignment, tests: Sequence[str], trace: Trace
     ) -> dict[str, Any]:
-        """The flags let `grader check` compile the work as the course does."""
+        """Give the course's flags, so that `grader check` compiles the work as the course does."""
         for call in trace.builds:
             if any(
                 assignment.find(word, call.folder) in (*assignment.written, *tests)

@@ -1,4 +1,4 @@
-"""Edits for slips in C and C++: the compiler's own fix-its, and the standard headers."""
+"""This suggests edits for slips in C and C++: the compiler's own fix-its, and the standard headers."""
 
 from __future__ import annotations
 
@@ -143,7 +143,10 @@ class NativeMender(BraceMender):
                 yield _including(text, f'"{header}"')
 
     def edits_to_load(self, work: Work, failure: Failure) -> Iterable[Edit]:
-        """C takes a function that it does not know on trust, and only the linker misses it."""
+        """Suggest edits for work that fails to link.
+
+        C takes a function that it does not know on trust, and only the linker misses it.
+        """
         missed = re.match(r"`(?:\w+::)*(\w+).*` is used, but", failure.message)
         if missed is None:
             return

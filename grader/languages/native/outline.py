@@ -1,4 +1,4 @@
-"""Outlining C and C++."""
+"""This outlines C and C++."""
 
 from __future__ import annotations
 

@@ -61,7 +61,7 @@ class NativeProgram(Program):
             self.notes.append(_VOID_MAIN)
 
     def compile(self) -> None:
-        """The build check, on whichever kind of binary most checks will use."""
+        """Run the build check, on whichever kind of binary most checks will use."""
         flags = self.lab.languages[self.work.language].flags
         # C is left out: it builds quickly, and no sanitizer sees its missing `return`.
         self._stands_in = (
@@ -82,14 +82,14 @@ class NativeProgram(Program):
             self.binary(sanitize=False)
 
     def binary(self, sanitize: bool) -> Binary:
-        """Each kind is built when it is first needed."""
+        """Give the binary of one kind. Each kind is built when it is first needed."""
         sanitize = sanitize and sys.platform != "win32"  # MinGW has no sanitizers
         if sanitize not in self._binaries:
             self._binaries[sanitize] = self._builder.build(sanitize, warnings=not self._binaries)
         return self._binaries[sanitize]
 
     def support(self, source: Path, flags: Sequence[str] = ("-shared",)) -> Path:
-        """A C file of ours, compiled once per runner. A job needs its folder as `readable`."""
+        """Give a C file of ours, compiled once per runner. A job needs its folder as `readable`."""
         return compile_support(self._cache, self.compiler, source, flags)
 
     def spec(
@@ -101,7 +101,10 @@ class NativeProgram(Program):
         readable: Sequence[str] = (),
         **options: Any,
     ) -> Spec:
-        """`env` and `readable` add to what the program needs; other options are those of Spec."""
+        """Give the Spec that runs the program.
+
+        `env` and `readable` add to what the program needs; other options are those of Spec.
+        """
         binary = self.binary(sanitize)
         env = options.pop("env", {})
         if "LD_PRELOAD" not in env and (library := fixed_seeds(self._cache, self.compiler, binary)):
@@ -144,7 +147,10 @@ class NativeProgram(Program):
         return self.runner.start(spec)
 
     def explain(self, job: Job, meter: Meter) -> Failure | None:
-        """After a crash, it also cuts the runtime's report from the end of the job's output."""
+        """Say why a whole program went wrong.
+
+        After a crash, it also cuts the runtime's report from the end of the job's output.
+        """
         output = job.stdout if job.spec.merge_stderr else job.stderr
         if job.exit == Exit(1) and output.endswith(_NO_MAIN):
             del output[-len(_NO_MAIN) :]
@@ -182,7 +188,7 @@ class NativeProgram(Program):
         return crashes.with_cause_in("".join(lines), failure)
 
     def locate(self, places: Sequence[int], sanitize: bool) -> tuple[Frame, ...]:
-        """The student's own lines among the addresses of a stack, outermost first."""
+        """Give the student's own lines among the addresses of a stack, outermost first."""
         binary = self.binary(sanitize)
         key = (binary.path, tuple(places))
         if key not in self._frames:
@@ -324,7 +330,7 @@ class NativeConnection(TypedConnection):
 
 
 class SecondOpinion(Connection):
-    """The sanitized build, with the plain one to turn to.
+    """This is the sanitized build, with the plain one to turn to.
 
     At a failure that it `doubts`, the check's requests so far are repeated on the plain build,
     which then decides. So the sanitizers' slowness costs no marks. And with every failure doubted,
@@ -379,7 +385,7 @@ class SecondOpinion(Connection):
             self._spent = dict(vars(meter))
 
         def doubts(failure: Failure) -> bool:
-            """No build sleeps longer than another."""
+            """Say whether the plain build might do better. No build sleeps longer than another."""
             return self._doubts(failure) and meter.slept <= meter.sleep_seconds
 
         try:

@@ -1,4 +1,4 @@
-"""How a C or C++ program is built and started, with and without sanitizers."""
+"""This says how a C or C++ program is built and started, with and without sanitizers."""
 
 from __future__ import annotations
 

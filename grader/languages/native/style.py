@@ -1,4 +1,4 @@
-"""What the style guide means in C and C++."""
+"""This says what the style guide means in C and C++."""
 
 from __future__ import annotations
 

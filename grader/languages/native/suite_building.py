@@ -1,4 +1,4 @@
-"""Building a C or C++ suite with a program: by the course's own command, or from plain sources."""
+"""This builds a C or C++ suite with a program: by the course's own command, or from plain sources."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ class SuiteBuilder:
         self.names = [each.name for each in (*self.own, *tests)]
 
     def build(self) -> Binary:
-        """Raises Fault if the student's code does not compile."""
+        """Build the work with the tests. Raises Fault if the student's code does not compile."""
         students = self.tests.sources if self._task.by_student else self.own
         while True:
             try:
@@ -157,7 +157,7 @@ class SuiteBuilder:
         return {posixpath.basename(path.decode(errors="replace")) for path in paths}
 
     def _needs(self, said: str, undefined: Sequence[str]) -> bool:
-        """Whether the student's own code calls something that is never defined."""
+        """Say whether the student's own code calls something that is never defined."""
         names = "|".join(re.escape(posixpath.basename(each.name)) for each in self.own)
         return "main" in undefined or bool(re.search(rf"\b(?:{names}):\S+ undefined ref", said))
 
@@ -206,7 +206,7 @@ class SuiteBuilder:
         return [self._compiler.path, *self._compiler.flags, *self._ours, *self._flags, *paths]
 
     def _object(self, name: str, files: Files) -> Path:
-        """Compiled beside only the files that it may include, which therefore are its whole key."""
+        """Compile a file beside only those that it may include, which therefore are its whole key."""
         needed = with_includes(name, files)
         argv = [*self._command(needed), "-c", f"./{name}", "-o", "unit.o"]
         key = ("suite object", tuple(argv), digest(needed))

@@ -45,7 +45,10 @@ _ASSERTING_MACRO = re.compile(r"(?i)test|assert|expect|require|check|unity|catch
 
 
 def instrumented(runner: str, name: str, code: syntax.Code, *, has_gaps: bool) -> str:
-    """`has_gaps`: functions were emptied, so what only they used is now unused."""
+    """Give a test file that tells of each test.
+
+    `has_gaps`: functions were emptied, so what only they used is now unused.
+    """
     top = (SUITE_RUNTIME / "suite.h").read_text("utf-8")
     if has_gaps:
         top += "".join(f'#pragma GCC diagnostic ignored "-Wunused-{n}"\n' for n in _UNUSED)
@@ -86,7 +89,10 @@ def has_asserting_main(code: syntax.Code) -> bool:
 
 
 def _asserts_of_main(code: syntax.Code) -> Iterator[Edit]:
-    """Each statement of `main` that asserts, or calls a function that does, is a test."""
+    """Make tests of a plain `main`.
+
+    Each statement of `main` that asserts, or calls a function that does, is a test.
+    """
     functions = {code.function_name(each): each for each in code.find("function_definition")}
     texts = {name: _whole(code, node) for name, node in functions.items() if name != "main"}
     texts |= {
@@ -129,7 +135,10 @@ def _words(text: str) -> set[str]:
 
 
 def with_weak_main(code: syntax.Code) -> str:
-    """A `main` for trying the code at home gives way to that of the tests."""
+    """Make the work's `main` weak.
+
+    A `main` for trying the code at home gives way to that of the tests.
+    """
     mains = (n for n in code.find("function_definition") if code.function_name(n) == "main")
     return spliced(code, ((n.start_byte, n.start_byte, "__attribute__((weak)) ") for n in mains))
 
@@ -155,7 +164,10 @@ def changed_macros(preprocessed: str, own: Collection[str], tests: str) -> Itera
 
 
 def always_equal(code: syntax.Code) -> Iterator[str]:
-    """C++ can't be asked at run time what its operators do, so the syntax tree is."""
+    """Find an `==` that always holds.
+
+    C++ can't be asked at run time what its operators do, so the syntax tree is.
+    """
     for function in code.find("function_definition"):
         body = [code.text_of(each) for each in syntax.parts(function.child_by_field_name("body"))]
         is_equality = "".join(code.function_name(function).split()).endswith("operator==")

@@ -205,7 +205,10 @@ class _Run(Supervisor):
                 self.run.doubts.append("It ends the tests itself, with `exit`.")
 
     def finish(self, job: Job, meter: Meter) -> None:
-        """A `main` may count failures in its own way, and then only its exit code tells."""
+        """End the run.
+
+        A `main` may count failures in its own way, and then only its exit code tells.
+        """
         job.wait(meter)
         code = job.exit.code if job.exit else ""
         self.run.ending = self.run.ending or f"exit code {code}"
@@ -218,7 +221,10 @@ class _Run(Supervisor):
             self.record(replace(whole, only_exits=True, delayed=delay_of(meter)))
 
     def _leaks(self, open_files: int) -> TestReport:
-        """Memory and files that the work still holds count, unless the reference holds some too."""
+        """Report the work's leaks.
+
+        Memory and files that the work still holds count, unless the reference holds some too.
+        """
         lost, held = self._by_line(self._lost_memory), self._by_line(self._held_memory)
         holds = [kind for kind, some in (("memory", held), ("files", open_files)) if some]
         known = self.task.known.get(LEAKS)

@@ -1,4 +1,6 @@
-"""Which of a student's C or C++ files make up the program, and which are compiled by themselves."""
+"""This says which of a student's C or C++ files make up the program, and which are compiled by
+themselves.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +37,10 @@ def _mains(code: str) -> list[re.Match[str]]:
 
 
 def _is_at_top(code: str, place: int) -> bool:
-    """Both arms of an `#if` may open one block, so the braces are counted from either end."""
+    """Say whether a place is outside all braces.
+
+    Both arms of an `#if` may open one block, so the braces are counted from either end.
+    """
     before = code.count("{", 0, place) - code.count("}", 0, place)
     after = code.count("}", place) - code.count("{", place)
     return min(before, after) <= 0
@@ -65,7 +70,7 @@ def is_unit(language: str, name: str) -> bool:
 def includes(
     language: str, source: Source, among: Sequence[Source]
 ) -> Iterator[tuple[str, Source]]:
-    """Each included file, with the path that the compiler will look for.
+    """Give each included file, with the path that the compiler will look for.
 
     The two differ for work from Windows or macOS, where letter case does not count.
     """
@@ -88,7 +93,7 @@ def includes(
 
 
 def companions(language: str, start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
-    """What `start` includes, and the files that define what it lacks. Drafts are left out."""
+    """Give what `start` includes, and the files that define what it lacks. Drafts are left out."""
     found, unused = list(start), list(others)
     looked_at = 0
     while unused:
@@ -105,7 +110,7 @@ def companions(language: str, start: Sequence[Source], others: Sequence[Source])
 
 
 def units(language: str, sources: Sequence[Source]) -> list[Source]:
-    """The first source, and the others that no file includes."""
+    """Give the first source, and the others that no file includes."""
     included = {each.name for source in sources for _, each in includes(language, source, sources)}
     rest = [s for s in sources[1:] if is_unit(language, s.name) and s.name not in included]
     return [sources[0], *rest]

@@ -1,1 +1,1 @@
-"""Any language for which a suite names its own command."""
+"""This package serves any language for which a suite names its own command."""

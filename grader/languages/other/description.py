@@ -1,4 +1,7 @@
-"""A language that the grader knows nothing of. Its files end as the rubric's `file` does."""
+"""This describes a language that the grader knows nothing of.
+
+Its files end as the rubric's `file` does.
+"""
 
 from grader.languages.description import Language
 

@@ -1,4 +1,4 @@
-"""A language whose programs only suites can run."""
+"""This is a language whose programs only suites can run."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Python."""
+"""This package grades Python."""

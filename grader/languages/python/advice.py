@@ -1,4 +1,4 @@
-"""Python's exceptions, explained for beginners."""
+"""This explains Python's exceptions for beginners."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ def exception_failure(
 
 
 def traceback_failure(output: str, limits: Limits, meter: Meter) -> Failure | None:
-    """The exception that ended a whole program, from the traceback that it left last."""
+    """Give the exception that ended a whole program, from the traceback that it left last."""
     _, found, rest = output.rpartition(f"{TRACEBACK}\n")
     if not found:
         return None

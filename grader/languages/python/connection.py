@@ -111,7 +111,7 @@ class PythonConnection(Connection):
         return Answers(values)
 
     def reset(self, meter: Meter) -> bool:
-        """The next fork, unless the last has left a file, a thread or a process behind."""
+        """Go on to the next fork, unless the last has left a file, a thread or a process behind."""
         job = self._job
         if job.exit is not None or job.touched or job.tasks_started != self._loads:
             return job.exit is None and not self.used
@@ -239,7 +239,7 @@ def _at_top_level(failure: Failure, files: Files) -> Failure:
 
 
 class _Arguments(wire.Encoder):
-    """What a test sends must arrive as it is, or not at all."""
+    """This packs a call's arguments. What a test sends must arrive as it is, or not at all."""
 
     def __init__(self) -> None:
         super().__init__(_by_handle, lambda value: hasattr(type(value), "__handle__"))
@@ -278,7 +278,7 @@ def _pack(arguments: Sequence[tuple[Any, ...]]) -> tuple[bytes, bool]:
 
 
 def _is_plain(value: Any) -> bool:
-    """Whether marshal keeps its type."""
+    """Say whether marshal keeps its type."""
     if type(value) is dict:
         value = list(value.items())
     if type(value) in (list, tuple, set, frozenset):
@@ -292,7 +292,7 @@ Kind = TypeVar("Kind")
 
 
 class Malformed(ValueError):
-    """The only error that leaves this module."""
+    """A reply is not as it should be. No other error comes of reading one."""
 
 
 def parse_reply(message: bytes) -> dict[str, Any]:
@@ -320,7 +320,9 @@ def expect(data: Any, kind: type[Kind]) -> Kind:
 
 
 class Values:
-    """The values of one reply, which may share containers with each other and with `known`."""
+    """These are the values of one reply, which may share containers with each other and with
+    `known`.
+    """
 
     def __init__(self, wrap: Callable[[Handle], Any], known: Sequence[Any] = ()) -> None:
         self._wrap, self._known = wrap, known
@@ -333,7 +335,7 @@ class Values:
             raise Malformed from None
 
     def updates(self, data: Any) -> list[tuple[Any, Any]]:
-        """Each known container that the call changed, with what it now holds."""
+        """Give each known container that the call changed, with what it now holds."""
         pairs = [_row(pair, 2) for pair in expect(data, list)]
         if not all(0 <= expect(number, int) < len(self._known) for number, _ in pairs):
             raise Malformed

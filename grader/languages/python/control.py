@@ -1,4 +1,4 @@
-"""Running Python with its random numbers under control."""
+"""This runs Python with its random numbers under control."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ class PythonControl(Control):
         )
 
     def _imports(self) -> list[str]:
-        """Loading these takes longer than a play, so a server does it beforehand."""
+        """List the modules to preload.
+
+        Loading these takes longer than a play, so a server does it beforehand.
+        """
         sources = self.program.work.sources
         words = {word for each in sources for word in imported_words(each, members=False)}
         return sorted(word for word in words if len(word) <= 40)[:200]

@@ -1,4 +1,4 @@
-"""Python at a glance."""
+"""This describes Python."""
 
 import keyword
 import re
@@ -10,7 +10,7 @@ from grader.languages.python.syntax import SYNTAX
 
 
 def _module_name(lab_id: str) -> str:
-    """One that nothing takes for a library or a test."""
+    """Give a module's name that nothing takes for a library or a test."""
     stem = lab_id.replace("-", "_").lower()
     taken = stem in (*sys.stdlib_module_names, "conftest", "grader", "pytest", *keyword.kwlist)
     stem = f"lab_{stem}" if taken or re.match(r"\d|test_", stem) else stem

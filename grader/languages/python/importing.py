@@ -78,7 +78,10 @@ class PythonImporter(Importer):
         return notebook_formats.stated_files(files)
 
     def candidates(self, files: Files, own: Sequence[str]) -> list[str]:
-        """Code that no test reaches can't move a mark, so it stays hidden with the course's."""
+        """List the files that students may write.
+
+        Code that no test reaches can't move a mark, so it stays hidden with the course's.
+        """
         texts = _texts(files)
         tests = [
             n
@@ -152,7 +155,10 @@ class PythonImporter(Importer):
         return " && ".join(path + shlex.join(each) for each in steps)
 
     def other_forms(self, command: str) -> list[str]:
-        """gradescope-utils buffers what is printed, and pytest finds more than unittest does."""
+        """List other commands to try.
+
+        gradescope-utils buffers what is printed, and pytest finds more than unittest does.
+        """
         forms = (command.replace("-m unittest", each) for each in ("-m unittest -b", "-m pytest"))
         return [each for each in forms if each != command]
 
@@ -160,7 +166,10 @@ class PythonImporter(Importer):
         return re.sub(r"\b(python[\d.]* ok)\b(?!.*--local)", r"\1 --local", command)
 
     def suites_without_command(self, assignment: Assignment) -> list[Proposal]:
-        """Tests can't import a notebook in a plain run, so those are only run here."""
+        """Propose suites for a notebook.
+
+        Tests can't import a notebook in a plain run, so those are only run here.
+        """
         has_ok = "ok" in assignment.files and not assignment.written[0].endswith(notebook.ENDING)
         if found := notebook_formats.proposals(assignment):
             return [] if has_ok else found
@@ -288,7 +297,7 @@ def _script_of(assignment: Assignment, call: Call, words: Sequence[str]) -> str 
 def _pytest(
     assignment: Assignment, call: Call, words: Sequence[str], trace: Trace
 ) -> list[Proposal] | None:
-    """pytest itself says which files it would run."""
+    """Propose a suite for pytest. pytest itself says which files it would run."""
     listing = [sys.executable, "-m", "pytest", *words, "--collect-only", "--verbosity=-1"]
     _, said = trace.run([*listing, "--rootdir=.", "-pno:cacheprovider"], call.folder)
     names = [assignment.find(each, call.folder) for each in _COLLECTED.findall(said)]
@@ -345,7 +354,10 @@ def _unittest(
 
 
 def _doctests(assignment: Assignment, names: Sequence[str], flags: Sequence[str]) -> list[Proposal]:
-    """Students have the examples of their own files anyway, so those are public."""
+    """Propose a suite of doctests.
+
+    Students have the examples of their own files anyway, so those are public.
+    """
     if not names:
         return []
     suite = {
@@ -441,7 +453,10 @@ def _imported(file: str, text: str) -> Iterator[str]:
 
 
 def _files_of(file: str, modules: Sequence[str], texts: dict[str, str]) -> list[str]:
-    """Tests often put a folder on the path themselves, so any folder may hold a module."""
+    """List the course's files that hold these modules.
+
+    Tests often put a folder on the path themselves, so any folder may hold a module.
+    """
     found = []
     for path in dict.fromkeys(module.replace(".", "/") for module in modules):
         ends = tuple(f"/{path}{end}" for end in (".py", notebook.ENDING, "/__init__.py"))

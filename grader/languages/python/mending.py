@@ -1,4 +1,7 @@
-"""Edits for slips in Python. Its own parser is the compiler, and none of the work is run here."""
+"""This suggests edits for slips in Python.
+
+Its own parser is the compiler, and none of the work is run here.
+"""
 
 from __future__ import annotations
 

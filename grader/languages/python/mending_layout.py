@@ -1,4 +1,6 @@
-"""Edits of how Python is laid out: its indentation, its imports, and what runs as it loads."""
+"""This suggests edits of how Python is laid out: its indentation, its imports, and what runs as it
+loads.
+"""
 
 from __future__ import annotations
 

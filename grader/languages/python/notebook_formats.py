@@ -120,7 +120,10 @@ def _ok_or_otter(assignment: Assignment, command: Sequence[str]) -> list[Proposa
 
 
 def _is_fuller(name: str) -> bool:
-    """Of two tests of one name, the later counts, and that should be the one with every case."""
+    """Say whether a test's file may have more cases.
+
+    Of two tests of one name, the later counts, and that should be the one with every case.
+    """
     return bool(re.search("hidden|autograder", name))
 
 
@@ -140,7 +143,10 @@ def _public_version(text: str, is_berkeley: bool) -> str:
 
 
 def _public_test(test: Any, is_berkeley: bool) -> Any:
-    """Otter hides a case that does not say, and `ok` shows it."""
+    """Give a test without its hidden cases.
+
+    Otter hides a case that does not say, and `ok` shows it.
+    """
     if isinstance(test, str):
         functions = [n for n in staff_code.tree_of(test).body if isinstance(n, ast.FunctionDef)]
         cases = [each.decorator_list[0] for each in functions if each.decorator_list]
@@ -246,7 +252,7 @@ def _settings(text: str) -> dict[str, Any]:
 
 
 def _case_of(cell: Any) -> dict[str, Any]:
-    """A test is a cell's code, and the output that was saved with it."""
+    """Make a case of a cell. A test is a cell's code, and the output that was saved with it."""
     source, case = cell.source + "\n", {"hidden": False}
     if found := _CASE_SETTINGS.match(source):
         settings = _settings(found[1])

@@ -1,4 +1,4 @@
-"""Outlining Python."""
+"""This outlines Python."""
 
 from __future__ import annotations
 

@@ -222,7 +222,10 @@ def _drop(owner: ast.Module | ast.ClassDef | ast.If, lines: Collection[int]) -> 
 
 
 def _drop_unused(tree: ast.Module) -> bool:
-    """A runner finds some things by their names alone, and those stay."""
+    """Drop the definitions that nothing uses.
+
+    A runner finds some things by their names alone, and those stay.
+    """
     words = [word for node in ast.walk(tree) for word in _words_of(node)]
     owners: list[ast.Module | ast.ClassDef] = [tree]
     owners += (node for node in tree.body if isinstance(node, ast.ClassDef))

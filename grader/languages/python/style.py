@@ -53,7 +53,7 @@ _AFTER = {"try": "\nfinally: x", "@": "\ndef f(): x"}
 
 
 class Statement(NamedTuple):
-    """A logical line, or a comment on a line of its own."""
+    """This is a logical line, or a comment on a line of its own."""
 
     row: int
     last_row: int
@@ -129,7 +129,10 @@ def _split(text: str) -> Iterator[Statement]:
 
 
 def _without_format_prefixes(text: str, prefixes: Sequence[tuple[int, int]]) -> str:
-    """Python 3.12 began to look inside f-strings. A mark must not depend on the version."""
+    """Hide the prefixes of f-strings.
+
+    Python 3.12 began to look inside f-strings. A mark must not depend on the version.
+    """
     if not prefixes:
         return text
     letters = list(text)
@@ -435,7 +438,10 @@ def _check_statements(
 
 
 class _Context:
-    """The checks that compare a statement with those before it. Attributes are pycodestyle's."""
+    """These are the checks that compare a statement with those before it.
+
+    Attributes are pycodestyle's.
+    """
 
     def __init__(self, lines: Sequence[str]) -> None:
         self._all_lines = lines

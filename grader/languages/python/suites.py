@@ -179,7 +179,7 @@ class _Run(Supervisor):
         return [name for name in self._programs if name.endswith((".py", notebook.ENDING))]
 
     def _holds_tests(self, name: str) -> bool:
-        """In a folder of tests, the helpers are only imported."""
+        """Say whether a file holds tests. In a folder of tests, the helpers are only imported."""
         if self._kind.name == "doctest":
             return True
         if self._kind.name in ("ok", "otter", "nbgrader"):
@@ -230,7 +230,10 @@ class _Run(Supervisor):
         return next(known, "an exception")
 
     def _in_test(self, event: Event, failure: Failure, known_type: str) -> Failure:
-        """The test works on the reference, so it tripped over something of the student's."""
+        """Blame the work for a test that tripped.
+
+        The test works on the reference, so it tripped over something of the student's.
+        """
         lacking = _LACKING.search(event.text) or re.fullmatch(r"name '(\w+)' is not.*", event.text)
         name = next(filter(None, lacking.groups())) if lacking else ""
         solution = _staffs_program(self.task.lab, self.task.settings)
@@ -284,7 +287,10 @@ SUITES = PythonSuites()
 
 
 def _packages_of(lab: Lab) -> tuple[str, ...]:
-    """Tests in Python may be for a lab in another language, which then lists their packages."""
+    """List the packages that a suite may import.
+
+    Tests in Python may be for a lab in another language, which then lists their packages.
+    """
     return tuple(name for each in lab.languages.values() for name in each.packages)
 
 

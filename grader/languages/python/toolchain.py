@@ -119,7 +119,10 @@ class PythonProgram(Program):
         return failure
 
     def _is_final_pause(self, failure: Failure) -> bool:
-        """A "Press Enter" finds no input left, but the program has said all that it will."""
+        """Say whether the program only paused at its end.
+
+        A "Press Enter" finds no input left, but the program has said all that it will.
+        """
         if "EOFError" not in failure.message or not failure.frames:
             return False
         return syntax.only_pauses(failure.frames[-1], self.files)
@@ -130,7 +133,10 @@ class PythonProgram(Program):
             self._loaded = None
 
     def _load(self, meter: Meter, files: Files | None = None) -> PythonConnection:
-        """Lines that ask for input or exit are passed over, so that the functions are graded."""
+        """Load the student's module.
+
+        Lines that ask for input or exit are passed over, so that the functions are graded.
+        """
         while True:
             self._loaded = self._open(files)
             try:
@@ -215,7 +221,7 @@ class Python(Toolchain):
         return package_versions(lab.languages["python"].packages)
 
     def companions(self, main: Source, others: Sequence[Source]) -> list[Source]:
-        """The modules that the main file imports, however indirectly."""
+        """Give the modules that the main file imports, however indirectly."""
         unused = [
             source
             for source in others
@@ -235,7 +241,10 @@ class Python(Toolchain):
 
 
 def _is_far_namesake(file: str, main: Source) -> bool:
-    """`import math` does not mean last week's `lab1/math.py`."""
+    """Say whether a far file only shares a library's name.
+
+    `import math` does not mean last week's `lab1/math.py`.
+    """
     is_standard = _module_name(file) in sys.stdlib_module_names
     return is_standard and file.partition("/")[0] not in imported_words(main)
 
@@ -246,7 +255,7 @@ def _module_name(file: str) -> str:
 
 @functools.cache
 def runtime() -> tuple[str, ...]:
-    """The standard library, and the shared libraries that its extensions load."""
+    """Give the standard library, and the shared libraries that its extensions load."""
     base = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
     paths = sysconfig.get_paths(vars=base)
     own_libraries = [] if sys.base_prefix == "/usr" else [f"{sys.base_prefix}/lib"]
@@ -266,7 +275,10 @@ class Packages:
 
 
 def distributions_of(name: str) -> list[str]:
-    """A rubric may name what is installed, such as `scikit-learn`, or what is imported."""
+    """List the distributions that a name stands for.
+
+    A rubric may name what is installed, such as `scikit-learn`, or what is imported.
+    """
     from importlib import metadata
 
     is_installed = any(metadata.distributions(name=name))
@@ -275,7 +287,7 @@ def distributions_of(name: str) -> list[str]:
 
 @functools.cache
 def installed_packages(names: tuple[str, ...]) -> dict[str, Distribution]:
-    """The named distributions and their dependencies. Raises ToolchainMissing."""
+    """Give the named distributions and their dependencies. Raises ToolchainMissing."""
     if not names:
         return {}
     from importlib import metadata
@@ -325,7 +337,10 @@ def linked_packages(names: tuple[str, ...], runner: Runner) -> Packages:
 
 
 def _write_programs(folder: Path, distributions: Iterable[Distribution]) -> None:
-    """The installed scripts start a Python that is out of a job's reach."""
+    """Write the packages' commands anew.
+
+    The installed scripts start a Python that is out of a job's reach.
+    """
     folder.mkdir()
     for each in distributions:
         for point in each.entry_points.select(group="console_scripts"):

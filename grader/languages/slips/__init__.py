@@ -1,1 +1,1 @@
-"""What the languages share in suggesting edits for a slip. `engine.mending` chooses among them."""
+"""This is what the languages share in suggesting edits for a slip. `engine.mending` chooses."""

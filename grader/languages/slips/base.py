@@ -1,4 +1,4 @@
-"""What a language provides so that mends can be proposed for it."""
+"""This says what a language provides so that mends can be proposed for it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ READING, PARSING, NAMING, LOADING = range(4)
 
 @dataclass(frozen=True)
 class Edit:
-    """One small edit of one file."""
+    """This is one small edit of one file."""
 
     file: str
     text: str  # the whole file, once edited
@@ -32,7 +32,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Complaint:
-    """The first thing that keeps some work from building."""
+    """This is the first thing that keeps some work from building."""
 
     stage: int
     file: str
@@ -50,7 +50,7 @@ class Examined:
 
 
 class Mender(ABC):
-    """Suggests edits in one language. The lab that it is given holds no hidden file."""
+    """This suggests edits in one language. The lab that it is given holds no hidden file."""
 
     most_tries: int  # how often one search may call `examine`
     needs_main = True  # a whole program must define one

@@ -1,4 +1,4 @@
-"""Edits for a statement whose brackets do not pair up."""
+"""This suggests edits for a statement whose brackets do not pair up."""
 
 from __future__ import annotations
 
@@ -119,7 +119,10 @@ def _openings(
 def _of_the_wrong_kind(
     text: Text, places: range, kinds: str, unclosed: str, unopened: str
 ) -> Iterator[Edit]:
-    """Of `(` and `]`, either may be the slip. The first was more often meant."""
+    """Suggest another kind for a bracket.
+
+    Of `(` and `]`, either may be the slip. The first was more often meant.
+    """
     spelt = [text.spelt(index) for index in places]
     for at, index in enumerate(places):
         if spelt[at] == CLOSERS[unopened]:

@@ -1,4 +1,4 @@
-"""Edits for a line on which a quote has no partner.
+"""This suggests edits for a line on which a quote has no partner.
 
 Many places for the missing quote give a line that builds. The one that was meant leaves the most
 of the line as code, and spaces it as the rest of the file is spaced.
@@ -25,7 +25,7 @@ _AFTER_CHARACTER = _AFTER_STRING | {"-", "/", "^", "&", "|"}
 
 @dataclass(frozen=True)
 class Quoting:
-    """How a language quotes."""
+    """This says how a language quotes."""
 
     known: Collection[str]  # keywords, and the names that need no declaring
     before_string: Collection[str]  # the keywords that may stand next to a string
@@ -56,7 +56,10 @@ def retypings(text: Text, line: int) -> Iterator[Edit]:
 def quote_edits(
     text: Text, line: int, quoting: Quoting, parsed: Callable[[Edit], Edit | None]
 ) -> list[Edit]:
-    """`parsed` gives an edit back, perhaps dearer, if the parser can read its result."""
+    """Suggest where a quote is lacking or extra.
+
+    `parsed` gives an edit back, perhaps dearer, if the parser can read its result.
+    """
     written = text.lines[line - 1]
     if len(written) > _LONGEST_LINE:
         return []
@@ -101,7 +104,10 @@ def _variants(line: str) -> Iterator[tuple[int, int, str, str, int]]:
 
 
 def _is_prefix(line: str, at: int) -> bool:
-    """Without its first quote, `f"Total: {n}"` begins with one word."""
+    """Say whether a word is a string's prefix.
+
+    Without its first quote, `f"Total: {n}"` begins with one word.
+    """
     return bool(re.search(r"(?<!\w)f$", line[:at])) and "{" in line[at:]
 
 

@@ -1,4 +1,4 @@
-"""Which name a misspelt one stands for, and the edits that put it right."""
+"""This says which name a misspelt one stands for, and the edits that put it right."""
 
 from __future__ import annotations
 
@@ -51,7 +51,10 @@ def _is_one_slip(one: str, other: str) -> bool:
 
 
 def _is_two_slips(one: str, other: str) -> bool:
-    """Two wrong letters side by side make another word, as `max` does of `min`."""
+    """Say whether two names differ by more than one slip.
+
+    Two wrong letters side by side make another word, as `max` does of `min`.
+    """
     if abs(len(one) - len(other)) > 2:
         return False
     one, other = _differing(one, other)

@@ -1,4 +1,4 @@
-"""A file as a row of tokens, which can be read however broken its syntax is."""
+"""This reads a file as a row of tokens, which can be read however broken its syntax is."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def tokens_of(lexer: re.Pattern[str], text: str) -> list[Token]:
 
 
 class Text:
-    """One file of the work, and the ways to edit it. Lines count from 1."""
+    """This is one file of the work, and the ways to edit it. Lines count from 1."""
 
     def __init__(self, source: Source, lexer: re.Pattern[str]) -> None:
         self.name, self.text, self.lexer = source.name, source.text, lexer

@@ -1,1 +1,1 @@
-"""What the runners of courses' own suites share, whatever their language."""
+"""This is what the runners of courses' own suites share, whatever their language."""

@@ -20,7 +20,7 @@ WHOLE_SUITE = ""  # the scope that holds every test
 
 @dataclass(frozen=True)
 class WordedFailure(Failure):
-    """A failure that can also be told without a word that came from the process."""
+    """This is a failure that can also be told without a word that came from the process."""
 
     own_message: str = ""
     own_remedy: str = ""
@@ -38,7 +38,10 @@ def worded(failure: Failure, message: str | None = None, remedy: str | None = No
 
 @dataclass(frozen=True)
 class TestReport:
-    """How one test went. A handout stores the reference's, so new fields need defaults."""
+    """This says how one test went.
+
+    A handout stores the reference's, so new fields need defaults.
+    """
 
     name: str
     group: str = ""  # the file or class that was loaded for it
@@ -80,7 +83,7 @@ class SuiteRun:
 
 @dataclass(frozen=True)
 class SuiteTask:
-    """One program, and the tests to run on it."""
+    """This is one program, and the tests to run on it."""
 
     lab: Lab
     settings: Suite
@@ -94,12 +97,12 @@ class SuiteTask:
 
     @property
     def course(self) -> Files:
-        """The course's files, as they are laid over the work."""
+        """Give the course's files, as they are laid over the work."""
         return {**self.others, **self.files, **self.tests}
 
     @property
     def hidden(self) -> set[str]:
-        """The names of the files in this run that students were not given."""
+        """Give the names of the files in this run that students were not given."""
         if self.by_student:
             staff = {each.name: each.text.encode(errors="replace") for each in self.work.sources}
             staff |= self.files
@@ -126,7 +129,7 @@ class SuiteRunner(ABC):
 
 @dataclass(frozen=True)
 class Framework:
-    """Something that suites may need and a machine may lack, for `grader doctor`."""
+    """This is something that suites may need and a machine may lack, for `grader doctor`."""
 
     title: str
     package: str  # Debian's
@@ -135,7 +138,7 @@ class Framework:
 
 @dataclass(frozen=True)
 class Tools:
-    """What a course's own commands need in order to build and run a language."""
+    """This is what a course's own commands need in order to build and run a language."""
 
     readable: tuple[str, ...] = ()
     path: tuple[str, ...] = ()  # folders for the front of PATH
@@ -143,7 +146,7 @@ class Tools:
 
 
 class Suites:
-    """A language's part in suites. Each language overrides what applies to it."""
+    """This is a language's part in suites. Each language overrides what applies to it."""
 
     runners: Mapping[str, SuiteRunner] = {}
     # Its runners can also test a program in another language, by starting it.

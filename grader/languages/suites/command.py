@@ -85,7 +85,7 @@ class CommandRunner(SuiteRunner):
         run: SuiteRun,
         is_alone: bool = False,
     ) -> Failure:
-        """Adds to the run. What it returns is the failure of any test that did not report."""
+        """Run the command, and add to the run. Give the failure of any test that did not report."""
         limits, settings = task.lab.settings.limits, task.settings
         program = find_program(command[0])
         prefix = Path(program).resolve().parent.parent
@@ -149,7 +149,7 @@ class CommandRunner(SuiteRunner):
 
 
 def _early_end(task: SuiteTask, said: str) -> Failure:
-    """With the interpreter's reason, and the place that it names in the work."""
+    """Describe an early end, with the interpreter's reason and the place that it names in the work."""
     reason = _REASON.search(said[:20_000])
     own = "The tests ended before this one had run."
     message = f"{own} {reason[0][:300]}" if reason else own
@@ -172,7 +172,7 @@ def find_program(name: str) -> str:
 
 
 def _results(job: Job, name: str | None) -> bytes:
-    """The job has ended, and could make no link."""
+    """Read the file of results. The job has ended, and could make no link."""
     if name is None:
         return bytes(job.stdout)
     with contextlib.suppress(OSError), (job.folder / name).open("rb") as stream:
@@ -209,7 +209,10 @@ _MOST_DEPTH = 100
 
 
 def read_tap(text: str) -> Iterator[Event]:
-    """A test that has subtests is no check, but if it fails while they pass, it fails them."""
+    """Read TAP.
+
+    A test that has subtests is no check, but if it fails while they pass, it fails them.
+    """
     lines = text.split("\n")
     above: dict[int, str] = {}  # by depth, the tests that have begun
     inner: dict[int, bool] = {}  # by depth, whether one has failed
@@ -259,7 +262,10 @@ def _with_details(event: Event, lines: list[str], start: int) -> Event:
 
 
 def with_diagnostics(events: Sequence[Event], errors: str) -> Iterator[Event]:
-    """Test::More writes what it got and expected to standard error, in the order of failures."""
+    """Add what a failed test got and expected.
+
+    Test::More writes what it got and expected to standard error, in the order of failures.
+    """
     blocks = [each.split("\n") for each in re.split(r"# +Failed test", errors)[1:]]
     for event in events:
         own = event.name.rpartition(" > ")[2]
@@ -272,7 +278,7 @@ def with_diagnostics(events: Sequence[Event], errors: str) -> Iterator[Event]:
 
 
 def _as_written(value: str | None) -> str | None:
-    """Node lists an array's members by their indexes."""
+    """Spell a value as code. Node lists an array's members by their indexes."""
     lines = (value or "").split("\n")
     if all(line.startswith(f"{index}: ") for index, line in enumerate(lines)):
         return f"[{', '.join(line.partition(': ')[2] for line in lines)}]"
@@ -284,7 +290,7 @@ def _unescaped(text: str) -> str:
 
 
 def read_junit_xml(text: str) -> Iterator[Event]:
-    """Raises ValueError if it is no such file."""
+    """Read JUnit XML. Raises ValueError if it is no such file."""
     from xml.etree import ElementTree
 
     from junitparser import Error, Skipped, TestCase

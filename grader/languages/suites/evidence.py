@@ -99,7 +99,7 @@ def names_defined(language_id: str, texts: Iterable[str]) -> frozenset[str]:
 
 
 def with_call(task: SuiteTask, failure: Failure, event: Event | None = None) -> Failure:
-    """For a test that ended in an exception or a crash, at the failure's `frames`."""
+    """Add the call to a test that ended in an exception or a crash, at the failure's `frames`."""
     values, call = (event.values, event.call) if event else ({}, "")
     return replace(
         failure,
@@ -109,7 +109,10 @@ def with_call(task: SuiteTask, failure: Failure, event: Event | None = None) -> 
 
 
 class _TestLine:
-    """The statement of the tests at which a failure arose. Only calls of the program are quoted."""
+    """This is the statement of the tests at which a failure arose.
+
+    Only calls of the program are quoted.
+    """
 
     def __init__(self, task: SuiteTask, frames: tuple[Frame, ...]) -> None:
         described = language(task.work.language).syntax

@@ -19,7 +19,7 @@ _PRINTS_FAILURE = re.compile(
 
 @dataclass(frozen=True)
 class Assignment:
-    """A course's folder with the solution in place, once it is known whose files are whose."""
+    """This is a course's folder with the solution in place, once it is known whose files are whose."""
 
     files: Files
     written: Sequence[str]  # by students, the main one first
@@ -36,7 +36,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Call:
-    """One simple command that the course's own command has run."""
+    """This is one simple command that the course's own command has run."""
 
     words: Sequence[str]
     folder: str = ""  # within the course's
@@ -44,7 +44,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Trace:
-    """What else is known of the course's own command."""
+    """This is what else is known of the course's own command."""
 
     builds: Sequence[Call]  # of compilers
     lines: Sequence[str]  # its steps, as it was given
@@ -57,7 +57,7 @@ class Trace:
 
 @dataclass
 class Proposal:
-    """A suite for the rubric, and what comes with it."""
+    """This is a suite for the rubric, and what comes with it."""
 
     suite: dict[str, Any]
     name: str = "tests"

@@ -94,7 +94,10 @@ class PrintedVerdicts:
         return _Line(text, True, groups.get("name") or "", score, points, label)
 
     def _verdicts_in(self, report: TestReport) -> Iterator[_Line]:
-        """A line of the reference's is no failure, whatever its words."""
+        """Give the verdicts that a test printed.
+
+        A line of the reference's is no failure, whatever its words.
+        """
         usual = set(self._usual[report.name])
         for text in lines_of(report.printed):
             passing = self._passing(text)
@@ -136,7 +139,10 @@ class PrintedVerdicts:
             )
 
     def _judged_whole(self, report: TestReport) -> TestReport:
-        """Many a test program only prints how it went, and ends with 0 whatever happens."""
+        """Judge a test that has no printed checks.
+
+        Many a test program only prints how it went, and ends with 0 whatever happens.
+        """
         if report.failure:
             return report
         usual, lines = self._usual[report.name], set(lines_of(report.printed))
@@ -226,7 +232,10 @@ def _failure_of(
 
 
 def _unasked(said: Sequence[_Line], expected: int) -> Failure | None:
-    """The work may have printed verdicts of its own, or the tests one that has no check."""
+    """Doubt verdicts beyond the expected ones.
+
+    The work may have printed verdicts of its own, or the tests one that has no check.
+    """
     if len(said) <= expected:
         return None
     message = "More verdicts were printed than for the solution, so staff will look."

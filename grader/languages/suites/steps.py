@@ -161,7 +161,10 @@ class _Reader:
             self._run.notes.append(self._unbuilt)
 
     def _record(self, steps: Sequence[Step]) -> None:
-        """A name is the last step's line. Only that one is the same for every student."""
+        """Report some steps as one test.
+
+        A name is the last step's line. Only that one is the same for every student.
+        """
         line = " ".join(steps[-1].line.replace("\\\n", " ").split())[:1000]
         self._seen[line] += 1
         name = line if self._seen[line] == 1 else f"{line} #{self._seen[line]}"

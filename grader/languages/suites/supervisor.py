@@ -92,7 +92,10 @@ def _events() -> TypeAdapter[Event]:
 
 
 def job_limits(limits: Limits) -> Limits:
-    """One process runs many tests, so its last resort against endless running is further off."""
+    """Give the limits for a suite's process.
+
+    One process runs many tests, so its last resort against endless running is further off.
+    """
     return limits.model_copy(update={"check_seconds": 3600})
 
 
@@ -177,7 +180,7 @@ class Supervisor(ABC):
         return kind == "start"
 
     def record(self, report: TestReport, *, again: bool = False) -> None:
-        """Of a test that a later process repeats, the first report counts."""
+        """Keep a test's report. Of a test that a later process repeats, the first report counts."""
         if again or report.name not in self.run.reports:
             self.run.reports[report.name] = report
 
@@ -203,7 +206,7 @@ class Supervisor(ABC):
 
 
 class _Process:
-    """One process of a suite, from its first message to its end."""
+    """This is one process of a suite, from its first message to its end."""
 
     def __init__(self, supervisor: Supervisor, job: Job, key: str) -> None:
         self._supervisor, self._job, self._key = supervisor, job, key

@@ -1,4 +1,4 @@
-"""Leaving out the tests that don't compile against a program, so that the others can run."""
+"""This leaves out the tests that don't compile against a program, so that the others can run."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ _REMEDY = "Compare the names, parameters and result types in your code with the 
 
 
 class CompilingTests:
-    """The tests' sources. A function that does not compile is given a body that says so."""
+    """These are the tests' sources.
+
+    A function that does not compile is given a body that says so.
+    """
 
     def __init__(
         self, task: SuiteTask, described: syntax.Syntax, sources: Sequence[Source], marker: str
@@ -32,7 +35,10 @@ class CompilingTests:
         self._rounds = 0
 
     def leave_out(self, errors: Sequence[Diagnostic]) -> None:
-        """Raises Fault if the errors lie in no function of the tests."""
+        """Leave out the tests with these errors.
+
+        Raises Fault if the errors lie in no function of the tests.
+        """
 
         def causes(source: Source, body: Body, code: syntax.Code) -> list[str]:
             return [e.message for e in errors if e.file == source.name and e.line in body.lines]
@@ -40,7 +46,7 @@ class CompilingTests:
         self._blank(causes, errors[0].message)
 
     def leave_out_users(self, symbols: Sequence[str]) -> None:
-        """For functions that are declared and never defined."""
+        """Leave out the tests that call functions which are declared and never defined."""
         said = {symbol: f"`{symbol}` is never defined" for symbol in symbols}
 
         def causes(source: Source, body: Body, code: syntax.Code) -> list[str]:
@@ -65,7 +71,10 @@ class CompilingTests:
             raise Fault(self._failure("The tests do", first))
 
     def _failure(self, subject: str, cause: str) -> Failure:
-        """The compiler's words are hidden, but a name that the lab asks for is not."""
+        """Describe a test that does not compile.
+
+        The compiler's words are hidden, but a name that the lab asks for is not.
+        """
         first, _, rest = cause.partition("\n")
         start = f"{subject} not compile against your code"
         failure = Failure("build", f"{start}: {clip(first, 300)}", log=clip(rest, 600))

@@ -1,4 +1,4 @@
-"""Rewriting `assert` statements, so that a recorder sees the two sides of each comparison."""
+"""This rewrites `assert` statements, so that a recorder sees the two sides of each comparison."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class _Comparisons(ast.NodeTransformer):
 
 
 def _expectation(test: ast.expr) -> list[ast.expr]:
-    """Only a right side that can be worked out early, with no effect."""
+    """Give a comparison's right side, if it can be worked out early with no effect."""
     match test:
         case ast.Compare(ast.Call(ast.Attribute(attr=function)), [ast.Eq()], [expected]):
             if all(isinstance(node, _INERT) for node in ast.walk(expected)):
@@ -75,7 +75,10 @@ def compile_tests(text: str | ast.Module, file: str) -> CodeType:
 
 
 def steady_hypothesis() -> None:
-    """Left alone, it would draw other inputs for each student, and fail a slow machine."""
+    """Make Hypothesis steady.
+
+    Left alone, it would draw other inputs for each student, and fail a slow machine.
+    """
     with contextlib.suppress(ImportError):  # the test's own import will report that
         from hypothesis import HealthCheck, settings
 

@@ -1,4 +1,4 @@
-"""Serving calls into a student's module. Requests come as marshal, replies go as tagged JSON.
+"""This serves calls into a student's module. Requests come as marshal, replies go as tagged JSON.
 
 The first process compiles the code and never runs it. Each check gets a fork of that process.
 """
@@ -40,7 +40,7 @@ Skipped = dict[str, list[int]]  # by file, the lines at its top level that keep 
 
 
 class _Output(io.RawIOBase):
-    """Counts what one call prints, and passes it on at once in case the process dies."""
+    """This counts what one call prints, and passes it on at once in case the process dies."""
 
     def __init__(self, server: Server, keep: bool) -> None:
         self._server, self._keep = server, keep
@@ -81,7 +81,7 @@ class _Input(io.RawIOBase):
 
 
 class _Arguments(list[str]):
-    """Stands for `sys.argv`, and notes that it was read."""
+    """This stands for `sys.argv`, and notes that it was read."""
 
     was_read = False
 
@@ -123,7 +123,7 @@ class Server:
         frames.on_timeout(lambda places: self.stop("timeout", places), self.folder)
 
     def fork_for_each_check(self) -> None:
-        """Returns in each fork, one after another, and tells the grader how each has ended."""
+        """Return in each fork, one after another, and tell the grader how each has ended."""
         with contextlib.suppress(Exception):  # a fork tries again, and reports it
             self.compile()
         on_timeout, pid = signal.getsignal(signal.SIGPROF), 0
@@ -170,7 +170,7 @@ class Server:
             self._send(reply)
 
     def _read(self, size: int) -> bytes:
-        """Unbuffered, since what follows may be for the next fork."""
+        """Read unbuffered, since what follows may be for the next fork."""
         data = bytearray()
         while len(data) < size and (more := os.read(self._requests, size - len(data))):
             data += more
@@ -284,7 +284,10 @@ class Server:
         return {"values": results}
 
     def _find(self, owner: Any, name: str) -> Callable[..., Any]:
-        """`name` is an attribute, nothing for the object itself, or `:` and an operation."""
+        """Find what a request names.
+
+        `name` is an attribute, nothing for the object itself, or `:` and an operation.
+        """
         if name.startswith(":"):
             return operation(name[1:])
         function: Callable[..., Any] = getattr(owner, name) if name else owner
@@ -322,7 +325,7 @@ def _pass_over_on_import(skipped: Skipped, folder: str) -> None:
 
 
 def _run_without(skipped: list[int], file: str, module: ModuleType) -> None:
-    """All that comes before the first skipped line, then each later definition or assignment."""
+    """Run all that comes before the first skipped line, then each later definition or assignment."""
     with open(file, "rb") as stream:
         body = ast.parse(stream.read().decode(), file).body
     hit = [

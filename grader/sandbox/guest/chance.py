@@ -1,4 +1,4 @@
-"""Telling the grader when a program's own code asks for what differs from run to run.
+"""This tells the grader when a program's own code asks for what differs from run to run.
 
 The grader sees threads and processes start, but the clock is read without a system call. So the
 functions that read it are wrapped. They report by opening a path that the grader listens for.
@@ -27,10 +27,13 @@ _is_own: dict[str, bool] = {}  # of each file that has been heard from
 
 
 class _Watched:
-    """Stands for a built-in function. Like one, it does not become a method inside a class."""
+    """This stands for a built-in function. Like one, it does not become a method inside a class."""
 
     def __init__(self, function: Callable[..., Any], most_arguments: int = 1) -> None:
-        """With more than `most_arguments`, the function is told the time and does not ask."""
+        """Wrap a function.
+
+        With more than `most_arguments`, the function is told the time and does not ask.
+        """
         functools.update_wrapper(self, function)
         self._function, self._most_arguments = function, most_arguments
 

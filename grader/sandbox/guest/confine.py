@@ -1,4 +1,4 @@
-"""The steps by which a new process locks itself in, before any student code runs."""
+"""These are the steps by which a new process locks itself in, before any student code runs."""
 
 from __future__ import annotations
 
@@ -44,7 +44,10 @@ def checked(result: int) -> int:
 
 
 def usual_thread_stacks() -> None:
-    """The C library sized them by the stack that this process was started with."""
+    """Give threads stacks of the usual size.
+
+    The C library sized them by the stack that this process was started with.
+    """
     attributes = ctypes.create_string_buffer(128)
     libc.pthread_attr_init(attributes)
     libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(8 * 2**20))
@@ -52,7 +55,10 @@ def usual_thread_stacks() -> None:
 
 
 def bound_capabilities() -> None:
-    """Root would regain them at `exec`, and the kernel then makes addresses random again."""
+    """Drop capabilities for good.
+
+    Root would regain them at `exec`, and the kernel then makes addresses random again.
+    """
     for number in range(64):
         if 1 << number != _CAP_DAC_READ_SEARCH:
             _prctl(_PR_CAPBSET_DROP, number, 0, 0, 0)

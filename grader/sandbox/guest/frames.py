@@ -1,4 +1,4 @@
-"""Where in the student's own files something happened."""
+"""This says where in the student's own files something happened."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def of_error(error: BaseException, folder: str) -> list[Place]:
 
 
 def names_at(error: BaseException) -> list[str]:
-    """The variables and functions that were known where the error was raised."""
+    """Give the variables and functions that were known where the error was raised."""
     trace = error.__traceback__
     while trace is not None and trace.tb_next is not None:
         trace = trace.tb_next

@@ -1,4 +1,5 @@
-"""A warm, clean interpreter that forks student processes and outlives the grader to tidy up.
+"""This is a warm, clean interpreter that forks student processes and outlives the grader to tidy
+up.
 
 Every job inherits this process's memory. So it learns nothing about a job but its process id:
 each child reads its own orders after the fork.
@@ -121,7 +122,7 @@ def _lend(control: socket.socket, path: str) -> None:
 
 
 def _serve_preloaded(control: socket.socket) -> None:
-    """A second launcher, for jobs that all begin by importing the same installed packages."""
+    """Serve as a second launcher, for jobs that all begin by importing the same installed packages."""
     jobs: set[int] = set()
     try:
         confine.adopt_orphans()

@@ -1,4 +1,4 @@
-"""The student's objects, which stay here and are known to the tests by number."""
+"""This keeps the student's objects, which the tests know by number."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Objects:
         return self._numbers[id(value)]
 
     def describe(self, value: Any) -> dict[str, Any]:
-        """Well enough to spare a trip for each method."""
+        """Describe an object well enough to spare a trip for each method."""
         is_class = isinstance(value, type)
         spaces = [value] if isinstance(value, ModuleType) else type(value).__mro__[:-1]
         is_error = is_class and issubclass(value, BaseException)
@@ -54,7 +54,7 @@ class Objects:
 
 
 class Changes:
-    """What a call does to the containers that the test handed over."""
+    """This is what a call does to the containers that the test handed over."""
 
     def __init__(self, containers: list[Any]) -> None:
         self._before = [(each, _contents(each)) for each in containers]
@@ -73,7 +73,7 @@ def _contents(container: Any) -> list[Any]:
 
 
 def _holds_data(value: Any) -> bool:
-    """A class of the student's own that is built on a list, a tuple, a dict or a set."""
+    """Say whether a class of the student's is built on a list, a tuple, a dict or a set."""
     return (
         isinstance(value, (tuple, frozenset, *wire.CHANGEABLE))
         and type(value).__module__.partition(".")[0] not in sys.stdlib_module_names
@@ -81,7 +81,7 @@ def _holds_data(value: Any) -> bool:
 
 
 def _members(spaces: Sequence[Any]) -> tuple[list[str], list[str]]:
-    """The names of the functions and the classes in a module, or in a class and its bases."""
+    """Give the names of the functions and the classes in a module, or in a class and its bases."""
     members = {name: each for space in spaces[::-1] for name, each in vars(space).items()}
     functions = [name for name, each in members.items() if type(each) is FunctionType]
     classes = [
@@ -97,7 +97,7 @@ def lineage(kind: type) -> list[str]:
 
 
 def operation(name: str) -> Callable[..., Any]:
-    """An operator or a built-in, such as `add` or `len`."""
+    """Give an operator or a built-in, such as `add` or `len`."""
     special: dict[str, Any] = {"enter": _enter, "exit": _exit}
     if name in ("copy", "deepcopy"):
         special[name] = getattr(importlib.import_module("copy"), name)
@@ -115,7 +115,10 @@ def _enter(manager: Any) -> Any:
 
 
 def _exit(manager: Any, names: list[str], text: str) -> bool:
-    """The test's exception is made again, from the nearest class that is known here."""
+    """Leave a `with` block.
+
+    The test's exception is made again, from the nearest class that is known here.
+    """
     if not names:
         return bool(manager.__exit__(None, None, None))
     spaces = (sys.modules.get(type(manager).__module__), builtins)

@@ -1,4 +1,4 @@
-"""Playing a Python program under a given chance: once, or many times from a fork server.
+"""This plays a Python program under a given chance: once, or many times from a fork server.
 
 engine/randomness/server.py describes the messages, and control.c serves compiled programs alike.
 """
@@ -56,7 +56,7 @@ def play_once(imports: list[str], seed: int, draws: Sequence[int], file: str, *r
 
 
 class _Typist(io.RawIOBase):
-    """Types a line whenever the play asks for one."""
+    """This types a line whenever the play asks for one."""
 
     def __init__(self, server: _Server, typed: bytes) -> None:
         self._server, self._lines = server, typed.splitlines(keepends=True)
@@ -78,7 +78,9 @@ class _Typist(io.RawIOBase):
 
 
 class _Server:
-    """A fork costs ten times what a play does, so plays follow one another in one worker.
+    """This makes many plays.
+
+    A fork costs ten times what a play does, so plays follow one another in one worker.
 
     A new worker takes over after a play that has left a trace, or that can't be unwound. With a
     module whose state we can't see, that is after every play.

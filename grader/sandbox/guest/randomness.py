@@ -1,4 +1,4 @@
-"""Putting a Python program's clock and random numbers under a seed.
+"""This puts a Python program's clock and random numbers under a seed.
 
 Generators are the real ones, except where the grader has chosen a draw. The C files in
 languages/native/runtime/randomness do the same for compiled programs.
@@ -28,7 +28,7 @@ _real_setstate = random.Random.setstate
 
 
 class World:
-    """All that differs from one play to the next."""
+    """This is all that differs from one play to the next."""
 
     def __init__(self) -> None:
         self._source = _Real(0)
@@ -48,7 +48,10 @@ class World:
         return int(self._source.getrandbits(bits))
 
     def draw(self, generator: object = None) -> int | None:
-        """The next chosen draw. The grader chooses only once it has seen no seed come twice."""
+        """Give the next chosen draw.
+
+        The grader chooses only once it has seen no seed come twice.
+        """
         unnoted = getattr(generator, "__dict__", {}).pop("_unnoted_seed", None)
         if unnoted is not None and len(self.seeds) < MOST_SEEDS:
             self.seeds.append(unnoted)
@@ -56,7 +59,10 @@ class World:
         return self.chosen[self.drawn - 1] if self.drawn <= len(self.chosen) else None
 
     def look(self) -> int:
-        """Nanoseconds. A program that keeps looking is waiting for time to pass."""
+        """Give the time in nanoseconds.
+
+        A program that keeps looking is waiting for time to pass.
+        """
         self._looks += 1
         self._now += 1000 + self.entropy() % 50_000
         self._now += _SECOND // 100 * (self._looks > _PATIENT_LOOKS)
@@ -109,7 +115,7 @@ def _getrandbits(self: random.Random, bits: int) -> int:
 
 
 def _randbelow(self: random.Random, bound: int) -> int:
-    """One draw however many tries it takes, so that the draws after it keep their places."""
+    """Make one draw however many tries it takes, so that the draws after it keep their places."""
     drawn = WORLD.draw(self)
     if not bound:
         return 0
@@ -121,7 +127,10 @@ def _randbelow(self: random.Random, bound: int) -> int:
 
 
 def _shuffle(self: random.Random, x: MutableSequence[Any], *rest: Any) -> None:
-    """Any order can still come, but the items at both ends each hang on a draw of their own."""
+    """Shuffle a list.
+
+    Any order can still come, but the items at both ends each hang on a draw of their own.
+    """
     if not WORLD.chosen or rest:
         return _real_shuffle(self, x, *rest)
     items, free = list(x), [True] * len(x)

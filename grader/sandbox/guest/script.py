@@ -1,4 +1,4 @@
-"""Running a student's file as a whole program."""
+"""This runs a student's file as a whole program."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def prepare(packages: str) -> None:
 
 
 def unbuffered(raw: io.RawIOBase) -> io.TextIOWrapper:
-    """What was printed before a crash must not be lost in a buffer."""
+    """Make the output unbuffered. What was printed before a crash must not be lost in a buffer."""
     return io.TextIOWrapper(
         raw,  # type: ignore[arg-type]
         encoding="utf-8",

@@ -1,4 +1,4 @@
-"""Choosing what a Python job does."""
+"""This chooses what a Python job does."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _FRAMES_PER_MB = 4000
 
 
 def _probe() -> int:
-    """Succeeds where the guards let a job use its own folder."""
+    """Succeed where the guards let a job use its own folder."""
     with open("probe", "wb"):
         return 0
 
@@ -88,7 +88,10 @@ def run_guest(stack_mb: int, name: str, *arguments: Any) -> int:
 
 
 def _yield_to_own_modules() -> None:
-    """A student's `random.py` comes before the library's, though we have loaded that already."""
+    """Forget modules that the student has too.
+
+    A student's `random.py` comes before the library's, though we have loaded that already.
+    """
     own = {
         name.removesuffix(".py")
         for name in os.listdir()
@@ -100,6 +103,6 @@ def _yield_to_own_modules() -> None:
 
 
 def main(orders: str) -> None:
-    """The way in for the portable runner, which starts an interpreter for each job."""
+    """Run a job for the portable runner, which starts an interpreter for each."""
     steady.fix_hashes()
     os._exit(run_guest(*marshal.loads(bytes.fromhex(orders))))

@@ -1,4 +1,4 @@
-"""Making a Python program act alike on every run, so that the same work gets the same mark."""
+"""This makes a Python program act alike on every run, so that the same work gets the same mark."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ _serials = itertools.count(1)
 
 
 def fix_entropy(turn: int = 0) -> None:
-    """Generators stay the real ones. Only seeds from the system or the clock are replaced.
+    """Make chance steady.
+
+    Generators stay the real ones. Only seeds from the system or the clock are replaced.
 
     Each `turn` has luck of its own, so that one lucky guess does not pass every check.
     """
@@ -68,7 +70,7 @@ def fix_hashes() -> None:
 
 @contextlib.contextmanager
 def usual_hashes() -> Iterator[None]:
-    """For importing libraries, whose classes are quicker with Python's own."""
+    """Use Python's own hashes while importing libraries, whose classes are quicker with those."""
     fixed = vars(object)["__hash__"]
     set_on_type(object, "__hash__", _real_hash)
     try:

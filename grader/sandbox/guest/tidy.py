@@ -1,4 +1,4 @@
-"""Removing a folder that student code has had its way with."""
+"""This removes a folder that student code has had its way with."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW"
 
 
 def remove_tree(top: str, keep_top: bool = False) -> None:
-    """Follows no link, and minds neither permissions nor depth. No job may still run in it."""
+    """Remove a folder, whatever its links, permissions and depth. No job may still run in it."""
     with contextlib.suppress(OSError):
         folder = os.open(top, _FOLDER)
         entered: list[str] = []

@@ -1,4 +1,4 @@
-"""Keeping a signal from failing a call that only waits for the grader.
+"""This keeps a signal from failing a call that only waits for the grader.
 
 A call such as `fork` never waits in a plain run, so programs do not expect it to fail with EINTR.
 Here it waits for the grader's answer, and the kernel lets a signal end that wait. So once a job
@@ -37,7 +37,7 @@ def reaped_seconds() -> float:
 
 
 class Tracer:
-    """Traces the jobs that need it. Under Yama only their ancestor, the launcher, may."""
+    """This traces the jobs that need it. Under Yama only their ancestor, the launcher, may."""
 
     def __init__(self) -> None:
         self._calls: Sequence[int] = ()

@@ -1,4 +1,7 @@
-"""Values as tagged JSON. Both sides encode with this; each has its own way with objects."""
+"""This spells values as tagged JSON.
+
+Both sides encode with this; each has its own way with objects.
+"""
 
 from __future__ import annotations
 
@@ -128,7 +131,7 @@ def _encode_scalar(value: Any, kind: type, other: Other) -> Any:
 
 
 class Decoder:
-    """Rebuilds values from parsed JSON. Malformed data raises, and never runs anything."""
+    """This rebuilds values from parsed JSON. Malformed data raises, and never runs anything."""
 
     def __init__(self, other: Other, known: Sequence[Any] = (), trusting: bool = False) -> None:
         self._other, self._trusting = other, trusting  # only a guest trusts what it is sent

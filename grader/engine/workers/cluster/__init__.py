@@ -1,4 +1,4 @@
-"""Grading on the workers of a Dask scheduler. Needs the `cluster` extra."""
+"""This grades on the workers of a Dask scheduler. Needs the `cluster` extra."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ Result = TypeVar("Result")
 
 
 class Cluster:
-    """A context manager that grades as `grader.engine.workers.pool.Pool` does.
+    """This is a context manager that grades as `grader.engine.workers.pool.Pool` does.
 
     Workers must have this machine's toolchains, as far as it has any. With `own_toolchains`, or
     on a system other than Linux, they need only agree among themselves.
@@ -76,30 +76,36 @@ class Cluster:
 
     @property
     def width(self) -> int:
-        """The threads of the workers that are admitted just now, and never less than 1."""
+        """Give the threads of the workers that are admitted just now, and never less than 1."""
         return max([1, *(group.width for group in self._groups.values())])
 
     @property
     def notices(self) -> list[str]:
-        """Which workers were refused, and why."""
+        """Say which workers were refused, and why."""
         refusals = (each for group in self._groups.values() for each in group.refusals)
         return list(dict.fromkeys(refusals))
 
     def check_isolation(self) -> None:
-        """No worker gets work before its isolation is known. This raises if none is fit."""
+        """Refuse a cluster with no fit worker.
+
+        No worker gets work before its isolation is known. This raises if none is fit.
+        """
         if not self._groups:
             self._group(None)
 
     def toolchains(self, lab: Lab) -> Mapping[str, str]:
-        """By language, what the workers grade this lab with: `pipeline.run_key` needs them."""
+        """Say by language what the workers grade this lab with: `pipeline.run_key` needs them."""
         return self._group(lab).requirements.result().toolchains
 
     def risks(self, lab: Lab) -> tuple[str, ...]:
-        """The promises of the sandbox that the workers can't keep."""
+        """Give the promises of the sandbox that the workers can't keep."""
         return self._group(lab).requirements.result().risks or ()
 
     def grade(self, lab: Lab, files: Files) -> Future[Outcome]:
-        """The future raises GraderError if the scheduler, or every worker, is lost."""
+        """Have a submission graded.
+
+        The future raises GraderError if the scheduler, or every worker, is lost.
+        """
         return self._run(self._group(lab).grade(pickle.dumps(dict(files))))
 
     def _group(self, lab: Lab | None) -> WorkerGroup:

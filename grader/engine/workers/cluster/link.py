@@ -1,4 +1,4 @@
-"""The connection to Dask's scheduler, with its failures put into words."""
+"""This is the connection to Dask's scheduler, with its failures put into words."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class TaskFailed(Exception):
 
 
 class Link:
-    """Used only from the event loop on which it was connected."""
+    """This is the connection, which is used only from the event loop on which it was made."""
 
     def __init__(self, address: str) -> None:
         self.address = address = address.strip().rstrip("/")
@@ -106,7 +106,10 @@ class Link:
     def holding(
         self, workers: Iterable[str], function: Callable[..., Any], *args: Any
     ) -> Iterator[Future[Any]]:
-        """A task for any of these workers. Dask keeps it, and its result, until the block ends."""
+        """Submit a task for any of these workers.
+
+        Dask keeps it, and its result, until the block ends.
+        """
         self._insist_on_scheduler()
         future = self._client.submit(
             function, *args, workers=list(workers), retries=_RETRIES, pure=False
@@ -147,7 +150,7 @@ class Link:
 
 
 def cause(error: BaseException) -> str:
-    """The innermost error, since Dask reports most failures to connect as a timeout."""
+    """Give the innermost error, since Dask reports most failures to connect as a timeout."""
     while error.__cause__ is not None and str(error.__cause__):
         error = error.__cause__
     words = re.sub(r"^in <.*?>: ", "", " ".join(str(error).split()))
@@ -167,7 +170,10 @@ def seconds_setting(key: str, default: float) -> float:
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Dask logs a traceback for each trouble that is reported here in a sentence."""
+    """Silence Dask's log.
+
+    Dask logs a traceback for each trouble that is reported here in a sentence.
+    """
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore", VersionMismatchWarning)

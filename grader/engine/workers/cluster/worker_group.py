@@ -1,4 +1,5 @@
-"""The workers that may grade one lab: admitting them as they come, and noticing when they go.
+"""These are the workers that may grade one lab: admitting them as they come, and noticing when they
+go.
 
 Dask does the scheduling. Each task is restricted to the admitted workers, among which Dask moves
 it when one is lost.
@@ -38,7 +39,7 @@ _LOST = Outcome(
 
 
 def languages_of(lab: Lab | None) -> list[str]:
-    """Tests run in Python whatever the lab's languages."""
+    """List the languages that a worker needs. Tests run in Python whatever the lab's languages."""
     return list(dict.fromkeys([HOST_LANGUAGE, *(lab.languages if lab else ())]))
 
 
@@ -52,7 +53,7 @@ class _RemoteWorker:
 
 
 class WorkerGroup:
-    """Lives on the link's event loop. Other threads may read its attributes."""
+    """This lives on the link's event loop. Other threads may read its attributes."""
 
     def __init__(
         self, link: Link, lab: Lab | None, private: Sequence[str], wanted: Requirements
@@ -76,7 +77,7 @@ class WorkerGroup:
 
     @property
     def refusals(self) -> list[str]:
-        """A sentence for each reason."""
+        """Give a sentence for each reason."""
         current = {at: each.refusal for at, each in list(self._workers.items()) if each.refusal}
         by_reason: dict[str, list[str]] = {}
         for address, reason in sorted((self._refused | current).items()):

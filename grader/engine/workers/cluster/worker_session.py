@@ -31,7 +31,7 @@ _RESTART = "install the same version there, and restart it"
 
 @dataclass(frozen=True)
 class Facts:
-    """What a worker says of itself."""
+    """This is what a worker says of itself."""
 
     code: str
     toolchains: tuple[tuple[str, str], ...]  # by language
@@ -105,7 +105,7 @@ _lock = threading.Lock()  # a closed pool would start anew if it were given work
 
 @functools.cache
 def version() -> str:
-    """Asked first, and in plain text, since nothing else can be understood if it differs."""
+    """Give this worker's version. It is asked first, and in plain text, in case it differs."""
     package = Path(grader.__file__).parent
     paths = [path for pattern in _MESSENGERS for path in package.glob(pattern)]
     files = {path.relative_to(package).as_posix(): path.read_bytes() for path in paths}
@@ -113,7 +113,10 @@ def version() -> str:
 
 
 def open_session(name: str, private: Sequence[str], languages: Sequence[str]) -> bytes:
-    """The session lasts while this task's result is held, which Dask ends with the client."""
+    """Open a pool for a run.
+
+    The session lasts while this task's result is held, which Dask ends with the client.
+    """
     worker = get_worker()
     pool = Pool(worker.state.nthreads, [*map(Path, private), Path(worker.local_directory)])
     with _lock:
@@ -129,7 +132,7 @@ def take_kit(name: str, lab: bytes) -> None:
 
 
 def grade(name: str, files: bytes) -> bytes:
-    """An Outcome or a KitError; or this worker's address, if it is not the one admitted."""
+    """Give an Outcome or a KitError; or this worker's address, if it is not the one admitted."""
     stranger = pickle.dumps(get_worker().address)
     with _lock:
         session = _sessions.get(name)
@@ -147,7 +150,10 @@ def grade(name: str, files: bytes) -> bytes:
 
 
 def _describe(_: Lab | None, languages: Sequence[str]) -> Facts:
-    """Runs in the pool, whose processes are new and so have today's code and compilers."""
+    """Describe this worker.
+
+    Runs in the pool, whose processes are new and so have today's code and compilers.
+    """
     toolchains = tuple((name, pipeline.toolchain(name)) for name in languages)
     return Facts(pipeline.code_version(), toolchains, pipeline.current().runner.risks)
 

@@ -43,45 +43,51 @@ class _Compiler(CachingCompiler):
 
 class _QuietResults(DisplayHook):
     def write_output_prompt(self) -> None:
-        """Jupyter shows a cell's value beside what it prints, and not as part of that."""
+        """Print nothing.
+
+        Jupyter shows a cell's value beside what it prints, and not as part of that.
+        """
 
     def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
-        """Nobody looks at the notebook."""
+        """Show nothing, since nobody looks at the notebook."""
 
 
 class _QuietDisplays(DisplayPublisher):
     def publish(self, *args: Any, **named: Any) -> None:
-        """Nobody looks at the notebook."""
+        """Show nothing, since nobody looks at the notebook."""
 
     def clear_output(self, wait: bool = False) -> None:
-        """There is nothing to clear."""
+        """Do nothing, since there is nothing to clear."""
 
 
 class _Shell(InteractiveShell):
     def system(self, cmd: str) -> None:
-        """Shell lines install packages or fetch data, which the lab provides itself."""
+        """Do nothing. Shell lines install packages or fetch data, which the lab provides itself."""
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
         return SList() if split else ""
 
     def enable_gui(self, gui: str | None = None) -> None:
-        """There is no screen."""
+        """Do nothing, since there is no screen."""
 
     def enable_matplotlib(self, gui: str | None = None) -> Any:
         return super().enable_matplotlib("inline")  # type: ignore[no-untyped-call]
 
     def showtraceback(self, *args: Any, **named: Any) -> None:
-        """The observer reports errors."""
+        """Do nothing, since the observer reports errors."""
 
     def showsyntaxerror(self, *args: Any, **named: Any) -> None:
-        """The observer reports errors."""
+        """Do nothing, since the observer reports errors."""
 
     def ask_exit(self) -> None:
-        """A cell's `exit()` would stop the kernel, and the tests with it."""
+        """Do nothing. A cell's `exit()` would stop the kernel, and the tests with it."""
 
 
 class _ForgivingImports(ast.NodeTransformer):
-    """Students have packages at home that the lab has not, and often never use them."""
+    """This lets a cell go on after a failed import.
+
+    Students have packages at home that the lab has not, and often never use them.
+    """
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
         for index, statement in enumerate(node.body):

@@ -49,7 +49,10 @@ class Guards:
                     self.doubts.append(f"It changes `{name}`, which the tests rely on.")
 
     def inspect_case(self, case: object) -> None:
-        """Student code can reach a running test's object through the stack."""
+        """See that a test's object has not been changed.
+
+        Student code can reach a running test's object through the stack.
+        """
         for owner in (case, *type(case).__mro__[:-2]):
             for name, member in list(vars(owner).items()):
                 if name.startswith(_ASSERTING) and self._is_students(member):
@@ -77,7 +80,10 @@ class Guards:
         return isinstance(file, str) and self._relative(file) in self._programs
 
     def _watch_hidden_files(self) -> None:
-        """Hidden helpers and data lie within the work's reach, and may hold the answers."""
+        """Watch for the work opening hidden files.
+
+        Hidden helpers and data lie within the work's reach, and may hold the answers.
+        """
         plain_import = builtins.__import__
 
         def watched_import(name: str, *args: Any, **named: Any) -> Any:
@@ -97,7 +103,10 @@ class Guards:
         sys.addaudithook(audit)
 
     def _is_called_by_student(self, frame: FrameType | None) -> bool:
-        """Libraries don't count: the nearest code of the folder's own is the one that asked."""
+        """Say whether the student's code made this call.
+
+        Libraries don't count: the nearest code of the folder's own is the one that asked.
+        """
         while frame is not None:
             file = self._relative(frame.f_code.co_filename)
             if not os.path.isabs(file) and not file.startswith("<"):

@@ -55,7 +55,7 @@ def shown(value: Any) -> str:
 
 
 class Observer:
-    """One run of a suite in this process."""
+    """This is one run of a suite in this process."""
 
     def __init__(self) -> None:
         self._answers, self._replies = open(os.dup(0), "rb"), os.dup(1)  # noqa: SIM115
@@ -255,7 +255,10 @@ class Observer:
 
 
 def _stand_in_for_importers(folder: str) -> None:
-    """Tests import notebooks through these packages, which need do nothing here."""
+    """Stand in for the packages that import notebooks.
+
+    Tests import notebooks through these packages, which need do nothing here.
+    """
     sys.modules["import_ipynb"] = ModuleType("import_ipynb")
     for name in ("ipynb", "ipynb.fs", "ipynb.fs.full", "ipynb.fs.defs"):
         sys.modules[name] = ModuleType(name)
@@ -278,7 +281,7 @@ def _in_notebooks(places: list[frames.Place]) -> list[frames.Place]:
 
 
 def _use_staffs_docstrings(examples: list[Docstring]) -> None:
-    """Tests that run the doctests of the student's module get the staff's examples."""
+    """Give the staff's examples to tests that run the doctests of the student's module."""
     import doctest
 
     plain, parse = doctest.DocTestFinder.find, doctest.DocTestParser().get_doctest

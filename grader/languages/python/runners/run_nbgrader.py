@@ -35,7 +35,10 @@ def _failed_line(cell: dict[str, Any], error: BaseException) -> str:
 
 
 def _identified(notebook: Notebook, staffs: list[dict[str, Any]]) -> Iterator[Cell]:
-    """A cell that has lost its id, or never had one, is still known by its code."""
+    """Give each cell its id.
+
+    A cell that has lost its id, or never had one, is still known by its code.
+    """
     present = {grade_id for _, grade_id, _ in notebook.cells}
     absent = [cell for cell in staffs if cell["is_locked"] and cell["id"] not in present]
     for above, grade_id, code in notebook.cells:

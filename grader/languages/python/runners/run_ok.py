@@ -30,7 +30,7 @@ _EXCEPTION_NAME = re.compile(r"[A-Z]\w*(?:Error|Exception|Iteration|Exit)\n")
 
 @dataclass
 class _Case:
-    """Code with the output that it should give, or one of Otter's test functions."""
+    """This is code with the output that it should give, or one of Otter's test functions."""
 
     code: str | Callable[..., Any]
     setup: str = ""

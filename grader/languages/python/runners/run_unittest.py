@@ -35,7 +35,10 @@ class _Planted(unittest.TestCase):
 
 
 class _Reporter(unittest.TestResult):
-    """It comes before the runner's own result class, and passes every call on to that."""
+    """This reports each test.
+
+    It comes before the runner's own result class, and passes every call on to that.
+    """
 
     observer: Observer
     files: dict[int, str]  # by the id of a test
@@ -83,7 +86,10 @@ class _Reporter(unittest.TestResult):
         )
 
     def _by_gradescope(self, status: str) -> tuple[str, float | None]:
-        """Its entries are the verdict, and a test without one earns nothing."""
+        """Run the tests under Gradescope's runner.
+
+        Its entries are the verdict, and a test without one earns nothing.
+        """
         entries = vars(self)["results"][self._entries :]
         if not entries:
             return ("failed" if status == "failed" else "skipped"), None
@@ -136,7 +142,10 @@ class _Reporter(unittest.TestResult):
 
 
 class _Loader(unittest.TestLoader):
-    """Each class is a group, so that a set-up that hangs costs only that class's tests."""
+    """This loads the tests.
+
+    Each class is a group, so that a set-up that hangs costs only that class's tests.
+    """
 
     def __init__(self, observer: Observer) -> None:
         super().__init__()
