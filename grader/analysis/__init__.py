@@ -1,1 +1,1 @@
-"""This package holds what is read from source in any language: syntax trees, style and structure."""
+"""This is what is read from source in any language: syntax trees, style and structure."""

@@ -111,7 +111,7 @@ def names(text: str) -> frozenset[str]:
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """These are a language's statements, and the parts of its library that programs are built on."""
+    """These are a language's statements, and the library's parts that programs are built on."""
 
     # Types of node.
     names: frozenset[str] = frozenset()

@@ -108,7 +108,7 @@ def handout_files(lab: Lab) -> Files:
 
 
 def handout_html(lab: Lab) -> str:
-    """Give the template's README and the marking table, to go inside a page in the reports' design."""
+    """Give the template's README and the marking table, for a page in the reports' design."""
     name = readme_name(lab)
     text = _from_markdown(decode(lab.template[name]), lab.template) if name else ""
     context = {
@@ -217,7 +217,7 @@ def style_rules(lab: Lab) -> list[str]:
 
 
 def students_rubric(lab: Lab) -> bytes:
-    """Give a rubric for this lab alone, written afresh so that no comment of the staff's is in it."""
+    """Give a rubric for this lab alone, written afresh so that it has no staff comments."""
     settings = lab.settings.model_dump(mode="json", exclude_unset=True, exclude=_STAFF_ONLY)
     settings["weights"] = {
         name: weight

@@ -190,7 +190,9 @@ def _inserted(text: str, file: YamlFile, lab_id: str, settings: Mapping[str, Any
     start = file.line_of(["labs"]) if "labs" in data else 0
     labs = data.get("labs") or {}
     if start and (brace := _OPEN_BRACE.search(lines[start - 1])):
-        line, entry = lines[start - 1], json.dumps({lab_id: settings})[1:-1] + ", " * bool(labs)
+        line, entry = lines[start - 1], json.dumps({lab_id: settings})[1:-1]
+        if labs:
+            entry += ", "
         lines[start - 1] = line[: brace.end()] + entry + line[brace.end() :]
         return "".join(lines)
     first_lab = lines[file.line_of(["labs", next(iter(labs))]) - 1] if labs else "  "

@@ -60,7 +60,7 @@ def stubs(lab: Lab) -> dict[str, Work]:
 
 
 def _works(lab: Lab) -> dict[str, Work]:
-    """Give programs with sources and support files only, which is all that a student's will have."""
+    """Give programs with sources and support files only, as that is all a student's will have."""
     found = {}
     for name in sorted(lab.languages, key=lambda each: each != HOST_LANGUAGE):
         if work := reference_work(lab, name):

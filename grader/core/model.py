@@ -304,7 +304,7 @@ class PartScore:
 
     @property
     def on_offer(self) -> bool:
-        """Give the extra credit that has not been reached, so that its failed checks lose nothing."""
+        """Give extra credit that is not yet reached, so that its failed checks lose nothing."""
         return self.extra_credit and not self.reached and not self.correctness
 
 

@@ -326,7 +326,7 @@ def _notes(main: Candidate, attempts: Sequence[Candidate], work: Work) -> Iterat
     if main.path != work.main.name:
         yield f"{main.path} was graded as {work.main.name}."
     if work.left_out:
-        more = f" and {len(work.left_out) - 6:,} more" * (len(work.left_out) > 6)
+        more = f" and {len(work.left_out) - 6:,} more" if len(work.left_out) > 6 else ""
         yield (
             f"Left out: {', '.join(work.left_out[:6])}{more}. Beside the code there is room for "
             f"{MAX_FILES} plainly named files and {MAX_DATA_BYTES // 2**20} MB."
@@ -370,7 +370,7 @@ def reference_work(lab: Lab, language_id: str) -> Work | None:
 
 
 def gather(lab: Lab, files: Files, main: Candidate) -> Work:
-    """Gather the main file under its proper name, the code that it uses, and then the other files."""
+    """Gather the main file under its proper name, the code that it uses, and the other files."""
     paths = _placed_also(lab, files, main)
     also = [
         Source(name, source_text(name, files[path] if path else lab.template[name], main.language))
@@ -513,7 +513,7 @@ class Folder:
 def other_names(
     files: Files, home: str, known: Files, sources: Sequence[Source]
 ) -> Iterator[tuple[str, bytes]]:
-    """Give the names by which the code may reach `files` and what is `known` to lie in its folder."""
+    """Give the names by which the code reaches `files` and what is `known` to be in its folder."""
     text = "\n".join(each.text for each in sources)
     words, looks_up = set(re.findall(r"[\w-]+", text.casefold())), _LOOKS_UP.search(text)
     found = dict(known)

@@ -87,7 +87,7 @@ def zone_name(given: str) -> str:
 
 
 def parse_moment(text: str, zone: tzinfo) -> datetime:
-    """Give the last second that `text` covers, in `zone`: 23:59 lasts a minute, and a date all day."""
+    """Give the last second that `text` covers, in `zone`: 23:59 lasts a minute, a date all day."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"is not a date; {_EXAMPLE}")
     words = _plain(text)

@@ -52,7 +52,7 @@ class Control(ABC):
 def control_of(
     language_id: str, program: Program, args: Sequence[str], files: Files
 ) -> Control | None:
-    """Give the control of a program's randomness, or None where the language or machine has no way."""
+    """Give the control of a program's randomness, or None if language or machine has no way."""
     name = language(language_id).control
     control: type[Control] | None = pkgutil.resolve_name(name) if name else None
     return control(program, args, files) if control and control.works_here else None

@@ -137,7 +137,9 @@ def landlock_ruleset(
     abi: int, readable: Iterable[str], scratch: str, executes: bool = False
 ) -> int:
     handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
-    attributes = struct.pack("=QQQ", handled, _TCP * (abi >= 4), _SIGNALS_AND_SOCKETS * (abi >= 6))
+    network = _TCP if abi >= 4 else 0
+    scopes = _SIGNALS_AND_SOCKETS if abi >= 6 else 0
+    attributes = struct.pack("=QQQ", handled, network, scopes)
     size = ctypes.c_size_t(len(attributes))
     fd = confine.checked(confine.libc.syscall(confine.LANDLOCK_CREATE, attributes, size, 0))
     try:

@@ -311,7 +311,7 @@ class Runner(ABC):
         self.close()
 
     def new_folder(self) -> Path:
-        """Make a folder that no job can guess, and that only jobs given it as `readable` can read."""
+        """Make a folder that no job can guess, and only jobs given it as `readable` can read."""
         folder = self.root / os.urandom(16).hex()
         folder.mkdir()
         return folder

@@ -160,8 +160,14 @@ class LinuxRunner(Runner):
         }
         self.guards = ", ".join(name for name, held in in_force.items() if held)
         files_kept = guards.filtered and (guards.landlock or guards.brokering)
-        self.risks = (FILES_RISK,) * (not files_kept) + (NETWORK_RISK,) * (not guards.filtered)
-        self.risks += (PROGRAMS_RISK,) * (guards.filtered and not guards.listening)
+        risks = []
+        if not files_kept:
+            risks.append(FILES_RISK)
+        if not guards.filtered:
+            risks.append(NETWORK_RISK)
+        elif not guards.listening:
+            risks.append(PROGRAMS_RISK)
+        self.risks = tuple(risks)
 
     def _launcher_with(self, preload: tuple[str, ...]) -> socket.socket:
         if preload and preload not in self._preloaded:

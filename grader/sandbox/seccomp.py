@@ -170,7 +170,7 @@ def _assemble(rules: dict[int, list[Step]]) -> bytes:
 
 
 def _search(ranges: list[tuple[int, list[Step]]]) -> list[Step]:
-    """Build a binary search: the kernel runs the filter once for every call number as it loads it."""
+    """Build a binary search: the kernel runs the filter for every call number as it loads it."""
     if len(ranges) == 1:
         return ranges[0][1]
     middle = len(ranges) // 2

@@ -145,7 +145,8 @@ def _absent(noun: str, name: str, known: Mapping[str, Frame], rule: StructureRul
         return _failure(
             message, f"It has `{guess}`. If that is it, name it `{name}`.", known[guess]
         )
-    return _failure(message, f"Define it{_with_fields(rule)}{', and use it' * rule.used}.")
+    and_use = ", and use it" if rule.used else ""
+    return _failure(message, f"Define it{_with_fields(rule)}{and_use}.")
 
 
 def _with_fields(rule: StructureRule) -> str:

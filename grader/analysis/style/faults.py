@@ -54,7 +54,7 @@ class Excuses:
 
 
 class Ledger:
-    """This collects faults, and the number of lines or functions that were judged, over all files."""
+    """This collects faults, and the number of lines or functions judged, over all files."""
 
     def __init__(self, rules: Style) -> None:
         self._rules = rules

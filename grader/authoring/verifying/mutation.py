@@ -93,7 +93,7 @@ def hunt_mutants(
 def _try_each(
     lab: Lab, pool: Pool, work: Work, mutants: Sequence[Mutant], idle: set[str]
 ) -> Iterator[tuple[Mutant, list[str] | None]]:
-    """Try a few mutants at a time, so that later ones skip the idle checks that have since failed."""
+    """Try a few mutants at a time, so that later ones skip the idle checks that have failed."""
     waiting = deque(mutants)
     running: deque[tuple[Mutant, Future[list[str] | None]]] = deque()
     while waiting or running:

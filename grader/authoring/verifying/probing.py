@@ -71,7 +71,7 @@ def _suites(checks: LabChecks, language_id: str) -> Sequence[StaffSuite | Studen
 
 
 def outside_reads(lab: Lab, work: Work) -> dict[str, str]:
-    """Give the files that the tests read from outside the lab, each with the place that reads it."""
+    """Give the files that the tests read from outside the lab, each with its reader's place."""
     runner = pipeline.current().runner
 
     def try_all(driver: Driver) -> dict[str, str]:

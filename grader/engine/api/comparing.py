@@ -49,7 +49,7 @@ def compare(
 
 @dataclass(frozen=True)
 class _Known:
-    """These are cases with the reference's answers: worked out once, and used for the whole class."""
+    """These are cases with the reference's answers: worked out once, for the whole class."""
 
     cases: Cases
     answers: list[Any]

@@ -248,9 +248,13 @@ def _around_difference(expected: str | None, actual: str | None) -> tuple[str | 
     texts = ["\n".join(side[line:]) for side in sides]
     column = next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), 0)
     before = [text[:200] for text in sides[0][max(0, line - 3) : line]]
-    lead = "\n".join([f"… {line - len(before):,} lines that agree …"] * (line > 3) + before + [""])
+    if line > 3:
+        before.insert(0, f"… {line - len(before):,} lines that agree …")
+    lead = "\n".join([*before, ""])
     start = max(0, column - 200)
-    cut = [lead + "…" * bool(start) + text[start : start + MOST_TEXT // 2] for text in texts]
+    if start:
+        lead += "…"
+    cut = [lead + text[start : start + MOST_TEXT // 2] for text in texts]
     return cut[0], cut[1]
 
 

@@ -56,6 +56,12 @@ def text_remedy(expected: str, actual: str) -> str:
     return ""
 
 
+def _around(text: str, at: int) -> str:
+    before = "…" if at > _AROUND else ""
+    after = "…" if text[at + _AROUND :] else ""
+    return before + text[max(0, at - _AROUND) : at + _AROUND] + after
+
+
 def _is_same_number(one: str, other: str) -> bool:
     """Compare two numbers as far as the shorter goes. A whole one may come of integer division."""
     places = [len(each.partition(".")[2]) for each in (one, other)]
@@ -70,12 +76,7 @@ def _first_place(expected: str, actual: str) -> str:
     trimmed = [re.sub(r"[ \t]{1,200}\n", "\n", text).rstrip() for text in (expected, actual)]
     sides = trimmed if trimmed[0] != trimmed[1] else [expected, actual]
     at = next(n for n, (a, b) in enumerate(zip_longest(*sides)) if a != b)
-    wanted, found = (
-        "…" * (at > _AROUND)
-        + text[max(0, at - _AROUND) : at + _AROUND]
-        + "…" * bool(text[at + _AROUND :])
-        for text in sides
-    )
+    wanted, found = (_around(text, at) for text in sides)
     if "".join(expected.split()) == "".join(actual.split()):
         wanted, found = wanted.translate(_SPACES), found.translate(_SPACES)
     return f"`{wanted}` is expected, and yours has `{found}`".replace("\n", "↵")
@@ -176,7 +177,9 @@ def _spell(value: Any, room: list[int]) -> str:
         items = [_spell(item, room) for item in islice(value, count)]
     if isinstance(value, set | frozenset):
         items.sort()
-    inner = ", ".join(items + ["…"] * (len(value) > count))
+    if len(value) > count:
+        items.append("…")
+    inner = ", ".join(items)
     if isinstance(value, tuple):
         return f"({inner},)" if len(value) == 1 else f"({inner})"
     forms: dict[type, str] = {list: "[{}]", deque: "deque([{}])", frozenset: "frozenset({{{}}})"}
@@ -523,7 +526,7 @@ Remote.__doc__ = Member.__doc__ = property(_docstring)  # type: ignore[assignmen
 
 
 def exception_class(driver: Caller, lineage: Sequence[str]) -> type[BaseException]:
-    """Make a class here for the student's, so that `pytest.raises` knows it and its built-in bases."""
+    """Make a class for the student's, so that `pytest.raises` knows it and its built-in bases."""
     base: type[BaseException] = Exception
     own = []
     for name in lineage:

@@ -138,7 +138,7 @@ def _switched_off(code: syntax.Code, node: Node) -> bool:
 
 
 class _Reader:
-    """This walks a file's tree, and places each line that starts a statement, a clause or a brace."""
+    """This walks a file's tree, and places each line that starts a statement, clause or brace."""
 
     def __init__(self, code: syntax.Code) -> None:
         self._code = code

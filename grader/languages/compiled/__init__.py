@@ -1,1 +1,1 @@
-"""This is what the compiled languages share: sandboxed builds, typed calls, and words for failures."""
+"""This is what the compiled languages share: builds, typed calls, and words for failures."""

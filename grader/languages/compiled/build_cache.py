@@ -46,7 +46,8 @@ def count(key: str) -> int:
     try:
         cache_folder().mkdir(0o700, parents=True, exist_ok=True)
         with (cache_folder() / f"{key}.count").open("ab") as tally:
-            tally.write(b"." * (tally.tell() < _MOST_COUNTED))
+            if tally.tell() < _MOST_COUNTED:
+                tally.write(b".")
             return tally.tell()
     except OSError:
         return 0

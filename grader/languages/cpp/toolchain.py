@@ -59,7 +59,9 @@ def _self(owner: str) -> str:
 def _entry(signature: Signature) -> Iterator[str]:
     names = [f"labgrader_{position}" for position in range(len(parameters(signature)))]
     for position, (_, declared) in enumerate(parameters(signature)):
-        shape = declared.depth + _TEXT_SHAPE * (declared.scalar == "str")
+        shape = declared.depth
+        if declared.scalar == "str":
+            shape += _TEXT_SHAPE
         if shape:
             lasting = int(signature.is_constructor)
             yield f"labgrader_argument<{shape}> {names[position]}({position}, {lasting});"

@@ -1,4 +1,4 @@
-"""This suggests edits for slips in Java: javac's complaints, and the classes that need importing."""
+"""This suggests edits for slips in Java: javac's complaints, and missing imports."""
 
 from __future__ import annotations
 

@@ -90,7 +90,7 @@ def needed(start: Sequence[Source], others: Sequence[Source]) -> list[Source]:
 
 
 def _declared(source: Source) -> set[str]:
-    """Give its top-level types; a file too broken to tell is taken to hold the class of its name."""
+    """Give its top-level types; a file too broken to tell holds the class of its name."""
     code = syntax.read(SYNTAX, source.text)
     tops = [node for node in code.root.named_children if node.type.endswith("_declaration")]
     names = {code.text_of(node.child_by_field_name("name")) for node in tops} - {""}

@@ -143,14 +143,17 @@ def link_failure(output: str, sources: Sequence[Source]) -> Failure | None:
     if "main" in missing or any("WinMain" in name for name in missing):
         return NO_MAIN
     if missing:
+        remedy = (
+            "Check its spelling. If it is your own, it needs a definition that matches exactly, in "
+            "a file that you hand in."
+        )
+        if "::" in missing[0]:
+            remedy += " Outside its class, write `ClassName::` before the name."
         return Failure(
             "build",
             f"`{clip(missing[0], 200)}` is used, but it is never defined.",
             frames=_first_mention(missing[0], sources),
-            remedy="Check its spelling. If it is your own, it needs a definition that matches "
-            "exactly, in a file that you hand in."
-            + " Outside its class, write `ClassName::` before the name."
-            * ("::" in missing[0]),
+            remedy=remedy,
         )
     if twice := sorted(map(tidy, _TWICE.findall(output))):
         return Failure(

@@ -267,7 +267,8 @@ class Builder:
             own = any(units.has_main(self._work.language, each) for each in self._sources)
             has_main = self._driver if self._has_driver else own
             # Only on Linux does a second, weak `main` surely do no harm.
-            names += ["no_main.c"] * (sys.platform == "linux" or not has_main)
+            if sys.platform == "linux" or not has_main:
+                names.append("no_main.c")
         if self._entries:
             names += [self._harness.attempt, "serve.c"]
         return [compile_support(self._cache, self._compiler, RUNTIME / name) for name in names]
@@ -281,7 +282,9 @@ class Builder:
         position = 0 if sys.platform == "win32" else len(inputs.arguments)
         inputs.arguments[position:position] = map(str, objects)
         options = ["-o", _OUTPUT, *(flag for flag in self._flags if flag.startswith(_LINK_ONLY))]
-        options += [*self._compiler.link_flags, *["-w"] * (not warnings)]
+        options += self._compiler.link_flags
+        if not warnings:
+            options.append("-w")
         if sys.platform == "linux" and (sanitize or self._always_sanitized):
             # Where addresses can't be fixed, GCC 12's AddressSanitizer may find its place taken.
             options.append("-no-pie")

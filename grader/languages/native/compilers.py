@@ -75,7 +75,9 @@ class Compiler:
 
     def fill_flags(self, junk: bool) -> list[str]:
         """Give unset variables zero or a fixed junk value, so that every run is alike."""
-        return [f"-ftrivial-auto-var-init={'pattern' if junk else 'zero'}"] * self._can_fill
+        if not self._can_fill:
+            return []
+        return [f"-ftrivial-auto-var-init={'pattern' if junk else 'zero'}"]
 
     @cached_property
     def _can_fill(self) -> bool:

@@ -1,4 +1,4 @@
-"""This suggests edits for slips in C and C++: the compiler's own fix-its, and the standard headers."""
+"""This suggests edits for slips in C and C++: the compiler's fix-its, and standard headers."""
 
 from __future__ import annotations
 

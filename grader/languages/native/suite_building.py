@@ -1,4 +1,4 @@
-"""This builds a C or C++ suite with a program: by the course's own command, or from plain sources."""
+"""This builds a C or C++ suite with a program: by the course's own command, or from sources."""
 
 from __future__ import annotations
 
@@ -206,7 +206,7 @@ class SuiteBuilder:
         return [self._compiler.path, *self._compiler.flags, *self._ours, *self._flags, *paths]
 
     def _object(self, name: str, files: Files) -> Path:
-        """Compile a file beside only those that it may include, which therefore are its whole key."""
+        """Compile a file beside only those that it may include, which are its whole key."""
         needed = with_includes(name, files)
         argv = [*self._command(needed), "-c", f"./{name}", "-o", "unit.o"]
         key = ("suite object", tuple(argv), digest(needed))

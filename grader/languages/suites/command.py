@@ -149,7 +149,7 @@ class CommandRunner(SuiteRunner):
 
 
 def _early_end(task: SuiteTask, said: str) -> Failure:
-    """Describe an early end, with the interpreter's reason and the place that it names in the work."""
+    """Describe an early end, with the interpreter's reason and the place it names in the work."""
     reason = _REASON.search(said[:20_000])
     own = "The tests ended before this one had run."
     message = f"{own} {reason[0][:300]}" if reason else own

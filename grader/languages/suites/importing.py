@@ -19,7 +19,7 @@ _PRINTS_FAILURE = re.compile(
 
 @dataclass(frozen=True)
 class Assignment:
-    """This is a course's folder with the solution in place, once it is known whose files are whose."""
+    """This is a course's folder with the solution in place, and each file's owner known."""
 
     files: Files
     written: Sequence[str]  # by students, the main one first

@@ -325,7 +325,7 @@ def _pass_over_on_import(skipped: Skipped, folder: str) -> None:
 
 
 def _run_without(skipped: list[int], file: str, module: ModuleType) -> None:
-    """Run all that comes before the first skipped line, then each later definition or assignment."""
+    """Run what comes before the first skipped line, then each later definition or assignment."""
     with open(file, "rb") as stream:
         body = ast.parse(stream.read().decode(), file).body
     hit = [

@@ -122,7 +122,7 @@ def _lend(control: socket.socket, path: str) -> None:
 
 
 def _serve_preloaded(control: socket.socket) -> None:
-    """Serve as a second launcher, for jobs that all begin by importing the same installed packages."""
+    """Serve as a second launcher, for jobs that all import the same installed packages."""
     jobs: set[int] = set()
     try:
         confine.adopt_orphans()

@@ -65,7 +65,8 @@ class World:
         """
         self._looks += 1
         self._now += 1000 + self.entropy() % 50_000
-        self._now += _SECOND // 100 * (self._looks > _PATIENT_LOOKS)
+        if self._looks > _PATIENT_LOOKS:
+            self._now += _SECOND // 100
         return self._now
 
     def worked(self) -> int:
