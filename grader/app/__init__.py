@@ -1,1 +1,1 @@
-"""The command line, the portal and `doctor`."""
+"""This package holds the command line, the portal and `doctor`."""

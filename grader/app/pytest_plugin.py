@@ -1,4 +1,7 @@
-"""Lets plain pytest run a lab's tests. Loaded into every pytest run, so it does next to nothing."""
+"""This module lets plain pytest run a lab's tests.
+
+Every pytest run loads it, so it does next to nothing.
+"""
 
 from __future__ import annotations
 

@@ -71,7 +71,10 @@ class Receipt:
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following one would hand the link, and the work, to whoever it names."""
+    """This refuses redirects.
+
+    Following one would hand the link, and the work, to whoever it names.
+    """
 
     def redirect_request(self, *_: Any, **__: Any) -> None:
         return None
@@ -99,11 +102,14 @@ class Client:
         return self._ask("", _offer)
 
     def upload(self, lab_id: str, packed: bytes) -> Receipt:
-        """Safe to repeat: the portal gives the same receipt for the same files."""
+        """Send a zip.
+
+        That is safe to repeat: the portal gives the same receipt for the same files.
+        """
         return self._ask(f"/labs/{quote(lab_id, safe='')}/attempts", _receipt, packed)
 
     def report(self, lab_id: str, attempt: int, seconds: float) -> str | None:
-        """The attempt's report, if it comes within `seconds`."""
+        """Give the attempt's report, if it comes within `seconds`."""
         give_up_at = time.monotonic() + seconds
         path = f"/labs/{quote(lab_id, safe='')}/attempts/{attempt}"
         pause = 0.25
@@ -201,7 +207,10 @@ def _result(answer: Any) -> tuple[str | None, int]:
 
 
 def own_files(kit: Kit, lab: Lab, files: Files) -> Files:
-    """The files without what the course handed out or a compiler made. The mark is the same."""
+    """Give the files without what the course handed out or a compiler made.
+
+    The mark is the same.
+    """
     found = locate(lab, files)
     sources = found.work.sources if found.work and found.attempted else ()
     # A handout's template is the student's folder as it is now, but for the untouched copies.
@@ -228,7 +237,7 @@ def pack(files: Files) -> bytes:
 
 
 def write_zip(lab: Lab, files: Files, given: Path | None) -> Path:
-    """Never over a file that this command did not make, such as the course's own download."""
+    """Write the zip, but never over a file that this command did not make."""
     if given is not None and not given.is_dir():
         if given.exists() and not is_packed_by_us(given):
             raise UsageError(f"{given} is there already, so it was left alone. Name another file.")
@@ -242,7 +251,10 @@ def write_zip(lab: Lab, files: Files, given: Path | None) -> Path:
 
 
 def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:
-    """Only what the grader is sure not to need. `unused` was handed out, and is no source."""
+    """Tell whether the grader is sure not to need a file.
+
+    `unused` was handed out, and is no source.
+    """
     name = posixpath.basename(path)
     if (
         name in (PAGE_NAME, RUBRIC_NAME)
@@ -264,7 +276,7 @@ def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:
 
 
 def lab_on_offer(offer: Offer, given: str | None, file_names: Iterable[str]) -> str:
-    """The portal's lab that was asked for, or that the names of the files point to."""
+    """Give the portal's lab that was asked for, or that the names of the files point to."""
     ids = list(offer.titles)
     if given is not None:
         fitting = [each for each in ids if fold(each) == fold(given)]

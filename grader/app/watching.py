@@ -1,4 +1,4 @@
-"""Running a command again whenever a file is saved."""
+"""This module runs a command again whenever a file is saved."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def watch(path: Path, run: Callable[[], object], *, skip: Path, also: Sequence[P
 
 
 def _run_once(run: Callable[[], object]) -> None:
-    """Whatever is wrong now, the next save may put right."""
+    """Run, and print any error. Whatever is wrong now, the next save may put right."""
     try:
         run()
     except BrokenPipeError:
@@ -51,7 +51,7 @@ def _run_once(run: Callable[[], object]) -> None:
 
 
 def _wait_for_save(look: Callable[[], Snapshot], seen: Snapshot) -> None:
-    """An editor may save in several steps, so the files must also have come to rest."""
+    """Wait until the files have changed and come to rest, since an editor may save in steps."""
     before, took = seen, 0.0
     while True:
         time.sleep(max(_POLL_SECONDS, _IDLE_SHARE * took))

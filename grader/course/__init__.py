@@ -1,1 +1,1 @@
-"""A course: its students and their work, the changes that staff make, and the outputs."""
+"""This package keeps a course: its students and their work, staff's changes, and the outputs."""

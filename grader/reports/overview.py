@@ -42,7 +42,7 @@ MOST_CHANGES_SHOWN = 500
 
 
 class ClassRow(TypedDict):
-    """Plain JSON values only. Points are as `figure` shows them."""
+    """This is one student's row, in plain JSON values. Points are as `figure` shows them."""
 
     id: str
     name: str
@@ -145,7 +145,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class Rate:
-    """So many students out of so many: those who pass a check, or break a style rule."""
+    """This counts the students who pass a check, or break a style rule."""
 
     title: str
     detail: str
@@ -154,7 +154,7 @@ class Rate:
 
     @property
     def percent(self) -> int:
-        """Never 0 unless it is nobody, nor 100 unless it is everybody."""
+        """Give the percentage. It is 0 only for nobody, and 100 only for everybody."""
         if self.count in (0, self.out_of):
             return 100 if self.count else 0
         return min(99, max(1, round(100 * self.count / self.out_of)))
@@ -211,7 +211,10 @@ def survey(lab: Lab, given: Iterable[ClassRow]) -> Overview:
 
 
 def _bins(scores: Sequence[Fraction], out_of: Fraction) -> list[Bin]:
-    """Each bin holds its lower bound; the last holds its upper bound too."""
+    """Count the scores in bins.
+
+    Each bin holds its lower bound; the last holds its upper bound too.
+    """
     if not scores:
         return []
     top = max(scores)

@@ -120,7 +120,10 @@ class Listing:
     left_out: int
 
     def stretches(self) -> Iterator[tuple[Markup, Sequence[LineNote]]]:
-        """Lines up to the next that has notes, and those notes. A template loop is too slow."""
+        """Give the lines up to the next that has notes, and those notes.
+
+        A template loop is too slow.
+        """
         name = str(escape(self.name))
         stretch = []
         for line, code in enumerate(self.lines, 1):
@@ -140,7 +143,7 @@ class Listings:
     files: dict[str, Listing]
 
     def anchor(self, file: str, line: int) -> str:
-        """The id of a line, or nothing if the page does not show it."""
+        """Give the id of a line, or nothing if the page does not show it."""
         listing = self.files.get(file)
         return f"f{listing.number}-{line}" if listing and 0 < line <= len(listing.lines) else ""
 
@@ -189,7 +192,7 @@ def _notes(view: View) -> Iterator[tuple[str, int, LineNote]]:
 
 @lru_cache(maxsize=8)  # the student's page and the staff page ask in turn
 def highlight(file_name: str, text: str) -> tuple[str, ...]:
-    """HTML for each line of `text`, with no tag left open across a line's end."""
+    """Give HTML for each line of `text`, with no tag left open across a line's end."""
     text += "\n"  # lexers expect the last line to be ended
     lexer = _lexer(PurePosixPath(file_name).suffix.lower()) if len(text) <= MOST_COLOURED else None
     tokens = list(lexer.get_tokens(text)) if lexer else []
@@ -224,7 +227,7 @@ def _css_class(token_type: tuple[str, ...]) -> str:
 
 @cache
 def stylesheet() -> str:
-    """The exact text of every page's <style>, for a content policy to hash."""
+    """Give the exact text of every page's <style>, for a content policy to hash."""
     text = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in _SHEETS)
     text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
     return re.sub(r" ?([{};]) ?", r"\1", " ".join(text.split()))
@@ -232,13 +235,16 @@ def stylesheet() -> str:
 
 @cache
 def script() -> str:
-    """The exact text of the class page's <script>."""
+    """Give the exact text of the class page's <script>."""
     return (TEMPLATES / "class.js").read_text(encoding="utf-8")
 
 
 @cache
 def environment(*folders: Path) -> jinja2.Environment:
-    """Templates in `folders` may extend and import the reports' own."""
+    """Make the Jinja2 environment.
+
+    Templates in `folders` may extend and import the reports' own.
+    """
     import jinja2
 
     made = jinja2.Environment(
@@ -257,12 +263,15 @@ def environment(*folders: Path) -> jinja2.Environment:
 
 
 def render(template: str, context: dict[str, Any], *folders: Path) -> str:
-    """Control codes are made visible here, once, whichever field they came in."""
+    """Fill in a template.
+
+    Control codes are made visible here, once, whichever field they came in.
+    """
     return printable(environment(*folders).get_template(template).render(context))
 
 
 def prose(text: str) -> Markup:
-    """A message, with what stands between backticks set as code. Nothing else is markup."""
+    """Give a message with what stands between backticks set as code. Nothing else is markup."""
     escaped = escape(text)
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escaped))) if "`" in text else escaped
 
@@ -287,7 +296,7 @@ def _bytecode_cache() -> jinja2.BytecodeCache:
 
 
 def file_stem(student_id: str) -> str:
-    """The id itself if every system allows it as a name; else a readable part and a hash."""
+    """Give the id itself if every system allows it as a name; else a readable part and a hash."""
     if _is_ordinary(student_id):
         return student_id
     readable = re.sub(r"[^\w-]+", "_", student_id).strip("_")[:_READABLE_CHARACTERS]
@@ -307,5 +316,5 @@ def _is_ordinary(name: str) -> bool:
 
 
 def file_link(folder: str, student_id: str) -> str:
-    """The address of a student's page in `staff` or `reports`, as seen from index.html."""
+    """Give the address of a student's page in `staff` or `reports`, as seen from index.html."""
     return f"{folder}/{quote(file_stem(student_id))}.html"

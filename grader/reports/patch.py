@@ -1,4 +1,4 @@
-"""What a mend changes in a student's files, as the lines of a diff."""
+"""This module shows what a mend changes in a student's files, as the lines of a diff."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ Step = tuple[str, int, int, int, int]  # as difflib gives it
 
 
 class PatchRow(TypedDict):
-    """One line, in three pieces. Plain JSON values only, since the class page stores some."""
+    """This is one line, in three pieces.
+
+    Plain JSON values only, since the class page stores some.
+    """
 
     kind: Literal["same", "old", "new", "gap"]
     number: int  # in the student's own file; 0 for a line that is not in it
@@ -117,7 +120,7 @@ def _rows(change: FileChange) -> Iterator[PatchRow]:
 
 
 def _changed_rows(old: list[str], new: list[str], first: int) -> Iterator[PatchRow]:
-    """Where the lines pair up, point out the part of each that differs."""
+    """Give the old and new lines. Where they pair up, point out the part of each that differs."""
     is_paired = len(old) == len(new)
     for at, line in enumerate(old):
         yield _row("old", first + at, line, new[at] if is_paired else None)

@@ -71,7 +71,7 @@ class CheckView:
 
     @property
     def instead_of_evidence(self) -> str:
-        """What to say of a check that did not pass, where there is nothing to show."""
+        """Say something of a check that did not pass, where there is nothing to show."""
         if self.overridden:
             return "Staff decided this check by hand."
         if self.verdict == "blocked":
@@ -86,7 +86,7 @@ class CheckView:
 
 @dataclass(frozen=True)
 class Problem:
-    """One cause: the check that shows it best, and the others that it fails or blocks."""
+    """This is one cause: the check that shows it best, and the others that it fails or blocks."""
 
     check: CheckView
     alike: tuple[CheckView, ...]
@@ -108,7 +108,7 @@ class Problem:
 
 
 def _what_differs(found: Evidence, line: DiffLine) -> str:
-    """A case's title may be no more than its file's name."""
+    """Say how the output differs. A case's title may be no more than its file's name."""
 
     def quoted(text: str, most: int) -> str:
         text = text.strip().replace("\n", " ↵ ").replace("`", "'")
@@ -124,7 +124,10 @@ def _what_differs(found: Evidence, line: DiffLine) -> str:
 
 
 def gist(title: str, kind: FailureKind, message: str) -> str:
-    """The trouble in one line. A wrong answer is best told by its check, the rest by its cause."""
+    """Put the trouble in one line.
+
+    A wrong answer is best told by its check, the rest by its cause.
+    """
     cause = "" if kind == "wrong" else message.partition("\n")[0]
     return clip(cause, _MOST_GIST) or title
 
@@ -165,7 +168,7 @@ def view_check(
 def find_problems(
     lab: Lab, scores: Sequence[CheckScore], views: Sequence[CheckView], *, figures: bool
 ) -> tuple[Problem, ...]:
-    """Each cause once, with the one to fix first in front."""
+    """List each cause once, with the one to fix first in front."""
     roots = _Roots(scores)
     causes: dict[Hashable, list[int]] = {}
     for index, view in enumerate(views):
@@ -207,7 +210,7 @@ def _urgency(view: CheckView, parts: Sequence[str]) -> tuple[bool | int, ...]:
 
 
 def _cause(view: CheckView) -> Hashable:
-    """Drawn from the view alone, so that the grouping gives away no more than the view does."""
+    """Name a check's cause from its view alone, so that grouping gives nothing more away."""
     found = view.evidence
     if found is None:
         if view.verdict in ("blocked", "error"):
@@ -225,7 +228,7 @@ def _cause(view: CheckView) -> Hashable:
 
 
 class _Roots:
-    """Finds the check whose failure kept a blocked one from running."""
+    """This finds the check whose failure kept a blocked one from running."""
 
     def __init__(self, scores: Sequence[CheckScore]) -> None:
         self._scores = scores
@@ -246,7 +249,7 @@ class _Roots:
 
 @dataclass(frozen=True)
 class Place:
-    """A frame of the student's own code. `times` counts the repeats of a recursion."""
+    """This is a frame of the student's own code. `times` counts the repeats of a recursion."""
 
     file: str
     line: int
@@ -280,7 +283,7 @@ class Evidence:
 
     @cached_property
     def diff(self) -> Diff | None:
-        """For output, and for values too long to compare by eye."""
+        """Give a diff for output, and for values too long to compare by eye."""
         expected, actual = self.whole_expected, self.whole_actual
         if expected is None or actual is None:
             return None
@@ -340,7 +343,7 @@ def _as_on_screen(transcript: Sequence[Turn]) -> tuple[Turn, ...]:
 
 
 def _overwritten(line: str) -> str:
-    """What is left of a line once returns and backspaces have moved the cursor."""
+    """Give what is left of a line once returns and backspaces have moved the cursor."""
     cells: list[str] = []
     column = 0
     for character in line:
@@ -356,7 +359,7 @@ def _overwritten(line: str) -> str:
 
 @dataclass(frozen=True)
 class Piece:
-    """One side's line, cut where it starts and stops differing from the other side's."""
+    """This is one side's line, cut where it starts and stops differing from the other side's."""
 
     before: str
     changed: str = ""
@@ -389,7 +392,7 @@ class Diff:
 
 
 def compare(expected: str, actual: str) -> Diff | None:
-    """None if the texts are the same."""
+    """Set two texts side by side. Give None if they are the same."""
     if expected == actual:
         return None
     pairs = list(zip_longest(_lines_with_ends(expected), _lines_with_ends(actual)))
@@ -432,7 +435,7 @@ def _diff_line(number: int, expected: str | None, actual: str | None, exact: boo
 
 
 def _shared(left: str, right: str) -> int:
-    """How many characters the two start with in common."""
+    """Count the characters that the two start with in common."""
     differences = (n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
     return next(differences, min(len(left), len(right)))
 
@@ -494,7 +497,7 @@ def check_sections(lab: Lab, checks: Iterable[CheckView]) -> list[Section]:
 
 
 def group_id(outcome: Outcome) -> str:
-    """A short, stable id of the checks that fail and how. Empty if none does."""
+    """Give a short, stable id of the checks that fail and how. Empty if none does."""
     if outcome.error or not outcome.attempted:
         return ""
     faults = sorted(_fault(each) for each in outcome.checks if each.verdict in ("failed", "review"))

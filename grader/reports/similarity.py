@@ -27,7 +27,7 @@ _BAR = 5  # hundredths
 
 @dataclass(frozen=True)
 class Party:
-    """Whose a program is: a student's, a team's, or from outside the class."""
+    """This says whose a program is: a student's, a team's, or from outside the class."""
 
     ids: tuple[str, ...]
     name: str = ""
@@ -50,7 +50,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Spread:
-    """The scores of all pairs in one language."""
+    """This counts the scores of all pairs in one language."""
 
     language: str
     counts: tuple[int, ...]  # for each hundredth
@@ -95,13 +95,16 @@ def works_of(a: Party, b: Party) -> str:
 
 
 def key_of(a: Party, b: Party) -> str:
-    """Names a pair's page, the same in every run."""
+    """Name a pair's page, the same in every run."""
     facts = (ids_of(a, b), works_of(a, b)) if a.as_kept else ids_of(a, b)
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 
 def verdict_on(a: Party, b: Party, decisions: Decisions) -> str:
-    """Empty for none. A dismissal does not cover work that was handed in after it."""
+    """Give staff's verdict on a pair, or nothing.
+
+    A dismissal does not cover work that was handed in after it.
+    """
     last = decisions.get(ids_of(a, b), [None])[-1]
     if last is None or last.verdict == REOPENED:
         return ""
@@ -109,7 +112,7 @@ def verdict_on(a: Party, b: Party, decisions: Decisions) -> str:
 
 
 def decided_pairs(comparison: Comparison, decisions: Decisions) -> list[Pair]:
-    """The pairs, flagged as staff have left them."""
+    """Give the pairs, flagged as staff have left them."""
     if not decisions:
         return comparison.pairs
     parties, flags = comparison.parties, {KEPT: True, DISMISSED: False}
@@ -120,7 +123,7 @@ def decided_pairs(comparison: Comparison, decisions: Decisions) -> list[Pair]:
 
 
 def join(pairs: Iterable[Pair]) -> tuple[list[list[int]], list[Pair]]:
-    """The groups that the flagged pairs form, largest first, and the pairs that joined them."""
+    """Give the groups that flagged pairs form, largest first, and the pairs that joined them."""
     groups: dict[int, list[int]] = {}
     joining = []
     for pair in (each for each in pairs if each[3]):
@@ -189,7 +192,7 @@ def pair_context(lab: Lab, comparison: Comparison, row: PairRow, links: Links) -
 
 
 def pairs_csv(comparison: Comparison, decisions: Decisions) -> str:
-    """Each member of a team has rows of their own."""
+    """Write pairs.csv. Each member of a team has rows of their own."""
     ids = [[spreadsheet_text(each) for each in party.ids] for party in comparison.parties]
     stream = io.StringIO()
     writer = csv.writer(stream)
@@ -210,7 +213,7 @@ def write_files(
     lab_dir: Path,
     only: set[tuple[str, str]] | None = None,
 ) -> None:
-    """`only` holds the ids of the pairs whose pages have changed."""
+    """Write the pages and pairs.csv. `only` holds the ids of the pairs whose pages have changed."""
     folder, rows = lab_dir / SIMILARITY_FOLDER, pair_rows(comparison, decisions)
     links = Links(
         "index.html",
@@ -235,7 +238,7 @@ def _context(lab: Lab, links: Links) -> dict[str, Any]:
 
 
 def _bars(spread: Spread) -> Iterator[tuple[int, int, float]]:
-    """Where each starts, its pairs, and its height on a scale on which one pair still shows."""
+    """Give where each bar starts, its pairs, and a height at which one pair still shows."""
     counts = {low: sum(spread.counts[low : low + _BAR]) for low in range(0, 100, _BAR)}
     for low, count in counts.items():
         yield low, count, math.log1p(count) / math.log1p(max(counts.values()))
@@ -244,7 +247,7 @@ def _bars(spread: Spread) -> Iterator[tuple[int, int, float]]:
 def _listings(
     sources: Sequence[Source], passages: Sequence[Sequence[Place]]
 ) -> list[tuple[str, list[tuple[Markup, int, list[int]]]]]:
-    """Each file's lines, with the number of the passage that each is in, and those it starts."""
+    """Give each file's lines, with the passage that each is in, and those that it starts."""
     numbers = {place: n for n, places in enumerate(passages, 1) for place in places}
     starts: dict[Place, list[int]] = {}
     for number, places in enumerate(passages, 1):

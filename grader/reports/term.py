@@ -1,4 +1,4 @@
-"""The term's page and term.csv."""
+"""This module draws the term's page and term.csv."""
 
 from __future__ import annotations
 

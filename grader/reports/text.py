@@ -71,7 +71,7 @@ def problem_heading(problem: Problem) -> str:
 
 
 def problem_lines(problem: Problem, most_lines: int = 40) -> Iterator[str]:
-    """What went wrong and what to do. Each block is cut to `most_lines`."""
+    """Say what went wrong and what to do. Each block is cut to `most_lines`."""
     check = problem.check
     if check.evidence:
         yield from evidence_lines(check.evidence, most_lines)

@@ -75,7 +75,7 @@ class StyleSpot:
 
 @dataclass(frozen=True)
 class StyleFault:
-    """One rule, and every place that breaks it."""
+    """This is one rule, and every place that breaks it."""
 
     criterion: str
     rule: str
@@ -84,7 +84,7 @@ class StyleFault:
 
     @property
     def other_places(self) -> list[tuple[str, int]]:
-        """Each file and line after the first spot's, once."""
+        """Give each file and line after the first spot's, once."""
         return list(dict.fromkeys((spot.file, spot.line) for spot in self.spots))[1:]
 
 
@@ -99,7 +99,7 @@ class Comment:
 
 @dataclass(frozen=True)
 class MendView:
-    """What staff changed in the code before it was graded."""
+    """This is what staff changed in the code before it was graded."""
 
     patches: Sequence[Patch]
     text: str  # what it means for the score
@@ -108,7 +108,7 @@ class MendView:
 
 @dataclass(frozen=True)
 class Suggestion:
-    """The edits that make a student's code build, as their own check shows them."""
+    """This holds the edits that make a student's code build, as their own check shows them."""
 
     summary: str
     patches: Sequence[Patch]
@@ -151,7 +151,7 @@ class View:
 
     @property
     def tone(self) -> str:
-        """The class of the label's badge. Work that has no score yet has not earned green."""
+        """Give the class of the label's badge. Work that has no score yet has not earned green."""
         if self.category == "graded" and not self.total:
             return "error" if self.is_unbuilt else "missing"
         return self.category
@@ -163,7 +163,7 @@ class View:
 
     @property
     def counted(self) -> int:
-        """How many checks there are to pass, leaving out extra credit that is only on offer."""
+        """Count the checks to pass, leaving out extra credit that is only on offer."""
         return sum(not check.on_offer for check in self.checks)
 
     @property
@@ -176,7 +176,7 @@ def student_view(lab: Lab, grade: Grade) -> View:
 
 
 def staff_view(lab: Lab, grade: Grade) -> View:
-    """The same with nothing withheld; `total` is the provisional score if there is no other."""
+    """Give the view with nothing withheld. Its `total` may be the provisional score."""
     return _view(lab, grade, staff=True)
 
 
@@ -185,14 +185,17 @@ def category_of(score: Score) -> str:
 
 
 def question_decided(mark: Mark) -> tuple[str, str] | None:
-    """Of two marks that decide one thing, the later counts. None for those that add up."""
+    """Name what a mark decides.
+
+    Of two marks that decide one thing, the later counts. None for those that add up.
+    """
     if mark.kind in ("points", "comment"):
         return None
     return mark.kind, mark.target if mark.kind in ("override", "criterion") else ""
 
 
 def replaced_marks(marks: Sequence[Mark]) -> dict[int, Mark]:
-    """By number, the marks that a later one counts in place of, with that one."""
+    """Map the number of each mark that no longer counts to the later mark that replaced it."""
     latest = {question_decided(each): each for each in marks}
     if mend := mend_in_force(marks):  # a later one may be of other work
         latest[question_decided(mend)] = mend
@@ -201,13 +204,13 @@ def replaced_marks(marks: Sequence[Mark]) -> dict[int, Mark]:
 
 
 def stale_marks(marks: Sequence[Mark]) -> int:
-    """How many marks that count were given to earlier work."""
+    """Count the marks in force that were given to earlier work."""
     replaced = replaced_marks(marks)
     return sum(each.stale and each.id not in replaced for each in marks)
 
 
 def has_provisional(grade: Grade) -> bool:
-    """Whether code ran and was judged, so that the points so far mean something."""
+    """Tell whether code ran and was judged, so that the points so far mean something."""
     score = grade.score
     if score.excused:
         return False
@@ -297,7 +300,10 @@ def _mend(grade: Grade, figures: bool) -> MendView | None:
 
 
 def _suggestion(grade: Grade) -> Suggestion | None:
-    """Only a student's own check has one: `before_release` leaves the proposal out."""
+    """Give the edit that makes the code build.
+
+    Only a student's own check has one: `before_release` leaves the proposal out.
+    """
     proposal = grade.outcome.proposal
     if proposal is None or not grade.score.public_only:
         return None
@@ -310,7 +316,10 @@ def summary_of(proposal: Proposal) -> str:
 
 
 def _what_was_tried(score: Score) -> str:
-    """Without public tests, a clean result says little, and must not read as more."""
+    """Say that no test was run, if none was.
+
+    Without public tests, a clean result says little, and must not read as more.
+    """
     if not score.public_only or score.status != "graded" or len(score.checks) != 1:
         return ""
     tried = "builds, and for its style" if score.style_possible else "builds"
@@ -321,7 +330,10 @@ def _what_was_tried(score: Score) -> str:
 
 
 def _language_title(language_id: str) -> str:
-    """A stored run may be in no language, or in one that is no longer registered."""
+    """Give a language's title.
+
+    A stored run may be in no language, or in one that is no longer registered.
+    """
     return language(language_id).title if language_id in language_packages() else language_id
 
 
@@ -410,7 +422,7 @@ def add_up(score: Score) -> tuple[SumLine, ...]:
 
 
 def rounding_shows(score: Score, lines: tuple[SumLine, ...]) -> bool:
-    """Whether a reader who adds the rounded lines gets another figure than the one shown."""
+    """Tell whether a reader who adds the rounded lines gets another figure than the one shown."""
 
     def differs(whole: str, pieces: tuple[SumLine, ...]) -> bool:
         return bool(pieces) and sum(Fraction(each.earned) for each in pieces) != Fraction(whole)
@@ -515,12 +527,15 @@ def offers_of(score: Score, problems: Sequence[Problem]) -> tuple[Offer, ...]:
 
 
 def decided_so_far(score: Score) -> Fraction:
-    """Of the points that the lab is out of, those that a public-only score has settled."""
+    """Give how many of the points that the lab is out of a public-only score has settled."""
     return score.out_of - sum(_to_come(score))
 
 
 def undecided_text(score: Score) -> str:
-    """With `decided_so_far`, its figures add up to what the lab is out of, plus the extra."""
+    """Say who decides the remaining points.
+
+    With `decided_so_far`, its figures add up to what the lab is out of, plus the extra.
+    """
     by_hand = any(tally.by_hand for part in score.parts for tally in part.criteria)
     deciders = "Hidden tests and staff" if by_hand else "Hidden tests"
     correctness, style = _to_come(score)
@@ -534,7 +549,7 @@ def undecided_text(score: Score) -> str:
 
 
 def _to_come(score: Score) -> tuple[Fraction, Fraction]:
-    """The required parts' correctness that is undecided, and their style that is unreached."""
+    """Give the required parts' correctness that is undecided, and their style that is unreached."""
     required = {part.id: part for part in score.parts if not part.extra_credit}
     correctness = style = Fraction(0)
     for part in required.values():
@@ -546,7 +561,10 @@ def _to_come(score: Score) -> tuple[Fraction, Fraction]:
 
 
 def beside(finding: Finding, sources: Sequence[Source]) -> tuple[str, str]:
-    """Both are empty where the fault has no one fix."""
+    """Give a student's lines, and the same lines put right.
+
+    Both are empty where the fault has no one fix.
+    """
     if not finding.mended:
         return "", ""
     lines = next((each.text for each in sources if each.name == finding.file), "").split("\n")
@@ -561,7 +579,7 @@ def beside(finding: Finding, sources: Sequence[Source]) -> tuple[str, str]:
 
 
 def _visible(line: str) -> str:
-    """Tabs, and the spaces at both ends, are what most of these findings are about."""
+    """Make tabs and outer spaces visible, since most of these findings are about them."""
     dotted = re.sub(
         r"^[ \t]+|[ \t]+$", lambda run: run[0].replace(" ", "·"), clip(line, _MOST_COLUMNS)
     )
@@ -569,7 +587,7 @@ def _visible(line: str) -> str:
 
 
 class ProposalRow(TypedDict):
-    """A mend that waits for staff, with the score as it is and as it would be."""
+    """This is a mend that waits for staff, with the score as it is and as it would be."""
 
     summary: str
     before: str

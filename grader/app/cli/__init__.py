@@ -1,4 +1,7 @@
-"""The command line. Each command is a module here with `configure(parser)` and `run(args)`."""
+"""This package is the command line.
+
+Each command is a module here with `configure(parser)` and `run(args)`.
+"""
 
 from __future__ import annotations
 
@@ -107,7 +110,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _with_percentages_joined(words: list[str]) -> list[str]:
-    """argparse takes `-5` for a value, but `-5%` for an option."""
+    """Join a percentage to --points. argparse takes `-5` for a value, but `-5%` for an option."""
     joined: list[str] = []
     for word in words:
         if joined[-1:] == ["--points"] and word.endswith("%"):

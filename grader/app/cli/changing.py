@@ -1,4 +1,4 @@
-"""What the commands that change grades share: opening the gradebook, and showing a plan."""
+"""This module opens the gradebook and shows plans, for the commands that change grades."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Course:
-    """An open gradebook, and what a command has to say of the kit."""
+    """This is an open gradebook, and what a command has to say of the kit."""
 
     def __init__(self, book: Gradebook, workers: Pool) -> None:
         self.book, self.workers = book, workers

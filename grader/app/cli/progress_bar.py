@@ -1,4 +1,4 @@
-"""A progress bar for a terminal."""
+"""This module draws a progress bar for a terminal."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ _REDRAW_SECONDS = 0.1
 
 
 class ProgressBar(Progress):
-    """It redraws only when told of progress: a thread of its own would make forking unsafe."""
+    """This shows progress in a terminal.
+
+    It redraws only when told of progress: a thread of its own would make forking unsafe.
+    """
 
     def __init__(self) -> None:
         self._bar = progress.Progress(

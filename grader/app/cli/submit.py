@@ -106,7 +106,10 @@ def _send(args: argparse.Namespace) -> int:
 
 
 def _own_files(args: argparse.Namespace, lab_id: str, files: Files) -> Files:
-    """Without the lab at hand nothing can be told apart, and the portal gets all."""
+    """Pick the student's own files.
+
+    Without the lab at hand nothing can be told apart, and the portal gets all.
+    """
     from grader.app import submitting
     from grader.course.tasks import checking
 

@@ -1,4 +1,4 @@
-"""Trying the toolchains and the sandbox's promises for real."""
+"""This package tries the toolchains and the sandbox's promises for real."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Small programs that try to break each promise, against targets made for the purpose.
+"""This module has small programs try to break each promise, on targets made for the purpose.
 
 Every one is bounded, and harmless where the promise does not hold.
 """
@@ -122,7 +122,7 @@ def _start(runner: Runner, source: str) -> Job:
 
 
 def _attempt(runner: Runner, code: str) -> str:
-    """What went wrong, if the attempt was not stopped."""
+    """Say what went wrong, if the attempt was not stopped."""
     source = f"import os\nprint({_BEGAN!r}, flush=True)\n{code}\nprint({_GOT_THROUGH!r})"
     with _start(runner, source) as job:
         job.wait(Meter.for_check(_LIMITS))
@@ -134,7 +134,7 @@ def _attempt(runner: Runner, code: str) -> str:
 
 
 def linger(portable: bool) -> None:
-    """The part of a grader that is about to be killed."""
+    """Play the part of a grader that is about to be killed."""
     runner = open_runner(portable=portable)
     job = _start(runner, _LINGERS)
     job.wait(Meter.for_check(_LIMITS, scale=20), lambda: b"\n" in job.stdout)

@@ -1,4 +1,4 @@
-"""Each language builds and runs a tiny program of its own."""
+"""This module has each language build and run a tiny program of its own."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def try_languages(runner: Runner) -> Iterator[Diagnosis]:
 
 
 def try_frameworks() -> Iterator[Diagnosis]:
-    """What a course's own suites may need."""
+    """Look for what a course's own suites may need."""
     known = (
         each for name in all_languages().values() for each in name.suite_support.frameworks(None)
     )

@@ -1,4 +1,4 @@
-"""What `grader submit --to` talks to. Old clients must keep working: only add to it."""
+"""This module answers `grader submit --to`. Old clients must keep working: only add to it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The table of routes, and what holds for every answer."""
+"""This module holds the table of routes, and what holds for every answer."""
 
 from __future__ import annotations
 
@@ -153,7 +153,7 @@ def make_app(site: Site) -> Starlette:
 
 
 class _Wrapper:
-    """Takes a proxy's prefix off the path, adds the headers, and lets no error out."""
+    """This takes a proxy's prefix off the path, adds the headers, and lets no error out."""
 
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site

@@ -1,4 +1,4 @@
-"""Who is asking, and whether they may. Every route is wrapped here."""
+"""This module finds out who is asking, and whether they may. Every route is wrapped here."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ _SIGNED_OUT = (
 
 
 class Auth:
-    """Handlers run in threads, since they wait for the gradebook."""
+    """This wraps each handler in its checks.
+
+    Handlers run in threads, since they wait for the gradebook.
+    """
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -93,7 +96,10 @@ class Auth:
         return endpoint
 
     async def sign_in(self, request: Request) -> Response:
-        """The secret moves to a cookie, so that it is not on a screen that students can see."""
+        """Sign staff in.
+
+        The secret moves to a cookie, so that it is not on a screen that students can see.
+        """
         person = await self._holder("staff", request.path_params["secret"])
         if person is None:
             raise HTTPException(404, _BAD_LINK)

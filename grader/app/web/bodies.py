@@ -1,4 +1,4 @@
-"""Reading a request's body within limits."""
+"""This module reads a request's body within limits."""
 
 from __future__ import annotations
 
@@ -79,7 +79,10 @@ class Form:
 
 
 class FormReader:
-    """Takes one body piece by piece. A file that is larger than any student's goes to the disk."""
+    """This takes one body piece by piece.
+
+    A file that is larger than any student's goes to the disk.
+    """
 
     def __init__(self, content_type: str, limit: Limit) -> None:
         kind, options = parse_options_header(content_type)
@@ -144,7 +147,7 @@ class FormReader:
 
 
 class BodyReader:
-    """Waits on the event loop, so a slow sender holds up nobody else."""
+    """This reads bodies on the event loop, so that a slow sender holds up nobody else."""
 
     def __init__(self) -> None:
         self._in_flight = 0

@@ -1,4 +1,4 @@
-"""Telling a form that we drew from a forged one, and from one that was sent twice."""
+"""This module tells a form that we drew from a forged one, and from one that was sent twice."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How much of the server one person may take."""
+"""This module limits how much of the server one person may take."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _WINDOW_SECONDS = 60
 
 
 class RateLimit:
-    """So many a minute for each key. For the event loop's thread only."""
+    """This allows so many a minute for each key. It is for the event loop's thread only."""
 
     def __init__(self, most: int, what: str, clock: Callable[[], float] = time.monotonic) -> None:
         self._most, self._what, self._clock = most, what, clock
@@ -34,7 +34,7 @@ class RateLimit:
 
 
 class ConcurrencyLimit:
-    """So many at one time for each key. For the event loop's thread only."""
+    """This allows so many at one time for each key. It is for the event loop's thread only."""
 
     def __init__(self, most: int) -> None:
         self._most = most

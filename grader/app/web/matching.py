@@ -1,4 +1,4 @@
-"""The staff's page for saying whose work it is that matched no student, or several."""
+"""This module serves the page where staff say whose work it is that matched nobody, or several."""
 
 from __future__ import annotations
 

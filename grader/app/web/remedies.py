@@ -1,4 +1,4 @@
-"""Each remedy, in the words of the portal's pages."""
+"""This module words each remedy for the portal's pages."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Listening on a port, and running the app on uvicorn until a signal comes."""
+"""This module listens on a port, and runs the app on uvicorn until a signal comes."""
 
 from __future__ import annotations
 
@@ -72,7 +72,10 @@ class _Server(uvicorn.Server):
 
 
 class _Impatient(H11Protocol):
-    """uvicorn would wait for ever for headers, a refused body, or a client that does not read."""
+    """This drops idle connections.
+
+    uvicorn would wait for ever for headers, a refused body, or a client that does not read.
+    """
 
     _seen: object = None
 

@@ -1,4 +1,4 @@
-"""The staff's pages on similar programs."""
+"""This module serves the staff's pages on similar programs."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def csv_file(visit: Visit) -> Response:
 
 
 def pair_page(visit: Visit, mistake: UsageError | None = None) -> Response:
-    """A pair that the last comparison lacks leads to the list."""
+    """Show a pair. A pair that the last comparison lacks leads to the list."""
     frame, pair = staff_frame(visit, mistake), _pair(visit)
     if pair is None:
         return page(visit, mistake)

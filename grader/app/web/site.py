@@ -1,4 +1,4 @@
-"""What every handler is given, and the ways in which it can answer."""
+"""This module holds what every handler is given, and the ways in which it can answer."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ NOT_FOUND = "There is no such page. Check that the whole link was copied."
 
 
 class Starters:
-    """Each lab's zip for students, made once, since that may mean running the reference."""
+    """This makes each lab's zip for students once, since that may mean running the reference."""
 
     def __init__(self) -> None:
         self._made: dict[str, tuple[Lab, bytes]] = {}
@@ -54,7 +54,7 @@ class Site:
 
     @property
     def root(self) -> str:
-        """The path that a proxy serves the portal under. Empty at the top of a host."""
+        """Give the path that a proxy serves the portal under. Empty at the top of a host."""
         return urlsplit(self.address).path
 
     def home_of(self, person: Person) -> str:
@@ -71,7 +71,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Frame:
-    """What every page of someone who is signed in has around its own content."""
+    """This is what every page of someone who is signed in has around its own content."""
 
     person: Person
     home: str
@@ -85,7 +85,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Visit:
-    """A request from someone who is known, with its body read and checked."""
+    """This is a request from someone who is known, with its body read and checked."""
 
     site: Site
     request: Request
@@ -107,7 +107,7 @@ class Visit:
 
     @cached_property
     def lab(self) -> Lab:
-        """The lab as its grades go by it, without its files."""
+        """Give the lab as its grades go by it, without its files."""
         lab_id = self.request.path_params["lab"]
         if self.portal.labs.get(lab_id) is None:
             raise HTTPException(404, "The portal has no such lab.")

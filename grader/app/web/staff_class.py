@@ -1,4 +1,4 @@
-"""The staff's pages for a whole class."""
+"""This module serves the staff's pages for a whole class."""
 
 from __future__ import annotations
 
@@ -211,7 +211,7 @@ def hide_names(visit: Visit) -> Response:
 
 
 def note_draft(visit: Visit) -> Response:
-    """A page says whether it holds unsaved text, so that a release or an export can list it."""
+    """Note whether a page holds unsaved text, so that a release or an export can list it."""
     book, lab, page = visit.book, visit.lab, visit.given("page")[:_LONGEST_PAGE_NAME]
     student = book.enrolments.key_of(lab.id, names_of(visit).real(page.removeprefix("student ")))
     if not visit.given("has"):

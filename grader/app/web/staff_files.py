@@ -1,4 +1,4 @@
-"""The staff's pages for the files that go back to the platform."""
+"""This module serves the staff's pages for the files that go back to the platform."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _HOW_TO_UPLOAD[_AUTOGRADER] = gradescope.HOW_TO_UPLOAD
 
 @dataclass(frozen=True)
 class Choices:
-    """The export form, as it was filled in."""
+    """This is the export form, as it was filled in."""
 
     format: str
     column: str
@@ -71,7 +71,10 @@ def reports_zip(visit: Visit) -> Response:
 
 
 def exports(visit: Visit, mistake: UsageError | None = None) -> Response:
-    """An export's notices say who was left out, so they are shown before the file is."""
+    """Show the export form.
+
+    An export's notices say who was left out, so they are shown before the file is.
+    """
     made, chosen = None, Choices.of(visit)
     if chosen.format and not mistake:
         try:
@@ -92,7 +95,10 @@ def exports(visit: Visit, mistake: UsageError | None = None) -> Response:
 
 
 def prepare_export(visit: Visit) -> Response:
-    """Both buttons send the form, so that the file is always the one that it says."""
+    """Prepare or download an export.
+
+    Both buttons send the form, so that the file is always the one that it says.
+    """
     chosen, sent = Choices.of(visit), visit.form.file("sheet")
     try:
         if sent and chosen.format in _FORMATS:

@@ -1,4 +1,4 @@
-"""The staff's pages for uploads and regrades: sending files, and confirming a job's plan."""
+"""This module serves the pages where staff upload files, regrade, and confirm a job's plan."""
 
 from __future__ import annotations
 
@@ -76,7 +76,10 @@ def upload(visit: Visit) -> Response:
 
 
 def import_marks(visit: Visit) -> Response:
-    """The sheet is stored, so that it need not be chosen again to answer a question about it."""
+    """Import a sheet of marks.
+
+    The sheet is stored, so that it need not be chosen again to answer a question about it.
+    """
     name, digest = visit.given("sheet_name"), visit.given("sheet")
     if sent := visit.form.file("marks"):
         name, content = sent.as_sheet()

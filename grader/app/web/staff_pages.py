@@ -1,4 +1,4 @@
-"""What the staff's pages share: their frame, plans as they are shown, and acting on a form."""
+"""This module gives the staff's pages their frame, words their plans, and acts on their forms."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ Page = Callable[[Visit, UsageError | None], Response]
 
 @dataclass(frozen=True)
 class ShownPlan:
-    """A plan that waits to be confirmed, in the words of a page."""
+    """This is a plan that waits to be confirmed, in the words of a page."""
 
     moves: Sequence[ScoreChange]
     cautions: Sequence[str]
@@ -170,7 +170,10 @@ def _caution(notice: Notice, students: Sequence[str]) -> str:
 
 
 def _zone(visit: Visit, lab: Lab | None) -> tzinfo | None:
-    """The course's clock is that of its deadlines. The server's may be anywhere."""
+    """Give the zone in which times are shown.
+
+    The course's clock is that of its deadlines. The server's may be anywhere.
+    """
     settings = [lab.settings] if lab else []
     settings += visit.portal.labs.kit.rubric.labs.values()
     return next((each.deadline.zone for each in settings if each.deadline), None)

@@ -1,4 +1,4 @@
-"""The staff's page for one student, and what its forms do."""
+"""This module serves the staff's page for one student, and what its forms do."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""A student's pages. They never take an id: the link alone says whose work is shown."""
+"""This module serves a student's pages.
+
+They never take an id: the link alone says whose work is shown.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,7 @@ _LONGEST_REFRESH = 15
 
 @dataclass(frozen=True)
 class Glance:
-    """An attempt in a list."""
+    """This is an attempt in a list."""
 
     attempt: HandIn | None
     view: View | None  # None while it waits
@@ -166,7 +169,7 @@ def numbered(state: LabState, number: str) -> HandIn:
 
 
 def refresh_seconds(place: int | None) -> int:
-    """Those far back in the queue ask less often."""
+    """Say when a page should ask again. Those far back in the queue ask less often."""
     return min(_LONGEST_REFRESH, 1 + (place or 0) // 5)
 
 

@@ -1,4 +1,4 @@
-"""The term in the portal: every total for staff, and for a student only their own."""
+"""This module serves the term: every total for staff, and for a student only their own."""
 
 from __future__ import annotations
 

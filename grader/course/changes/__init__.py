@@ -1,1 +1,4 @@
-"""Everything that can move a score. `plans` is the one mechanism, and the rest are its changes."""
+"""This package holds everything that can move a score.
+
+`plans` is the one mechanism, and the rest are its changes.
+"""

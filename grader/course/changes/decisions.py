@@ -1,4 +1,4 @@
-"""From what staff ask for, as they typed it, to marks that fit one student's work."""
+"""This module turns what staff typed into marks that fit one student's work."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ Graded = Callable[[], Grade]  # reads the student's grade, which most marks have
 
 @dataclass(frozen=True)
 class Decision:
-    """Empty text means "not asked for". The command line, a sheet and a form all fill it in."""
+    """This is what staff ask for, as they typed it.
+
+    Empty text means "not asked for". The command line, a sheet and a form all fill it in.
+    """
 
     points: str = ""  # added to the score, or earned under `criterion`
     comment: str = ""

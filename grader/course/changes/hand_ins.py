@@ -1,4 +1,4 @@
-"""A student's hand-in through the portal, and choosing which of their attempts counts."""
+"""This module takes a student's hand-in through the portal, and chooses which attempt counts."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ PICKED = "picked"  # the origin of an attempt that staff made by choosing among 
 
 @dataclass(frozen=True)
 class HandInWork(Change):
-    """An upload, for the student or their team. The same files are not taken a second time.
+    """This is an upload, for the student or their team. The same files are not taken a second time.
 
     Work that bears a greater late penalty than the attempt that counts is held back for as long
     as that is so, unless the form had warned of it.
@@ -65,7 +65,7 @@ class Repeat(Exception):
 
 @dataclass(frozen=True)
 class ChooseAttempt(Change):
-    """A student's choice between an earlier attempt and a late one."""
+    """This is a student's choice between an earlier attempt and a late one."""
 
     lab_id: str
     student: int
@@ -91,7 +91,7 @@ class ChooseAttempt(Change):
 
 @dataclass(frozen=True)
 class CountAttempt(Change):
-    """Staff's choice of the attempt that a student is graded on, until they hand in a new one."""
+    """This is staff's choice of the attempt that counts, until the student hands in a new one."""
 
     lab_id: str
     student: int
@@ -116,7 +116,7 @@ class CountAttempt(Change):
 
 @dataclass(frozen=True)
 class PickFile(Change):
-    """Grade some of a hand-in's files in its place, with its time. Both are kept."""
+    """This grades some of a hand-in's files in its place, with its time. Both are kept."""
 
     lab_id: str
     student: int

@@ -1,4 +1,4 @@
-"""Giving, undoing and confirming marks. Each mark is for one student, or for one team."""
+"""This module gives, undoes and confirms marks. Each mark is for one student, or for one team."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ from grader.kit.lab import Lab
 
 @dataclass(frozen=True)
 class GiveMarks(Change):
-    """What staff decided on one student's work. It is for their team too, unless it is `alone`."""
+    """This gives the marks that staff decided on for one student's work.
+
+    It is for their team too, unless it is `alone`.
+    """
 
     lab_id: str
     student: int
@@ -54,7 +57,7 @@ class GiveMarks(Change):
 
 @dataclass(frozen=True)
 class MarkGroup(Change):
-    """One decision for everyone whose work now fails in the way that `group` stands for."""
+    """This gives one decision to everyone whose work now fails as `group` does."""
 
     lab_id: str
     group: str
@@ -93,7 +96,7 @@ class MarkGroup(Change):
 
 @dataclass(frozen=True)
 class UndoMarks(Change):
-    """Undo all of these marks, or none. With `student`, they must be for that student."""
+    """This undoes all of these marks, or none. With `student`, they must be for that student."""
 
     lab_id: str
     numbers: Collection[int]
@@ -120,7 +123,7 @@ class UndoMarks(Change):
 
 @dataclass(frozen=True)
 class UndoGroup(Change):
-    """Undo what is left of the marks that a group was given along with the mark `first`."""
+    """This undoes what is left of the marks that a group was given along with the mark `first`."""
 
     lab_id: str
     first: int
@@ -137,7 +140,7 @@ class UndoGroup(Change):
 
 @dataclass(frozen=True)
 class ConfirmMarks(Change):
-    """Say that marks on earlier work hold for the work that counts now."""
+    """This confirms that marks on earlier work hold for the work that counts now."""
 
     lab_id: str
     numbers: Collection[int]
@@ -164,10 +167,10 @@ class ConfirmMarks(Change):
 
 
 class Marker:
-    """Gives and undoes the marks of one change in one lab."""
+    """This gives and undoes the marks of one change in one lab."""
 
     def __init__(self, ledger: Ledger, lab_id: str, entries: Iterable[Entry] = ()) -> None:
-        """`entries` are those that have been read already."""
+        """Start on a lab. `entries` are those that have been read already."""
         self._ledger, self._book = ledger, ledger.book
         self._rules = rules_in_force(ledger.book, lab_id)
         self.lab = self._rules.lab
@@ -296,7 +299,7 @@ class Marker:
 
 
 class OwnerNames:
-    """Says whom a mark is for, in the ids of one lab."""
+    """This says whom a mark is for, in the ids of one lab."""
 
     def __init__(self, book: Gradebook, lab_id: str) -> None:
         self._book, self._ids = book, book.enrolments.ids(lab_id, set_aside_too=True)
@@ -348,7 +351,7 @@ def list_marks(book: Gradebook, lab: Lab, student: int | None = None) -> list[tu
 
 
 def group_marks(book: Gradebook, lab_id: str) -> dict[str, dict[int, list[Filed]]]:
-    """For each failure group, give what all of it got at once and still has, by the first mark."""
+    """Give what each failure group got at once and still has, by the first of those marks."""
     found: dict[str, dict[int, list[Filed]]] = {}
     for each in book.marks.of_lab(lab_id):
         if each.group and each.undone_by is None:

@@ -1,4 +1,7 @@
-"""Staff's edit of a student's code. It is filed as a mark, so it is shared and undone as one is."""
+"""This module stores staff's edit of a student's code.
+
+It is filed as a mark, so it is shared and undone as one is.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +19,17 @@ from grader.kit.schema import Deduction, read_deduction
 
 @dataclass(frozen=True)
 class Terms:
-    """What staff say of a mend, as they typed it."""
+    """This is what staff say of a mend, as they typed it."""
 
     points: str = ""  # what it costs; empty for the rubric's default
     comment: str = ""
     alone: bool = False  # for one member, and not for their team
 
     def deduction(self, lab: Lab) -> Deduction:
-        """Raises UsageError, so that a slip here is found before any code is edited or run."""
+        """Read what the mend costs.
+
+        It raises UsageError, so that a slip here is found before any code is edited or run.
+        """
         if len(self.comment) > MAX_COMMENT:
             raise UsageError(f"The comment has over {MAX_COMMENT:,} characters. Shorten it.")
         try:
@@ -40,7 +46,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class MendWork(Change):
-    """Grade a student by the run of their mended files, for as long as their work is the same."""
+    """This grades a student by the run of their mended files, while their work is the same."""
 
     lab_id: str
     student: int

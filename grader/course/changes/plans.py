@@ -54,7 +54,7 @@ _LONGEST_MARK = 120
 
 
 class Change(ABC):
-    """Anything that can move a score."""
+    """A change is anything that can move a score."""
 
     @abstractmethod
     def apply(self, ledger: Ledger) -> None:
@@ -62,13 +62,13 @@ class Change(ABC):
 
     @property
     def is_direct(self) -> bool:
-        """Whether it is about one student or team whom staff have named, and so its own consent."""
+        """Tell whether it is its own consent, being about one student or team that staff named."""
         return False
 
 
 @dataclass(frozen=True)
 class Together(Change):
-    """Several changes, made as one."""
+    """This makes several changes as one."""
 
     changes: tuple[Change, ...]
 
@@ -83,7 +83,7 @@ class Together(Change):
 
 @dataclass(frozen=True)
 class MarkStep:
-    """A mark that a change gives or undoes."""
+    """This is a mark that a change gives or undoes."""
 
     filed: Filed
     whom: str  # a student's id, or a team's name with its members
@@ -91,7 +91,7 @@ class MarkStep:
 
 
 class Ledger:
-    """What a change is given to work with, and where it says what it has done."""
+    """A change is given this to work with, and says here what it has done."""
 
     def __init__(self, book: Gradebook, author: str, number: int, now: datetime) -> None:
         self.book, self.author, self.number, self.now = book, author, number, now
@@ -121,7 +121,7 @@ class Ledger:
 
 @dataclass(frozen=True)
 class Plan:
-    """What a change does."""
+    """A plan says what a change does."""
 
     moves: tuple[Move, ...] = ()
     cautions: tuple[Caution, ...] = ()  # with any, staff must confirm the plan
@@ -135,7 +135,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Consent:
-    """Who asks for a change, and what they had been shown."""
+    """This says who asks for a change, and what they had been shown."""
 
     author: str = ""  # empty for a student, and for the grader itself
     seen: int | None = None  # the last change that their page had
@@ -265,7 +265,7 @@ class ScoreFirst(Exception):
 
 
 class Scorer:
-    """Scores each distinct set of inputs once, however often a change is tried."""
+    """This scores each distinct set of inputs once, however often a change is tried."""
 
     def __init__(self, book: Gradebook, workers: Pool | None) -> None:
         self._book, self._workers = book, workers
@@ -285,7 +285,7 @@ class Scorer:
         self._scored.update(zip(lacking, results, strict=True))
 
     def _batches(self, rules: Rules, wanted: list[Inputs]) -> Iterator[list[Scored]]:
-        """Only a few tasks are in memory at a time."""
+        """Score students a batch at a time, so that only a few are in memory."""
         workers = self._workers if len(wanted) >= _FEWEST_FOR_WORKERS else None
         ahead: deque[Future[list[Scored]]] = deque()
         for start in range(0, len(wanted), _STUDENTS_PER_TASK):
@@ -303,7 +303,7 @@ class Scorer:
 
 @dataclass
 class Rescored:
-    """What a change does to one lab's stored grades."""
+    """This is what a change does to one lab's stored grades."""
 
     lab_id: str
     grades: list[tuple[StoredGrade, Report]] = field(default_factory=list)
@@ -460,7 +460,7 @@ class Caution:
 
 
 class Comparer:
-    """Puts into words how a student's standing differs from an earlier one."""
+    """This puts into words how a student's standing differs from an earlier one."""
 
     def __init__(self, book: Gradebook, lab_id: str) -> None:
         self._book, self._lab_id = book, lab_id

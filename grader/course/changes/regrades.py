@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Regrade(Change):
-    """Score a lab by a version of the kit, and by any new runs."""
+    """This scores a lab by a version of the kit, and by any new runs."""
 
     lab_id: str
     version: KitVersion
@@ -48,7 +48,7 @@ class Regrade(Change):
 
 @dataclass(frozen=True)
 class FinishRun(Change):
-    """Give a run to the hand-ins that have been waiting for one."""
+    """This gives a run to the hand-ins that have been waiting for one."""
 
     lab_id: str
     work: str
@@ -64,7 +64,7 @@ class FinishRun(Change):
 
 @dataclass(frozen=True)
 class UseTermRules(Change):
-    """Add up the term by a kit's `term`."""
+    """This has the term added up by a kit's `term`."""
 
     kit: Kit
 
@@ -138,7 +138,10 @@ def _total(score: TermScore) -> str:
 
 @dataclass(frozen=True)
 class Release(Change):
-    """From here on, a grade moves only by a mark on that student or a plan that staff confirm."""
+    """This shows students their grades.
+
+    From here on, a grade moves only by a mark on that student or a plan that staff confirm.
+    """
 
     lab_id: str
     also_open: tuple[Notice, ...] = ()  # loose ends that the gradebook does not know of

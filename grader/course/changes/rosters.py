@@ -1,4 +1,7 @@
-"""Class lists, and staff's word on who is who. A list changes only what it states."""
+"""This module takes in class lists, and staff's word on who is who.
+
+A list changes only what it states.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ from grader.course.values.notices import Notice, Remedy, some_of
 
 @dataclass(frozen=True)
 class StoredSheet:
-    """A table in the gradebook, so that a change which waits can hold it."""
+    """This is a table in the gradebook, so that a change which waits can hold it."""
 
     name: str
     blob: str
@@ -37,7 +40,10 @@ class StoredSheet:
 
 @dataclass(frozen=True)
 class ListStudents(Change):
-    """A class list for the course, and for no one lab. It may show that two records are one."""
+    """This is a class list for the course, and for no one lab.
+
+    It may show that two records are one.
+    """
 
     sheet: StoredSheet
     with_links: bool = False  # its students, and no others, are to have links to the portal
@@ -72,7 +78,7 @@ class ListStudents(Change):
 
 @dataclass(frozen=True)
 class AdmitClass(Change):
-    """The portal's roster for one lab: a row for each student, in the teams that it states."""
+    """This admits the portal's roster to one lab, in the teams that it states."""
 
     lab_id: str
     sheet: StoredSheet
@@ -105,7 +111,7 @@ class AdmitClass(Change):
 
 @dataclass(frozen=True)
 class Match(Change):
-    """Staff's word that a record is another student's. It holds for the whole term."""
+    """This is staff's word that a record is another student's. It holds for the whole term."""
 
     stranger: int
     student: int
@@ -126,7 +132,7 @@ class Match(Change):
 
 @dataclass(frozen=True)
 class MatchNobody(Change):
-    """Staff's word that records which wait are students of their own, or are no students."""
+    """This is staff's word that waiting records are students of their own, or no students."""
 
     strangers: Collection[int]
     ignore: bool = False
@@ -149,7 +155,7 @@ class MatchNobody(Change):
 
 @dataclass(frozen=True)
 class Unmatch(Change):
-    """Take back what staff said of a record, so that it waits again."""
+    """This takes back what staff said of a record, so that it waits again."""
 
     stranger: int
 

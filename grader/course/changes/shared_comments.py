@@ -1,4 +1,4 @@
-"""A lab's shared list of comments with points.
+"""This module changes a lab's shared list of comments with points.
 
 A student has an item if they have a mark with its very text and points, however it was given.
 """
@@ -48,7 +48,7 @@ class AddComment(Change):
 
 @dataclass(frozen=True)
 class EditComment(Change):
-    """Change an item for everyone who has it."""
+    """This changes an item for everyone who has it."""
 
     lab_id: str
     shown: str  # the item's version
@@ -74,7 +74,7 @@ class EditComment(Change):
 
 @dataclass(frozen=True)
 class RemoveComment(Change):
-    """Take an item off the list. Students keep it, as a mark like any other."""
+    """This takes an item off the list. Students keep it, as a mark like any other."""
 
     lab_id: str
     shown: str
@@ -85,7 +85,7 @@ class RemoveComment(Change):
 
 @dataclass(frozen=True)
 class ToggleComment(Change):
-    """Give an item to a student or their team, or take it back."""
+    """This gives an item to a student or their team, or takes it back."""
 
     lab_id: str
     shown: str

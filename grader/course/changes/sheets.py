@@ -1,4 +1,4 @@
-"""Importing marks from a spreadsheet: all or nothing, and the same sheet only once."""
+"""This module imports marks from a spreadsheet: all or nothing, and the same sheet only once."""
 
 from __future__ import annotations
 
@@ -65,7 +65,10 @@ _VERSION = re.compile(r"copy of|copy|kopie|final|fixed|corrected|updated|revised
 
 @dataclass(frozen=True)
 class ImportSheet(Change):
-    """A sheet of marks. If its author has imported it before, it corrects that for its students."""
+    """This imports a sheet of marks.
+
+    If its author has imported it before, it corrects that for its students.
+    """
 
     lab_id: str
     origin: str  # where the file lay, or what it was called
@@ -128,7 +131,10 @@ class ImportSheet(Change):
 
 @dataclass(frozen=True)
 class _Import:
-    """Two TAs may each have a `marks.csv`, so a sheet is known by its author too."""
+    """This carries out one import.
+
+    Two TAs may each have a `marks.csv`, so a sheet is known by its author too.
+    """
 
     origin: str
     author: str
@@ -139,7 +145,7 @@ class _Import:
 
     @property
     def stem(self) -> str:
-        """The sheet's name without what browsers and people add to a later version."""
+        """Give the sheet's name without what browsers and people add to a later version."""
         return _VERSION.sub("", Path(self.origin).stem.casefold())
 
 
@@ -200,7 +206,10 @@ def _read_rows(table: Table, students: ClassList, marker: Marker, ledger: Ledger
 
 
 def _for_teams(rows: Sequence[_Row], marker: Marker, ledger: Ledger) -> list[Filed]:
-    """A row is for the whole team, unless it says otherwise or teammates have rows of their own."""
+    """Settle whom each row is for.
+
+    A row is for the whole team, unless it says otherwise or teammates have rows of their own.
+    """
     marked = {row.student for row in rows if row.marks and not row.alone}
     apart = {key for key in marked if len(marked.intersection(marker.teammates(key))) > 1}
     if apart:
@@ -260,7 +269,10 @@ def _without_results(table: Table, fields: Fields) -> Table:
 
 
 def _misspelt(table: Table, headings: list[str]) -> Iterator[str]:
-    """Other columns are ignored, but one that looks meant would lose marks unnoticed."""
+    """Find headings that look misspelt.
+
+    Other columns are ignored, but one that looks meant would lose marks unnoticed.
+    """
     meant = [each for each in headings if each not in ("id", "name")]
     for at, heading in enumerate(table.header):
         if at in table.columns.values() or not any(row.cells[at].strip() for row in table.rows):

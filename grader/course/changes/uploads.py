@@ -1,4 +1,4 @@
-"""Taking a source's work into a lab, without losing anyone or anything that is there."""
+"""This module takes a source's work into a lab, without losing anyone or anything that is there."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _DIFFERENT_WORK = "Teammates handed in different work, and one of theirs was gra
 
 @dataclass(frozen=True)
 class Piece:
-    """One piece of work in a source. Its files are in the gradebook."""
+    """This is one piece of work in a source. Its files are in the gradebook."""
 
     sender: Sender
     work: str
@@ -46,7 +46,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Delivery:
-    """A source as it was read, with the class list that goes with it."""
+    """This is a source as it was read, with the class list that goes with it."""
 
     lab_id: str
     origin: str
@@ -60,7 +60,7 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Upload(Change):
-    """A source's work, along with the runs of it and of the rest of the class."""
+    """This takes in a source's work, along with the runs of it and of the rest of the class."""
 
     delivery: Delivery
     regrade: Regrade
@@ -73,7 +73,7 @@ class Upload(Change):
 
 @dataclass
 class Matched:
-    """Whose the pieces of a delivery are."""
+    """This says whose the pieces of a delivery are."""
 
     matcher: Matcher
     roster: Roster | None
@@ -137,7 +137,7 @@ def listed_time(
 
 @dataclass
 class _Arrival:
-    """One hand-in to be: a piece, and the students whom it is for."""
+    """This is a hand-in that is yet to be stored: a piece, and the students whom it is for."""
 
     piece: Piece
     students: list[int]  # the sender first, if there is one
@@ -148,7 +148,7 @@ class _Arrival:
 
 @dataclass
 class _Told:
-    """Who is to be named in the notices."""
+    """This gathers who is to be named in the notices."""
 
     older: list[str] = field(default_factory=list)
     same_time: list[str] = field(default_factory=list)
@@ -274,7 +274,7 @@ class _Intake:
             yield _Arrival(piece, list(place.students[:1]), owner, place.doubt, at < len(pieces))
 
     def _for_team(self, owner: Owner, pieces: Sequence[tuple[Piece, Placement]]) -> _Arrival:
-        """The team had the work in when its first copy came."""
+        """Make one hand-in for a team. The team had the work in when its first copy came."""
         piece, place = min(pieces, key=lambda each: _order_of_arrival(self._lab, each[0].told))
         assert owner.team is not None
         members = self._book.enrolments.members(owner.team)
@@ -290,7 +290,10 @@ class _Intake:
     def _for_divided_team(
         self, owner: Owner, pieces: Sequence[tuple[Piece, Placement]]
     ) -> Iterator[_Arrival]:
-        """Nobody's own work is displaced, and for the other members a person chooses."""
+        """Place a team's differing pieces.
+
+        Nobody's own work is displaced, and for the other members a person chooses.
+        """
         assert owner.team is not None
         team = self._book.enrolments.team(owner.team)
         labels = ", ".join(f"`{piece.sender.label}`" for piece, _ in pieces)
@@ -356,7 +359,10 @@ class _Intake:
         )
 
     def _with_what_is_known(self, piece: Piece, told: Submission, current: HandIn) -> Submission:
-        """Files that come with no time after a late attempt are at least as late."""
+        """Add what is known of the work's lateness.
+
+        Files that come with no time after a late attempt are at least as late.
+        """
         known, is_plain = current.submission, piece.sender.platform == _PLAIN
         is_same_work = piece.work == current.work
         is_from_old_list = not (piece.told.submitted_at or self._delivery.is_sheet_new)
@@ -397,7 +403,10 @@ class _Intake:
         return new.work not in {each.work for each in (*here, *alike)}
 
     def _bring_up_to_date(self, old: HandIn, new: HandIn) -> HandIn:
-        """A plain folder knows nothing of the platform, and must not erase what is known of it."""
+        """Update a stored hand-in.
+
+        A plain folder knows nothing of the platform, and must not erase what is known of it.
+        """
         updated = replace(old, owner=new.owner) if old.owner.team is None else old
         if old.origin != PORTAL:
             updated = replace(updated, submission=new.submission)
@@ -491,7 +500,10 @@ class _Intake:
 
 
 def _is_only_source(book: Gradebook, delivery: Delivery) -> bool:
-    """With one source, a new roster mends the old. With several, it may be another section's."""
+    """Tell whether the lab has no other source.
+
+    With one source, a new roster mends the old. With several, it may be another section's.
+    """
     return book.labs.sources(delivery.lab_id) == [storable(delivery.origin)]
 
 

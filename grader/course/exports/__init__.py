@@ -1,1 +1,1 @@
-"""Files for the course's platform: grades, feedback, and autograders."""
+"""This package makes files for the course's platform: grades, feedback, and autograders."""

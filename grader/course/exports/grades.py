@@ -53,7 +53,7 @@ class GradedClass:
 
 @dataclass(frozen=True)
 class Column:
-    """One assignment's column in a platform's sheet."""
+    """This is one assignment's column in a platform's sheet."""
 
     heading: str
     title: str
@@ -76,7 +76,7 @@ class WideSheet:
 
 @dataclass(frozen=True)
 class Format:
-    """One kind of file that is drawn from the grades."""
+    """This is one kind of file that is drawn from the grades."""
 
     make: Callable[[GradedClass, Options], Export]  # may raise UsageError
     how_to_upload: str

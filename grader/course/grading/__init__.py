@@ -1,1 +1,1 @@
-"""From stored work to stored grades: the kit in force, the queue of runs, and scoring."""
+"""This package runs stored work and scores it, by the kit that is in force."""

@@ -1,4 +1,4 @@
-"""Finding the kit that a gradebook's labs come from, and the version that their grades rest on.
+"""This module finds the kit of a gradebook's labs, and the version that their grades rest on.
 
 The kit on disk may be newer. It comes into force through a change, like all that can move a score.
 """
@@ -28,14 +28,14 @@ _rules: dict[tuple[str, KitVersion], Rules] = {}
 
 @dataclass(frozen=True)
 class Rules:
-    """What a lab's grades are worked out by."""
+    """A lab's grades are worked out by these rules."""
 
     lab: Lab  # its settings, without its files
     tests: str  # the fingerprint that it had with them
 
     @functools.cached_property
     def stamp(self) -> str:
-        """A digest that changes whenever the same work and marks could get another score."""
+        """Give a digest that changes whenever the same work and marks could get another score."""
         lab = self.lab
         facts = (code_stamp(), lab.course, lab.slip_days, lab.settings.model_dump_json())
         return hashlib.sha256(repr(facts).encode("utf-8", "replace")).hexdigest()

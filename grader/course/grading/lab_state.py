@@ -1,4 +1,4 @@
-"""One student in one lab: their attempts, and the rules for handing in that hold for them now."""
+"""This module gives a student's attempts at one lab, and the rules that hold for them now."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ MAX_ATTEMPTS = 200  # where the rubric sets no cap
 
 
 class Refusal(Exception):
-    """Why an upload was not taken, in words for the student."""
+    """This says why an upload was not taken, in words for the student."""
 
 
 class Closed(Refusal):
@@ -64,7 +64,7 @@ class LabState:
 
     @property
     def grace(self) -> str:
-        """The free time after the deadline, in words."""
+        """Give the free time after the deadline, in words."""
         deadline = self.lab.settings.deadline
         spans = (
             [(deadline.grace_days, "day"), (deadline.grace_minutes, "minute")] if deadline else []
@@ -73,7 +73,7 @@ class LabState:
 
     @property
     def choices(self) -> list[HandIn]:
-        """The attempts between which the student may choose: the latest for each late penalty."""
+        """List the attempts that the student may choose: the latest for each late penalty."""
         counted = [self.counted] if self.counted else []
         latest = {self.lateness_of(each).share: each for each in self.uploads + counted}
         is_open = len(latest) > 1 and not self.released
@@ -94,7 +94,7 @@ class LabState:
 
     @property
     def refusal(self) -> Refusal | None:
-        """Why an upload would not be taken now."""
+        """Say why an upload would not be taken now."""
         rules, uploads = self.lab.settings.portal, self.uploads
         if self.released:
             return Closed(

@@ -1,4 +1,4 @@
-"""The run of mended work, told in terms of the code that the student wrote."""
+"""This module tells the run of mended work in terms of the code that the student wrote."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from grader.reports.patch import lines_of, pieces, steps
 
 
 class OwnLines:
-    """Leads from the lines of the mended files back to the student's own."""
+    """This leads from the lines of the mended files back to the student's own."""
 
     def __init__(self, mended: Outcome, changes: Sequence[FileChange]) -> None:
         self._mended = mended

@@ -1,4 +1,4 @@
-"""The one queue in which work is graded, for `grader grade` and for the portal.
+"""This module holds the one queue in which work is graded, for `grader grade` and for the portal.
 
 It only makes runs and stores them, which moves no grade: a change does that. A stored run is found
 again by its key, so after a crash nothing is run twice.
@@ -35,7 +35,7 @@ log = logging.getLogger("grader.portal")
 
 @dataclass(eq=False)
 class GradingJob:
-    """One piece of work to be run, and who is to be told the number of its run."""
+    """This is one piece of work to be run, with whoever is to be told the number of its run."""
 
     lab: Lab
     work: str
@@ -47,7 +47,7 @@ class GradingJob:
 
 
 class FairQueue:
-    """The order of the jobs. Whoever uses it does the locking.
+    """This keeps the jobs in order. Whoever uses it does the locking.
 
     Students take turns, one upload at a time each and the newest first, so a flood delays only
     its sender. Other jobs wait for all uploads, and second tries until nothing else runs.
@@ -114,7 +114,7 @@ class _Started:
 
 
 class _Bell:
-    """Wakes the thread that grades. Ctrl-C could leave a `threading.Event` locked for good."""
+    """This wakes the thread that grades. Ctrl-C could leave a `threading.Event` locked for good."""
 
     def __init__(self) -> None:
         self._rings: SimpleQueue[None] = SimpleQueue()
@@ -131,7 +131,10 @@ class _Bell:
 
 
 class GradingQueue:
-    """Any thread may add work. One thread calls `drain` or `serve`."""
+    """This runs jobs and stores their runs.
+
+    Any thread may add work. One thread calls `drain` or `serve`.
+    """
 
     def __init__(
         self,
@@ -141,7 +144,7 @@ class GradingQueue:
         accept_risk: bool = False,
         toolchains: Mapping[str, str] | None = None,
     ) -> None:
-        """Runs made without the whole sandbox count only with `accept_risk`.
+        """Make an empty queue. Runs made without the whole sandbox count only with `accept_risk`.
 
         `toolchains` are those of `graders`, where they are not this machine's.
         """

@@ -1,4 +1,4 @@
-"""From a student's entry in a lab to their grade: working it out, storing it, and reading it."""
+"""This module works out a student's grade from their entry in a lab, stores it, and reads it."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ _MOST_OUTCOMES_HELD = 64  # many students share a run, and few runs need be in m
 
 @dataclass(frozen=True)
 class Inputs:
-    """All of a student's own that their score depends on."""
+    """This is all of a student's own that their score depends on."""
 
     submission: Submission
     hand_in: HandIn | None = None  # the one that counts
@@ -66,7 +66,7 @@ class Inputs:
 
     @property
     def run(self) -> int | None:
-        """The run that the grade goes by."""
+        """Give the run that the grade goes by."""
         mend = self.mend
         return mend.run if mend and self.own_run else self.own_run
 
@@ -84,7 +84,10 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Scored:
-    """A score, ready to be stored. Its standing numbers marks by their places in the inputs."""
+    """This is a score, ready to be stored.
+
+    Its standing numbers marks by their places in the inputs.
+    """
 
     standing: Standing
     report: Report
@@ -92,7 +95,7 @@ class Scored:
 
 @dataclass(frozen=True)
 class _Points:
-    """A stored score. Its checks are places in the run, which holds their bulk."""
+    """This is a stored score. Its checks are places in the run, which holds their bulk."""
 
     score: Score
     checks: list[tuple[int, Verdict, str, str, bool]]

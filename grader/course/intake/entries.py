@@ -77,7 +77,10 @@ class TooLarge(Unreadable):
 
 @dataclass(frozen=True)
 class DirEntry:
-    """A file or folder. It is not read until `open` or `children`, which may raise Unreadable."""
+    """This is a file or folder.
+
+    It is not read until `open` or `children`, which may raise Unreadable.
+    """
 
     name: str
     kind: Kind

@@ -76,7 +76,7 @@ class Commit:
 
 
 class Repository:
-    """One student's clone, as git reads it. Every method may raise Unreadable."""
+    """This is one student's clone, as git reads it. Every method may raise Unreadable."""
 
     def __init__(self, clone: DirEntry, unpacking: Allowance) -> None:
         """Open a clone. If it lies in an archive, its objects are unpacked within `unpacking`."""

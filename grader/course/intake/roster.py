@@ -72,7 +72,7 @@ _NO_GROUP = {"", "none", "na", "defaultgroup", "nogroup"}
 
 @dataclass(frozen=True)
 class Listing:
-    """A student as one row of a class list has them."""
+    """This is a student as one row of a class list has them."""
 
     id: str
     name: str

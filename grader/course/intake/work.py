@@ -56,7 +56,7 @@ _NOT_FILES = {
 
 @dataclass(frozen=True)
 class SubmittedCommit:
-    """A commit that a platform has recorded as one of a student's attempts."""
+    """This is a commit that a platform has recorded as one of a student's attempts."""
 
     name: str  # its hash, the start of that, or a tag
     time: datetime
@@ -66,7 +66,7 @@ class SubmittedCommit:
 
 @dataclass(frozen=True)
 class FoundAttempt:
-    """One piece of work in a download."""
+    """This is one piece of work in a download."""
 
     who: Submission  # without its files
     entries: Sequence[DirEntry] = ()
@@ -92,7 +92,7 @@ class FoundAttempt:
 
 @dataclass(frozen=True)
 class Download:
-    """A download, read as one platform's."""
+    """This is a download, read as one platform's."""
 
     platform: str
     attempts: list[FoundAttempt]

@@ -1,1 +1,1 @@
-"""The output files, and what staff are told of a class. All is drawn from the stored grades."""
+"""This package draws the output files, the term and what staff are told from the stored grades."""

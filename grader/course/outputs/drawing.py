@@ -1,4 +1,7 @@
-"""Bringing a lab's output files up to date with its stored grades. Nothing is scored here."""
+"""This module brings a lab's output files up to date with its stored grades.
+
+Nothing is scored here.
+"""
 
 from __future__ import annotations
 
@@ -120,7 +123,7 @@ def _tasks(book: Gradebook, lab: Lab, stale: dict[int, str]) -> Iterator[list[_P
 def _results(
     lab: Lab, tasks: Iterator[list[_Page]], lab_dir: Path, pool: Pool | None
 ) -> Iterator[list[_Drawn]]:
-    """Only a few tasks are in memory at a time."""
+    """Draw the pages a batch at a time, so that only a few are in memory."""
     ahead: deque[Future[list[_Drawn]]] = deque()
     for pages in tasks:
         if pool is None:
@@ -133,7 +136,7 @@ def _results(
 
 
 def _draw_pages(lab: Lab, pages: list[_Page], lab_dir: Path) -> list[_Drawn]:
-    """It may run in a worker."""
+    """Write these students' files. It may run in a worker."""
     drawn = []
     for page in pages:
         student_id = page.inputs.submission.id

@@ -1,4 +1,4 @@
-"""Where a class stands: in a few numbers, and in what staff might otherwise overlook."""
+"""This module sums up a class in a few numbers, and points out what staff might overlook."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The term: each student's stored grades, added up by the rules in force."""
+"""This module adds up each student's stored grades for the term, by the rules in force."""
 
 from __future__ import annotations
 

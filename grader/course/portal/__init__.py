@@ -1,1 +1,1 @@
-"""A running portal, apart from its pages: links, uploads, long jobs and working together."""
+"""This package runs a portal, apart from its pages: links, uploads, long jobs and reviewing."""

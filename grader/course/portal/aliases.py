@@ -1,4 +1,4 @@
-"""How the portal's staff pages name students: as they are, or by aliases while names are hidden.
+"""This module names students for the staff's pages: by aliases, while names are hidden.
 
 It guards against bias, not against a TA who wants to know: any of them can show the names again.
 """

@@ -1,4 +1,7 @@
-"""How much of an attempt's result its student may see. The portal shows them nothing else."""
+"""This module decides how much of an attempt's result its student may see.
+
+The portal shows them nothing else.
+"""
 
 from __future__ import annotations
 

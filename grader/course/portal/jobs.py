@@ -1,4 +1,4 @@
-"""The portal's long jobs: an upload or a regrade is prepared in the background, and then committed.
+"""This module prepares an upload or a regrade in the background, and then commits it.
 
 One that has cautions waits in the gradebook until staff confirm its plan. One that a crash
 interrupts is begun again at the next start, and finds its finished runs.
@@ -57,7 +57,7 @@ class SentFile:
 
     @property
     def safe_name(self) -> str:
-        """Its own name as far as that is safe, since a platform is partly known by it."""
+        """Give its own name as far as that is safe, since a platform is partly known by it."""
         name = re.sub(r"[\x00-\x1f]", "", re.split(r"[/\\]", self.name)[-1]).lstrip(". ")
         return name.encode(errors="replace")[-_LONGEST_NAME:].decode(errors="ignore") or "file"
 
@@ -68,7 +68,10 @@ class SentFile:
 
 @dataclass(frozen=True)
 class FinishJob(Change):
-    """A job's change. The job ends in the same transaction, so that it is made only once."""
+    """This makes a job's change.
+
+    The job ends in the same transaction, so that it is made only once.
+    """
 
     job: Job
     change: Change
@@ -82,7 +85,7 @@ class FinishJob(Change):
 
 
 class Steps(Progress):
-    """How far a job is."""
+    """This says how far a job is."""
 
     title, total, done = "Starting", 0, 0
 

@@ -1,4 +1,4 @@
-"""The private links of students and staff, and the files that list them."""
+"""This module makes the private links of students and staff, and the files that list them."""
 
 from __future__ import annotations
 

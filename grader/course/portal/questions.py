@@ -1,4 +1,4 @@
-"""A student's questions about a released grade, and staff's answers."""
+"""This module takes a student's questions about a released grade, and staff's answers."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LONGEST_SUBJECT = 120
 
 @dataclass(frozen=True)
 class Subject:
-    """Something in a report that can be asked about."""
+    """This is something in a report that can be asked about."""
 
     about: str  # for staff only: a check's id may hold a hidden input
     title: str
@@ -59,7 +59,10 @@ def ask(book: Gradebook, state: LabState, grade: Grade | None, key: str, text: s
 
 @dataclass(frozen=True)
 class Answer(Change):
-    """Staff's answer. It moves no score, but like a mark it is saved once, and has a receipt."""
+    """This stores staff's answer.
+
+    It moves no score, but like a mark it is saved once, and has a receipt.
+    """
 
     lab_id: str
     student: int

@@ -1,4 +1,7 @@
-"""Working through a class together: who is next, who has whom, and which file is the work."""
+"""This module lets staff work through a class together.
+
+It says who is next, who has whom, and which file is the work.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,10 @@ def unmarked(book: Gradebook, lab: Lab) -> list[int]:
 
 
 def is_unmarked(lab: Lab, entry: Entry) -> bool:
-    """More time, or a mark for a whole group, does not show that anyone has read the work."""
+    """Tell whether nobody has marked this work.
+
+    More time, or a mark for a whole group, does not show that anyone has read the work.
+    """
     inputs = inputs_of(lab, entry)
     if inputs.run is None or entry.looked_over == inputs.work:
         return False

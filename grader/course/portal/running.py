@@ -1,4 +1,4 @@
-"""A running portal, apart from the web: its gradebook, labs, queue, jobs and output files."""
+"""This module runs a portal's gradebook, labs, queue, jobs and output files."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ class Taken:
 
 @dataclass(frozen=True)
 class Workers:
-    """Whatever takes long is done in other processes, so that it delays no page."""
+    """These workers do whatever takes long in other processes, so that it delays no page."""
 
     graders: Pool
     readers: Pool  # of uploads
@@ -308,7 +308,10 @@ class Portal:
         self._followed[lab.id] = on_disk, self.book.labs.version(lab.id)
 
     def _queue_hand_ins(self, lab_ids: Iterable[str]) -> None:
-        """A hand-in waits for as long as it has no run, so the gradebook is the real queue."""
+        """Queue the hand-ins that wait.
+
+        A hand-in waits for as long as it has no run, so the gradebook is the real queue.
+        """
         for lab_id in lab_ids:
             with self.book.transaction(write=False), self._lock:
                 new = [e for e in self.book.hand_ins.ungraded(lab_id) if e.id not in self._queued]
@@ -362,7 +365,10 @@ class Portal:
 
 @contextlib.contextmanager
 def open_portal(setup: Setup) -> Iterator[Portal]:
-    """All that could be refused is read before anything is written."""
+    """Open the gradebook and start the portal's work.
+
+    All that could be refused is read before anything is written.
+    """
     kit = open_kit(setup.rubric)
     if kit.rubric.audience == "students":
         raise UsageError(f"{kit.path} is a handout's copy. Name the staff's with --rubric FILE.")
@@ -408,7 +414,10 @@ def _private(kit: Kit, setup: Setup) -> list[Path]:
 
 
 def _untried(labs: ServedLabs, out_dir: Path) -> list[Lab]:
-    """Tests that have been seen to work need not hold up a restart."""
+    """Pick what has yet to be tried.
+
+    Tests that have been seen to work need not hold up a restart.
+    """
     if not Gradebook.exists(out_dir):
         return list(labs)
     with Gradebook(out_dir) as book:

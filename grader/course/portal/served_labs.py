@@ -1,4 +1,7 @@
-"""The labs that a portal serves. They follow the kit on disk, as every other command does."""
+"""This module holds the labs that a portal serves.
+
+They follow the kit on disk, as every other command does.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,10 @@ from grader.kit.load import Kit, load_kit
 
 class ServedLabs:
     def __init__(self, kit: Kit, lab_ids: Sequence[str], prove: Callable[[Lab], object]) -> None:
-        """`prove` raises if a lab's tests can't be used. Labs added later are not served."""
+        """Load the labs.
+
+        `prove` raises if a lab's tests can't be used. Labs added later are not served.
+        """
         self.kit, self._prove = kit, prove
         self._seen = self._state()
         self._labs = {lab_id: kit.lab(lab_id) for lab_id in lab_ids}
@@ -30,7 +36,10 @@ class ServedLabs:
         return self._labs.get(lab_id)
 
     def refresh(self) -> bool:
-        """Whether the kit had changed. One with a mistake leaves the last good one in force."""
+        """Read the kit again, and tell whether it had changed.
+
+        One with a mistake leaves the last good one in force.
+        """
         with self._reading:
             state = self._state()
             if state == self._seen:

@@ -1,4 +1,4 @@
-"""Checking a student's upload, so that a slip which is plain at a glance costs no attempt."""
+"""This module checks a student's upload, so that a plain slip costs no attempt."""
 
 from __future__ import annotations
 

@@ -1,1 +1,4 @@
-"""Comparing a lab's stored work. It is evidence for staff, and no score depends on it."""
+"""This package compares a lab's stored work.
+
+It is evidence for staff, and no score depends on it.
+"""

@@ -47,7 +47,7 @@ class Program:
 
 
 def of_class(book: Gradebook, lab: Lab) -> Iterator[Program]:
-    """The work that counts. A team's is one program."""
+    """Gather the work that counts. A team's is one program."""
     holders: dict[tuple[str, str], list[tuple[Entry, HandIn | None]]] = {}
     for entry, hand_in in _counted(book, lab):
         # One who has left a team may still be graded on its work.
@@ -70,7 +70,7 @@ def of_class(book: Gradebook, lab: Lab) -> Iterator[Program]:
 
 
 def of_reference(lab: Lab, taken: Mapping[str, str]) -> Iterator[Program]:
-    """`taken` has the class's ids."""
+    """Gather the reference's programs. `taken` has the class's ids."""
     for language_id in lab.languages:
         if work := reference_work(lab, language_id):
             name = f"{REFERENCE}/solution" if REFERENCE in taken else REFERENCE
@@ -79,7 +79,10 @@ def of_reference(lab: Lab, taken: Mapping[str, str]) -> Iterator[Program]:
 
 
 def of_source(lab: Lab, path: Path, label: str, owners: Mapping[str, str]) -> Iterator[Program]:
-    """Each id starts with `label`. `owners` has the owner of each of the class's ids."""
+    """Gather the programs of another source.
+
+    Each id starts with `label`. `owners` has the owner of each of the class's ids.
+    """
     for each in _submissions(lab, path):
         name = storable(f"{label}/{each.id}")
         party = Party((name,), storable(each.name), digest(each.files), outside=True)
@@ -123,7 +126,7 @@ def entry_points(lab: Lab) -> set[str]:
 
 
 def handed_out(lab: Lab, language_id: str) -> tuple[Source, ...]:
-    """The stubs, and the support files that hold code."""
+    """Give the stubs, and the support files that hold code."""
     stubs = {n: lab.template[n] for n in lab.languages[language_id].files if n in lab.template}
     return _code(language_id, stubs | _in_language(lab, language_id, lab.support))
 
@@ -200,7 +203,7 @@ def _code(language_id: str, files: Files) -> tuple[Source, ...]:
 
 
 def _as_shown(language_id: str, sources: Sequence[Source]) -> tuple[Source, ...]:
-    """As a stored outcome has them: a notebook by cell."""
+    """Give the sources as a stored outcome has them: a notebook by cell."""
     plain = tuple(Source(storable(each.name), storable(each.text)) for each in sources)
     return language(language_id).repack(Outcome(sources=plain)).sources
 
@@ -277,13 +280,16 @@ def _gathered(book: Gradebook, lab: Lab, also: Sequence[Path]) -> tuple[list[Pro
 
 
 def _worth_showing(pairs: Sequence[Pair], most: int) -> Iterator[Pair]:
-    """One large group must not crowd out the others, so the pairs that join a group go first."""
+    """Choose the pairs that get a page.
+
+    One large group must not crowd out the others, so the pairs that join a group go first.
+    """
     yield from list(dict.fromkeys([*join(pairs)[1], *(p for p in pairs if p[3])]))[:most]
     yield from [each for each in pairs if not each[3]][:_UNFLAGGED_SHOWN]
 
 
 class _Pool:
-    """The programs in one language, by their places among all parties."""
+    """This holds the programs in one language, by their places among all parties."""
 
     def __init__(
         self,

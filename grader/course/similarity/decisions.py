@@ -1,4 +1,4 @@
-"""Staff's decisions on pairs, which follow the students, and the evidence of kept ones."""
+"""This module keeps staff's decisions on pairs, which follow the students, and their evidence."""
 
 from __future__ import annotations
 
@@ -90,7 +90,10 @@ def _only(comparison: Comparison, evidence: Evidence) -> Comparison:
 
 
 def _added(comparison: Comparison, earlier: Comparison) -> Comparison:
-    """If the two are no longer compared at all, pairs.csv has their earlier work's row."""
+    """Add a kept pair to a comparison.
+
+    If the two are no longer compared at all, pairs.csv has their earlier work's row.
+    """
     start, parties = len(comparison.parties), comparison.parties
     pair = (start, start + 1, *earlier.pairs[0][2:])
     first, second = (

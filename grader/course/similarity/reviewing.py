@@ -1,4 +1,4 @@
-"""Running a comparison, deciding on its pairs, and keeping its files up to date."""
+"""This module runs a comparison, decides on its pairs, and keeps its files up to date."""
 
 from __future__ import annotations
 
@@ -160,7 +160,7 @@ def summary(book: Gradebook, lab: Lab, comparison: Comparison) -> Iterator[str]:
 
 
 def _places(parties: Sequence[Party], given: str) -> list[int]:
-    """The reference has a place in each language."""
+    """Find an id's places among the parties. The reference has a place in each language."""
     places = [place for place, party in enumerate(parties) if given in party.ids]
     loosely = {each for party in parties for each in party.ids if fold(each) == fold(given)}
     if not places and len(loosely) == 1:

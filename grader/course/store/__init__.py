@@ -1,4 +1,4 @@
-"""The gradebook: one SQLite file that holds all students, work, runs, marks and grades."""
+"""This package is the gradebook: one SQLite file of all students, work, runs, marks and grades."""
 
 from grader.course.store.book import Gradebook
 

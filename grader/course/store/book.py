@@ -35,7 +35,7 @@ _LOCK_NAME = ".lock"
 
 @dataclass(frozen=True)
 class KitVersion:
-    """A lab as the kit had it at some time."""
+    """This is a lab as the kit had it at some time."""
 
     rubric: str  # the digest of the stored rubric.yaml
     tests: str  # the lab's fingerprint
@@ -121,7 +121,7 @@ class Labs:
 
 
 class Settings:
-    """What has been settled for the whole course, by name."""
+    """This stores what has been settled for the whole course, by name."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -138,7 +138,7 @@ class Settings:
 
 
 class Gradebook:
-    """The store in an output folder. Threads may share one; processes open their own.
+    """This is the store in an output folder. Threads may share one; processes open their own.
 
     Whatever a grade is worked out from is written only by a change: see `changes.plans`.
     """

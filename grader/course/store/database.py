@@ -1,4 +1,4 @@
-"""The gradebook's file: opening it, transactions, stored text and times, and SQLite's errors."""
+"""This module opens the gradebook's file, runs transactions in it, and words SQLite's errors."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _LOCK_POLL_SECONDS = 0.2  # Ctrl-C is not noticed while SQLite waits
 
 
 class Database:
-    """One connection, which threads take in turn.
+    """This is one connection, which threads take in turn.
 
     It keeps SQLite's rollback journal: WAL needs shared memory, which network disks lack. A
     reader then holds up writers, so no cursor stays open and every transaction is short.
@@ -62,7 +62,7 @@ class Database:
                 raise explain(self.path, error) from error
 
     def value(self, sql: str, *values: object) -> Any:
-        """The first column of the first row, or None."""
+        """Give the first column of the first row, or None."""
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
@@ -74,7 +74,10 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
-        """All or nothing, and on the disk when it ends. An inner one joins the outer."""
+        """Make the block all or nothing, and on the disk when it ends.
+
+        An inner one joins the outer.
+        """
         with self._lock:
             if self._connection.in_transaction:
                 yield
@@ -144,7 +147,7 @@ class Database:
 
 @contextlib.contextmanager
 def exclusive(path: Path, *, refusal: str = "") -> Iterator[None]:
-    """A lock that ends with its process, and works wherever the gradebook's own does.
+    """Take a lock that ends with its process, and works wherever the gradebook's own does.
 
     If another holds it, wait; or with a `refusal`, raise that at once.
     """

@@ -49,7 +49,7 @@ _NAME = "coalesce(nullif(e.name, ''), s.name)"
 
 @dataclass(frozen=True)
 class Filed:
-    """A mark, with whom it is for and what else the gradebook knows of it."""
+    """This is a mark, with whom it is for and what else the gradebook knows of it."""
 
     owner: Owner
     mark: Mark
@@ -182,7 +182,10 @@ def _filed(row: Any) -> Filed:
 
 @dataclass(frozen=True)
 class Standing:
-    """A student's score in short, with what it rests on. Amounts are exact fractions, as text."""
+    """This is a student's score in short, with what it rests on.
+
+    Amounts are exact fractions, as text.
+    """
 
     status: Status
     total: str  # empty if it can't go on a record
@@ -240,7 +243,10 @@ class StoredGrade:
 
 @dataclass(frozen=True)
 class Report:
-    """What a grade's pages show beyond the run and the marks. Both parts are compressed JSON."""
+    """This is what a grade's pages show beyond the run and the marks.
+
+    Both parts are compressed JSON.
+    """
 
     score: bytes
     row: bytes
@@ -335,7 +341,7 @@ class Grades:
 
 @dataclass(frozen=True)
 class Receipt:
-    """What a committed change did, for the page that follows its form."""
+    """This is what a committed change did, for the page that follows its form."""
 
     change: int
     author: str
@@ -345,7 +351,10 @@ class Receipt:
 
 
 class History:
-    """Every committed change, and every move of a score. None is ever edited or deleted."""
+    """This records every committed change, and every move of a score.
+
+    None is ever edited or deleted.
+    """
 
     def __init__(self, database: Database) -> None:
         self._db = database

@@ -1,4 +1,4 @@
-"""What only the portal keeps: private links, who is working on what, long jobs and questions."""
+"""This module stores what only the portal keeps: links, desks, long jobs and questions."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ class Links:
 
 
 class Desks:
-    """What each member of staff has open or half written, and whether they see names."""
+    """This stores what staff have open or half written, and whether they see names."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -140,7 +140,7 @@ class Desks:
 
 @dataclass(frozen=True)
 class Job:
-    """A change that takes time to prepare, and that may then wait for staff to confirm it."""
+    """This is a change that takes time to prepare, and may then wait for staff to confirm it."""
 
     lab_id: str
     kind: JobKind
@@ -224,7 +224,7 @@ class Question:
 
 
 class Questions:
-    """What students ask about their released grades, and what staff answer."""
+    """This stores what students ask about their released grades, and what staff answer."""
 
     def __init__(self, database: Database) -> None:
         self._db = database

@@ -1,4 +1,7 @@
-"""The gradebook's tables. To change them, append a migration; never edit a released one."""
+"""This module defines the gradebook's tables.
+
+To change them, append a migration; never edit a released one.
+"""
 
 import sqlite3
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A lab's last comparison of programs, and what staff made of its pairs."""
+"""This module stores a lab's last comparison of programs, and what staff made of its pairs."""
 
 from __future__ import annotations
 

@@ -166,7 +166,7 @@ class Team:
 
 @dataclass(frozen=True)
 class Entry:
-    """One student in one lab, with all that their grade is worked out from."""
+    """This is one student in one lab, with all that their grade is worked out from."""
 
     student: int
     id: str  # as the lab's outputs have it
@@ -187,7 +187,7 @@ class Entry:
 
     @property
     def owner(self) -> Owner:
-        """Whose the work is that this student hands in now."""
+        """Say whose the work is that this student hands in now."""
         return Owner(team=self.team.key) if self.team else Owner(student=self.student)
 
 

@@ -1,4 +1,4 @@
-"""The part of the upgrade to format 4 that SQL can't do: finding which rows were one student.
+"""This module finds which rows were one student, for the upgrade to format 4. SQL can't do that.
 
 Until format 3 a student was a row of each lab, with a dictionary of strings, and each member of a
 team had a copy of its work and marks. This reads those formats alone, and must never change with
@@ -31,7 +31,7 @@ Record = dict[str, Any]
 
 @dataclass(eq=False)
 class _Row:
-    """A student as one lab had them."""
+    """This is a student as one lab had them."""
 
     lab: str
     id: str
@@ -47,7 +47,7 @@ class _Row:
 
     @property
     def listing(self) -> str:
-        """The kind of class list that had this row; empty if none had."""
+        """Give the kind of class list that had this row; empty if none had."""
         return self.identity.get("roster_platform", "")
 
 
@@ -392,7 +392,7 @@ def _identifiers(row: _Row) -> Iterator[Identifier]:
 
 
 class _People:
-    """Rows, joined into students step by step."""
+    """This joins rows into students step by step."""
 
     def __init__(self, rows: list[_Row]) -> None:
         self.of = {row: [row] for row in rows}
@@ -441,7 +441,10 @@ def _people(rows: list[_Row], together: list[list[_Row]]) -> list[list[_Row]]:
 
 
 def _keys(row: _Row) -> Iterator[object]:
-    """A platform's own number means something only on that platform, or along with the name."""
+    """List what a row is known by.
+
+    A platform's own number means something only on that platform, or along with the name.
+    """
     for each in row.identifiers:
         if each.kind == "repository":  # it may be a team's
             continue
@@ -468,7 +471,10 @@ def _are_classmates(rows: list[_Row]) -> bool:
 
 
 def _may_be_one(groups: list[list[_Row]]) -> bool:
-    """Namesakes were classmates, or differ in an identifier of the same kind."""
+    """Tell whether two could be one student.
+
+    Namesakes were classmates, or differ in an identifier of the same kind.
+    """
     if len(groups) < 2 or _are_classmates([row for rows in groups for row in rows]):
         return False
     kinds: Counter[tuple[str, str]] = Counter()
@@ -479,7 +485,10 @@ def _may_be_one(groups: list[list[_Row]]) -> bool:
 
 
 def _id_of(rows: list[_Row]) -> str:
-    """Moodle numbers a student anew for each assignment, so its number is the last resort."""
+    """Choose a student's id.
+
+    Moodle numbers a student anew for each assignment, so its number is the last resort.
+    """
     lasting = [
         row.id
         for row in [each for each in rows if each.active] or rows

@@ -1,4 +1,4 @@
-"""What was handed in, and what grading found in it.
+"""This module stores what was handed in, and what grading found in it.
 
 Files and runs never change and move no grade by themselves, so they may be stored at any time.
 """
@@ -35,7 +35,7 @@ _SELECT = """SELECT id, student, team, work, notes, problem, submitted_at, late_
 
 
 class Owner(NamedTuple):
-    """Whose a hand-in or a mark is: a student's or a team's, by key."""
+    """This says whose a hand-in or a mark is: a student's or a team's, by key."""
 
     student: int | None = None
     team: int | None = None
@@ -63,14 +63,17 @@ class NewRun:
 
     @property
     def reusable(self) -> bool:
-        """A fault of ours, or one that load may have caused, deserves another try."""
+        """Tell whether it may stand for another run.
+
+        A fault of ours, or one that load may have caused, deserves another try.
+        """
         faulty = any(result.verdict == "error" for result in self.outcome.checks)
         return not (faulty or self.outcome.error or self.outcome.doubtful)
 
 
 @dataclass(frozen=True)
 class Run:
-    """A stored run. It stays packed until it is needed, which may be in another process."""
+    """This is a stored run. It stays packed until it is needed, which may be in another process."""
 
     id: int
     tests: str  # the lab's fingerprint at the time
@@ -82,7 +85,7 @@ class Run:
 
 
 class Blobs:
-    """Files, stored once each under their digests."""
+    """This stores files once each, under their digests."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -168,7 +171,10 @@ class HandIns:
 
 
 class Runs:
-    """What grading found. Earlier runs stay, and any work with the same key may share one."""
+    """This stores what grading found.
+
+    Earlier runs stay, and any work with the same key may share one.
+    """
 
     def __init__(self, database: Database) -> None:
         self._db = database

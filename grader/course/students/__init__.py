@@ -1,1 +1,1 @@
-"""Who is who: matching work and class lists to students, and finding the one whom staff mean."""
+"""This package matches work and class lists to students, and finds the one whom staff mean."""

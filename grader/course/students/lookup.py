@@ -1,4 +1,4 @@
-"""Finding the student or team whom staff name. A near miss is suggested, never taken."""
+"""This module finds the student or team whom staff name. A near miss is suggested, never taken."""
 
 from __future__ import annotations
 
@@ -18,12 +18,15 @@ _MOST_SUGGESTIONS = 20  # each costs a pass over the class
 
 
 class ClassList:
-    """Students by id; failing that, by any other identifier; failing that, by name."""
+    """This finds students by id; failing that, by any other identifier; failing that, by name."""
 
     def __init__(
         self, students: Iterable[Student], entries: Sequence[Entry] = (), lab_id: str = ""
     ) -> None:
-        """With a lab's `entries`, its ids come first, and its teams can be named."""
+        """Index the students.
+
+        With a lab's `entries`, its ids come first, and its teams can be named.
+        """
         in_lab = {each.student: each for each in entries}
         self._labels: dict[int, str] = {}
         self._spellings: dict[str, int] = {}
@@ -113,7 +116,7 @@ def find_student(book: Gradebook, lab_id: str, given: str, *, teams: bool = Fals
 
 @dataclass(frozen=True)
 class Stranger:
-    """A record that waits for staff to say who it is."""
+    """This is a record that waits for staff to say who it is."""
 
     student: Student
     ids: Mapping[str, str]  # in each lab that has it

@@ -39,7 +39,7 @@ _RIVALLED = "Other work in the download matches the same student."
 
 
 class Strength(IntEnum):
-    """How well a clue fits. Less is better."""
+    """This says how well a clue fits. Less is better."""
 
     EXACT = 0
     CASELESS = 1
@@ -55,7 +55,10 @@ class Fit:
 
 class Directory:
     def __init__(self, students: Iterable[Student], ids: Mapping[int, str] | None = None) -> None:
-        """`ids` are those that the lab shows, by which staff may name a folder of work."""
+        """Start on a lab.
+
+        `ids` are those that the lab shows, by which staff may name a folder of work.
+        """
         self.students: dict[int, Student] = {}
         self._own: dict[Identifier, set[int]] = defaultdict(set)
         self._keys: dict[str, set[tuple[str, int]]] = defaultdict(set)
@@ -174,14 +177,14 @@ def _series(identifier: Identifier) -> tuple[str, str, str]:
 
 
 def _names_of(student: Student) -> list[str]:
-    """A folder that is all we know of a student may bear their name."""
+    """List a student's names. A folder that is all we know of a student may bear their name."""
     kinds = ("name",) if student.name else ("name", "entry")
     return [student.name, *(each.value for each in student.identifiers if each.kind in kinds)]
 
 
 @dataclass(frozen=True)
 class Sender:
-    """What a download says of whose one piece of work is."""
+    """This is what a download says of whose one piece of work is."""
 
     platform: str
     id: str
@@ -201,7 +204,10 @@ class Sender:
 
 @dataclass(frozen=True)
 class Placement:
-    """Whose a piece of work turned out to be. Work of a record that staff ignore is nobody's."""
+    """This says whose a piece of work turned out to be.
+
+    Work of a record that staff ignore is nobody's.
+    """
 
     students: tuple[int, ...]
     team: str = ""  # if it came under a team's name, and so from no one member
@@ -248,7 +254,7 @@ def pair_rows(
 
 
 class Matcher:
-    """Matches one lab's class list and work to the course's students, and stores what it learns."""
+    """This matches one lab's class list and work to students, and stores what it learns."""
 
     def __init__(self, book: Gradebook, lab_id: str) -> None:
         self._book, self._lab_id = book, lab_id
@@ -369,7 +375,10 @@ class Matcher:
     def _part_rivals(
         self, senders: Sequence[Sender], found: Sequence[Fit | Placement]
     ) -> dict[int, str]:
-        """Of pieces that match one student, those that fit worse wait. The rest are in doubt."""
+        """Tell apart the pieces that match one student.
+
+        Those that fit worse wait, and the rest are in doubt.
+        """
         by_student: dict[int, list[tuple[Strength, int]]] = defaultdict(list)
         for at, fit in enumerate(found):
             if isinstance(fit, Fit) and len(fit.students) == 1:
@@ -566,7 +575,10 @@ class Matcher:
         return student
 
     def _free_id(self, student: Student) -> str:
-        """A listed student takes their id from a record that is not listed."""
+        """Find an id that is free.
+
+        A listed student takes their id from a record that is not listed.
+        """
         wanted = student.id.casefold()
         if wanted in self._ids and student.state == "listed":
             for other in list(self._directory.students.values()):
@@ -584,7 +596,7 @@ class Matcher:
 
 
 class _Unclaimed:
-    """The listed students who have no row in a list, and whom a new row might therefore be."""
+    """This finds the listed students who have no row in a list, whom a new row might be."""
 
     def __init__(self, book: Gradebook, directory: Directory, claimed: set[int], rows: int) -> None:
         self._directory = directory
@@ -617,7 +629,7 @@ class _Unclaimed:
 
 
 class _TeamNames:
-    """The names under which several students' work may come: a lab's teams, and a list's groups."""
+    """This knows the names that shared work may bear: a lab's teams, and a list's groups."""
 
     def __init__(self, book: Gradebook, lab_id: str, rows: Mapping[int, Listing]) -> None:
         self._named: dict[str, Placement] = {}
@@ -645,7 +657,10 @@ class _TeamNames:
         return None
 
     def without_team(self, name: str) -> str:
-        """Older Moodle gives each member a copy of the work, under `Team Kiwi-Ada Quill`."""
+        """Take a team's name off a member's.
+
+        Older Moodle gives each member a copy of the work, under `Team Kiwi-Ada Quill`.
+        """
         for at, letter in enumerate(name):
             if letter == "-" and squashed(name[:at]) in self._named:
                 return name[at + 1 :]

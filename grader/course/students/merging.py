@@ -1,4 +1,4 @@
-"""Making one student of two records, and parting them again."""
+"""This module makes one student of two records, and parts them again."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A lab's teams: who is in them, and which work becomes the team's when that changes."""
+"""This module keeps a lab's teams, and settles which work is a team's when its members change."""
 
 from __future__ import annotations
 
@@ -94,7 +94,10 @@ def _hand_over(book: Gradebook, entry: Entry, work: HandIn, team: Team, with_mar
 def _renamed(
     book: Gradebook, team: Team | None, students: Sequence[int], names: Collection[str], name: str
 ) -> Team | None:
-    """The same members under a new name are the same team, with its work and marks."""
+    """Find a team that has only been renamed.
+
+    The same members under a new name are the same team, with its work and marks.
+    """
     if team is None or heading_key(team.name) in names:
         return None
     if set(book.enrolments.members(team.key)) != set(students):

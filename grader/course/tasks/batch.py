@@ -1,4 +1,6 @@
-"""Preparing to grade a class: reading a source, and running the work. The result is a change.
+"""This module prepares to grade a class: it reads a source, and runs the work.
+
+The result is a change.
 
 Files and runs are stored as they come, so nothing is done twice after a crash or a plan that staff
 do not confirm. They count only once the change is committed.
@@ -42,7 +44,7 @@ _BYTES_PER_COMMIT = 16 * 2**20
 
 @dataclass(frozen=True)
 class Source:
-    """A folder, a download or a list of repositories, and how it is to be read."""
+    """This is a folder, a download or a list of repositories, and how it is to be read."""
 
     path: Path
     roster: Path | None = None
@@ -54,7 +56,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Request:
-    """What `grader grade` was asked for."""
+    """This is what `grader grade` was asked for."""
 
     source: Source | None  # None: regrade what the gradebook holds
     out_dir: Path
@@ -81,7 +83,10 @@ class Prepared:
 
     @property
     def inputs(self) -> object:
-        """What the change was made from. Its runs are left out, since a rerun makes new ones."""
+        """Give what the change was made from.
+
+        Its runs are left out, since a rerun makes new ones.
+        """
         if isinstance(self.change, Regrade):
             return self.change.version
         return (
@@ -93,7 +98,7 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Reading:
-    """A source that has been opened, with the class list that goes with it."""
+    """This is a source that has been opened, with the class list that goes with it."""
 
     source: Source
     download: Download
@@ -103,7 +108,10 @@ class Reading:
 
 @contextlib.contextmanager
 def prepare(request: Request, progress: Progress = QUIET) -> Iterator[Prepared]:
-    """All that could be refused is read before anything is written."""
+    """Read the source and run its work.
+
+    All that could be refused is read before anything is written.
+    """
     with contextlib.ExitStack() as stack:
         source, reading = request.source, None
         if source is None:
@@ -285,7 +293,7 @@ def _at_commits(
 
 
 def _cutoff(lab: Lab, members: Sequence[Entry]) -> datetime | None:
-    """A team has the longest of its members' extensions."""
+    """Give the last moment that is in time. A team has the longest of its members' extensions."""
     deadline = lab.settings.deadline
     if deadline is None:
         return None

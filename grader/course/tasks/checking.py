@@ -1,4 +1,4 @@
-"""A student's own look at their work: public tests and style."""
+"""This module runs a student's own check of their work: public tests and style."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Getting a mend ready: the work as it stands, the proposals that wait, and the mended run."""
+"""This module gets a mend ready: it opens the work and its proposal, and runs the mended files."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from grader.kit.scoring import mend_in_force
 
 @dataclass(frozen=True)
 class Mendable:
-    """A student's work that counts."""
+    """This is a student's work that counts."""
 
     lab_id: str
     student: int

@@ -1,4 +1,4 @@
-"""What a student can be known by: typed identifiers, and the spellings of a name."""
+"""This module says what a student is known by: typed identifiers, and the spellings of a name."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _MOST_WORDS = 12
 
 @dataclass(frozen=True)
 class Identifier:
-    """One thing that a student is known by.
+    """This is one thing that a student is known by.
 
     The kinds are a class list's columns (`id`, `username`, `email` and so on), a platform's `user`
     number, Moodle's `participant` number, an anonymous `alias`, the `entry` in a folder, a
@@ -38,7 +38,7 @@ class Identifier:
 
     @property
     def text(self) -> str:
-        """The value as people write it."""
+        """Give the value as people write it."""
         return self.value.partition("/")[2] if self.kind in FOR_ONE_LAB else self.value
 
 

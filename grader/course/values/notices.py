@@ -111,7 +111,7 @@ class Notice:
 
 
 class Trouble(GraderError):
-    """An error that is made of notices, so that each front end can word their remedies."""
+    """This is an error that is made of notices, so that each front end can word their remedies."""
 
     def __init__(self, *notices: Notice) -> None:
         super().__init__(*notices)
@@ -148,10 +148,10 @@ def short_digest(facts: object) -> str:
 
 
 class Progress:
-    """Shows nothing. A terminal or a page overrides these."""
+    """This is told how far a long job is, and shows nothing. A terminal or a page overrides it."""
 
     def begin(self, title: str, total: int) -> None:
-        """A new stage starts, with `total` steps."""
+        """Start a new stage, with `total` steps."""
 
     def advance(self, steps: int = 1) -> None:
         pass

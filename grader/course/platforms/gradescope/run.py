@@ -1,4 +1,4 @@
-"""What `run_autograder` calls: grade the one submission under Gradescope's root folder."""
+"""This module grades the one submission under Gradescope's root folder, for `run_autograder`."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def _run(root: Path, lab: Lab, submission: Submission, accept_risk: bool) -> Out
 
 
 def late_by_metadata(lab: Lab, path: Path) -> Lateness:
-    """By when the work was handed in, since a regrade runs later."""
+    """Work out lateness by when the work was handed in, since a regrade runs later."""
     if lab.settings.deadline is None:
         return Lateness()
     try:
