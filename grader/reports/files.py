@@ -35,9 +35,22 @@ from grader.reports.problems import group_id
 from grader.reports.view import has_provisional
 
 COLUMNS = (
-    *("id", "name", "status", "score", "out_of", "correctness", "style"),
-    *("provisional", "adjustment", "late_days", "late_penalty", "excused"),
-    *("language", "failure_group", "note", "mend_deduction"),
+    "id",
+    "name",
+    "status",
+    "score",
+    "out_of",
+    "correctness",
+    "style",
+    "provisional",
+    "adjustment",
+    "late_days",
+    "late_penalty",
+    "excused",
+    "language",
+    "failure_group",
+    "note",
+    "mend_deduction",
 )
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")

@@ -233,7 +233,8 @@ def _pass_rates(rows: Sequence[ClassRow], catalogues: dict[str, list[list[str]]]
         for (check_id, title), verdict in zip(catalogues[catalogue], verdicts, strict=True):
             if verdict != "e":  # our fault says nothing about the class
                 tried[title, check_id] += students
-                passed[title, check_id] += students * (verdict == "p")
+            if verdict == "p":
+                passed[title, check_id] += students
     rates = [Rate(*check, passed[check], count) for check, count in tried.items()]
     return sorted(rates, key=lambda rate: rate.count / rate.out_of)
 

@@ -112,7 +112,7 @@ def _what_differs(found: Evidence, line: DiffLine) -> str:
 
     def quoted(text: str, most: int) -> str:
         text = text.strip().replace("\n", " ↵ ").replace("`", "'")
-        return f"`{text[:most]}{'…' * (len(text) > most)}`" if text else "nothing"
+        return f"`{_head(text, most)}`" if text else "nothing"
 
     actual, expected = (
         quoted(piece.before[-20:] + piece.changed + piece.after, 50) if piece else "nothing"

@@ -36,9 +36,12 @@ Line = tuple[str, str]  # an ANSI style, and text
 
 def student_text(lab: Lab, grade: Grade) -> str:
     view = student_view(lab, grade)
+    sum_lines = list(_sum(view.sum_lines))
+    if view.rounded:
+        sum_lines.append(ROUNDING)
     paragraphs = [
         [headline(view), *filter(None, [view.explanation, view.undecided_text])],
-        [*_sum(view.sum_lines), *([ROUNDING] if view.rounded else [])],
+        sum_lines,
         _headed("Staff mended your code", list(_mend_lines(view.mend)) if view.mend else []),
         _headed("Comments from staff", [_comment(comment) for comment in view.comments]),
         *(
@@ -121,14 +124,13 @@ def style_lines(fault: StyleFault) -> Iterator[str]:
         for file, line in fault.other_places
     ]
     likewise = f"; likewise {', '.join(places[:_MOST_PLACES])}" if places else ""
-    if places[_MOST_PLACES:]:
+    if len(places) > _MOST_PLACES:
         likewise += f" and {len(places) - _MOST_PLACES} more"
     yield f"{first.file}, line {first.line}{likewise}{cost}"
     yield f"  {first.message} {first.remedy}".rstrip()
     if first.mended:
         for label, text in (("You wrote:", first.written), ("Mended:", first.mended)):
-            for row, line in enumerate(text.split("\n")):
-                yield f"  {'' if row else label:<11}{line}"
+            yield from indented(_labelled(label, text.split("\n"), 11))
 
 
 def indented(lines: Iterator[str] | Sequence[str]) -> list[str]:
@@ -143,7 +145,8 @@ def _sum(lines: Sequence[SumLine]) -> Iterator[str]:
     for line in lines:
         amount = f"{line.earned} / {line.possible}" if line.possible else line.earned
         note = f" ({line.note})" if line.note else ""
-        yield f"{line.title}{'' if line.title.endswith('?') else ':'} {amount}{note}"
+        label = line.title if line.title.endswith("?") else f"{line.title}:"
+        yield f"{label} {amount}{note}"
         yield from indented(_sum(line.details))
 
 
@@ -156,7 +159,8 @@ def _mend_lines(mend: MendView) -> Iterator[str]:
 def _comment(comment: Comment) -> str:
     where = f"{comment.file}, line {comment.line}: " if comment.line else ""
     cost = f" ({points_text(comment.points)})" if comment.points else ""
-    return f"{where}{comment.text}{cost}{' (on an earlier version)' if comment.stale else ''}"
+    age = " (on an earlier version)" if comment.stale else ""
+    return f"{where}{comment.text}{cost}{age}"
 
 
 def _difference(diff: Diff) -> Iterator[str]:
@@ -169,8 +173,15 @@ def _difference(diff: Diff) -> Iterator[str]:
 
 def _field(label: str, text: str, most_lines: int) -> Iterator[str]:
     if text:
-        for number, line in enumerate(_cut(text.rstrip("\n").split("\n"), most_lines)):
-            yield f"{'' if number else label + ':':<{_LABEL_WIDTH}}{line}"
+        lines = _cut(text.rstrip("\n").split("\n"), most_lines)
+        yield from _labelled(f"{label}:", lines, _LABEL_WIDTH)
+
+
+def _labelled(label: str, lines: Sequence[str], width: int) -> Iterator[str]:
+    """Put a label before the first line, and line the others up with it."""
+    for line in lines:
+        yield label.ljust(width) + line
+        label = ""
 
 
 def _cut(lines: list[str], most: int) -> list[str]:
@@ -216,7 +227,8 @@ def _opening(view: View) -> Iterator[Line]:
         style = _BOLD if view.problems else _GREEN
         yield style, f"{view.lab_title}: {view.passed} of {checks} passed"
     elif view.checks and view.category == "graded":
-        yield _BOLD, f"{view.lab_title}: the code {'has a fault' if view.problems else 'builds'}"
+        verdict = "has a fault" if view.problems else "builds"
+        yield _BOLD, f"{view.lab_title}: the code {verdict}"
     else:
         yield _BOLD, f"{view.lab_title}: {view.label.lower()}"
     if view.explanation:
@@ -224,13 +236,15 @@ def _opening(view: View) -> Iterator[Line]:
 
 
 def _first_problem(view: View) -> Iterator[Line]:
-    for problem in view.problems[:1]:
-        if problem.check.verdict == "failed":
-            yield _RED, f"Fix this first: {problem.title}"
-        else:
-            yield _YELLOW, problem_heading(problem)
-        for line in indented(problem_lines(problem, _MOST_BLOCK_LINES)):
-            yield _PLAIN, clip(line, _MOST_COLUMNS)
+    if not view.problems:
+        return
+    problem = view.problems[0]
+    if problem.check.verdict == "failed":
+        yield _RED, f"Fix this first: {problem.title}"
+    else:
+        yield _YELLOW, problem_heading(problem)
+    for line in indented(problem_lines(problem, _MOST_BLOCK_LINES)):
+        yield _PLAIN, clip(line, _MOST_COLUMNS)
 
 
 def _suggestion(view: View) -> Iterator[Line]:
@@ -250,7 +264,7 @@ def _other_problems(view: View) -> Iterator[Line]:
         yield _BOLD, "After that"
     for problem in others[:_MOST_OTHER_PROBLEMS]:
         yield _PLAIN, f"  {problem_heading(problem)}"
-    if others[_MOST_OTHER_PROBLEMS:]:
+    if len(others) > _MOST_OTHER_PROBLEMS:
         yield _PLAIN, f"  … and {len(others) - _MOST_OTHER_PROBLEMS} more, in the report"
 
 
@@ -263,7 +277,7 @@ def _style(view: View) -> Iterator[Line]:
     for fault in faults[:_MOST_STYLE_FAULTS]:
         for line in indented(style_lines(fault)):
             yield _PLAIN, clip(line, _MOST_COLUMNS)
-    if faults[_MOST_STYLE_FAULTS:]:
+    if len(faults) > _MOST_STYLE_FAULTS:
         yield _PLAIN, f"  … and {len(faults) - _MOST_STYLE_FAULTS} more, in the report"
 
 

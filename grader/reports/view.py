@@ -181,7 +181,11 @@ def staff_view(lab: Lab, grade: Grade) -> View:
 
 
 def category_of(score: Score) -> str:
-    return "excused" if score.excused else "queued" if score.waiting else score.status
+    if score.excused:
+        return "excused"
+    if score.waiting:
+        return "queued"
+    return score.status
 
 
 def question_decided(mark: Mark) -> tuple[str, str] | None:
@@ -311,8 +315,11 @@ def _suggestion(grade: Grade) -> Suggestion | None:
 
 
 def summary_of(proposal: Proposal) -> str:
-    counted = Counter(proposal.edits).items()
-    return " ".join(f"{edit}{f' ({n} times)' if n > 1 else ''}." for edit, n in counted)
+    sentences = [
+        f"{edit} ({count} times)." if count > 1 else f"{edit}."
+        for edit, count in Counter(proposal.edits).items()
+    ]
+    return " ".join(sentences)
 
 
 def _what_was_tried(score: Score) -> str:
@@ -496,7 +503,8 @@ def _changes(score: Score) -> Iterator[SumLine]:
 
 
 def points_text(shown: str) -> str:
-    return f"{shown} {'point' if shown.lstrip('+-') == '1' else 'points'}"
+    unit = "point" if shown.lstrip("+-") == "1" else "points"
+    return f"{shown} {unit}"
 
 
 def signed(points: Fraction) -> str:
@@ -571,9 +579,11 @@ def beside(finding: Finding, sources: Sequence[Source]) -> tuple[str, str]:
     written, mended = [], []
     last = finding.mended[0][0] - 1
     for number, text in finding.mended:
-        gap = ["⋮"] * (number > last + 1)
-        written += [*gap, *map(_visible, lines[number - 1 : number])]
-        mended += [*gap, *map(_visible, text.split("\n"))]
+        if number > last + 1:
+            written.append("⋮")
+            mended.append("⋮")
+        written += map(_visible, lines[number - 1 : number])
+        mended += map(_visible, text.split("\n"))
         last = number
     return "\n".join(written), "\n".join(mended)
 

@@ -43,7 +43,8 @@ class Course:
         from grader.course.changes.regrades import follow_kit
 
         known = [each for each in self.book.labs.ids() if each in kit.rubric.labs]
-        for each in map(kit.lab, known) if lab is None else [lab]:
+        labs = map(kit.lab, known) if lab is None else [lab]
+        for each in labs:
             self.notices += follow_kit(self.book, kit, each, self.workers)
 
 
@@ -112,7 +113,7 @@ def _show(plan: Plan, last_line: str = "") -> None:
     scores = plural(len(plan.moves), "score") if plan.moves else "No score"
     lines = [f"{scores} would change. Nothing was changed."]
     for move in plan.moves:
-        where = f"{move.lab_id}, " if plan.labs[1:] else ""
+        where = f"{move.lab_id}, " if len(plan.labs) > 1 else ""
         lines.append(f"  {where}{move.line}")
     if plan.cautions:
         lines += ["", "Cautions:", *listed(plan.cautions)]

@@ -43,6 +43,8 @@ def _show(diagnoses: Iterable[Diagnosis]) -> int:
     broken = 0
     for each in diagnoses:
         detail = f": {each.detail}" if each.detail else ""
-        print(printable(f"  {'ok' if each.holds else 'NO'}  {each.subject}{detail}"), flush=True)
-        broken += not each.holds
+        verdict = "ok" if each.holds else "NO"
+        print(printable(f"  {verdict}  {each.subject}{detail}"), flush=True)
+        if not each.holds:
+            broken += 1
     return broken

@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
         addition = Addition(args.rubric, args.id, settings)
         draft = starter.starter_draft(addition.lab, kind)
     paths = addition.write(draft)
-    shown = paths if len(paths) <= _MOST_LISTED else {path.parent: 0 for path in paths}
+    shown = paths if len(paths) <= _MOST_LISTED else dict.fromkeys(path.parent for path in paths)
     lines = [f"Added `{args.id}` to {os.path.relpath(addition.path)}, with its files:", ""]
     lines += [f"  {os.path.relpath(path)}" for path in list(shown)[:_MOST_LISTED]]
     step = "Next, run" if args.folder else "Make it your own, then run"

@@ -32,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
         change = Withhold(lab.id) if args.withhold else Release(lab.id, held)
         plan = carry_out(course.book, change, args)
     if plan.change:
-        done = f"The grades of {lab.title} are {'withheld' if args.withhold else 'released'}."
+        state = "withheld" if args.withhold else "released"
+        done = f"The grades of {lab.title} are {state}."
         print(printable("\n".join([*map(str, plan.cautions), done])))
     return 0

@@ -59,7 +59,12 @@ def run(args: argparse.Namespace) -> int:
         kit, lab = graded_kit(book, args.lab, args.rubric)
         course.follow(kit, lab)
         if ids:
-            verdict = DISMISSED if args.dismiss else KEPT if args.keep else REOPENED
+            if args.dismiss:
+                verdict = DISMISSED
+            elif args.keep:
+                verdict = KEPT
+            else:
+                verdict = REOPENED
             count = reviewing.decide(book, lab, ids, verdict, args.note, args.by or options.login())
             lines = [f"{verdict.capitalize()} {plural(count, 'pair')}."]
         else:

@@ -44,12 +44,14 @@ def run(args: argparse.Namespace) -> int:
     faults = 0
     with Pool(args.jobs, [kit.root]) as main, Pool(1, [kit.root]) as other:
         for lab_id in lab_ids:
-            for path in write_stubs(kit.root, kit.lab(lab_id)) if args.write_stubs else ():
-                print(printable(f"Wrote {path}."))
+            if args.write_stubs:
+                for path in write_stubs(kit.root, kit.lab(lab_id)):
+                    print(printable(f"Wrote {path}."))
             lab = kit.lab(lab_id)
             print(lab_id, flush=True)
             for diagnostic in verify(lab, Workers(main, other), args.language, args.mutate):
                 print(diagnostic, flush=True)
-                faults += diagnostic.level == "FAULT"
+                if diagnostic.level == "FAULT":
+                    faults += 1
     print(f"\n{plural(faults, 'fault')} to mend." if faults else "\nNo faults.")
     return 1 if faults else 0

@@ -54,8 +54,9 @@ def try_language(language_id: str, runner: Runner) -> Diagnosis:
     try:
         version = described.toolchain.version()
         program = described.toolchain.build(Work(language_id, (Source(file, text),)), lab, runner)
+        builds = [False, True] if described.has_sanitizers else [False]
         try:
-            for sanitize in (False, True) if described.has_sanitizers else (False,):
+            for sanitize in builds:
                 meter = Meter.for_check(settings.limits)
                 with program.start((), {}, meter, sanitize=sanitize, dialogue=False) as job:
                     job.send(b"%d\n" % _NUMBER)

@@ -214,5 +214,7 @@ def _refusal(site: Site, request: Request, error: Exception) -> Response:
 def _describe(error: Exception) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: "
-    text = f"A request failed. {'' if isinstance(error, GraderError) else where}{error}"
+    if isinstance(error, GraderError):
+        where = ""
+    text = f"A request failed. {where}{error}"
     return printable(_SECRET.sub("…", text))

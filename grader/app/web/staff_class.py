@@ -142,7 +142,9 @@ def class_page(visit: Visit, mistake: UsageError | None = None) -> Response:
     rows, jobs = names.rows(book.grades.class_rows(lab.id)), book.jobs.unfinished(lab.id)
     on_roster = [notice for notice in portal.notices if notice.lab in ("", lab.id)]
     notices = shown_notices(visit, [*notices_for(book, lab.id), *on_roster])
-    notices += for_a_page([*portal.troubles(lab.id), *(() if jobs else outdated(book, lab.id))])
+    notices += for_a_page(portal.troubles(lab.id))
+    if not jobs:
+        notices += for_a_page(outdated(book, lab.id))
     charged: dict[str, list[str]] = {}
     for row in rows:
         if row["failure_group"] and row["adjustment"]:

@@ -116,7 +116,9 @@ def page(visit: Visit, mistake: UsageError | None = None) -> Response:
         except UsageError as refusal:
             shown = JobPage(job, live, notices=[error_for_a_page(refusal)])
     elif job.state == "done":
-        notices = [*job.notices, *(notices_for(book, lab.id) if job.kind == "upload" else ())]
+        notices = list(job.notices)
+        if job.kind == "upload":
+            notices += notices_for(book, lab.id)
         shown = JobPage(
             job=job,
             live=live,

@@ -104,7 +104,8 @@ def shown_plan(visit: Visit, plan: Plan, has_changed: bool = False) -> ShownPlan
         student = names.shown(caution.student) if names and caution.student else caution.student
         alike.setdefault(notice, []).append(student)
     cautions = [_caution(notice, students) for notice, students in alike.items()]
-    if more := len(cautions[_MOST_CAUTIONS:]):
+    more = len(cautions) - _MOST_CAUTIONS
+    if more > 0:
         cautions[_MOST_CAUTIONS:] = [f"There are {more:,} more of these."]
     notices = shown_notices(visit, plan.notices) if names else for_a_page(plan.notices)
     some_charged = any(each.charged_before for each in plan.cautions)

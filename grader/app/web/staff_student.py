@@ -37,8 +37,15 @@ from grader.kit.scoring import deduction_of
 from grader.reports.pages import Listing, plain_listing, staff_context, student_context
 
 _TYPED = (
-    *("points", "comment", "line", "check", "criterion", "score"),
-    *("extend", "handed_in", "late_days"),
+    "points",
+    "comment",
+    "line",
+    "check",
+    "criterion",
+    "score",
+    "extend",
+    "handed_in",
+    "late_days",
 )
 
 
@@ -112,7 +119,7 @@ def page(visit: Visit, mistake: UsageError | None = None, new_link: str = "") ->
         state=state,
         live=_live_state(visit, entry.student),
         work=counted.work if counted else "",
-        alone=bool(mates[1:]) and _is_alone(visit),
+        alone=len(mates) > 1 and _is_alone(visit),
         teammates=[names.shown(ids[key]) for key in mates if key != entry.student and key in ids],
         others=reviewing.circle([names.shown(e) for e in ids.values()], names.shown(entry.id)),
         to_review=len(book.grades.to_review(lab.id)),

@@ -81,10 +81,12 @@ def marks_for(lab: Lab, grade: Graded, decision: Decision) -> list[Mark]:
 def describe(mark: Mark) -> str:
     """Put a mark in a line, for staff."""
     when = f"{mark.until:%Y-%m-%d %H:%M}" if mark.until else ""
+    sign = "+" if mark.points >= 0 else ""
+    verdict = "passed" if mark.passed else "failed"
     what = {
-        "points": f"{'+' if mark.points >= 0 else ''}{figure(mark.points)} points",
+        "points": f"{sign}{figure(mark.points)} points",
         "comment": "comment",
-        "override": f"{mark.target} counts as {'passed' if mark.passed else 'failed'}",
+        "override": f"{mark.target} counts as {verdict}",
         "criterion": f"{figure(mark.points)} points for {mark.target}",
         "score": f"score set to {figure(mark.points)}",
         "reviewed": "reviewed",

@@ -107,7 +107,8 @@ class CountAttempt(Change):
         attempt = state.numbered(self.number)
         if attempt is None:
             raise UsageError("There is no such attempt.")
-        for member in [state] if self.alone else _sharing(ledger, state):
+        members = [state] if self.alone else _sharing(ledger, state)
+        for member in members:
             if attempt in member.attempts:
                 ledger.book.enrolments.choose(self.lab_id, member.entry.student, attempt)
                 ledger.touch(self.lab_id, [member.entry.student])

@@ -116,7 +116,9 @@ class Ledger:
         enrolments = self.book.enrolments
         for lab_id in enrolments.labs_of(student, set_aside_too=True):
             entry = enrolments.entry(lab_id, student, set_aside_too=True)
-            self.touch(lab_id, [student, *(enrolments.reached_by(entry.owner) if entry else ())])
+            self.touch(lab_id, [student])
+            if entry is not None:
+                self.touch(lab_id, enrolments.reached_by(entry.owner))
 
 
 @dataclass(frozen=True)
@@ -490,7 +492,8 @@ class Comparer:
         causes = list(_causes(before, after)) or ["the rubric or the grader changed"]
         both_graded = before.status == after.status == "graded"
         is_same = before.verdicts == after.verdicts and before.tests == after.tests
-        is_same |= before.mend != after.mend  # the diff says more than a list of checks would
+        if before.mend != after.mend:
+            is_same = True  # the diff says more than a list of checks would
         if both_graded and before.run and after.run and before.run != after.run and not is_same:
             causes += _flips(self._verdicts(before, before.run), self._verdicts(after, after.run))
         old, new = texts or (before.shown, after.shown)

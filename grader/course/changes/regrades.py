@@ -34,16 +34,19 @@ class Regrade(Change):
     hand_in: int | None = None  # the only one to get a new run
 
     def apply(self, ledger: Ledger) -> None:
-        book = ledger.book
-        book.labs.set_version(self.lab_id, self.version)
-        for each in book.hand_ins.of_lab(self.lab_id) if self.runs else ():
+        ledger.book.labs.set_version(self.lab_id, self.version)
+        if self.runs:
+            self._use_new_runs(ledger.book)
+        ledger.touch_class(self.lab_id)
+
+    def _use_new_runs(self, book: Gradebook) -> None:
+        for each in book.hand_ins.of_lab(self.lab_id):
             run = self.runs.get(each.work, each.run)
             if run != each.run and self.hand_in in (None, each.id):
                 book.hand_ins.update(replace(each, run=run))
-        for work in book.marks.mended_works(self.lab_id) if self.runs else ():
+        for work in book.marks.mended_works(self.lab_id):
             if work in self.runs:
                 book.marks.set_mended_run(self.lab_id, work, self.runs[work])
-        ledger.touch_class(self.lab_id)
 
 
 @dataclass(frozen=True)

@@ -214,10 +214,10 @@ class _Intake:
         )
         column = columns.most_common(1)[0][0] if columns else ""
         wanted: dict[int, str] = {}
-        for key, row in rows.items() if self._delivery.is_sheet_new else ():
-            entry = entries[key]
-            if entry.chosen is None or self._delivery.whole_class:
-                wanted[key] = row.keys.get(column, row.id)
+        if self._delivery.is_sheet_new:
+            for key, row in rows.items():
+                if entries[key].chosen is None or self._delivery.whole_class:
+                    wanted[key] = row.keys.get(column, row.id)
         for _, place in placed:
             for key in place.students:
                 if key not in entries:

@@ -53,7 +53,8 @@ def _run_command(words: Sequence[str], paths: Sequence[Path]) -> list[str]:
             return word
         path = Path(value)
         is_below = not path.is_absolute() and path.resolve() == here.joinpath(path)
-        return f"{flag}{sign}{path.as_posix() if is_below else inside(path)}"
+        place = path.as_posix() if is_below else inside(path)
+        return f"{flag}{sign}{place}"
 
     arguments = [words[0], *map(moved, words[1:])]
     options = ["--rm", "--init", "-w", inside(here)]

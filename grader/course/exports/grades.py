@@ -109,7 +109,7 @@ class Notices:
         notices = list(self._general)
         for notice, labels in self._students.items():
             names = "; ".join(labels[:_NAMES_SHOWN])
-            if labels[_NAMES_SHOWN:]:
+            if len(labels) > _NAMES_SHOWN:
                 names += f"; and {len(labels) - _NAMES_SHOWN:,} more"
             cause = notice.cause.replace("{students}", plural(len(labels), "student"))
             notices.append(replace(notice, cause=cause, detail=names))

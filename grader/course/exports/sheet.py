@@ -86,7 +86,7 @@ def number_and_login(student: Student) -> tuple[str, str]:
     keys = [each.value for each in known if each.kind != "entry"] or [e.value for e in known]
     login = student.value_of("username") or student.value_of("sis_login")
     numbers = [key for key in keys if key != login and sum(map(str.isdigit, key)) * 2 > len(key)]
-    number = student.value_of("sis_id") or student.value_of("org_id") or "".join(numbers[:1])
+    number = student.value_of("sis_id") or student.value_of("org_id") or next(iter(numbers), "")
     return number, login or next((key for key in keys if key != number), "")
 
 

@@ -66,11 +66,10 @@ class OwnLines:
         return numbers[min(line, len(numbers)) - 1] if numbers and line > 0 else line
 
     def _failure(self, failure: Failure) -> Failure:
-        message, frames = failure.message, []
-        for frame in failure.frames:
-            own = replace(frame, line=self._line(frame.file, frame.line))
-            frames.append(own)
-        for frame, own in list(zip(failure.frames, frames, strict=True))[-1:]:
+        message = failure.message
+        frames = [replace(each, line=self._line(each.file, each.line)) for each in failure.frames]
+        if frames:
+            frame, own = failure.frames[-1], frames[-1]
             place = f"ine {frame.line} of {frame.file}"
             message = message.replace(place, f"ine {own.line} of {frame.file}")
         return replace(failure, message=message, frames=tuple(frames))

@@ -254,7 +254,8 @@ def _rows(
                 'cell holds a comma or the like, put it in quotes: "Quill, Ada".'
             )
         if cells != header:  # tables pasted together repeat their headings
-            yield TableRow(line, (*cells[:width], *[""] * (width - len(cells))), columns)
+            padding = [""] * (width - len(cells))
+            yield TableRow(line, tuple(cells[:width] + padding), columns)
 
 
 class _Unsaved(str):
@@ -277,9 +278,11 @@ def _from_workbook(name: str, data: bytes, fields: Fields, foreign: Sequence[str
         fitting = [each for each in visible if each.title.casefold() == chosen[2].casefold()]
     if len(fitting) > 1 or (chosen and not fitting):
         titles = [each.title for each in fitting or visible] or ["Sheet1"]
+        choices = ", ".join(f"`{each}`" for each in titles)
+        file_name = chosen[1] if chosen else name
         raise UsageError(
-            f"{name}: which sheet is meant, of {', '.join(f'`{each}`' for each in titles)}? Name "
-            f'one after the file, as in "{chosen[1] if chosen else name}#{titles[0]}", or put '
+            f"{name}: which sheet is meant, of {choices}? Name "
+            f'one after the file, as in "{file_name}#{titles[0]}", or put '
             "all the rows on one. Hidden sheets are never read."
         )
     if not visible:

@@ -34,8 +34,10 @@ def summarise_class(book: Gradebook, lab_id: str) -> Summary:
     for student_id, grade in _grades(book, lab_id).items():
         standing = grade.standing
         summary.risks.update(standing.risks)
-        summary.with_work += bool(standing.work)
-        summary.proposals += standing.has_proposal
+        if standing.work:
+            summary.with_work += 1
+        if standing.has_proposal:
+            summary.proposals += 1
         status = "excused" if standing.excused else standing.status
         summary.statuses[status] += 1
         if status == "graded" and standing.points is not None:
@@ -106,7 +108,10 @@ def loose_ends(book: Gradebook, lab_id: str, *, unsettled_too: bool = True) -> l
     for job in jobs:
         state = "is under way" if job.state == "working" else "waits to be confirmed"
         found.append(Notice(f"{job.title} {state}.", Remedy.SEE_JOB))
-    return [*found, *waiting_to_be_matched(book, lab_id), *(() if jobs else outdated(book, lab_id))]
+    found += waiting_to_be_matched(book, lab_id)
+    if not jobs:
+        found += outdated(book, lab_id)
+    return found
 
 
 def waiting_to_be_matched(book: Gradebook, lab_id: str | None = None) -> list[Notice]:

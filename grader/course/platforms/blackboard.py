@@ -92,7 +92,8 @@ def _read_receipt(entry: DirEntry, attempt: _Handed) -> None:
     except Unreadable:
         return  # the entries' own names tell enough
     values = [re.split("[:：]", line[:1000], maxsplit=1)[-1].strip() for line in lines]
-    name, title, attempt.date = [*values, "", ""][:3]
+    head = iter(values)
+    name, title, attempt.date = next(head), next(head, ""), next(head, "")
     author = _AUTHOR.fullmatch(name)
     attempt.name = author["name"] if author else name
     if author and attempt.head.endswith(f"_{author['username']}"):

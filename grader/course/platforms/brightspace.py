@@ -39,6 +39,7 @@ _NAME = re.compile(
 )
 _MIXED = "The download holds this student's work for more than one assignment."
 _HEADINGS = {"org_id": "OrgDefinedId", "username": "Username", "end": "End-of-Line Indicator"}
+_KEY_COLUMNS = ("org_id", "username")
 _ITEM = re.compile(r"(?P<title>.+?)\s+Points Grade\s*(<(?P<facts>.*)>)?", re.IGNORECASE)
 _TRANSLATED_ITEM = re.compile(r"(?P<title>.+?)\s*<(?P<facts>Num.*)>")
 _OVER = Notice("Brightspace will cap these, unless the grade item has Can Exceed set.")
@@ -175,7 +176,7 @@ def _file(
     sheet: Roster | None, columns: list[Column], people: list[tuple[_Keys, list[str]]]
 ) -> bytes:
     used = [index for index in (0, 1) if any(keys[index] for keys, _ in people)] or [0, 1]
-    headings = [_heading(sheet, ("org_id", "username")[index]) for index in used]
+    headings = [_heading(sheet, _KEY_COLUMNS[index]) for index in used]
     for column in columns:
         is_translated = _ITEM.fullmatch(column.heading) is None
         item = column.title if is_translated else f"{column.title} Points Grade"

@@ -253,8 +253,9 @@ class JobRunner:
         )
         with batch.open_source(source, self._labs.kit, lab, self._book.out_dir) as reading:
             delivery = batch.deliver(self._book, lab, reading, steps)
-        for stale in self._folder(lab.id, "").glob("sheet-*") if roster else ():
-            shutil.rmtree(stale)
+        if roster:
+            for stale in self._folder(lab.id, "").glob("sheet-*"):
+                shutil.rmtree(stale)
         return delivery
 
     def _refuse(self, job: Job, notices: list[Notice]) -> None:

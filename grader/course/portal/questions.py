@@ -99,10 +99,8 @@ def _subjects(lab: Lab, grade: Grade) -> Iterator[tuple[str, str]]:
     checks = list(enumerate(zip(grade.score.checks, view.checks, strict=False), 1))
     for number, (scored, shown) in sorted(checks, key=lambda each: each[1][1].verdict == "passed"):
         title = shown.title if shown.titled else f"Hidden check {number}"
-        yield (
-            scored.result.check.id,
-            f"{title} ({'' if shown.verdict == 'passed' else 'not '}passed)",
-        )
+        verdict = "passed" if shown.verdict == "passed" else "not passed"
+        yield scored.result.check.id, f"{title} ({verdict})"
     if view.style_faults:
         yield "style", "The style points"
     if grade.score.late_penalty:

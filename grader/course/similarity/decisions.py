@@ -67,8 +67,11 @@ def _with_pairs(
     merged = book.students.merged()
     places: dict[int | str, list[int]] = defaultdict(list)
     for place, party in enumerate(parties):
-        for who in [party.id] if party.outside else [merged.get(e, e) for e in party.students]:
-            places[who].append(place)
+        if party.outside:
+            places[party.id].append(place)
+        else:
+            for student in party.students:
+                places[merged.get(student, student)].append(place)
     for filed in decisions:
         first, second = ({at for who in side for at in places[who]} for side in filed.sides)
         yield filed, [(a, b) for a in sorted(first) for b in sorted(second) if a != b]

@@ -143,7 +143,7 @@ def summary(book: Gradebook, lab: Lab, comparison: Comparison) -> Iterator[str]:
     yield f"{lab.title}: {plural(own, 'program')}, {plural(flagged, 'pair')} flagged"
     for group in groups[:_GROUPS_TOLD]:
         yield f"  {some_of([each for place in group for each in parties[place].ids])}"
-    if groups[_GROUPS_TOLD:]:
+    if len(groups) > _GROUPS_TOLD:
         yield f"  and {plural(len(groups) - _GROUPS_TOLD, 'more group')}"
     if flagged:
         yield "A flag is a reason to read two programs. It does not show that anyone copied."

@@ -28,8 +28,17 @@ State = Literal[
 ]
 # Every table that points to a student, but for enrolments and grades.
 _THEIRS = (
-    *("identifiers", "hand_ins", "marks", "exemptions", "former_members"),
-    *("questions", "score_changes", "pair_sides", "links", "claims", "drafts"),
+    "identifiers",
+    "hand_ins",
+    "marks",
+    "exemptions",
+    "former_members",
+    "questions",
+    "score_changes",
+    "pair_sides",
+    "links",
+    "claims",
+    "drafts",
 )
 _SELECT = """SELECT e.student, e.id, coalesce(nullif(e.name, ''), s.name), s.doubt,
     e.extension, e.looked_over, e.team, t.name, e.chosen, e.fallback, e.active, e.statement

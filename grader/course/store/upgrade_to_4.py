@@ -23,8 +23,21 @@ _ON_MATCHING = re.compile(r"matches (?:nobody|\d+ people) in ")
 _NUMBERED = ("canvas", "moodle", "brightspace")
 _PASSING = ("participant", "repository", "entry")  # one student has another in each lab
 _STANDING_KEYS = (
-    *("status", "total", "excused", "reasons", "risks", "warnings", "work", "run", "tests"),
-    *("weights", "marks", "idle_marks", "lateness", "earned", "late_days"),
+    "status",
+    "total",
+    "excused",
+    "reasons",
+    "risks",
+    "warnings",
+    "work",
+    "run",
+    "tests",
+    "weights",
+    "marks",
+    "idle_marks",
+    "lateness",
+    "earned",
+    "late_days",
 )
 Record = dict[str, Any]
 
@@ -121,7 +134,7 @@ class _Upgrade:
             student_id = f"{stem}-{number}"
         taken.add(student_id.casefold())
         names = [row.name for row in rows if row.name]
-        name = next((each for each in names if " " in each), "".join(names[:1]))
+        name = next((each for each in names if " " in each), next(iter(names), ""))
         state, doubt = "seen", ""
         if any(row.listing for row in rows):
             state = "listed"
@@ -330,7 +343,8 @@ class _Upgrade:
                 if row is None:
                     self._insert("pair_sides", decision=each["id"], side=side, outsider=party_id)
                     continue
-                for member in self._teams[row.team_key] if row.team_key else [row]:
+                members = self._teams[row.team_key] if row.team_key else [row]
+                for member in members:
                     self._insert(
                         "pair_sides", decision=each["id"], side=side, student=member.student
                     )

@@ -420,7 +420,7 @@ class Matcher:
         if not (candidates or has_list):
             return self._save(_knowing(student, [] if lasting else [label]))
         doubt = ""
-        if candidates[1:]:
+        if len(candidates) > 1:
             doubt = f"This work matches {len(candidates)} people on the roster."
         elif candidates:
             doubt = _RIVALLED
@@ -542,7 +542,7 @@ class Matcher:
 
     def _make_wait(self, record: Student, candidates: Sequence[Student]) -> None:
         doubt = _RIVALLED
-        if candidates[1:]:
+        if len(candidates) > 1:
             doubt = f"This work matches {len(candidates)} people on the roster."
         keys = tuple(each.key for each in candidates)
         self._save(replace(record, state="waiting", doubt=doubt, candidates=keys))

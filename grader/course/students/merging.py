@@ -44,7 +44,8 @@ def part(book: Gradebook, stranger: Student, student: Student) -> None:
     book.students.update(stranger.key, waiting)
     for lab_id in book.enrolments.labs_of(stranger.key):
         entry = book.enrolments.entry(lab_id, student.key)
-        for key in book.enrolments.reached_by(entry.owner) if entry else ():
+        members = book.enrolments.reached_by(entry.owner) if entry else []
+        for key in members:
             own = book.hand_ins.of_student(lab_id, key)
             mate = book.enrolments.entry(lab_id, key)
             if mate and mate.chosen and mate.chosen not in own:

@@ -85,7 +85,9 @@ def _hand_over(book: Gradebook, entry: Entry, work: HandIn, team: Team, with_mar
     owner = Owner(team=team.key)
     work = replace(work, owner=owner)
     book.hand_ins.update(work)
-    for filed in entry.marks if with_marks else ():
+    if not with_marks:
+        return work
+    for filed in entry.marks:
         if filed.work == work.work and filed.mark.kind not in PERSONAL_KINDS:
             book.marks.refile(replace(filed, owner=owner))
     return work

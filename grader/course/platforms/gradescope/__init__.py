@@ -133,7 +133,9 @@ def _from_yaml(name: str, text: str) -> Iterator[_Submitter]:
         raise Unreadable(f"holds a {name} that is damaged")
     for folder, facts in document.items():
         people = _value(facts, "submitters")
-        for person in people if isinstance(people, list) else ():
+        if not isinstance(people, list):
+            continue
+        for person in people:
             who, sid, email = (_text(person, key) for key in ("name", "sid", "email"))
             yield _Submitter(str(folder), who, sid, email, _text(facts, "created_at"))
 

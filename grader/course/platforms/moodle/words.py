@@ -66,7 +66,9 @@ def read_date(text: str) -> datetime | None:
         return None
     hour = int(clock[1])
     after = text[clock.end() :].split()
-    half = meaning(" ".join(after)) or meaning("".join(after[:1]))
+    half = meaning(" ".join(after))
+    if after and not half:
+        half = meaning(after[0])
     if half == "pm" and hour < 12:
         hour += 12
     elif half == "am" and hour == 12:
