@@ -645,4 +645,14 @@ def test_tests_whose_report_is_only_printed_still_count(course):
         "Makefile": "test:\n\tpython3 units.py >units.txt\n\tcat units.txt\n\tpython3 whole.py\n",
     }
     course.new(files, "--student-files", "hw.py")
-    assert course.scores(ada={"hw.py": WRONG}) == {"ada": "66.67"}
+    assert course.scores(ada={"hw.py": WRONG}) == {"ada": "needs-review"}
+
+
+def test_each_call_in_a_scripts_main_is_a_test(course):
+    script = (
+        TESTS.replace("test_", "try_") + "def main():\n    try_small()\n    try_large()\nmain()\n"
+    )
+    flags = ("--command", "python test_hw.py", "--public", "assertion 1")
+    course.new({"hw.py": CODE, "test_hw.py": script}, *flags)
+    assert course.scores(ada={"hw.py": WRONG}) == {"ada": "50"}
+    assert "777" not in str(course.handout())

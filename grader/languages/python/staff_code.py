@@ -108,6 +108,7 @@ def statements(file: str, text: str) -> list[tuple[str, int, CodeType]]:
     """Cut a script into statements, each with its line and, if it asserts, the name of its test."""
     body = list(_unguarded(ast.parse(text, file).body))
     functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+    body = list(_with_main_opened(body, functions.get("main")))
     asserting: set[str] = set()
     while more := {n for n in functions.keys() - asserting if _asserts(functions[n], asserting)}:
         asserting |= more
@@ -128,6 +129,19 @@ def _is_main_guard(node: ast.stmt) -> bool:
 def _unguarded(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     for node in body:
         yield from node.body if isinstance(node, ast.If) and _is_main_guard(node) else [node]
+
+
+def _with_main_opened(body: list[ast.stmt], main: ast.FunctionDef | None) -> Iterator[ast.stmt]:
+    """Put the statements of `main` in place of its call, if all that it does is call and assert."""
+    is_plain = main is not None and not (main.decorator_list or ast.unparse(main.args))
+    inner = main.body if main and is_plain else []
+    if not all(isinstance(each, ast.Expr | ast.Assert) for each in inner):
+        inner = []
+    for node in body:
+        if inner and ast.unparse(node) == "main()":
+            yield from inner
+        else:
+            yield node
 
 
 def _asserts(node: ast.AST, asserting: set[str]) -> bool:
@@ -210,13 +224,15 @@ def without_tests(text: str, lines: Collection[int]) -> str:
     return ast.unparse(tree) + "\n"
 
 
-def _drop(owner: ast.Module | ast.ClassDef | ast.If, lines: Collection[int]) -> None:
+def _drop(
+    owner: ast.Module | ast.ClassDef | ast.If | ast.FunctionDef, lines: Collection[int]
+) -> None:
     def first_line(node: ast.stmt) -> int:
         return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
     kept = [node for node in owner.body if first_line(node) not in lines]
     for node in kept:
-        if isinstance(node, ast.ClassDef | ast.If):
+        if isinstance(node, ast.ClassDef | ast.If | ast.FunctionDef):
             _drop(node, lines)
     owner.body = kept or [ast.Pass()]
 
