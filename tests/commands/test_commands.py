@@ -95,5 +95,6 @@ def test_a_built_wheel_makes_a_kit_and_grades_the_sample_class(tmp_path):
 
 def test_check_loads_nothing_of_the_gradebook(folder):
     said = support.grader("check", cwd=folder, expect=1, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    parts = set(re.findall(r"grader\.course\.(\w+)", said.stderr))
-    assert parts == {"checking", "identifiers", "intake"}
+    parts = set(re.findall(r"grader\.course\.(intake|\w+\.\w+)", said.stderr))
+    assert parts == {"tasks.checking", "values.identifiers", "intake"}
+    assert set(re.findall(r"grader\.course\.(\w+)", said.stderr)) == {"tasks", "values", "intake"}
