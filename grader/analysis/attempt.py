@@ -11,6 +11,13 @@ from grader.analysis.syntax import Code, Syntax, read
 _MOST_OF_STEP = 200  # bytes that tell one step from another
 # Some grammars take a `//` comment after a macro's value for part of that value.
 _MACRO_COMMENT = re.compile(rb'//[^"\n]*$')
+# A line that ends as a statement does, or that is a definition, an assignment or a call.
+_LINE_OF_CODE = re.compile(
+    r"[(=].*[;{]$|^return\b.*;$|^(?:def|class) \w+.*:$|^(?:if|for|while) .*[(<=>].*:$"
+    r"|^[\w.]+ *[-+*]?= *\S+(?: [-+*/%]+ \S+)*$|^(?:[\w.]+ *= *|return )?[\w.]+\(.*\)$"
+    r"|^return \S+(?: [-+*/%]+ \S+)*$"
+)
+_FEWEST_LINES_OF_CODE = 2  # one may be a note of what is to be done
 
 
 def has_code(syntax: Syntax | None, text: str) -> bool:
@@ -21,6 +28,15 @@ def has_code(syntax: Syntax | None, text: str) -> bool:
 def same_code(syntax: Syntax | None, text: str, stub_text: str) -> bool:
     """Tell whether only comments, docstrings or spacing tell a file from the stub."""
     return _essence(syntax, text) == _essence(syntax, stub_text)
+
+
+def is_commented_out(text: str, stub_text: str) -> bool:
+    """Tell whether the comments of a file that has no code of its own hold some."""
+    own, given = (
+        {line.lstrip(" \t#/*").rstrip()[:_MOST_OF_STEP] for line in each.split("\n")}
+        for each in (text, stub_text)
+    )
+    return sum(bool(_LINE_OF_CODE.search(line)) for line in own - given) >= _FEWEST_LINES_OF_CODE
 
 
 def steps(syntax: Syntax, texts: Iterable[str], stubs: Iterable[str]) -> int:

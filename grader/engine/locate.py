@@ -6,6 +6,7 @@ letter case. We can't tell which it was, so a file may lie under several names.
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import re
 import unicodedata
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from grader.analysis.attempt import has_code, same_code
+from grader.analysis.attempt import has_code, is_commented_out, same_code
 from grader.analysis.style.comments import is_prose
 from grader.core.model import Files, Source
 from grader.core.text import decode, fold
@@ -138,12 +139,21 @@ def locate(lab: Lab, files: Files) -> Located:
         found = retried
     if not (found.work and found.attempted):
         return found
+    if renamed := _misnamed(lab, files, found.work):
+        files = _under_their_names(files, renamed, found.work)
+        found = _locate(lab, files)
+        told = [f"{path} was graded as {name}." for name, path in renamed.items()]
+        found = replace(found, notes=(*found.notes, *told))
+    if found.work is None:
+        return found
     names = {posixpath.basename(path).casefold() for path in files}
     also = (*stand_in, *lab.languages[found.work.language].also)
     lacking = tuple(
         n for n in also if n in lab.template and posixpath.basename(n).casefold() not in names
     )
     notes = [f"There is no {name}, so the one that was handed out was used." for name in lacking]
+    if lacking and (spare := _spare_code(lab, files, found.work)):
+        notes.append(f"Not graded as {' or '.join(lacking)}: {', '.join(list(spare)[:6])}.")
     if ignored:
         notes.append(
             f"The course's own files count, so not your changes to: {', '.join(ignored[:6])}."
@@ -151,6 +161,60 @@ def locate(lab: Lab, files: Files) -> Located:
     given = {posixpath.basename(name) for name in lab.support if language_of(name, headers=True)}
     replaced = tuple(path for path in ignored if posixpath.basename(path) in given)
     return replace(found, notes=(*found.notes, *notes), lacking=lacking, replaced=replaced)
+
+
+def _spare_code(lab: Lab, files: Files, work: Work) -> dict[str, str]:
+    """Give the code, by path, whose file has none of the names that the lab asks for or gives."""
+    given = {posixpath.basename(name) for name in lab.template}
+    spare = {}
+    for path in sorted(files)[:MAX_NEARBY_CODE]:
+        is_header = path.endswith(language(work.language).header_endings)
+        is_code = is_header or rank_of(lab, path, work.language) in (RELATED, OTHER)
+        if is_code and posixpath.basename(path) not in given:
+            with contextlib.suppress(Unreadable):
+                spare[path] = source_text(path, files[path], work.language)
+    return {path: text for path, text in spare.items() if text != work.main.text}
+
+
+def _misnamed(lab: Lab, files: Files, work: Work) -> dict[str, str]:
+    """For each file of `also` that was not handed in, find the one file that is meant for it."""
+    names = {posixpath.basename(path).casefold() for path in files}
+    also = lab.languages[work.language].also
+    lacking = [name for name in also if posixpath.basename(name).casefold() not in names]
+    spare = _spare_code(lab, files, work) if lacking else {}
+    found = {}
+    for name in lacking:
+        paths = [path for path in spare if _stands_for(lab, work, name, path, spare[path])]
+        if len(paths) == 1:
+            found[name] = paths[0]
+    claimed = list(found.values())
+    return {name: path for name, path in found.items() if claimed.count(path) == 1}
+
+
+def _stands_for(lab: Lab, work: Work, name: str, path: str, text: str) -> bool:
+    """Tell whether a file is `name` respelt or numbered, or defines all that its stub does."""
+    from grader.languages.suites.evidence import names_defined
+
+    headers = language(work.language).header_endings
+    if name.endswith(headers) != path.endswith(headers) or not language_of(name, headers=True):
+        return False
+    stem = posixpath.splitext(posixpath.basename(path).removesuffix(".txt"))[0]
+    if fold(_COPY_NUMBER.sub("", stem)) == fold(posixpath.splitext(posixpath.basename(name))[0]):
+        return True
+    wanted = names_defined(work.language, [stub_text(lab, work.language, name)])
+    return bool(wanted) and wanted <= names_defined(work.language, [text])
+
+
+def _under_their_names(files: Files, renamed: dict[str, str], work: Work) -> Files:
+    """Give the files with these renamed. One that the code imports by its old name keeps it too."""
+    named = dict(files)
+    for name, path in renamed.items():
+        named[posixpath.join(posixpath.dirname(path), posixpath.basename(name))] = files[path]
+        stem, ending = posixpath.splitext(posixpath.basename(path))
+        use = rf"(?:import|from) +{re.escape(stem)}\b|{re.escape(stem + ending)}[\">]"
+        if not any(re.search(use, source.text) for source in work.sources):
+            del named[path]
+    return named
 
 
 def _without_staff_files(lab: Lab, files: Files) -> tuple[Files, list[str]]:
@@ -304,6 +368,13 @@ def _without_attempt(lab: Lab, files: Files, stubs: Sequence[Candidate]) -> Loca
         return Located(review=f"No work was found in {_wanted(lab)}, but there is: {found}.")
     if not stubs:
         return Located(notes=(f"There is no {_wanted(lab)}.",))
+    stub = stub_text(lab, work.language, work.main.name)
+    if is_commented_out(stubs[0].text, stub):
+        review = (
+            f"The code in {stubs[0].path} is all commented out, so none of it can run. Take the "
+            "comment signs off the code that should count."
+        )
+        return Located(work, review=review)
     note = f"{stubs[0].path} is empty, or is the stub with no change to its code."
     return Located(work, notes=(note,))
 

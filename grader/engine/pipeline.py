@@ -150,6 +150,7 @@ class Grader:
             )
         language(work.language).toolchain.version()
         checked = self._proof(lab).confirm(work.language, checks.run(work))
+        checked = _with_pitfalls(work, checked)
         failures = [result.failure for result in checked.results if result.failure]
         return Outcome(
             language=work.language,
@@ -165,6 +166,35 @@ class Grader:
             risks=self.runner.risks,
             warnings=checked.warnings,
         )
+
+
+def _with_pitfalls(work: Work, checked: Checked) -> Checked:
+    """Name code that works only with some other tools, and point each wrong answer to it.
+
+    The note does not depend on any verdict, since students see notes before the release.
+    """
+    from grader.analysis.syntax import read
+
+    described = language(work.language)
+    for pattern, advice in described.pitfalls:
+        for source in work.sources:
+            if described.syntax is None or not re.search(pattern, source.text):
+                continue
+            code = read(described.syntax, source.text).bare
+            if found := re.search(pattern, code):
+                line = code.count("\n", 0, found.start()) + 1
+                note = f"Line {line} of {source.name} has `{found[0]}`. {advice}"
+                remedy = f"The cause may be `{found[0]}`: see the note on it."
+                results = tuple(_with_remedy(each, remedy) for each in checked.results)
+                return replace(checked, results=results, notes=(*checked.notes, note))
+    return checked
+
+
+def _with_remedy(result: CheckResult, remedy: str) -> CheckResult:
+    failure = result.failure
+    if failure is None or failure.kind != "wrong":
+        return result
+    return replace(result, failure=replace(failure, remedy=f"{failure.remedy} {remedy}".strip()))
 
 
 def _reason_for_review(files: Files, found: Located, work: Work, checked: Checked) -> str:

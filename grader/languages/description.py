@@ -61,6 +61,10 @@ class Language:
     unpack: Callable[[str, str], str] = lambda name, text: text
     # The reverse: a file of this name and text, with its code replaced.
     pack: Callable[[str, str, str], str] = lambda name, text, code: code
+    # All that a person typed into such a file, text too, without what a program added to it.
+    typed_in: Callable[[str, str], str] = lambda name, text: text
+    # Patterns for code that works only with some other tools, each with what to tell the student.
+    pitfalls: tuple[tuple[str, str], ...] = ()
     repack: Callable[[Outcome], Outcome] = lambda outcome: outcome  # with the file's own places
 
     def code_in(self, name: str, content: bytes) -> str:

@@ -64,7 +64,7 @@ def headline(view: View) -> str:
             else f"{view.lab_title}: {said}, no score"
         )
     so_far = " points checked so far" if view.undecided else ""
-    return f"{view.lab_title}: {view.total} / {view.out_of}{so_far}"
+    return f"{view.lab_title}: {view.total} / {view.out_of}{so_far}{view.plus_extra}"
 
 
 def problem_heading(problem: Problem) -> str:
@@ -291,7 +291,7 @@ def _offers(view: View) -> Iterator[Line]:
 def _closing(view: View, report_path: Path | None) -> Iterator[Line]:
     if view.total and view.checks:
         so_far = " that can be checked here" if view.undecided else ""
-        yield _BOLD, f"You have {view.total} of the {view.out_of} points{so_far}."
+        yield _BOLD, f"You have {view.total} of the {view.out_of} points{so_far}{view.plus_extra}."
     if view.undecided:
         yield _PLAIN, view.undecided_text
     if report_path is not None:

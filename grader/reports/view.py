@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TypedDict
 
@@ -125,6 +125,7 @@ class View:
     category: str  # a key of STATUSES: the status, or "excused"
     explanation: str
     total: str  # blank where there is no grade, and then so is every other figure
+    extra_credit: str  # what a public-only score has earned beside its total
     out_of: str  # with `public_only`, the points decided so far
     public_only: bool
     undecided: str  # blank if nothing is
@@ -148,6 +149,11 @@ class View:
         if self.category == "graded" and not self.total:
             return "Does not build" if self.is_unbuilt else "No score yet"
         return STATUSES[self.category]
+
+    @property
+    def plus_extra(self) -> str:
+        """What follows a total that has extra credit beside it."""
+        return f", plus {self.extra_credit} of extra credit" if self.extra_credit else ""
 
     @property
     def tone(self) -> str:
@@ -238,7 +244,10 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         for c in scores
     )
     problems = find_problems(lab, scores, checks, figures=figures)
-    sum_lines = add_up(score) if figures and (scores or score.provisional) else ()
+    # Set against the few points that are decided so far, extra credit would read as a mistake.
+    summed = without_extra_credit(score) if score.public_only else score
+    sum_lines = add_up(summed) if figures and (scores or score.provisional) else ()
+    extra = score.provisional - summed.provisional
     category = category_of(score)
     review = outcome.review if category == "needs-review" else ""
     return View(
@@ -250,13 +259,14 @@ def _view(lab: Lab, grade: Grade, *, staff: bool) -> View:
         status=score.status,
         category=category,
         explanation=f"{_EXPLANATIONS[category]} {review or _what_was_tried(score)}".strip(),
-        total=figure(score.provisional) if figures else "",
+        total=figure(summed.provisional) if figures else "",
+        extra_credit=figure(extra) if figures and extra else "",
         out_of=figure(decided_so_far(score) if score.public_only and scores else score.out_of),
         public_only=score.public_only,
         undecided=figure(score.undecided) if score.undecided and scores else "",
         undecided_text=undecided_text(score) if score.undecided and scores else "",
         sum_lines=sum_lines,
-        rounded=rounding_shows(score, sum_lines),
+        rounded=rounding_shows(summed, sum_lines),
         checks=checks,
         problems=tuple(each for each in problems if not each.check.on_offer),
         offers=offers_of(score, problems) if scores else (),
@@ -418,14 +428,58 @@ class SumLine:
 
 
 def add_up(score: Score) -> tuple[SumLine, ...]:
-    lines = [_part(score, part) for part in score.parts]
-    if score.style_criteria and score.style_possible:
-        unreached = len(score.parts) > 1 and not all(p.reached or p.on_offer for p in score.parts)
+    """List the lines of the sum. Those that are out of something add up to what the lab is."""
+    required = without_extra_credit(score)
+    lines = [_part(score, part) for part in required.parts]
+    if required.style_criteria and required.style_possible:
+        unreached = len(score.parts) > 1 and not all(part.reached for part in required.parts)
         note = "counts for the parts reached" if unreached else ""
-        details = tuple(map(_tally, score.style_criteria))
-        style, possible = figure(score.style), figure(score.style_possible)
+        details = tuple(map(_tally, required.style_criteria))
+        style, possible = figure(required.style), figure(required.style_possible)
         lines.append(SumLine("Style", style, possible, note, details))
-    return (*lines, *_changes(score))
+    return (*lines, *_extra_credit_lines(score), *_changes(score))
+
+
+def without_extra_credit(score: Score) -> Score:
+    """Give the score of the required parts alone. Its total leaves out any marks by staff."""
+    parts = tuple(part for part in score.parts if not part.extra_credit)
+    if len(parts) == len(score.parts):
+        return score
+    style_possible = sum((_style_possible(part) for part in parts if part.reached), Fraction(0))
+    share = style_possible / score.style_possible if score.style_possible else Fraction(0)
+    correctness = sum((part.correctness for part in parts), Fraction(0))
+    earned = correctness + score.style * share
+    return replace(
+        score,
+        parts=parts,
+        correctness=correctness,
+        style=score.style * share,
+        style_possible=style_possible,
+        style_criteria=tuple(
+            replace(each, earned=each.earned * share, possible=each.possible * share)
+            for each in score.style_criteria
+        ),
+        late_penalty=earned * score.lateness.share,
+        provisional=earned * (1 - score.lateness.share),
+    )
+
+
+def _style_possible(part: PartScore) -> Fraction:
+    return part.points - sum(tally.possible for tally in part.criteria)
+
+
+def _extra_credit_lines(score: Score) -> Iterator[SumLine]:
+    for part in score.parts:
+        if not part.extra_credit:
+            continue
+        note = f"extra credit, up to {figure(part.points)}"
+        if part.on_offer:
+            yield SumLine(part.title, "0", "0", note)
+            continue
+        details = _part(score, part).details
+        if part.reached and _style_possible(part):
+            details += (SumLine("Style", figure(part.style), figure(_style_possible(part))),)
+        yield SumLine(part.title, signed(part.correctness + part.style), "", note, details)
 
 
 def rounding_shows(score: Score, lines: tuple[SumLine, ...]) -> bool:
@@ -441,8 +495,6 @@ def rounding_shows(score: Score, lines: tuple[SumLine, ...]) -> bool:
 
 
 def _part(score: Score, part: PartScore) -> SumLine:
-    if part.on_offer:
-        return SumLine(part.title, "0", "0", f"extra credit, up to {figure(part.points)}")
     possible = [_decided(score, part, tally) for tally in part.criteria]
     details = []
     for tally, decided in zip(part.criteria, possible, strict=True):
@@ -452,8 +504,6 @@ def _part(score: Score, part: PartScore) -> SumLine:
         details.append(SumLine(tally.title, figure(tally.earned), figure(decided), note))
     several = len(score.parts) > 1
     notes = ["correctness"] if several else []
-    if part.extra_credit:
-        notes.append("extra credit")
     if several and not part.reached and not score.public_only:
         notes.append("not reached")
     if score.public_only and details and not any(possible):
@@ -561,9 +611,8 @@ def _to_come(score: Score) -> tuple[Fraction, Fraction]:
     required = {part.id: part for part in score.parts if not part.extra_credit}
     correctness = style = Fraction(0)
     for part in required.values():
-        possible = sum(tally.possible for tally in part.criteria)
-        correctness += possible
-        style += 0 if part.reached else part.points - possible
+        correctness += sum(tally.possible for tally in part.criteria)
+        style += 0 if part.reached else _style_possible(part)
     settled = sum(each.possible for each in score.checks if each.result.check.part in required)
     return correctness - settled, style
 

@@ -228,6 +228,15 @@ def test_the_file_that_defines_the_entry_point_is_the_work(grade, files):
     assert grade(files)[1].correctness == 70
 
 
+def test_work_that_is_all_commented_out_is_told_so(shared_grader, thirty_one):
+    hidden = "".join(f"# {line}\n" for line in SOLUTION.split("\n"))
+    for text in (hidden, STUB + hidden):
+        outcome = shared_grader.grade(thirty_one, {"thirty_one.py": text.encode()})
+        assert "thirty_one.py is all commented out" in outcome.review
+    plan = STUB + "# First (maybe) add up the cards;\n# return the best hand\n# if there is one:\n"
+    assert not shared_grader.grade(thirty_one, {"thirty_one.py": plan.encode()}).attempted
+
+
 def test_the_untouched_handout_with_its_report_is_no_attempt(grade, thirty_one):
     files = {**thirty_one.template, "grades/thirty-one/check.html": "class ThirtyOne"}
     assert grade(files)[1].status == "not-attempted"

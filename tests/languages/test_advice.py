@@ -192,3 +192,11 @@ def test_an_exception_is_asked_for_by_the_languages_own_name():
     shown = in_language(wanted, "java", [parse_signature("f() -> int")])
     assert shown.message == "Your code should throw IllegalArgumentException here."
     assert shown.expected == "throws IllegalArgumentException"
+
+
+def test_fflush_on_stdin_is_named_unless_it_is_only_a_comment(outcome_of):
+    code = "#include <stdio.h>\n" + C % "getchar();\nfflush(stdin);\nputchar(getchar());"
+    outcome = outcome_of({"lab.c": code}, "- {input: [7, A], output: A}")
+    assert "Line 4 of lab.c has `fflush(stdin)`" in outcome.notes[0]
+    assert "fflush(stdin)" in outcome.checks[1].failure.remedy
+    assert not outcome_of({"lab.c": code.replace("fflush", "// fflush")}).notes

@@ -60,6 +60,30 @@ def test_a_public_only_score_accounts_for_every_point_of_every_part(make):
     assert view.undecided_text.endswith("4.48 points. That makes 8, plus 2 of extra credit.")
 
 
+def test_extra_credit_stands_apart_from_what_the_lab_is_out_of(make):
+    lab = make.lab(parts=TWO_PARTS)
+    results = make.result("a", public=True), make.result("b", part="hit", public=True)
+    early = make.grade(lab, *results, public_only=True)
+    view = student_view(lab, early)
+    assert (view.total, view.out_of, view.extra_credit) == ("3.52", "3.52", "0.76")
+    assert round(early.score.total, 2) == Fraction("3.52") + Fraction("0.76")
+    assert sum(Fraction(line.earned) for line in view.sum_lines) == Fraction(view.total)
+    assert "Plus 0.76 of extra credit" in words(student_page(lab, early))
+    final = student_view(lab, make.grade(lab, *results))
+    assert [(e.earned, e.possible) for e in final.sum_lines] == [
+        ("5.6", "5.6"),
+        ("2.4", "2.4"),
+        ("+2", ""),
+    ]
+    assert (final.total, final.out_of, final.rounded) == ("10", "8", False)
+
+
+def test_there_is_no_praise_under_a_deduction(make, lab):
+    assert "Well done" in student_page(lab, make.grade(lab, make.result("a")))
+    marks = [Mark("points", points=Fraction(-10))]
+    assert "Well done" not in student_page(lab, make.grade(lab, make.result("a"), marks=marks))
+
+
 def test_a_score_set_by_staff_or_stopped_at_zero_still_adds_up(make, lab):
     marks = [Mark("score", points=Fraction(5)), Mark("points", points=Fraction(-8))]
     view = student_view(lab, make.grade(lab, marks=marks))

@@ -111,8 +111,11 @@ def starter(visit: Visit) -> Response:
 def upload(visit: Visit) -> Response:
     sent, warned = visit.form.contents(), visit.given("penalty")
     taken = visit.portal.take(visit.lab, own_key(visit), sent, visit.now, warned)
-    page = f"{visit.lab_url(visit.lab)}/attempts/{taken.state.number_of(taken.attempt)}"
-    return see(f"{page}?repeat=1" if taken.repeat else page)
+    number, had = taken.state.number_of(taken.attempt), visit.number("attempts")
+    page = f"{visit.lab_url(visit.lab)}/attempts/{number}"
+    # After a double tap, the attempt is new to the form, and its receipt is all there is to say.
+    is_old = taken.repeat and (had is None or number <= had)
+    return see(f"{page}?repeat=1" if is_old else page)
 
 
 def choose(visit: Visit) -> Response:
@@ -201,12 +204,13 @@ def _report(visit: Visit, state: LabState, attempt: HandIn | None, mistake: str 
         place = visit.portal.queue.place(attempt.id) if attempt else None
         waiting = WaitingPage(state, attempt, repeat, place, refresh_seconds(place))
         return visit.show("student_waiting.html", waiting)
+    asked = visit.book.questions.of(state.lab.id, state.entry.student)
     page = ReportPage(
         state=state,
         attempt=attempt,
         repeat=repeat,
         shown=shown,
-        questions=visit.book.questions.of(state.lab.id, state.entry.student) if shown.final else [],
+        questions=asked if shown.final or state.is_reopened else [],
         subjects=questions.subjects(state.lab, shown.grade) if shown.final else [],
         longest_question=questions.MAX_LENGTH,
     )

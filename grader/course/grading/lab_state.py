@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
 
-from grader.core.model import Lateness, Mark, Submission
+from grader.core.model import Lateness, Mark, Submission, figure
 from grader.core.text import plural
 from grader.course.grading.scoring import counted_hand_in, lateness_of
 from grader.course.store import Gradebook
@@ -28,9 +28,9 @@ class Closed(Refusal):
 
 
 class TooSoon(Refusal):
-    def __init__(self, message: str, seconds: float) -> None:
-        super().__init__(message)
-        self.seconds = seconds
+    def __init__(self, pause: str, seconds: float, warning: str = "") -> None:
+        super().__init__(f"{pause} {warning}".strip())
+        self.pause, self.seconds = pause, seconds
 
 
 class TooLarge(Refusal):
@@ -88,6 +88,40 @@ class LabState:
         return self.class_released and not is_still_working(self.lab, self.entry, self.now)
 
     @property
+    def is_reopened(self) -> bool:
+        """Tell whether the class has its grades, and this student's waits for their extension."""
+        return self.class_released and not self.released
+
+    @property
+    def pause_warning(self) -> str:
+        """Warn if the pause that runs now, or the one after another attempt, ends too late."""
+        pause = timedelta(minutes=self.lab.settings.portal.pause_minutes)
+        if not pause or self.lateness_now.days:
+            return ""
+        if end := self._pause_end:
+            text = "The pause ends after the deadline, so your next attempt would be late"
+        elif self.attempts_left != 1:
+            end = self.now + pause
+            text = (
+                "This is your last attempt in time. The pause after it ends after the deadline, "
+                "so another would be late"
+            )
+        late = _lateness_at(self.lab, self.entry, end or self.now)
+        if not late.days:
+            return ""
+        return f"{text} and lose {figure(late.share * 100)}%." if late.share else f"{text}."
+
+    @property
+    def _pause_end(self) -> datetime | None:
+        """The end of the pause since the last upload, if that is still to come."""
+        minutes, uploads = self.lab.settings.portal.pause_minutes, self.uploads
+        last = uploads[-1].submission.submitted_at if uploads else None
+        if last is None or not minutes:
+            return None
+        end = last + timedelta(minutes=minutes)
+        return end if end > self.now else None
+
+    @property
     def attempts_left(self) -> int | None:
         cap = self.lab.settings.portal.max_attempts
         return None if cap is None else max(0, cap - len(self.uploads))
@@ -105,15 +139,10 @@ class LabState:
             return Closed(
                 f"You have used the {plural(len(uploads), 'attempt')} that this lab allows."
             )
-        last = uploads[-1].submission.submitted_at if uploads else None
-        if last and rules.pause_minutes:
-            wait = (last + timedelta(minutes=rules.pause_minutes) - self.now).total_seconds()
-            if wait > 0:
-                end = self.when(self.now + timedelta(seconds=wait + 59))
-                message = (
-                    f"This lab has a pause between attempts. Try again in {span(wait)}, at {end}."
-                )
-                return TooSoon(message, wait)
+        if end := self._pause_end:
+            wait, at = (end - self.now).total_seconds(), self.when(end + timedelta(seconds=59))
+            pause = f"This lab has a pause between attempts. Try again in {span(wait)}, at {at}."
+            return TooSoon(pause, wait, self.pause_warning)
         return None
 
     def lateness_of(self, attempt: HandIn) -> Lateness:

@@ -146,7 +146,7 @@ class Portal:
             on_disk = self.labs[lab.id]
             with self._unpacking:
                 work = unpack(on_disk, sent, self.labs)
-                if doubt := self._workers.readers.submit(doubt_about, on_disk, work.files).result():
+                if doubt := self._workers.readers.submit(doubt_about, on_disk, work).result():
                     raise Refusal(doubt)
             repeat = False
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 from collections.abc import Iterable
 
@@ -13,10 +14,12 @@ from grader.course.intake.work import read_upload
 from grader.course.values.notices import some_of
 from grader.engine.locate import locate
 from grader.kit.lab import Lab
+from grader.languages import language_of
 
 MB = 2**20
 MAX_UPLOAD_BYTES = 10 * MB  # as sent, and again once archives are unpacked
 MAX_UPLOAD_FILES = 500
+_ONLY_THE_STARTER = "This is empty, or only the starter code. Save your work, and send that."
 
 
 def unpack(lab: Lab, sent: Files, other_labs: Iterable[Lab] = ()) -> Submission:
@@ -38,15 +41,33 @@ def unpack(lab: Lab, sent: Files, other_labs: Iterable[Lab] = ()) -> Submission:
             if any(is_main(name, main_files(other)) for name in code):
                 raise Refusal(f"This looks like your work for {other.title}. {wanted}")
     if not work.problem and all(_is_untouched(lab, *each) for each in code.items()):
-        raise Refusal("This is empty, or only the starter code. Save your work, and send that.")
+        raise Refusal(_ONLY_THE_STARTER)
     return work
 
 
-def doubt_about(lab: Lab, files: Files) -> str:
-    """Say why grading could not tell which file to run, if so. It parses, so a worker runs it."""
-    doubt = locate(lab, files).review
-    remedy = f"Send just one {' or '.join(main_files(lab))}, as plain text, with what it needs."
-    return doubt and f"{doubt} {remedy}"
+def doubt_about(lab: Lab, work: Submission) -> str:
+    """Say why grading would find nothing to run, if so. It parses, so a worker runs it."""
+    found = locate(lab, work.files)
+    if found.review:
+        mains = " or ".join(main_files(lab))
+        return f"{found.review} Send just one {mains}, as plain text, with what it needs."
+    if found.work is None or found.attempted or work.problem:
+        return ""
+    # Where staff mark by hand, words without any code may be an answer.
+    is_read = any(each.by_hand for each in lab.settings.criteria.values())
+    if is_read and _typed_in(work.files) - _typed_in(lab.template):
+        return ""
+    return _ONLY_THE_STARTER
+
+
+def _typed_in(files: Files) -> set[str]:
+    """Give what was typed into each file of code, less its spacing."""
+    typed = set()
+    for name, content in files.items():
+        if written_in := language_of(name):
+            with contextlib.suppress(ValueError):
+                typed.add("".join(written_in.typed_in(name, decode(content)).split()))
+    return typed
 
 
 def main_files(lab: Lab) -> list[str]:

@@ -4,6 +4,12 @@ from grader.languages.braces.syntax import brace_syntax
 from grader.languages.description import Language, Notation
 
 _NATIVE = "grader.languages.native"
+_CLEARS_INPUT = (
+    r"\b(?:fflush|rewind) *\( *stdin *\)",
+    "That clears typed input only with some Windows tools. Here the rest of the line stays, and "
+    "the next read takes it. Skip it with "
+    "`int c; while ((c = getchar()) != '\\n' && c != EOF) {}`.",
+)
 _TYPES = {"long": "long long", "float": "double", "str": "char *"}
 _DOUBLE = """\
 #include <stdio.h>
@@ -32,6 +38,7 @@ LANGUAGE = Language(
     ),
     compiler="gcc",
     suites=f"{_NATIVE}.suites:C_SUITES",
+    pitfalls=(_CLEARS_INPUT,),
     mender=f"{_NATIVE}.mending:CMender",
     importer="grader.languages.native.importing:C_IMPORTER",
     self_test=("double.c", _DOUBLE),

@@ -4,6 +4,11 @@ from grader.languages.braces.syntax import brace_syntax
 from grader.languages.description import Language, Notation
 
 _NATIVE = "grader.languages.native"
+_CLEARS_INPUT = (
+    r"\b(?:fflush|rewind) *\( *stdin *\)|\bcin\.sync *\( *\)",
+    "That clears typed input only with some Windows tools. Here the rest of the line stays, and "
+    "the next read takes it. Skip it with `cin.ignore(10000, '\\n')`.",
+)
 _DOUBLE = """\
 #include <iostream>
 int main() {
@@ -33,6 +38,7 @@ LANGUAGE = Language(
     ),
     compiler="g++",
     suites=f"{_NATIVE}.suites:CPP_SUITES",
+    pitfalls=(_CLEARS_INPUT,),
     mender=f"{_NATIVE}.mending:CppMender",
     importer="grader.languages.native.importing:CPP_IMPORTER",
     self_test=("double.cpp", _DOUBLE),

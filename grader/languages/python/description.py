@@ -30,6 +30,7 @@ LANGUAGE = Language(
     packed_endings=(notebook.ENDING,),
     unpack=notebook.unpack,
     pack=notebook.pack,
+    typed_in=notebook.typed_in,
     repack=notebook.by_cell,
     self_test=("double.py", "print(2 * int(input()))\n"),
     syntax=SYNTAX,

@@ -126,6 +126,13 @@ def pack(name: str, text: str, script: str) -> str:
     return with_script(text, script) if is_notebook else script
 
 
+def typed_in(name: str, text: str) -> str:
+    """Give every cell of a notebook, without its outputs. Raises ValueError."""
+    if not name.lower().endswith(ENDING):
+        return text
+    return "\n".join(str(cell.get("source", "")) for cell in read(text).cells)
+
+
 def as_python(kind: str, source: str) -> str:
     if kind != "code":
         first = source.strip().lstrip("# »").partition("\n")[0]

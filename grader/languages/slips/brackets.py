@@ -32,8 +32,10 @@ def bracket_edits(text: Text, places: range, kinds: str, known: Collection[str])
         yield from _of_the_wrong_kind(text, places, kinds, unclosed[0], unopened[0])
         return
     spelt = [text.spelt(index) for index in places]
+    # Of edits that mean the same the first is proposed, so the plainest come first.
+    yield from _removals(text, places, kinds, [CLOSERS[opener] for opener in unopened])
     for opener in unclosed:
-        for at, index in enumerate(places):
+        for at, index in reversed(list(enumerate(places))):
             can_end = text.kind(index) in _OPERANDS or spelt[at] in (*OPENERS, opener, "++", "--")
             closed = [*spelt[: at + 1], CLOSERS[opener], *spelt[at + 1 :]]
             if (can_end or spelt[at] in ":,;*&>") and _is_paired(closed, kinds):
@@ -42,7 +44,11 @@ def bracket_edits(text: Text, places: range, kinds: str, known: Collection[str])
         for at, index in enumerate(places):
             if _is_paired([*spelt[:at], opener, *spelt[at:]], kinds):
                 yield from _openings(text, index, opener, known, _is_doubled(spelt, opener))
-    lone = [*unclosed, *(CLOSERS[opener] for opener in unopened)]
+    yield from _removals(text, places, kinds, unclosed)
+
+
+def _removals(text: Text, places: range, kinds: str, lone: Collection[str]) -> Iterator[Edit]:
+    spelt = [text.spelt(index) for index in places]
     for at, index in enumerate(places):
         if spelt[at] in lone and _is_paired(spelt[:at] + spelt[at + 1 :], kinds):
             is_doubled = spelt[at] in (text.spelt(index - 1), text.spelt(index + 1))
