@@ -219,6 +219,12 @@ def ranked(texts, elsewhere=()):
     return rank(scorer, range(len(texts)), [False] * len(texts)).pairs
 
 
+def test_every_statement_that_two_programs_share_is_counted_for_both():
+    profile = read("python", random_program(random.Random(1), 30))
+    scorer = Scorer([Packed(profile), Packed(profile), Packed(read("python", "x = input()"))], [])
+    assert {scorer.holders(Kind.LOGIC, step.shape) for step in profile.steps} == {2}
+
+
 def test_a_match_counts_for_less_when_the_class_has_it_too():
     draw = random.Random(1)
     shared = random_program(draw, 15)

@@ -232,7 +232,9 @@ class Scorer:
 
     def holders(self, kind: Kind, feature: object) -> int:
         """Count the programs that have a feature. None has one that was handed out."""
-        return self._indexes[kind].holders(hash(feature))
+        # A statement's shape is a hash already, and hashing a large number changes it.
+        hashed = feature if isinstance(feature, int) else hash(feature)
+        return self._indexes[kind].holders(hashed)
 
 
 @dataclass(frozen=True)
