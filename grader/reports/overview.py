@@ -10,7 +10,7 @@ import math
 import statistics
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypedDict
@@ -20,7 +20,7 @@ from markupsafe import Markup
 from grader.core.model import CheckScore, Grade, ScoreChange, figure
 from grader.core.text import clip
 from grader.kit.lab import Lab
-from grader.reports.pages import Link, file_link, render, script
+from grader.reports.pages import file_link, render_page, script
 from grader.reports.problems import compare, gist, group_id
 from grader.reports.view import (
     STATUSES,
@@ -31,6 +31,10 @@ from grader.reports.view import (
     proposal_row,
     stale_marks,
 )
+
+# From "staff" or "reports", and a student's id, to the address of that page.
+Link = Callable[[str, str], str]
+
 
 _MOST_TEXT = 240
 _MOST_NOTE = 600
@@ -289,4 +293,4 @@ def class_page(
     similarity_url: str = "",
 ) -> str:
     page = ClassPage(lab, survey(lab, rows), notices, changes, link, similarity_url)
-    return render("class.html", {"course": lab.course, "page": page})
+    return render_page("class.html", page, lab.course)

@@ -14,7 +14,7 @@ import re
 import shlex
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
@@ -24,13 +24,14 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from grader import __version__
-from grader.core.model import Grade, Source, figure
+from grader.core.model import Grade, Mark, Source, figure
 from grader.core.text import clip, plural, printable
 from grader.kit.lab import Lab
 from grader.kit.scoring import deduction_of
 from grader.languages import language_of
-from grader.reports.problems import check_sections, group_id
+from grader.reports.problems import Section, check_sections, group_id
 from grader.reports.view import (
+    ProposalRow,
     View,
     points_text,
     proposal_row,
@@ -42,9 +43,6 @@ from grader.reports.view import (
 if TYPE_CHECKING:
     import jinja2
 
-Context = dict[str, Any]
-# From "staff" or "reports", and a student's id, to the address of that page.
-Link = Callable[[str, str], str]
 MOST_LINES = 5000  # in all of one student's files
 MOST_COLUMNS = 1000
 MOST_STYLE_NOTES = 500
@@ -62,44 +60,60 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _REWRITTEN = re.compile(r"~[0-9a-f]{16}$", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class ReportPage:
+    """This is all that student.html shows. A page that extends that template extends this."""
+
+    view: View
+    listings: Listings
+    sections: Sequence[Section]
+
+
+@dataclass(frozen=True)
+class StaffReportPage(ReportPage):
+    """This is all that staff.html shows."""
+
+    grade: Grade
+    lab_id: str
+    report_url: str
+    class_url: str
+    replaced: Mapping[int, Mark]  # by a mark's number, the later one that counts in its place
+    proposal: ProposalRow | None
+    group: str
+
+    def deduction_of(self, mark: Mark) -> str:
+        return str(deduction_of(mark))
+
+
 def student_page(lab: Lab, grade: Grade) -> str:
-    return render("student.html", student_context(lab, grade))
+    return render_page("student.html", student_report(lab, grade), lab.course)
 
 
 def staff_page(lab: Lab, grade: Grade) -> str:
-    return render("staff.html", staff_context(lab, grade))
+    report_url = f"../{file_link('reports', grade.submission.id)}"
+    page = staff_report(lab, grade, report_url, "../index.html")
+    return render_page("staff.html", page, lab.course)
 
 
-def student_context(lab: Lab, grade: Grade) -> Context:
-    return _context(lab, student_view(lab, grade))
+def student_report(lab: Lab, grade: Grade) -> ReportPage:
+    view = student_view(lab, grade)
+    return ReportPage(view, list_sources(view), check_sections(lab, view.checks))
 
 
-def staff_context(
-    lab: Lab,
-    grade: Grade,
-    link: Link = lambda folder, student_id: f"../{file_link(folder, student_id)}",
-    class_url: str = "../index.html",
-) -> Context:
-    return {
-        **_context(lab, staff_view(lab, grade)),
-        "grade": grade,
-        "replaced": replaced_marks(grade.marks),
-        "proposal": proposal_row(grade),
-        "deduction_of": deduction_of,
-        "lab_id": lab.id,
-        "group": group_id(grade.outcome),
-        "report_url": link("reports", grade.submission.id),
-        "class_url": class_url,
-    }
-
-
-def _context(lab: Lab, view: View) -> Context:
-    return {
-        "view": view,
-        "course": view.course,
-        "listings": list_sources(view),
-        "sections": check_sections(lab, view.checks),
-    }
+def staff_report(lab: Lab, grade: Grade, report_url: str, class_url: str) -> StaffReportPage:
+    view = staff_view(lab, grade)
+    return StaffReportPage(
+        view=view,
+        listings=list_sources(view),
+        sections=check_sections(lab, view.checks),
+        grade=grade,
+        lab_id=lab.id,
+        report_url=report_url,
+        class_url=class_url,
+        replaced=replaced_marks(grade.marks),
+        proposal=proposal_row(grade),
+        group=group_id(grade.outcome),
+    )
 
 
 @dataclass(frozen=True)
@@ -268,6 +282,11 @@ def render(template: str, context: dict[str, Any], *folders: Path) -> str:
     Control codes are made visible here, once, whichever field they came in.
     """
     return printable(environment(*folders).get_template(template).render(context))
+
+
+def render_page(template: str, page: object, course: str) -> str:
+    """Draw a page from its one value, under the course's name."""
+    return render(template, {"page": page, "course": course})
 
 
 def prose(text: str) -> Markup:

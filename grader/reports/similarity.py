@@ -9,7 +9,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from markupsafe import Markup
 
@@ -17,11 +16,13 @@ from grader.core.disk import write_whole
 from grader.core.model import Source
 from grader.kit.lab import Lab
 from grader.reports.files import spreadsheet_text
-from grader.reports.pages import SIMILARITY_FOLDER, file_link, highlight, render
+from grader.reports.pages import SIMILARITY_FOLDER, file_link, highlight, render_page
 
 DISMISSED, KEPT, REOPENED = "dismissed", "kept", "reopened"
 Place = tuple[int, int]  # a file's place among the sources, and a row in it
 Pair = tuple[int, int, float, bool]  # places among the parties, the score, and whether flagged
+Bar = tuple[int, int, float]
+MarkedFile = tuple[str, list[tuple[Markup, int, list[int]]]]
 _BAR = 5  # hundredths
 
 
@@ -156,6 +157,29 @@ class Links:
     student: Callable[[str], str]
 
 
+@dataclass(frozen=True)
+class PairsPage:
+    """This is all that similarity.html shows."""
+
+    lab: Lab
+    links: Links
+    comparison: Comparison
+    rows: Sequence[PairRow]
+    flagged: int
+    groups: Sequence[Sequence[int]]  # of three or more, by their places among the parties
+    charts: Sequence[tuple[Spread, Sequence[Bar]]]
+
+
+@dataclass(frozen=True)
+class PairPage:
+    """This is all that similarity_pair.html shows."""
+
+    lab: Lab
+    links: Links
+    row: PairRow
+    sides: tuple[Sequence[MarkedFile], Sequence[MarkedFile]]
+
+
 def pair_rows(comparison: Comparison, decisions: Decisions) -> list[PairRow]:
     rows = []
     for evidence in comparison.shown:
@@ -168,27 +192,26 @@ def pair_rows(comparison: Comparison, decisions: Decisions) -> list[PairRow]:
     return rows
 
 
-def index_context(
-    lab: Lab, comparison: Comparison, decisions: Decisions, links: Links
-) -> dict[str, Any]:
-    pairs, rows = decided_pairs(comparison, decisions), pair_rows(comparison, decisions)
-    return {
-        **_context(lab, links),
-        "comparison": comparison,
-        "rows": rows,
-        "flagged": sum(each[3] for each in pairs),
-        "groups": [group for group in join(pairs)[0] if len(group) > 2],
-        "charts": [(each, list(_bars(each))) for each in comparison.spreads if any(each.counts)],
-    }
+def pairs_page(lab: Lab, comparison: Comparison, decisions: Decisions, links: Links) -> PairsPage:
+    pairs = decided_pairs(comparison, decisions)
+    groups, _ = join(pairs)
+    return PairsPage(
+        lab=lab,
+        links=links,
+        comparison=comparison,
+        rows=pair_rows(comparison, decisions),
+        flagged=sum(is_flagged for _, _, _, is_flagged in pairs),
+        groups=[group for group in groups if len(group) > 2],
+        charts=[(each, list(_bars(each))) for each in comparison.spreads if any(each.counts)],
+    )
 
 
-def pair_context(lab: Lab, comparison: Comparison, row: PairRow, links: Links) -> dict[str, Any]:
-    evidence = row.evidence
-    sides = [
-        _listings(comparison.sources[evidence.pair[:2][side]], [e[side] for e in evidence.passages])
-        for side in (0, 1)
-    ]
-    return {**_context(lab, links), "row": row, "sides": sides}
+def pair_page(lab: Lab, comparison: Comparison, row: PairRow, links: Links) -> PairPage:
+    first, second, _, _ = row.evidence.pair
+    passages = row.evidence.passages
+    left = _listings(comparison.sources[first], [places for places, _ in passages])
+    right = _listings(comparison.sources[second], [places for _, places in passages])
+    return PairPage(lab, links, row, (left, right))
 
 
 def pairs_csv(comparison: Comparison, decisions: Decisions) -> str:
@@ -224,29 +247,23 @@ def write_files(
     for row in rows:
         path = folder / links.pair(row.key)
         if only is None or ids_of(row.a, row.b) in only or not path.exists():
-            context = pair_context(lab, comparison, row, links)
-            write_whole(path, render("similarity_pair.html", context))
+            page = pair_page(lab, comparison, row, links)
+            write_whole(path, render_page("similarity_pair.html", page, lab.course))
     write_whole(folder / "pairs.csv", pairs_csv(comparison, decisions))
-    context = index_context(lab, comparison, decisions, links)
-    write_whole(folder / "index.html", render("similarity.html", context))
+    index = pairs_page(lab, comparison, decisions, links)
+    write_whole(folder / "index.html", render_page("similarity.html", index, lab.course))
     for path in set(folder.glob(links.pair("*"))) - {folder / links.pair(e.key) for e in rows}:
         path.unlink()
 
 
-def _context(lab: Lab, links: Links) -> dict[str, Any]:
-    return {"lab_id": lab.id, "lab_title": lab.title, "course": lab.course, "links": links}
-
-
-def _bars(spread: Spread) -> Iterator[tuple[int, int, float]]:
+def _bars(spread: Spread) -> Iterator[Bar]:
     """Give where each bar starts, its pairs, and a height at which one pair still shows."""
     counts = {low: sum(spread.counts[low : low + _BAR]) for low in range(0, 100, _BAR)}
     for low, count in counts.items():
         yield low, count, math.log1p(count) / math.log1p(max(counts.values()))
 
 
-def _listings(
-    sources: Sequence[Source], passages: Sequence[Sequence[Place]]
-) -> list[tuple[str, list[tuple[Markup, int, list[int]]]]]:
+def _listings(sources: Sequence[Source], passages: Sequence[Sequence[Place]]) -> list[MarkedFile]:
     """Give each file's lines, with the passage that each is in, and those that it starts."""
     numbers = {place: n for n, places in enumerate(passages, 1) for place in places}
     starts: dict[Place, list[int]] = {}

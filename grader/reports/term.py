@@ -13,7 +13,7 @@ from grader.kit.lab import Lab
 from grader.kit.schema import TermSettings
 from grader.kit.term import TermCell, TermScore
 from grader.reports.files import spreadsheet_text
-from grader.reports.pages import file_stem, render
+from grader.reports.pages import file_stem, render_page
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def term_page(term: Term, notices: Sequence[str]) -> str:
         page = "index" if student_id is None else f"staff/{quote(file_stem(student_id))}"
         return f"{lab.id}/{page}.html"
 
-    return render("term.html", {"course": term.course, "page": TermPage(term, notices, link)})
+    return render_page("term.html", TermPage(term, notices, link), term.course)
 
 
 def _cell(cell: TermCell) -> str:

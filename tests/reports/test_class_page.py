@@ -4,7 +4,7 @@ import pytest
 
 from grader.core.model import Failure, Mark, Submission
 from grader.reports.overview import Rate, class_page, summarise, survey
-from grader.reports.pages import render, staff_context
+from grader.reports.pages import render, staff_report
 from grader.reports.problems import group_id
 
 
@@ -92,5 +92,5 @@ def test_a_caller_can_replace_links_and_extend_a_page(make, lab, tmp_path):
     (tmp_path / "review.html").write_text(
         '{% extends "staff.html" %}{% block mark_actions %}Undo {{ mark.id }}{% endblock %}'
     )
-    page = render("review.html", staff_context(lab, grade), tmp_path)
+    page = render("review.html", {"page": staff_report(lab, grade, "", "")}, tmp_path)
     assert "Undo 2" in page and "Fix this first" in page

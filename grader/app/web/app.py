@@ -88,7 +88,7 @@ def routes(site: Site) -> list[Route]:
         ("GET", "/labs/{lab}/history", staff_class.history),
         ("GET", "/labs/{lab}/similarity", similarity.page),
         ("POST", "/labs/{lab}/similarity", similarity.compare),
-        ("GET", "/labs/{lab}/similarity/pair", similarity.pair_page),
+        ("GET", "/labs/{lab}/similarity/pair", similarity.show_pair),
         ("POST", "/labs/{lab}/similarity/pair", similarity.decide),
         ("GET", "/labs/{lab}/pairs.csv", similarity.csv_file),
         ("GET", "/labs/{lab}/questions", staff_class.questions_page),
@@ -128,7 +128,7 @@ def routes(site: Site) -> list[Route]:
         ("POST", "/labs/{lab}/exports", staff_files.prepare_export),
     ]
     table = [
-        ("GET", "/", lambda _: site.page("front.html", {})),
+        ("GET", "/", lambda _: site.page("front.html", None)),
         ("GET", "/sign-in/{secret}", auth.sign_in),
         *((verb, "/s/{secret}" + path, auth.student(act)) for verb, path, act in students),
         *((verb, "/my/{handle}" + path, auth.student(act)) for verb, path, act in students),
@@ -205,7 +205,7 @@ def _refusal(site: Site, request: Request, error: Exception) -> Response:
         is_upload = request.method == "POST" and bool(_LAB_PATH.match(path)) and status != 404
         back = f"../{path.split('/')[4]}" if is_upload else ""
         page = RefusalPage(status, message, back, bool(back) and path.endswith("/attempts"))
-        response = site.page("refusal.html", {"page": page}, status)
+        response = site.page("refusal.html", page, status)
     if isinstance(error, TooSoon):
         response.headers["Retry-After"] = str(math.ceil(error.seconds))
     return response

@@ -16,21 +16,23 @@ from grader.reports.similarity import (
     Comparison,
     Decisions,
     Links,
+    PairPage,
     PairRow,
-    index_context,
-    pair_context,
+    PairsPage,
+    pair_page,
     pair_rows,
     pairs_csv,
+    pairs_page,
 )
 
 
 @dataclass(frozen=True)
-class PairsPage:
+class StaffPairsPage(PairsPage):
     newer: int  # students whose work has come since the comparison
 
 
 @dataclass(frozen=True)
-class PairPage:
+class StaffPairPage(PairPage):
     state: str
 
 
@@ -40,8 +42,8 @@ def page(visit: Visit, mistake: UsageError | None = None) -> Response:
         return visit.show("staff_similarity_none.html", None, frame)
     _, shown, decisions = found
     newer = visit.book.grades.handed_in_since(visit.lab.id, shown.made_at)
-    context = index_context(visit.lab, shown, decisions, _links(visit))
-    return visit.show("staff_similarity.html", PairsPage(newer), frame, context)
+    pairs = pairs_page(visit.lab, shown, decisions, _links(visit))
+    return visit.show("staff_similarity.html", StaffPairsPage(**vars(pairs), newer=newer), frame)
 
 
 def compare(visit: Visit) -> Response:
@@ -60,15 +62,15 @@ def csv_file(visit: Visit) -> Response:
     return download(f"{visit.lab.id}-pairs.csv", pairs_csv(shown, decisions).encode())
 
 
-def pair_page(visit: Visit, mistake: UsageError | None = None) -> Response:
+def show_pair(visit: Visit, mistake: UsageError | None = None) -> Response:
     """Show a pair. A pair that the last comparison lacks leads to the list."""
     frame, pair = staff_frame(visit, mistake), _pair(visit)
     if pair is None:
         return page(visit, mistake)
     shown, row, _ = pair
-    context = pair_context(visit.lab, shown, row, _links(visit))
-    state = PairPage(reviewing.state_of(row.a, row.b, row.history))
-    return visit.show("staff_similarity_pair.html", state, frame, context)
+    both = pair_page(visit.lab, shown, row, _links(visit))
+    state = reviewing.state_of(row.a, row.b, row.history)
+    return visit.show("staff_similarity_pair.html", StaffPairPage(**vars(both), state=state), frame)
 
 
 def decide(visit: Visit) -> Response:
@@ -83,7 +85,7 @@ def decide(visit: Visit) -> Response:
                 visit.book, visit.lab, ids, verdict, note, author, visit.given("state")
             )
     except UsageError as mistake:
-        return pair_page(visit, mistake)
+        return show_pair(visit, mistake)
     return see(_links(visit).index)
 
 

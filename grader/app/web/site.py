@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from markupsafe import Markup
@@ -60,13 +59,18 @@ class Site:
     def home_of(self, person: Person) -> str:
         return self.root + (f"/my/{handle_of(person)}" if person.role == "student" else "/staff")
 
-    def page(self, template: str, values: Mapping[str, Any], status: int = 200) -> Response:
-        shared = {
+    def page(
+        self, template: str, page: object, status: int = 200, frame: Frame | None = None
+    ) -> Response:
+        """Draw a page from its one value. The others are for the layout around every page."""
+        values = {
+            "page": page,
+            "frame": frame,
             "course": self.portal.labs.kit.rubric.course,
             "portal_style": Markup(_asset("portal.css")),
             "portal_script": Markup(_asset("portal.js")),
         }
-        return HTMLResponse(render(template, {**shared, **values}, TEMPLATES), status)
+        return HTMLResponse(render(template, values, TEMPLATES), status)
 
 
 @dataclass(frozen=True)
@@ -138,17 +142,9 @@ class Visit:
             typed=self.form.fields if mistake else {},
         )
 
-    def show(
-        self,
-        template: str,
-        page: object,
-        frame: Frame | None = None,
-        report: Mapping[str, Any] | None = None,
-    ) -> Response:
-        """Draw a page from its one value. `report` is for the report's template that it extends."""
+    def show(self, template: str, page: object, frame: Frame | None = None) -> Response:
         frame = frame or self.frame()
-        values = {**(report or {}), "page": page, "frame": frame}
-        return self.site.page(template, values, 422 if frame.mistake else 200)
+        return self.site.page(template, page, 422 if frame.mistake else 200, frame)
 
 
 def handle_of(person: Person) -> str:

@@ -34,7 +34,14 @@ from grader.course.tasks import mending
 from grader.engine.mending.files import with_code
 from grader.kit.schema import read_deduction
 from grader.kit.scoring import deduction_of
-from grader.reports.pages import Listing, plain_listing, staff_context, student_context
+from grader.reports.pages import (
+    Listing,
+    ReportPage,
+    StaffReportPage,
+    plain_listing,
+    staff_report,
+    student_report,
+)
 
 _TYPED = (
     "points",
@@ -73,7 +80,7 @@ class Editor:
 
 
 @dataclass(frozen=True)
-class StudentPage:
+class StudentPage(StaffReportPage):
     state: LabState
     live: LiveState
     work: str  # the digest of the files that count
@@ -98,7 +105,7 @@ class StudentPage:
 
 
 @dataclass(frozen=True)
-class PreviewPage:
+class PreviewPage(ReportPage):
     is_released: bool
     back: str
 
@@ -115,7 +122,10 @@ def page(visit: Visit, mistake: UsageError | None = None, new_link: str = "") ->
     mates = book.enrolments.members(entry.team.key) if entry.team else []
     holder = None if names.hidden else book.links.of_student(entry.student)
     waiting = (job for job in book.jobs.unfinished(lab.id) if job.state == "waiting")
+    shown_grade = names.grade(grade)
+    report_url = frame.student_url(shown_grade.submission.id, "/report")
     shown = StudentPage(
+        **vars(staff_report(lab, shown_grade, report_url, frame.lab_url)),
         state=state,
         live=_live_state(visit, entry.student),
         work=counted.work if counted else "",
@@ -140,12 +150,7 @@ def page(visit: Visit, mistake: UsageError | None = None, new_link: str = "") ->
         link_handle=handle_of(holder) if holder else "",
         new_link=new_link,
     )
-
-    def report_url(_folder: str, shown_id: str) -> str:
-        return frame.student_url(shown_id, "/report")
-
-    context = staff_context(lab, names.grade(grade), report_url, frame.lab_url)
-    return visit.show("staff_student.html", shown, frame, context)
+    return visit.show("staff_student.html", shown, frame)
 
 
 def live_state(visit: Visit) -> Response:
@@ -158,8 +163,9 @@ def live_state(visit: Visit) -> Response:
 def report(visit: Visit) -> Response:
     frame, state = staff_frame(visit), _lab_state(visit)
     grade = names_of(visit).grade(stored_grade(visit.book, visit.lab, state.entry.student))
-    shown = PreviewPage(state.released, _url(visit))
-    return visit.show("staff_preview.html", shown, frame, student_context(visit.lab, grade))
+    own = student_report(visit.lab, grade)
+    shown = PreviewPage(**vars(own), is_released=state.released, back=_url(visit))
+    return visit.show("staff_preview.html", shown, frame)
 
 
 def files(visit: Visit) -> Response:

@@ -25,7 +25,7 @@ from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB,
 from grader.course.store.portal import Question
 from grader.course.store.work import HandIn
 from grader.kit.lab import Lab
-from grader.reports.pages import student_context
+from grader.reports.pages import ReportPage, student_report
 from grader.reports.view import View, student_view
 
 _MOST_SCORED = 20  # attempts whose results the list shows; each takes a few milliseconds
@@ -75,7 +75,7 @@ class WaitingPage:
 
 
 @dataclass(frozen=True)
-class ReportPage:
+class AttemptPage(ReportPage):
     state: LabState
     attempt: HandIn | None
     repeat: bool
@@ -205,7 +205,8 @@ def _report(visit: Visit, state: LabState, attempt: HandIn | None, mistake: str 
         waiting = WaitingPage(state, attempt, repeat, place, refresh_seconds(place))
         return visit.show("student_waiting.html", waiting)
     asked = visit.book.questions.of(state.lab.id, state.entry.student)
-    page = ReportPage(
+    page = AttemptPage(
+        **vars(student_report(state.lab, shown.grade)),
         state=state,
         attempt=attempt,
         repeat=repeat,
@@ -214,5 +215,4 @@ def _report(visit: Visit, state: LabState, attempt: HandIn | None, mistake: str 
         subjects=questions.subjects(state.lab, shown.grade) if shown.final else [],
         longest_question=questions.MAX_LENGTH,
     )
-    context = student_context(state.lab, shown.grade)
-    return visit.show("student_report.html", page, visit.frame(mistake), context)
+    return visit.show("student_report.html", page, visit.frame(mistake))

@@ -53,7 +53,9 @@ class Names:
     def rows(self, rows: Iterable[ClassRow]) -> list[ClassRow]:
         """Put rows in the order of the ids shown, so that a place in the list tells nothing."""
         rows = list(rows)
-        for row in rows if self.hidden else ():
+        if not self.hidden:
+            return sorted(rows, key=lambda row: row["id"])
+        for row in rows:
             mask = _mask([row["id"]], row["name"])
             row["example"] = {key: mask(text) for key, text in row["example"].items()}
             if row["proposal"]:
