@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.exceptions import HTTPException
 
-from grader.app.web import limits
 from grader.app.web import server as web_server
-from grader.app.web.bodies import MAX_BODY_BYTES, WORK, FormReader
+from grader.app.web.auth import REQUESTS_AT_ONCE, UPLOADS_PER_MINUTE, RateLimit
+from grader.app.web.forms import MAX_BODY_BYTES, WORK, FormReader
 from grader.course.grading.lab_state import Refusal, TooSoon
 from grader.course.grading.queue import FairQueue, GradingJob
 from grader.course.portal.jobs import MAX_BYTES
@@ -60,7 +60,7 @@ def test_what_unpacks_to_too_much_is_refused(server, student):
 def test_stalled_senders_hold_up_nobody_and_store_nothing(server, student):
     slow = server.student()
     with contextlib.ExitStack() as stack:
-        for _ in range(limits.REQUESTS_AT_ONCE):
+        for _ in range(REQUESTS_AT_ONCE):
             stack.enter_context(begin_upload(server, slow, "Content-Length: 999")).sendall(b"PK")
         for _ in range(50):
             stack.enter_context(socket.create_connection(("127.0.0.1", server.port))).send(b"GET")
@@ -86,7 +86,7 @@ def test_a_silent_connection_is_closed(monkeypatch):
 
 
 def test_a_flood_of_uploads_stops_only_its_sender(server, student):
-    answers = [student.send("double", server.right) for _ in range(limits.UPLOADS_PER_MINUTE + 1)]
+    answers = [student.send("double", server.right) for _ in range(UPLOADS_PER_MINUTE + 1)]
     assert answers[-2].status_code == 200 and answers[-1].status_code == 429
     assert "20 uploads a minute" in answers[-1].json()["error"]
     assert server.student().send("double", server.right).status_code == 201
@@ -94,7 +94,7 @@ def test_a_flood_of_uploads_stops_only_its_sender(server, student):
 
 def test_a_rate_recovers():
     times = iter([0, 30, 45, 61])
-    rate = limits.RateLimit(2, "things", lambda: next(times))
+    rate = RateLimit(2, "things", lambda: next(times))
     rate.spend("ada")
     rate.spend("ada")
     with pytest.raises(TooSoon, match="15 seconds"):

@@ -1,9 +1,15 @@
-"""This module finds out who is asking, and whether they may. Every route is wrapped here."""
+"""This module finds out who is asking, and whether they may. Every route is wrapped here.
+
+It also limits how much of the server one person may take.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
-from collections.abc import Awaitable, Callable
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from datetime import datetime, timezone
 from urllib.parse import quote
 
@@ -12,11 +18,21 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from grader.app.web import bodies, forms, limits
-from grader.app.web.bodies import ZIP, BodyReader, Form, Limit
+from grader.app.web.forms import (
+    CLASS,
+    FORM,
+    WORK,
+    ZIP,
+    BodyReader,
+    Form,
+    Limit,
+    check_site,
+    check_token,
+)
 from grader.app.web.remedies import error_for_a_page
 from grader.app.web.site import Site, Visit, handle_of, see
 from grader.core.errors import GraderError
+from grader.course.grading.lab_state import TooSoon, span
 from grader.course.store.portal import Person, Role
 
 Handler = Callable[[Visit], Response]
@@ -29,6 +45,10 @@ _SIGNED_OUT = (
     "Open the link that your course sent you, to sign in. This address works only in a browser "
     "that has done so, with cookies allowed."
 )
+UPLOADS_PER_MINUTE = 20
+REQUESTS_PER_MINUTE = 300
+REQUESTS_AT_ONCE = 6
+_WINDOW_SECONDS = 60
 
 
 class Auth:
@@ -40,9 +60,9 @@ class Auth:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._reader = BodyReader()
-        self._requests = limits.RateLimit(limits.REQUESTS_PER_MINUTE, "requests")
-        self._uploads = limits.RateLimit(limits.UPLOADS_PER_MINUTE, "uploads")
-        self._at_once = limits.ConcurrencyLimit(limits.REQUESTS_AT_ONCE)
+        self._requests = RateLimit(REQUESTS_PER_MINUTE, "requests")
+        self._uploads = RateLimit(UPLOADS_PER_MINUTE, "uploads")
+        self._at_once = ConcurrencyLimit(REQUESTS_AT_ONCE)
         # Cookies ignore ports, so two portals on one host need two names.
         portal = hashlib.sha256(site.address.encode()).hexdigest()[:8]
         self._cookies: dict[Role, str] = {
@@ -67,9 +87,9 @@ class Auth:
                 if request.method != "POST":
                     response = await self._show(handler, request, person)
                 else:
-                    forms.check_site(request)
+                    check_site(request)
                     self._uploads.spend(person.id)
-                    response = await self._act(handler, request, person, bodies.WORK, api=api)
+                    response = await self._act(handler, request, person, WORK, api=api)
             if by_link and "location" in response.headers:  # a script may keep no cookie
                 target = response.headers["location"]
                 response.headers["location"] = target.replace(home, self._site.root + link, 1)
@@ -87,8 +107,8 @@ class Auth:
             try:
                 if request.method != "POST":
                     return await self._show(handler, request, person)
-                forms.check_site(request)
-                limit = bodies.CLASS if files else bodies.FORM
+                check_site(request)
+                limit = CLASS if files else FORM
                 return await self._act(handler, request, person, limit)
             except GraderError as error:  # it says what was saved, and what to put right
                 raise HTTPException(500, error_for_a_page(error)) from None
@@ -141,9 +161,45 @@ class Auth:
         async with self._reader.read(request, limit) as form:
             visit = Visit(self._site, request, person, form, _now())
             if not api:
-                forms.check_token(person, form.fields.get("token", ""))
+                check_token(person, form.fields.get("token", ""))
             return await run_in_threadpool(handler, visit)
 
 
 def _now() -> datetime:
     return datetime.now(timezone.utc)
+
+
+class RateLimit:
+    """This allows so many a minute for each key. It is for the event loop's thread only."""
+
+    def __init__(self, most: int, what: str, clock: Callable[[], float] = time.monotonic) -> None:
+        self._most, self._what, self._clock = most, what, clock
+        self._times: dict[Hashable, deque[float]] = defaultdict(deque)
+
+    def spend(self, key: Hashable) -> None:
+        now, times = self._clock(), self._times[key]
+        while times and times[0] <= now - _WINDOW_SECONDS:
+            times.popleft()
+        if len(times) >= self._most:
+            wait = times[0] + _WINDOW_SECONDS - now
+            limit = f"The limit is {self._most} {self._what} a minute."
+            raise TooSoon(f"{limit} Try again in {span(wait)}.", wait)
+        times.append(now)
+
+
+class ConcurrencyLimit:
+    """This allows so many at one time for each key. It is for the event loop's thread only."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._taken: Counter[Hashable] = Counter()
+
+    @contextlib.contextmanager
+    def take(self, key: Hashable) -> Iterator[None]:
+        if self._taken[key] >= self._most:
+            raise TooSoon(f"You have {self._most} requests under way. Let them finish first.", 1)
+        self._taken[key] += 1
+        try:
+            yield
+        finally:
+            self._taken[key] -= 1

@@ -18,8 +18,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from grader.app.web import forms
-from grader.app.web.bodies import Form
+from grader.app.web.forms import Form, new_token
 from grader.authoring.handout import handout_zip
 from grader.course.portal.running import Portal
 from grader.course.store import Gradebook
@@ -134,7 +133,7 @@ class Visit:
         return Frame(
             person=self.person,
             home=self.home,
-            token=forms.new_token(self.person),
+            token=new_token(self.person),
             lab=lab,
             lab_url=self.lab_url(lab) if lab else "",
             saved="" if mistake else self.request.query_params.get("saved", ""),

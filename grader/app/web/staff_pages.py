@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from grader.app.web import forms
+from grader.app.web.forms import request_key
 from grader.app.web.remedies import error_for_a_page, for_a_page
 from grader.app.web.site import Frame, Visit, see
 from grader.core.errors import UsageError
@@ -150,7 +150,7 @@ def act(
         author=visit.person.id,
         seen=visit.number("seen"),
         basis=visit.given("confirmed"),
-        request=forms.request_key(visit.request.scope["path"], fields),
+        request=request_key(visit.request.scope["path"], fields),
     )
     try:
         change = visit.book.history.change_of(consent.request or "")
