@@ -42,7 +42,7 @@ from grader.course.grading.lab_state import Refusal, lab_state_of
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.outputs import term
 from grader.course.outputs.drawing import draw
-from grader.course.portal.disclosure import disclose
+from grader.course.portal.attempts import disclose
 from grader.course.store import Gradebook
 from grader.course.tasks import batch
 from grader.engine.workers.pool import Pool

@@ -15,8 +15,8 @@ from grader.app.web.auth import REQUESTS_AT_ONCE, UPLOADS_PER_MINUTE, RateLimit
 from grader.app.web.forms import MAX_BODY_BYTES, WORK, FormReader
 from grader.course.grading.lab_state import Refusal, TooSoon
 from grader.course.grading.queue import FairQueue, GradingJob
+from grader.course.portal.attempts import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from grader.course.portal.jobs import MAX_BYTES
-from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 MULTIPART = "multipart/form-data; boundary=edge"

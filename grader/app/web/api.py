@@ -6,8 +6,7 @@ from starlette.responses import JSONResponse, Response
 
 from grader.app.web.site import Visit
 from grader.app.web.student import numbered, own_key, own_state, refresh_seconds
-from grader.course.portal.disclosure import disclose
-from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, main_files
+from grader.course.portal.attempts import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, disclose, main_files
 from grader.reports.text import student_text
 
 FORMAT = 1

@@ -25,8 +25,8 @@ from starlette.requests import Request
 
 from grader.course.grading.lab_state import Refusal, TooLarge
 from grader.course.portal import jobs
+from grader.course.portal.attempts import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB
 from grader.course.portal.jobs import SentFile
-from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB
 from grader.course.store.portal import Person
 
 MAX_FORM_BYTES = 256 * 1024

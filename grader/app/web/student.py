@@ -19,9 +19,15 @@ from grader.course.changes.plans import Consent
 from grader.course.exports.base import zip_bytes
 from grader.course.grading.lab_state import LabState, Refusal, lab_state_of
 from grader.course.portal import questions
-from grader.course.portal.disclosure import Disclosed, disclose
+from grader.course.portal.attempts import (
+    MAX_UPLOAD_BYTES,
+    MAX_UPLOAD_FILES,
+    MB,
+    Disclosed,
+    disclose,
+    main_files,
+)
 from grader.course.portal.questions import Subject
-from grader.course.portal.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, MB, main_files
 from grader.course.store.portal import Question
 from grader.course.store.work import HandIn
 from grader.kit.lab import Lab

@@ -34,9 +34,9 @@ from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.intake.table import read_bytes
 from grader.course.outputs.drawing import draw_in_worker
 from grader.course.portal import links, reviewing
+from grader.course.portal.attempts import doubt_about, unpack
 from grader.course.portal.jobs import JobRunner
 from grader.course.portal.served_labs import ServedLabs
-from grader.course.portal.uploads import doubt_about, unpack
 from grader.course.store import Gradebook
 from grader.course.store.book import KitVersion, Sheet
 from grader.course.store.database import exclusive
