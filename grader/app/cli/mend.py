@@ -127,7 +127,7 @@ def _undo(course: Course, lab: Lab, student: int, args: argparse.Namespace) -> l
 
 
 def _mend(course: Course, lab: Lab, student: int, args: argparse.Namespace) -> list[str]:
-    from grader.course.changes.mends import Terms
+    from grader.course.changes.marks import Terms
     from grader.course.grading.kits import graded_kit
     from grader.course.tasks import mending
     from grader.reports.patch import patch_lines, patches

@@ -20,7 +20,7 @@ from grader.core.model import Grade, ScoreChange, Source
 from grader.course.changes import marks, shared_comments
 from grader.course.changes.decisions import Decision
 from grader.course.changes.hand_ins import CountAttempt
-from grader.course.changes.mends import Terms
+from grader.course.changes.marks import Terms
 from grader.course.changes.plans import Change, Together
 from grader.course.exports.base import zip_bytes
 from grader.course.grading.kits import rules_in_force

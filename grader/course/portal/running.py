@@ -17,7 +17,7 @@ from grader.core.errors import UsageError
 from grader.core.model import Files, Source
 from grader.course.changes import plans
 from grader.course.changes.hand_ins import HandInWork, PickFile, Repeat, repeat_of
-from grader.course.changes.mends import MendWork, Terms
+from grader.course.changes.marks import MendWork, Terms
 from grader.course.changes.plans import Change, Consent, Plan, Unconfirmed
 from grader.course.changes.regrades import (
     FinishRun,

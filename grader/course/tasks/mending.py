@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from grader.core.errors import UsageError
 from grader.core.model import Files, Mark, Mend, Proposal
-from grader.course.changes.mends import MendWork, Terms
+from grader.course.changes.marks import MendWork, Terms
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.grading.scoring import inputs_of
 from grader.course.store import Gradebook
