@@ -3,7 +3,7 @@
 import shutil
 
 from grader.course.changes import plans
-from grader.course.outputs import drawing
+from grader.course.outputs import lab
 
 
 def test_a_preview_changes_nothing_and_the_regrade_does_what_it_said(course):
@@ -69,7 +69,7 @@ def test_workers_draw_a_large_import_as_one_process_does(course, monkeypatch):
     course.write({"marks.csv": "id,points,comment\nada,-1,One\nbo,2,Two\n"})
     shutil.copytree(course.folder / "grades", course.folder / "alone")
     course.run("mark", "--csv", "marks.csv", "--out", "alone")
-    for module in (plans, drawing):
+    for module in (plans, lab):
         monkeypatch.setattr(module, "_FEWEST_FOR_WORKERS", 1)
     course.run("mark", "--csv", "marks.csv")
     assert course.scores()["bo"] == "52"

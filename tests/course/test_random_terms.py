@@ -41,7 +41,7 @@ from grader.course.grading.kits import lab_in_force, rules_in_force, version_of
 from grader.course.grading.lab_state import Refusal, lab_state_of
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.outputs import term
-from grader.course.outputs.drawing import draw
+from grader.course.outputs.lab import draw
 from grader.course.portal.attempts import disclose
 from grader.course.store import Gradebook
 from grader.course.tasks import batch

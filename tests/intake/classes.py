@@ -10,7 +10,7 @@ from grader.course.changes.regrades import Regrade, follow_kit
 from grader.course.changes.uploads import Upload
 from grader.course.grading.kits import settings_of, version_of
 from grader.course.grading.scoring import inputs_of
-from grader.course.outputs.summary import waiting_to_be_matched
+from grader.course.outputs.lab import waiting_to_be_matched
 from grader.course.store import Gradebook
 from grader.course.students.lookup import strangers
 from grader.course.tasks import batch

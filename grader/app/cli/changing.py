@@ -139,7 +139,7 @@ def _states(book: Gradebook) -> dict[str, object]:
 
 
 def _draw_changed(course: Course, before: dict[str, object]) -> None:
-    from grader.course.outputs.drawing import draw
+    from grader.course.outputs.lab import draw
 
     book = course.book
     for lab_id, state in _states(book).items():

@@ -32,7 +32,7 @@ from grader.core.model import figure
 from grader.core.text import clip, plural, printable
 
 if TYPE_CHECKING:
-    from grader.course.outputs.summary import Summary
+    from grader.course.outputs.lab import Summary
     from grader.course.tasks.batch import Prepared, Request
     from grader.course.values.notices import Progress
 
@@ -121,8 +121,7 @@ def _request(args: argparse.Namespace) -> Request:
 
 
 def _finish(args: argparse.Namespace, prepared: Prepared, started: float) -> int:
-    from grader.course.outputs.drawing import draw
-    from grader.course.outputs.summary import notices_for, summarise_class
+    from grader.course.outputs.lab import draw, notices_for, summarise_class
 
     book, lab = prepared.book, prepared.lab
     plan = carry_out(book, prepared.change, args, prepared.workers, about=prepared.inputs)

@@ -86,7 +86,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from grader.course.changes.marks import list_marks
-    from grader.course.outputs.summary import outdated
+    from grader.course.outputs.lab import outdated
     from grader.course.students.lookup import find_student
 
     _check_call(args)
@@ -157,7 +157,7 @@ def _change(lab: Lab, student: int | None, args: argparse.Namespace) -> tuple[Ch
 
 def receipt(book: Gradebook, lab: Lab, plan: Plan) -> Iterator[str]:
     from grader.course.changes.decisions import describe
-    from grader.course.outputs.summary import still_open
+    from grader.course.outputs.lab import still_open
 
     for step in plan.marks:
         verb = "Undid mark" if step.undone else "Mark"

@@ -85,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _listing(book: Gradebook, lab: Lab) -> Iterator[str]:
-    from grader.course.outputs.summary import outdated
+    from grader.course.outputs.lab import outdated
     from grader.course.values.notices import some_of
     from grader.kit.schema import read_deduction
     from grader.reports.patch import patch_lines

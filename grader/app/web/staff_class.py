@@ -25,7 +25,7 @@ from grader.course.changes import marks, shared_comments
 from grader.course.changes.decisions import Decision, describe
 from grader.course.changes.plans import Change
 from grader.course.changes.regrades import Release, Withhold
-from grader.course.outputs.summary import notices_for, outdated
+from grader.course.outputs.lab import notices_for, outdated
 from grader.course.portal import reviewing
 from grader.course.store.grades import SharedComment
 from grader.course.store.portal import Job, Question

@@ -17,7 +17,7 @@ from grader.course.changes.regrades import held_term_rules
 from grader.course.exports import making
 from grader.course.exports.base import Export, zip_bytes
 from grader.course.exports.grades import Options
-from grader.course.outputs.drawing import student_reports
+from grader.course.outputs.lab import student_reports
 from grader.course.platforms.gradescope import autograder as gradescope
 from grader.reports.files import grades_csv
 

@@ -24,7 +24,7 @@ from grader.core.errors import UsageError
 from grader.core.model import ScoreChange
 from grader.course.changes.plans import Change
 from grader.course.changes.sheets import ImportSheet, read_marks
-from grader.course.outputs.summary import notices_for
+from grader.course.outputs.lab import notices_for
 from grader.course.portal import jobs
 from grader.course.store.portal import Job
 from grader.course.values.notices import Remedy, notices_in

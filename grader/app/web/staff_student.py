@@ -71,7 +71,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Editor:
-    """The form in which staff mend the code."""
+    """This is the form in which staff mend the code."""
 
     files: Sequence[Source]
     version: str  # of those files, so that no draft is put over other code

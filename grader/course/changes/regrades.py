@@ -12,7 +12,7 @@ from grader.core.model import ScoreChange, figure
 from grader.course.changes.plans import Caution, Change, Consent, Ledger, Move, Unconfirmed, commit
 from grader.course.grading.kits import store_rubric, version_of
 from grader.course.outputs import term
-from grader.course.outputs.summary import loose_ends
+from grader.course.outputs.lab import loose_ends
 from grader.course.store import Gradebook
 from grader.course.store.book import KitVersion
 from grader.course.values.notices import Notice, Remedy

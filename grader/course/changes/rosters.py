@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 
 from grader.core.errors import UsageError
 from grader.course.changes.plans import Caution, Change, Ledger
-from grader.course.intake.entries import unused_name
 from grader.course.intake.platforms import parse_roster
 from grader.course.intake.roster import Listing, Roster
 from grader.course.store import Gradebook
@@ -19,7 +18,7 @@ from grader.course.store.book import Sheet
 from grader.course.store.students import Student
 from grader.course.store.work import PORTAL
 from grader.course.students import merging, teams
-from grader.course.students.matching import Matcher
+from grader.course.students.matching import Matcher, give_ids
 from grader.course.values.notices import Notice, Remedy, some_of
 
 
@@ -188,21 +187,6 @@ def state_teams(ledger: Ledger, lab_id: str, roster: Roster, rows: Mapping[int, 
     if roster.states_teams:
         wanted = {key: row.team for key, row in rows.items()}
         ledger.notices += teams.set_teams(ledger.book, lab_id, wanted)
-
-
-def give_ids(
-    book: Gradebook, lab_id: str, wanted: Mapping[int, str], rows: Mapping[int, Listing]
-) -> None:
-    """Enrol students under these ids, numbered where a disk that ignores case would confuse two."""
-    present = book.enrolments.ids(lab_id)
-    given = {each.casefold() for key, each in present.items() if key not in wanted}
-    taken = given | {each.casefold() for each in wanted.values()}
-    for key, student_id in wanted.items():
-        if student_id.casefold() in given:
-            student_id = unused_name(student_id, taken)
-        given.add(student_id.casefold())
-        taken.add(student_id.casefold())
-        book.enrolments.enrol(lab_id, key, student_id, rows[key].name if key in rows else "")
 
 
 def _current(book: Gradebook, key: int) -> Student:

@@ -11,13 +11,7 @@ from grader.core.model import Statement, Submission
 from grader.core.text import plural
 from grader.course.changes.plans import Change, Ledger
 from grader.course.changes.regrades import Regrade
-from grader.course.changes.rosters import (
-    StoredSheet,
-    give_ids,
-    report_matching,
-    roster_of,
-    state_teams,
-)
+from grader.course.changes.rosters import StoredSheet, report_matching, roster_of, state_teams
 from grader.course.intake.platforms import platform_named
 from grader.course.intake.roster import Listing, Roster
 from grader.course.store import Gradebook
@@ -25,7 +19,7 @@ from grader.course.store.database import storable
 from grader.course.store.students import Entry
 from grader.course.store.work import PORTAL, HandIn, Owner
 from grader.course.students import teams
-from grader.course.students.matching import Matcher, Placement, Sender, known_columns
+from grader.course.students.matching import Matcher, Placement, Sender, give_ids, known_columns
 from grader.course.values.notices import Notice, Remedy, some_of
 from grader.kit.lab import Lab
 

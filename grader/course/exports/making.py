@@ -28,7 +28,7 @@ from grader.course.grading.scoring import stored_grades
 from grader.course.intake.platforms import parse_roster, platform_modules
 from grader.course.intake.roster import Roster
 from grader.course.outputs import term as terms
-from grader.course.outputs.summary import loose_ends
+from grader.course.outputs.lab import loose_ends
 from grader.course.store import Gradebook
 from grader.course.store.book import Sheet
 from grader.course.store.work import Owner

@@ -14,7 +14,7 @@ from grader.core.text import plural
 from grader.course.grading.kits import lab_in_force, settings_of, stored_rubric
 from grader.course.grading.lab_state import is_still_working
 from grader.course.grading.scoring import inputs_with
-from grader.course.outputs.summary import outdated, waiting_to_be_matched
+from grader.course.outputs.lab import outdated, waiting_to_be_matched
 from grader.course.store import Gradebook
 from grader.course.store.grades import Standing
 from grader.course.store.students import Entry, Student

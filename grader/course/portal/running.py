@@ -32,7 +32,7 @@ from grader.course.grading.kits import lab_in_force, version_of
 from grader.course.grading.lab_state import LabState, Refusal, lab_state_of
 from grader.course.grading.queue import GradingJob, GradingQueue
 from grader.course.intake.table import read_bytes
-from grader.course.outputs.drawing import draw_in_worker
+from grader.course.outputs.lab import draw_in_worker
 from grader.course.portal import links, reviewing
 from grader.course.portal.attempts import doubt_about, unpack
 from grader.course.portal.jobs import JobRunner

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.core.errors import UsageError
 from grader.core.text import fold, nearest, plural
-from grader.course.outputs.drawing import draw
+from grader.course.outputs.lab import draw
 from grader.course.similarity.decisions import decisions_on, keep_evidence, with_kept_pairs
 from grader.course.store import Gradebook
 from grader.course.values.notices import Notice, Refused, Remedy, quoted, some_of

@@ -703,3 +703,18 @@ def known_columns(sender: Sender, row: Listing) -> Iterator[str]:
     """Name the columns in which a student's row has an id that the download gave them."""
     given = {loose(each.text) for each in sender.identifiers}
     return (column for column, value in row.keys.items() if loose(value) in given)
+
+
+def give_ids(
+    book: Gradebook, lab_id: str, wanted: Mapping[int, str], rows: Mapping[int, Listing]
+) -> None:
+    """Enrol students under these ids, numbered where a disk that ignores case would confuse two."""
+    present = book.enrolments.ids(lab_id)
+    given = {each.casefold() for key, each in present.items() if key not in wanted}
+    taken = given | {each.casefold() for each in wanted.values()}
+    for key, student_id in wanted.items():
+        if student_id.casefold() in given:
+            student_id = unused_name(student_id, taken)
+        given.add(student_id.casefold())
+        taken.add(student_id.casefold())
+        book.enrolments.enrol(lab_id, key, student_id, rows[key].name if key in rows else "")
