@@ -656,3 +656,24 @@ def test_each_call_in_a_scripts_main_is_a_test(course):
     course.new({"hw.py": CODE, "test_hw.py": script}, *flags)
     assert course.scores(ada={"hw.py": WRONG}) == {"ada": "50"}
     assert "777" not in str(course.handout())
+
+
+def test_a_command_that_sets_pythonpath_keeps_the_labs_packages(course):
+    check = "import hw, pygments\nprint('PASS' if hw.f(777) == 778 else 'FAIL')\n"
+    flags = ("--student-files", "src/hw.py", "--command", "PYTHONPATH=src python check.py")
+    course.new({"src/hw.py": CODE, "check.py": check}, *flags)
+    assert course.scores(ada={"hw.py": CODE}, bob={"hw.py": WRONG}) == {"ada": "100", "bob": "0"}
+
+
+def test_a_solution_whose_tests_print_only_failures_is_refused(course):
+    check = "import hw\nfor n in 8, 9: print(f'f({n})', 'PASSED' if hw.f(n) > n else 'FAILED')\n"
+    flags = ("--student-files", "hw.py", "--command", "python check.py")
+    assert "f(9) FAILED" in course.new({"hw.py": WRONG, "check.py": check}, *flags, expect=2)
+
+
+def test_a_count_of_passes_comes_before_one_word_for_them_all(course):
+    check = "import hw\nn = sum(hw.f(n) > n for n in (1, 2, 3, 9))\n"
+    check += "print(f'cases: 4 | {n} passed')\nprint('SUCCESS' if n == 4 else 'FAILURE')\n"
+    flags = ("--student-files", "hw.py", "--command", "python check.py")
+    course.new({"hw.py": CODE, "check.py": check}, *flags)
+    assert course.scores(ada={"hw.py": WRONG}) == {"ada": "75"}

@@ -88,6 +88,11 @@ def _account(draft: LabDraft, lab: Lab, proof: Proof) -> Iterator[str]:
     if not proof.stub_fails:
         wrong = f"{proof.caught} of {plural(proof.tried, 'mutant')} fail"
     yield f"{wrong}, and the course's own command agrees." if plan.command else f"{wrong}."
+    if proof.doubted:
+        yield (
+            f"{plural(proof.doubted, 'mutant')} would go to review, as the tests print something "
+            "else without saying that it is wrong."
+        )
     if not plan.command:
         yield "No plain run was made to compare with: this format has no command of its own."
     if proof.unseen:

@@ -79,7 +79,7 @@ def pattern_for(printed: str, assignment: Assignment) -> Pattern:
         # The other lines earn nothing, and show what failed.
         both = f"{total.pattern}|{words.text}" if words.text and "(?P" not in words.text else ""
         return replace(total.as_pattern(), text=both or total.pattern)
-    if total and not words.text:
+    if total and (not words.text or words.worth == 1 < total.worth):
         return total.as_pattern()
     return replace(words, points=words.worth) if total and total.are_points else words
 

@@ -34,6 +34,7 @@ from grader.kit.scoring import score
 from grader.languages import language, language_of
 from grader.languages.suites.base import LEAKS, SuiteRun
 from grader.languages.suites.importing import prints_verdicts
+from grader.languages.suites.printed import NO_SUMMARY, lines_of
 
 _ROOM = 10  # a student's code may take this many times what the solution does
 _LEAST_LIMITS = {"cpu_seconds": 3, "check_seconds": 10}  # a plain run has none at all
@@ -47,6 +48,7 @@ _MOST_RETRIES = 30  # of a plain run that disagrees
 _RETRY_SECONDS = 10
 ANY_LINE = r"\A(?!)"  # a `pass_line` that makes runners keep what is printed, and fits nothing
 _SWAPS = {"+": "-", "-": "+", "*": "+", "<": ">", ">": "<", "==": "!=", "===": "!=="}
+_PRINTED_FAILURE = re.compile(rf"{NO_SUMMARY}(?!.*(?i:\bpass|\bok\b|expect)).*\bFAIL(?:ED)?\b")
 _BY_LIMITS = ("timeout", "memory", "output", "limit")
 
 
@@ -76,6 +78,7 @@ class Proof:
     stub_fails: bool = True  # or else it goes to review
     tried: int = 0
     caught: int = 0
+    doubted: int = 0  # mutants that went to review
     unseen: list[str] = field(default_factory=list)  # students' files that no test looks at
     notes: list[str] = field(default_factory=list)
 
@@ -165,6 +168,7 @@ def _propose_patterns(draft: LabDraft, pool: Pool) -> None:
             pattern = pattern_for(printed, draft.assignment)
             suite |= {"pass_line": pattern.text, "at_least": _plain(Fraction(pattern.worth))}
             draft.proposals[name].points = pattern.points
+            _heed_printed_failures(draft, printed, has_passes=bool(pattern.text))
         elif suite["runner"] in ("pytest", "unittest", "junit"):
             texts = map(draft.assignment.text, suite["tests"])
             printing += [name] if any(map(prints_verdicts, texts)) else []
@@ -179,6 +183,18 @@ def _propose_patterns(draft: LabDraft, pool: Pool) -> None:
                 line for line in printed.split("\n") if any(w in tests for w in line.split()[:1])
             )
             draft.suites[name]["pass_line"] = pattern_for(own, draft.assignment).text or ANY_LINE
+
+
+def _heed_printed_failures(draft: LabDraft, printed: str, *, has_passes: bool) -> None:
+    """Refuse a solution whose tests only print failures, and name those among its passes."""
+    failures = [line for line in lines_of(printed) if _PRINTED_FAILURE.search(line)]
+    shown = "".join(f"\n    {clip(line, 200)}" for line in failures[:5])
+    if len(failures) > 1 and not has_passes:
+        raise UsageError(
+            f"The solution does not pass its tests here, so nothing was added. They print:{shown}"
+        )
+    if failures:
+        draft.plan.notes.append(f"Not counted, as the solution prints it too:{shown}")
 
 
 def _insist_on_counts(draft: LabDraft, solved: Solved) -> None:
@@ -276,7 +292,11 @@ class _Comparison:
                 f"{listed(self._assignment.written)}, which students write."
             )
         for name in list(self._solution)[:_MOST_FILES]:
-            caught = [self._compare(each) for each in self._mutants(name)]
+            caught = []
+            for mutant in self._mutants(name):
+                caught.append(self._compare(mutant))
+                if self._is_doubted and not caught[-1]:
+                    self._proof.doubted += 1
             self._proof.tried += len(caught)
             self._proof.caught += sum(caught)
             is_worked_on = stubs[name].split() != self._solution[name].split()

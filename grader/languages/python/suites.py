@@ -155,7 +155,9 @@ class _Run(Supervisor):
             if each.name.endswith(notebook.ENDING)
         }
         staffs_notebook = next((task.tests[name] for name in tests if name in notebooks), b"")
-        interpreter = _python_home(self._runner) / "bin/python3" if self._runner.can_fork else ""
+        interpreter = (
+            _python_home(self._runner, task.lab) / "bin/python3" if self._runner.can_fork else ""
+        )
         is_staffs = not task.by_student and runner != _ALONE
         return {
             "runner": runner,
@@ -258,9 +260,10 @@ class PythonSuites(Suites):
     tests_any_language = ("pytest", "unittest")
 
     def tools(self, lab: Lab, runner: Runner) -> Tools:
-        home, linked = _python_home(runner), toolchain.linked_packages(_packages_of(lab), runner)
+        linked = toolchain.linked_packages(_packages_of(lab), runner)
+        home = _python_home(runner, lab)
         readable = (*runtime(), *linked.readable, str(home), os.path.realpath(sys.executable))
-        env = {"PYTHONHOME": str(home), "PYTHONPATH": linked.folder, "PYTHONDONTWRITEBYTECODE": "1"}
+        env = {"PYTHONHOME": str(home), "PYTHONDONTWRITEBYTECODE": "1"}
         path = [str(home / "bin")]
         if linked.folder:
             path.append(os.path.join(linked.folder, toolchain.PROGRAMS))
@@ -348,9 +351,14 @@ def _code_of(text: str) -> str:
         return ""
 
 
-def _python_home(runner: Runner) -> Path:
-    """Make a Python for tests to start. Jobs can't list the real one's library, so it is linked."""
-    if "python home" not in runner.cache:
+def _python_home(runner: Runner, lab: Lab) -> Path:
+    """Make a Python for tests to start. Jobs can't list the real one's library, so it is linked.
+
+    The lab's packages are installed in it, since a course's command may set PYTHONPATH for itself.
+    """
+    packages = toolchain.linked_packages(_packages_of(lab), runner).folder
+    key = ("python home", packages)
+    if key not in runner.cache:
         home = runner.new_folder()
         library = Path(sysconfig.get_path("stdlib", vars={"installed_base": sys.base_prefix}))
         for folder in {"lib", sys.platlibdir}:
@@ -358,9 +366,11 @@ def _python_home(runner: Runner) -> Path:
             for entry in library.iterdir():
                 if not entry.name.endswith("-packages") and entry.name != "sitecustomize.py":
                     (home / folder / library.name / entry.name).symlink_to(entry)
+            adding = f"import sys\nsys.path.append({packages!r})\n" if packages else ""
+            (home / folder / library.name / "sitecustomize.py").write_text(adding, "utf-8")
         (home / "bin").mkdir()
         for name in ("python", "python3"):
             (home / "bin" / name).symlink_to(os.path.realpath(sys.executable))
-        runner.cache["python home"] = home
-    found: Path = runner.cache["python home"]
+        runner.cache[key] = home
+    found: Path = runner.cache[key]
     return found
