@@ -15,6 +15,7 @@ from blackjack import blackjack
 from environments import VERSIONS, programs
 from marking import marks, together
 from measure import BenchmarkError, Command, Cost, measure, watching_memory
+from proposals import proposals
 from rivals import Check50, GradescopeUtils, JavaLoop, Otter, Rival
 from similarity import similar
 from students import FILE_NAMES
@@ -229,6 +230,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         blackjack,
         check,
         endless,
+        proposals,
         again,
         scale,
         marks,
