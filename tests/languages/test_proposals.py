@@ -71,6 +71,7 @@ def proposal_for(proposer, lab, code):
         ("python", {"  total = 0": "   total = 0"}),
         ("python", {"import math\n\n\n": ""}),
         ("python", {"main():": "main()", "for n": "For n", "range(count)": "range(cuont)"}),
+        ("python", {"math.floor": "math.flor"}),
         ("c", {"total = 0;": "total = 0"}),
         ("c", {"  }\n": ""}),
         ("c", {"printf": "pritnf"}),
@@ -78,6 +79,7 @@ def proposal_for(proposer, lab, code):
         ("cpp", {"using namespace std;\n": ""}),
         ("cpp", {'"Total: "': "“Total: ”"}),
         ("java", {"import java.util.Scanner;\n\n": ""}),
+        ("java", {"  }\n": ""}),
         ("java", {"nextInt()": "nextint()", "/ 2);": "/ 2)"}),
     ],
 )
@@ -102,6 +104,11 @@ def test_the_proposal_restores_the_program(make_lab, proposer, language, slips):
 )
 def test_nothing_is_proposed(make_lab, proposer, code):
     assert proposal_for(proposer, make_lab("python", TESTS), code) is None
+
+
+def test_a_condition_after_else_is_not_made_a_statement(make_lab, proposer):
+    code = "int main(int a) {\n  if (a) a++;\n  else (a < 1) {\n    a--;\n  }\n}\n"
+    assert proposal_for(proposer, make_lab("c", TESTS), code) is None
 
 
 def test_a_proposal_is_not_chosen_by_its_score(make_lab, proposer):

@@ -46,9 +46,7 @@ def test_a_ta_settles_ten_by_keyboard_and_edits_an_eleventh(portal, markers):
     ana.press("m")
     ana.press("e")
     assert "s10" not in ana.page.input_value("textarea.code")
-    ana.page.focus("textarea.code")
-    ana.page.keyboard.press("Control+End")
-    for _ in " times":
+    for _ in " times":  # the editor opens at the end of the line that failed
         ana.page.keyboard.press("Backspace")
     ana.press("Control+Enter")
     assert "does not build, even so" in ana.text("#plan")

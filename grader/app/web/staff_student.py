@@ -16,7 +16,7 @@ from grader.app.web.staff_pages import act, names_of, staff_frame, student_url
 from grader.app.web.student import numbered
 from grader.core.disk import digest
 from grader.core.errors import UsageError
-from grader.core.model import Grade, ScoreChange, Source
+from grader.core.model import Grade, Outcome, ScoreChange, Source
 from grader.course.changes import marks, shared_comments
 from grader.course.changes.decisions import Decision
 from grader.course.changes.hand_ins import CountAttempt
@@ -77,6 +77,8 @@ class Editor:
     version: str  # of those files, so that no draft is put over other code
     points: str
     comment: str
+    first: int  # the file that holds the first failure
+    line: int  # and its line there
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ def page(visit: Visit, mistake: UsageError | None = None, new_link: str = "") ->
         others=reviewing.circle([names.shown(e) for e in ids.values()], names.shown(entry.id)),
         to_review=len(book.grades.to_review(lab.id)),
         proposals=len(book.grades.with_proposals(lab.id)),
-        editor=_editor(visit, state) if visit.given("edit") else None,
+        editor=_editor(visit, state, grade) if visit.given("edit") else None,
         is_queued=counted is not None and visit.portal.is_queued(counted),
         is_outdated=bool(counted and counted.run and book.runs.get(counted.run).tests != tests),
         held_job=next(
@@ -322,16 +324,28 @@ def _version_of(work: mending.Mendable) -> str:
     return digest(work.current)[:16]
 
 
-def _editor(visit: Visit, state: LabState) -> Editor | None:
+def _editor(visit: Visit, state: LabState, grade: Grade) -> Editor | None:
     if state.counted is None or state.counted.run is None or not state.counted.work:
         return None
     work, mask = _mendable(visit, state.entry.student), names_of(visit).mask_for(state.entry.id)
-    files = [Source(mask(each.name), mask(each.text)) for each in visit.portal.editable_code(work)]
+    code = visit.portal.editable_code(work)
+    files = [Source(mask(each.name), mask(each.text)) for each in code]
     if work.in_force:
         deduction, comment = deduction_of(work.in_force), work.in_force.comment
     else:
         deduction, comment = read_deduction(visit.lab.settings.mend.deduction), ""
-    return Editor(files, _version_of(work), deduction.as_typed, mask(comment))
+    first, line = _first_failure(grade.outcome, code)
+    return Editor(files, _version_of(work), deduction.as_typed, mask(comment), first, line)
+
+
+def _first_failure(outcome: Outcome, code: Sequence[Source]) -> tuple[int, int]:
+    """Give the place of a file in `code`, and a line. A file may have another name in the run."""
+    texts, graded = [each.text for each in code], {e.name: e.text for e in outcome.sources}
+    for result in outcome.checks:
+        for frame in result.failure.frames[-1:] if result.failure else ():
+            if graded.get(frame.file) in texts:
+                return texts.index(graded[frame.file]), frame.line
+    return 0, 1
 
 
 def _live_state(visit: Visit, student: int) -> LiveState:

@@ -15,7 +15,7 @@ from grader.languages.slips.text import Text
 
 _MOST_STEPS = 400_000  # places that are tried, times the lines that are read for each
 _MOST_SUGGESTED = 8
-_DOUBLED = re.compile(r"\)\s*\{\{")
+_DOUBLED = re.compile(r"(?m)\)\s*\{\{|^\s*\}\}\s*$")
 _TAB_WIDTHS = (4, 8, 2)
 _LEVEL_WITH_BLOCK = ("case", "default", "public", "private", "protected")
 _STATEMENTS = ("return", "if", "else", "for", "while", "do", "switch", "cout", "cin")
@@ -46,11 +46,13 @@ def brace_edits(text: Text) -> list[Edit]:
     trials += _removals(text, lines, "{" if lone > 0 else "}")
     if len(trials) * len(lines) > _MOST_STEPS:
         return []
-    doubled = _DOUBLED.findall(text.text)
-    scored = [
-        (_misfits(fit) + 2 * bool(doubled and _DOUBLED.search(edit.text)), edit)
-        for fit, edit in trials
-    ]
+    is_doubled = len(_DOUBLED.findall(text.text)) == 1  # more often, it is the student's habit
+    scored = []
+    for fit, edit in trials:
+        misfits = _misfits(fit)
+        if is_doubled and _DOUBLED.search(edit.text):
+            misfits += 2
+        scored.append((misfits, edit))
     ranked = sorted(scored, key=lambda each: each[0])
     return [
         replace(edit, cost=edit.cost + min(misfits - ranked[0][0], 4) // 2)

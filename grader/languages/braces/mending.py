@@ -58,9 +58,11 @@ class BraceMender(Mender):
         source = next(each for each in work.sources if each.name == complaint.file)
         text, known = Text(source, LEXER), {*self.keywords, *self.library}
         retyped = list(quotes.retypings(text, complaint.line))
-        if retyped and re.search(r"stray|character", complaint.message):
-            return retyped
         loose = next((each for each in text.tokens if each.kind == "loose"), None)
+        # Beside a lone quote, such signs may be part of the string that it should begin or end.
+        is_in_string = loose and not re.search("[“”„‘’´]", text.lines[complaint.line - 1])
+        if retyped and not is_in_string and re.search(r"stray|character", complaint.message):
+            return retyped
         if loose and text.line_of(loose.start) <= complaint.line + 1:
             quoting = quotes.Quoting(known, ("return", "case"), has_characters=True)
             line = text.line_of(loose.start)
@@ -70,13 +72,16 @@ class BraceMender(Mender):
         at = min(text.index_at(complaint.offset), len(text.tokens) - 1)
         statement = _statement_around(text, at)
         unpaired = _unpaired_before(text, statement)
-        edits = [*complaint.fixes, *self.additions(work, text, complaint)]
+        edits = list(self.additions(work, text, complaint))
+        edits += self._parsed(text, complaint.fixes, None)
         if complaint.name:
             own = {word for each in work.sources for word in Text(each, LEXER).words}
             if complaint.name in ("o", "O") and text.words[complaint.name] == 1:
                 edits += spelling.renamed(text, complaint.name, "0", LESS_USUAL)
             if complaint.name not in known:
                 edits += spelling.respellings(text, complaint.name, own - known, known)
+            elif complaint.name.lower() in own - {complaint.name}:  # `Map` for a variable `map`
+                edits += spelling.renamed(text, complaint.name, complaint.name.lower(), LESS_USUAL)
         of_syntax = [
             *brackets.bracket_edits(text, statement, "([", known),
             *brackets.bracket_edits(text, unpaired, "([", known),
@@ -97,7 +102,8 @@ class BraceMender(Mender):
 
     def meaning(self, text: str) -> Hashable:
         code = read(self.syntax, text)
-        shape: list[object] = []
+        # The parser supplies a missing brace by itself, which the shape would not show.
+        shape: list[object] = [code.root.has_error, text.count("{") - text.count("}")]
         pending: list[Node | None] = [code.root]
         while pending:
             node = pending.pop()
@@ -183,7 +189,7 @@ def _oddness(node: Node) -> int:
         return 0 if inner[-1].type == "comma_expression" else ABSURD
     if node.type == "parenthesized_expression" and inner:
         return 2 * (inner[0].type == "string_literal")
-    if node.type == "abstract_parenthesized_declarator":
+    if node.type in ("abstract_parenthesized_declarator", "parenthesized_declarator"):
         return 1
     if node.type == "expression_statement" and inner:
         has_effect = _WITH_EFFECT.search(inner[0].type) or _operator(inner[0]) in ("<<", ">>")

@@ -42,6 +42,7 @@ _PACKAGES = {
     "java.util.regex": "Pattern Matcher",
     "java.util.stream": "Stream IntStream Collectors",
     "java.util.concurrent": "TimeUnit ThreadLocalRandom Executors ExecutorService",
+    "java.sql": "SQLException Connection DriverManager ResultSet Statement PreparedStatement",
     "java.net": "Socket ServerSocket URL URI InetAddress",
     "java.awt": "Color Font Graphics Graphics2D Point Dimension FlowLayout BorderLayout GridLayout",
     "java.awt.event": "ActionEvent ActionListener",
@@ -85,8 +86,9 @@ class JavaMender(BraceMender):
 
     def additions(self, work: Work, text: Text, complaint: Complaint) -> Iterable[Edit]:
         if complaint.name in _IMPORTS:
-            line = f"import {_IMPORTS[complaint.name]};"
-            yield with_line_on_top(text, line, r"\s*(?:import|package)\b")
+            yield with_line_on_top(
+                text, _import_of(text, complaint.name), r"\s*(?:import|package)\b"
+            )
         if "invalid method declaration" not in complaint.message:
             return
         # A constructor is misspelt, or its class is.
@@ -97,6 +99,14 @@ class JavaMender(BraceMender):
                 yield from spelling.renamed(text, name, text.spelt(index), cost)
             else:
                 yield text.change(index, name, cost)
+
+
+def _import_of(text: Text, name: str) -> str:
+    """Import a class, or its whole package if the file lacks others of that too."""
+    package = _IMPORTS[name].rpartition(".")[0]
+    used = [each for each in _PACKAGES[package].split() if each in text.words]
+    lacking = [each for each in used if _IMPORTS[each] not in text.text]
+    return f"import {package}.*;" if len(lacking) > 1 else f"import {_IMPORTS[name]};"
 
 
 def _complaint(source: Source, line: int, offset: int, message: str) -> Complaint:

@@ -7,8 +7,12 @@ from __future__ import annotations
 
 import ast
 import builtins
+import io
 import keyword
+import math
+import random
 import re
+import string
 import symtable
 import sys
 import warnings
@@ -62,6 +66,7 @@ _FROM_MODULES = {
     "heapq": "heappush heappop heapify",
 }
 _HOMES = {name: module for module, names in _FROM_MODULES.items() for name in names.split()}
+_PLAIN_MODULES = {each.__name__: each for each in (math, random, string, sys)}
 _ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot"}
 # The fewest and the most arguments, of functions whose closing bracket is often lost.
 _ARGUMENTS = {
@@ -92,6 +97,10 @@ class PythonMender(Mender):
                 unknown += 1
                 # Such a name may lie in code that never runs, so only a slip is complained of.
                 if fixes := tuple(self._for_name(work, source, name)):
+                    line = fixes[0].line
+                    complaints.append(Complaint(NAMING, source.name, line, 0, "", name, fixes))
+            for name, fixes in _for_attributes(work, source):
+                if name not in self._given_names:
                     line = fixes[0].line
                     complaints.append(Complaint(NAMING, source.name, line, 0, "", name, fixes))
         return Examined(complaints[0] if complaints else None, unknown)
@@ -190,6 +199,38 @@ class PythonMender(Mender):
             if re.search(rf"\b{name} *\(|(?:except|raise) +{name}\b", source.text):
                 known |= _BUILT_IN
             yield from spelling.respellings(text, name, _unbound(source.text)[name], known)
+
+
+def _for_attributes(work: Work, source: Source) -> Iterator[tuple[str, tuple[Edit, ...]]]:
+    """Suggest edits for each name after a dot that nothing in the work's reach can have."""
+    code = "\n".join(each.text for each in work.sources)
+    nodes = [node for each in work.sources for node in ast.walk(_tree(each.text) or ast.Pass())]
+    imported = {each.name for each in nodes if isinstance(each, ast.alias)}
+    for each in nodes:
+        if isinstance(each, ast.ImportFrom):
+            imported = (imported - {alias.name for alias in each.names}) | {each.module or "."}
+    own_modules = {each.name.removesuffix(".py") for each in work.sources}
+    if imported - own_modules - set(_PLAIN_MODULES) or re.search("[gs]etattr|__dict__", code):
+        return  # its objects may have any name
+    defined = {each.name for each in nodes if isinstance(each, ast.FunctionDef | ast.ClassDef)}
+    for each in nodes:
+        if isinstance(each, ast.Attribute | ast.Name) and isinstance(each.ctx, ast.Store):
+            defined.add(each.attr if isinstance(each, ast.Attribute) else each.id)
+    text = Text(source, LEXER)
+    for each in ast.walk(_tree(source.text) or ast.Pass()):
+        if not isinstance(each, ast.Call) or not isinstance(each.func, ast.Attribute):
+            continue
+        owner, name = getattr(each.func.value, "id", ""), each.func.attr
+        if owner in imported & set(_PLAIN_MODULES):
+            names = set(dir(_PLAIN_MODULES[owner]))
+        else:
+            names = {*defined, *_METHODS, *dir(io.TextIOWrapper), *dir(float), *dir(random.Random)}
+        if name in names or any(name.encode() in data for data in work.data.values()):
+            continue
+        near = spelling.near_names(name, [each for each in names if not each.startswith("_")])
+        edits = [e for meant, cost in near for e in spelling.renamed(text, name, meant, cost)]
+        if edits:
+            yield name, tuple(edits)
 
 
 @lru_cache(maxsize=64)
@@ -370,8 +411,15 @@ def _oddness(node: ast.AST) -> int:
         )
     if isinstance(node, ast.For):
         return 2 * isinstance(node.iter, ast.Tuple)
-    # A stray colon makes an annotation of almost anything.
-    return ABSURD * (isinstance(node, ast.AnnAssign) and node.value is None)
+    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+        # A call that is closed too early leaves its other arguments as a tuple.
+        return int(isinstance(node.value, ast.Tuple) and any(map(_called, node.value.elts[:1])))
+    if isinstance(node, ast.withitem):
+        return int(isinstance(node.context_expr, ast.Constant))
+    if isinstance(node, ast.AnnAssign):  # a stray colon makes an annotation of almost anything
+        is_type = getattr(node.target, "id", "") in ("int", "float", "str", "bool")
+        return ABSURD if node.value is None or is_type else 0
+    return 0
 
 
 def _sign_edits(text: Text, places: range, at: int) -> Iterator[Edit]:

@@ -15,8 +15,18 @@ document.addEventListener("DOMContentLoaded", () => {
   try {
     keepDrafts();
   } catch {} // the browser may allow no storage
+  document.querySelectorAll("textarea[data-line]").forEach(goToLine);
   forgetReceipt(location.href);
 });
+
+// The editor opens at the end of the line that failed.
+function goToLine(editor) {
+  const lines = editor.value.split("\n"), place = lines.slice(0, editor.dataset.line).join("\n").length;
+  editor.setSelectionRange(place, place);
+  editor.scrollTop = editor.scrollHeight * editor.dataset.line / lines.length - editor.clientHeight / 2;
+  editor.form.scrollIntoView({ block: "center" });
+  editor.focus({ preventScroll: true });
+}
 
 // A later reload must not say "Saved" of a save that has failed since.
 function forgetReceipt(href) {
