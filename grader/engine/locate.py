@@ -193,16 +193,21 @@ def _misnamed(lab: Lab, files: Files, work: Work) -> dict[str, str]:
 
 def _stands_for(lab: Lab, work: Work, name: str, path: str, text: str) -> bool:
     """Tell whether a file is `name` respelt or numbered, or defines all that its stub does."""
+    from grader.languages.slips.spelling import nearness
     from grader.languages.suites.evidence import names_defined
 
     headers = language(work.language).header_endings
     if name.endswith(headers) != path.endswith(headers) or not language_of(name, headers=True):
         return False
     stem = posixpath.splitext(posixpath.basename(path).removesuffix(".txt"))[0]
-    if fold(_COPY_NUMBER.sub("", stem)) == fold(posixpath.splitext(posixpath.basename(name))[0]):
+    own_stem = posixpath.splitext(posixpath.basename(name))[0]
+    if fold(_COPY_NUMBER.sub("", stem)) == fold(own_stem):
         return True
     wanted = names_defined(work.language, [stub_text(lab, work.language, name)])
-    return bool(wanted) and wanted <= names_defined(work.language, [text])
+    defined = names_defined(work.language, [text])
+    if nearness(stem, own_stem):  # then a syntax error need not hide its definitions
+        defined = frozenset(re.findall(r"\w+", text))
+    return bool(wanted) and wanted <= defined
 
 
 def _under_their_names(files: Files, renamed: dict[str, str], work: Work) -> Files:

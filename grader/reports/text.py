@@ -250,7 +250,7 @@ def _first_problem(view: View) -> Iterator[Line]:
 def _suggestion(view: View) -> Iterator[Line]:
     if view.suggestion is None:
         return
-    yield _BOLD, f"This edit makes your code build. {view.suggestion.summary}"
+    yield _BOLD, f"{view.suggestion.heading}. {view.suggestion.summary}"
     for patch in view.suggestion.patches:
         kinds = ["", *(row["kind"] for row in patch["rows"])]
         for kind, line in zip(kinds, patch_lines(patch), strict=True):

@@ -110,6 +110,7 @@ class MendView:
 class Suggestion:
     """This holds the edits that make a student's code build, as their own check shows them."""
 
+    heading: str
     summary: str
     patches: Sequence[Patch]
 
@@ -321,7 +322,10 @@ def _suggestion(grade: Grade) -> Suggestion | None:
     proposal = grade.outcome.proposal
     if proposal is None or not grade.score.public_only:
         return None
-    return Suggestion(summary_of(proposal), patches(proposal.changes))
+    heading = "This edit makes your code build"
+    if not is_unbuilt(grade.score):
+        heading = "This edit may put that right"
+    return Suggestion(heading, summary_of(proposal), patches(proposal.changes))
 
 
 def summary_of(proposal: Proposal) -> str:

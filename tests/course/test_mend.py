@@ -132,3 +132,13 @@ def test_a_released_grade_moves_only_once_staff_confirm(course):
     course.run("mend", "bo", "--accept", "--preview")
     assert course.scores()["bo"] == "0"
     assert "bo: 0 → 95" in course.run("mend", "bo", "--accept", "--apply")
+
+
+def test_a_students_check_shows_the_edit_and_leaves_their_file(course):
+    course.write({"home/double.py": NO_COLON})
+    said = support.grader("check", "home", cwd=course.folder, expect=1).stdout
+    assert "This edit makes your code build. Add a missing `:`." in said
+    assert "Hidden tests decide all 100 points" in said
+    assert course.read("home/double.py") == NO_COLON
+    page = course.read("grades/double/check.html")
+    assert re.search(r'class="badge error"[^>]*>Does not build', page)
