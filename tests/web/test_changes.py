@@ -232,7 +232,9 @@ def test_one_choice_says_whom_every_mark_is_for(server, markers):
         }""")
     assert scores(server, "whom")[:2] == ["90", "90"]
     ana.page.click("#whom >> text=The whole team")
+    ana.page.wait_for_selector("#whom:not([data-alone='1'])")
     ana.page.click("#whom >> text=This member only")
+    ana.page.wait_for_selector("#whom[data-alone='1']")
     ana.press("1")
     assert scores(server, "whom")[:2] == ["86", "90"]
     assert "for this member only" in ana.text("#comments")
