@@ -48,3 +48,14 @@ def test_a_team_without_work_shares_an_extension_until_the_roster_parts_it(teams
         teams.write({"roster.csv": f"id,team\nada,\ncy,\ndi,{team}\neve,{team}\n"})
         teams.run("grade", "class", "--roster", "roster.csv", "-j1")
         assert ("for team lime (di, eve)" in teams.run("mark", "di", "--extend", "2d")) == marked
+
+
+def test_a_mend_reaches_the_team_and_is_undone_for_one_member(teams):
+    teams.write({"class/ada.py": teams.right.replace(":", "")})
+    teams.run("grade", "class", "-j1")
+    teams.run("mend", "kiwi", "--accept")
+    assert scores(teams) == [95, 95, 100]
+    teams.run("mend", "bo", "--undo", "--alone")
+    assert scores(teams) == [95, 0, 100]
+    teams.run("mend", "bo", "--accept", "--alone", "--points", -1)
+    assert scores(teams) == [95, 99, 100]

@@ -99,6 +99,7 @@ def test_the_proposal_restores_the_program(make_lab, proposer, language, slips):
         "total = 2 * (4 - 1 + 5\nprint('Total:', total)\n",  # several places fit
         "if 4 = 4:\n  print('Total: 6')\n",  # an operator is logic
         "if 1\n  if 2\n    if 3\n      if 4\n        print('Total: 6')\n",  # four edits
+        "temp_f = 6\nprint('Total:', temp_c)\n",  # another variable
         "print('Total: 7')\n",  # it builds
     ],
 )

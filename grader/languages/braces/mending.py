@@ -202,7 +202,7 @@ def _oddness(node: Node) -> int:
         return int(is_sum and any(each.type in _INDEXING for each in parts(index)))
     if node.type == "argument_list":
         odd = (*_COMPARING, *_JOINING, "=", "<<", ">>")
-        return sum(_operator(each) in odd for each in inner)
+        return int(any(_operator(each) in odd for each in inner))
     if node.type == "binary_expression" and _operator(node) not in _JOINING:
         nested = 0
         if _operator(node) != "<<":

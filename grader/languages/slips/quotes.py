@@ -91,10 +91,10 @@ def _variants(line: str) -> Iterator[tuple[int, int, str, str, int]]:
         for at in range(len(line) - len(line.lstrip()), len(line.rstrip()) + 1):
             before, here, after = line[at - 1 : at], line[at : at + 1], line[at + 1 : at + 2]
             is_in_word = before.isalnum() and here.isalnum() and not _is_prefix(line, at)
-            is_escaped = f"\\{quote}" in line[max(0, at - 2) : at + 1]
+            is_escaped = before == "\\" and here == quote
             if not is_in_word and not is_escaped:
                 yield at, at, quote, f"Add a missing `{quote}`", USUAL
-            if here == other and line.count(other) % 2:
+            if here == other and line.count(other) % 2 and before != "\\":
                 yield at, at + 1, quote, f"Write `{quote}` for `{other}`", USUAL
             elif here == quote and before.isalpha() and after.isalpha() and quote == "'":
                 yield at, at + 1, "\\'", "Put a `\\` before an apostrophe", USUAL

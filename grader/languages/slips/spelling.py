@@ -12,6 +12,7 @@ from grader.languages.slips.text import Text
 _SHORTEST = 3  # `i` for `j` is another variable, and no misspelling
 _SHORTEST_WITH_TWO_SLIPS = 8
 _LONGEST = 100
+_LETTER_BY_ITSELF = re.compile(r"(?<![^_])[A-Za-z](?![^_])|(?<=[a-z])[A-Z]$")
 
 
 def nearness(written: str, meant: str) -> int | None:
@@ -23,6 +24,8 @@ def nearness(written: str, meant: str) -> int | None:
         return USUAL
     if longer < _SHORTEST or re.sub(r"\D", "", written) != re.sub(r"\D", "", meant):
         return None  # `total2` is not `total1`
+    if _LETTER_BY_ITSELF.sub("?", written) == _LETTER_BY_ITSELF.sub("?", meant):
+        return None  # nor is `temp_c` `temp_f`
     one, other = written.lower(), meant.lower()
     if _is_one_slip(one, other):
         if sorted(one) == sorted(other) or len(one) != len(other):
