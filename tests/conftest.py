@@ -1,8 +1,13 @@
+import signal
+
 import pytest
 import support
 
 from grader.engine.pipeline import Grader
 from grader.kit.load import load_kit
+
+# A shell starts a background job with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
