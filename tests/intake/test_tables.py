@@ -41,10 +41,11 @@ def students(content):
         CLEAN.replace("Bo Absent", '"Bo Absent" '),
         CLEAN + CLEAN,
         CLEAN + "Total,\n",
+        CLEAN + "1.23457E+11,Total\n-,-\n",
         f"```csv\n{CLEAN}```\n",
         ",Surname,First name,ID\n,Núñez,Zoë,007\n,Absent,Bo,s2",
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_a_roster_as_people_save_it(content):
     assert students(content) == STUDENTS
@@ -70,6 +71,24 @@ def test_one_column_is_enough():
 def test_each_platforms_sheet_is_recognised(kind):
     roster = parse_roster("r.csv", (SHEETS[kind] + "Total\n").encode())
     assert (roster.platform or "plain", len(roster)) == (kind, 4)
+
+
+@pytest.mark.parametrize(
+    "row", [",,,-,pts", "-,-,-,-,%", "Total,,,2003,170", "Average,,,1001.5,85", "Total,,N/A,2003,"]
+)
+def test_a_row_of_units_or_of_summed_ids_is_no_student(row):
+    headings = "Last Name,First Name,Username,Student ID,Lab [Total Pts: 100 Score] |7"
+    ada, bo = "Quill,Ada,ada,1001,90", "Lee,Bo,bo,1002,80"
+    for rows in ([headings, row, ada, bo], [headings, ada, bo, row]):
+        assert students("\n".join(rows)) == [("ada", "Ada Quill"), ("bo", "Bo Lee")]
+
+
+def test_a_student_may_be_called_like_a_sum():
+    assert students("name,id\nMean,12\nAda Total,13") == [("12", "Mean"), ("13", "Ada Total")]
+
+
+def test_a_dash_is_not_an_id_that_students_share():
+    assert students("id,username\n-,ada\n-,bo\nN/A,cy") == [("ada", ""), ("bo", ""), ("cy", "")]
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,8 @@ FIELDS = {
     "submitted": ("submitted at", "submission_timestamp", "Last modified (submission)"),
 }
 SUMS = {"total", "totals", "grandtotal", "sum", "average", "mean", "median", "count"}
+_ALSO_SURNAMES = {"sum", "mean", "count"}
+_FIGURE = re.compile(r"\d[\d\s.,']*(E\+\d+)?", re.IGNORECASE)
 _NO_GROUP = {"", "none", "na", "defaultgroup", "nogroup"}
 
 
@@ -184,12 +186,21 @@ def roster_from(table: Table, listed: Iterable[Listing], platform: str = "") -> 
 
 
 def _is_filler(row: TableRow, platform: str) -> bool:
-    """Tell whether a row holds sums, or in a platform's sheet the settings of its columns."""
-    keys = [row[field] for field in (*KEYS, "participant") if row[field]]
-    labels = [each for each in (_name(row), *keys) if each]
-    if len(labels) == 1 and is_label_of_sums(labels[0]):
+    """Tell whether a row holds sums, or the units or settings of the columns."""
+    keys = [row[field] for field in (*KEYS, "participant") if not _is_placeholder(row[field])]
+    if not keys and (platform or all(map(_is_placeholder, row.cells))):
         return True
-    return bool(platform) and not keys
+    labels = [each for each in (_name(row), *keys) if not _is_placeholder(each)]
+    words = [each for each in labels if not _FIGURE.fullmatch(each)]
+    if len(words) != 1 or not is_label_of_sums(words[0]):
+        return False
+    # A spreadsheet sums the ids too. But `Mean` beside a number may well be a student.
+    return len(labels) == 1 or heading_key(words[0]) not in _ALSO_SURNAMES
+
+
+def _is_placeholder(cell: str) -> bool:
+    """Tell whether a cell is empty, or holds only a stand-in such as `-` or `N/A`."""
+    return not heading_key(cell) or cell.lstrip("#").casefold() == "n/a"
 
 
 def is_label_of_sums(text: str) -> bool:
@@ -218,6 +229,8 @@ def _name(row: TableRow) -> str:
 
 
 def _key(table: Table, row: TableRow, field: str) -> str:
+    if _is_placeholder(row[field]):
+        return ""
     key = row[field].lstrip("#'").strip()
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", key, re.IGNORECASE):
         raise UsageError(
