@@ -12,7 +12,7 @@ import time
 import urllib.error
 import urllib.request
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -33,7 +33,7 @@ from grader.course.intake.work import read_upload
 from grader.course.tasks.checking import PACKED_MARK, is_packed_by_us
 from grader.engine.locate import BUILD_PRODUCTS, MAX_SOURCE_BYTES, locate
 from grader.kit.lab import Lab
-from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit, suggest
+from grader.kit.load import RUBRIC_NAME, STUBS_FOLDER, Kit, count_namesakes, suggest
 from grader.languages import language
 
 FORMAT = 1
@@ -275,17 +275,22 @@ def _is_spare(lab: Lab, unused: Files, path: str, content: bytes) -> bool:
     )
 
 
-def lab_on_offer(offer: Offer, given: str | None, file_names: Iterable[str]) -> str:
-    """Give the portal's lab that was asked for, or that the names of the files point to."""
+def lab_on_offer(
+    offer: Offer, given: str | None, file_names: Iterable[str], labs_at_hand: Collection[str]
+) -> str:
+    """Give the portal's lab that was asked for, or that the names of the files point to.
+
+    Where the names fit several labs, the one that the student's handout is for is meant.
+    """
     ids = list(offer.titles)
     if given is not None:
         fitting = [each for each in ids if fold(each) == fold(given)]
         if not fitting:
             raise UsageError(f"The portal has no lab `{given}`. {suggest(given, ids)}")
         return fitting[0]
-    seen = " ".join(map(fold, file_names))
-    stems = {each: [fold(Path(name).stem) for name in offer.main_files[each]] for each in ids}
-    evident = ids if len(ids) == 1 else [e for e in ids if any(stem in seen for stem in stems[e])]
+    evident = ids if len(ids) == 1 else list(count_namesakes(offer.main_files, file_names))
+    if len(evident) > 1:
+        evident = [each for each in evident if each in labs_at_hand]
     if len(evident) != 1:
         raise UsageError(f"Which lab is meant? Add --lab with one of: {', '.join(ids)}.")
     return evident[0]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import typing
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
@@ -272,14 +273,43 @@ class Kit:
         return {*map(folder_name, self.rubric.labs), *(each.name for each in found)}
 
     def _labs_named_by(self, file_names: Iterable[str]) -> list[str]:
-        votes = dict.fromkeys(self.rubric.labs, 0)
-        names = [fold(name) for name in file_names]
-        for lab_id, lab in self.rubric.labs.items():
-            stems = {fold(PurePosixPath(each.file).stem) for each in lab.languages.values()}
-            votes[lab_id] = sum(any(stem in name for stem in stems) for name in names)
+        main_files = {
+            lab_id: [each.file for each in lab.languages.values()]
+            for lab_id, lab in self.rubric.labs.items()
+        }
+        votes = count_namesakes(main_files, file_names)
         # A few strays from another lab do not make a class ambiguous.
-        most = max(votes.values())
-        return [lab_id for lab_id, count in votes.items() if count and count * 4 > most]
+        most = max(votes.values(), default=0)
+        return [lab_id for lab_id, count in votes.items() if count * 4 > most]
+
+
+def count_namesakes(
+    main_files: Mapping[str, Iterable[str]], file_names: Iterable[str]
+) -> Counter[str]:
+    """Count, for each lab, the files that are named like one of its main files.
+
+    The longest name that fits takes its letters, so `lab10.py` does not count for `lab1.py` too.
+    """
+    labs_by_stem: dict[str, set[str]] = {}
+    for lab_id, files in main_files.items():
+        for file in files:
+            labs_by_stem.setdefault(_plain_name(PurePosixPath(file).stem), set()).add(lab_id)
+    stems = sorted(labs_by_stem, key=len, reverse=True)
+    votes: Counter[str] = Counter()
+    for file_name in file_names:
+        rest = _plain_name(file_name)
+        named: set[str] = set()
+        for stem in stems:
+            if stem in rest:
+                named |= labs_by_stem[stem]
+                rest = rest.replace(stem, "/")
+        votes.update(named)
+    return votes
+
+
+def _plain_name(name: str) -> str:
+    """Fold a name, but keep its numbers apart: `lab1-2.py` is a second copy, and no `lab12.py`."""
+    return fold(re.sub(r"(?<=\d)[\s_\-]+(?=\d)", ".", name))
 
 
 def bundled_root() -> Path:

@@ -8,7 +8,7 @@ import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.core.errors import KitError
+from grader.core.errors import KitError, UsageError
 from grader.kit.load import load_kit, parse_rubric
 from grader.kit.signature import ValueType, parse_signature
 
@@ -131,3 +131,25 @@ def test_a_signature_gives_owner_parameters_and_result():
     signature = parse_signature("Shop.total(self, prices: list[list[float]]) -> long")
     assert (signature.dotted, signature.returns) == ("Shop.total", ValueType("long"))
     assert signature.parameters == (("prices", ValueType("float", 2)),)
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("quillada_101_9000_lab12.py", "lab12"),
+        ("quillada_101_9000_lab1-2.py", "lab1"),
+        ("Word Stats.py", "wordstats"),
+        ("stats.py", "stats"),
+        ("lab1/lab12.py", None),
+        ("main.py", None),
+    ],
+)
+def test_a_lab_is_told_by_the_longest_file_name_that_fits(tmp_path, name, meant):
+    lab = "  {0}:\n    languages: {{python: {0}.py}}\n    points: 10\n"
+    labs = "".join(map(lab.format, ["lab1", "lab12", "stats", "wordstats"]))
+    kit = load_kit(support.write(tmp_path, {"rubric.yaml": f"labs:\n{labs}"}) / "rubric.yaml")
+    if meant:
+        assert kit.lab_id(None, [name]) == meant
+    else:
+        with pytest.raises(UsageError, match="Which lab is meant"):
+            kit.lab_id(None, [name])

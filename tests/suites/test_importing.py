@@ -158,11 +158,13 @@ def test_it_names_tests_that_no_step_runs_and_files_that_no_test_sees(course):
     )
     assert "no step of the command runs them: test_old.py" in said
     assert "No test looks at more.py" in said
-    assert "The handout holds: README.md, hw.py, more.py." in said
+    assert "The handout holds: README.md (as handout.html), hw.py, more.py." in said
 
 
 def test_a_lab_of_hidden_tests_says_what_was_tried(course):
-    course.new({"hw.py": CODE, "test_hw.py": TESTS})
+    docstring = '"""Homework 1.\n\nWrite f.\n"""\n'
+    course.new({"hw.py": docstring + CODE, "test_hw.py": TESTS})
+    assert (course.folder / "student_template/x/hw.py").read_text().startswith(docstring)
     course.handout()
     said = course.check({"hw.py": WRONG}, expect=0)
     assert "0 / 0" not in said and "Every public check passed" not in said

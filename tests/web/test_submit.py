@@ -81,6 +81,14 @@ def test_a_receipt_and_the_public_report(server, student, submit):
     assert "Already handed in: double, attempt 1" in submit(server.half_right, student.link)
 
 
+def test_the_handout_tells_the_lab_where_the_names_fit_several(server, student, submit, tmp_path):
+    support.write(tmp_path, {"capped.py": server.right})
+    assert "Which lab is meant" in submit(server.right, student.link, expect=2)
+    rubric = "labs:\n  double:\n    languages: {python: double.py}\n    points: 10\n"
+    support.write(tmp_path, {"rubric.yaml": rubric})
+    assert "Handed in: double" in submit(server.right, student.link, "--no-wait")
+
+
 def test_refusals_are_explained(server, student, submit, tmp_path):
     assert "starter code" in submit(server.stub, student.link, expect=2)
     assert "Did you mean" in submit(server.right, student.link, "--lab", "duoble", expect=2)

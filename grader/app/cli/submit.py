@@ -84,7 +84,8 @@ def _send(args: argparse.Namespace) -> int:
         raise GraderError(
             f"{error} Nothing was handed in. Check your network, and try again."
         ) from None
-    lab_id = submitting.lab_on_offer(offer, args.lab, [args.path.resolve().name, *found.files])
+    names = [args.path.resolve().name, *found.files]
+    lab_id = submitting.lab_on_offer(offer, args.lab, names, _labs_at_hand(args))
     files = _own_files(args, lab_id, found.files)
     _insist_on_work(files, found, args.path)
     try:
@@ -103,6 +104,16 @@ def _send(args: argparse.Namespace) -> int:
             report = client.report(lab_id, receipt.attempt, _WAIT_SECONDS)
     _say(f"\n{report.rstrip()}" if report else "\nOpen your link in a browser for the report.")
     return 0
+
+
+def _labs_at_hand(args: argparse.Namespace) -> list[str]:
+    """List the labs of the handout in which the work lies, if it lies in one."""
+    from grader.kit.load import open_kit
+
+    try:
+        return list(open_kit(args.rubric, args.path).rubric.labs)
+    except GraderError:
+        return []
 
 
 def _own_files(args: argparse.Namespace, lab_id: str, files: Files) -> Files:

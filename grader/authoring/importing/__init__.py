@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from grader.authoring.diagnostics import listed
+from grader.authoring.handout import PAGE_NAME, readme_name
 from grader.authoring.importing.command import plan_for, shown
 from grader.authoring.importing.draft import LabDraft, stubs_for
 from grader.authoring.importing.folder import leave_out_other_solutions, read_course_folder
@@ -100,7 +101,9 @@ def _account(draft: LabDraft, lab: Lab, proof: Proof) -> Iterator[str]:
     yield from proof.notes
     if draft.stubs.made:
         yield f"Wrote a stub of {listed(draft.stubs.made)}. See that it gives nothing away."
-    yield f"The handout holds: {', '.join(sorted(lab.template))}."
+    readme = readme_name(lab)
+    handed = [f"{n} (as {PAGE_NAME})" if n == readme else n for n in sorted(lab.template)]
+    yield f"The handout holds: {', '.join(handed)}."
     if not any(each.public or each.has_public_tests for each in lab.settings.suites.values()):
         yield "Every test is hidden. To give students some to check, add `--public TEST ...`."
     yield f"The lab's points are {draft.scoring['points']}, all for tests. `split` adds style."

@@ -541,7 +541,7 @@ def _emptied(text: str, used: Set[str], keeps_imports: bool = False) -> str:
     bodies = [(node, _without_work(node, wanted, settings)) for node in tree.body]
     kept: dict[ast.stmt, str] = {}
     while new := {
-        node: ast.unparse(bare)
+        node: ast.unparse(ast.Module([bare], []))  # in a module, a docstring keeps its lines
         for node, bare in bodies
         if bare and node not in kept and (_binds(node) & wanted or _is_given(node, keeps_imports))
     }:
