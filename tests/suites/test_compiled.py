@@ -142,6 +142,22 @@ def test_native(suite_lab, runner):
         assert lab.grade("a + b", "0", calc__h=HEADER + macros).score.status == "needs-review"
 
 
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_missing_function_costs_only_the_asserts_of_main_that_use_it(suite_lab, is_declared):
+    support.need("g++")
+    uses = "".join(f"assert(twice({n}) ==\n{2 * n});\n" for n in range(14))
+    main = f"assert(add(1, 2) == 3);\n{uses}assert(add(2, 2) == 4);\n"
+    tests = f'#include <cassert>\n#include "calc.h"\nint main() {{\n{main}}}\n'
+    files = {"calc.cpp": C, "calc.h": HEADER, "tests.cpp": tests}
+    files["student_template/lab/calc.h"] = HEADER
+    suite = "runner: asserts, tests: tests.cpp"
+    lab = suite_lab("cpp: {file: calc.cpp, also: calc.h}", suite, files)
+    header = HEADER if is_declared else HEADER.replace("twice", "other")
+    graded = lab.grade("twice", "other", calc__h=header)
+    assert (graded.score.status, graded.score.total) == ("graded", 1.5)
+    assert "lacks `twice`" in graded["assertion 15"].failure.message
+
+
 def test_a_main_that_counts_its_own_failures_is_one_check(suite_lab):
     lab = native_lab(
         suite_lab, "asserts", '#include "calc.h"\nint main(void) { return add(1, 2) != 3; }'

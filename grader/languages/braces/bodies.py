@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -58,14 +58,6 @@ def spliced(code: Code, edits: Iterable[tuple[int, int, str]]) -> str:
     for start, end, text in sorted(edits, reverse=True):
         data = data[:start] + text.encode() + data[end:]
     return data.decode(errors="replace")
-
-
-def with_bodies(code: Code, statements: Mapping[Body, str]) -> str:
-    """Replace some bodies, so that every line keeps its number."""
-    return spliced(
-        code,
-        ((b.opening + 1, b.closing, s + "\n" * (len(b.lines) - 1)) for b, s in statements.items()),
-    )
 
 
 def without_dead_code(code: Code) -> str:

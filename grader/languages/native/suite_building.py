@@ -36,6 +36,7 @@ from grader.languages.native.suite_sources import (
     always_equal,
     changed_macros,
     instrumented,
+    tests_in_main,
     with_weak_main,
 )
 from grader.languages.suites.base import SuiteTask, worded
@@ -76,7 +77,8 @@ class SuiteBuilder:
         self._staff = [Source(n, decode(data)) for n, data in task.files.items() if is_code(n)]
         tests = [Source(name, decode(data)) for name, data in task.tests.items() if is_code(name)]
         self._syntax = units.read(self._language, task.work.main).syntax
-        self.tests = CompilingTests(task, self._syntax, tests, UNCOMPILED)
+        statements = tests_in_main if framework == "asserts" else None
+        self.tests = CompilingTests(task, self._syntax, tests, UNCOMPILED, statements)
         data = [Source(n, decode(data)) for n, data in task.work.data.items() if is_code(n)]
         support = [s for s in data if s.name in task.lab.support and not self._has_main(s)]
         self.own = [*task.work.sources, *support]

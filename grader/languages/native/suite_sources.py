@@ -88,12 +88,13 @@ def has_asserting_main(code: syntax.Code) -> bool:
     return any(_asserts_of_main(code))
 
 
-def _asserts_of_main(code: syntax.Code) -> Iterator[Edit]:
-    """Make tests of a plain `main`.
+def _functions(code: syntax.Code) -> dict[str, Node]:
+    return {code.function_name(each): each for each in code.find("function_definition")}
 
-    Each statement of `main` that asserts, or calls a function that does, is a test.
-    """
-    functions = {code.function_name(each): each for each in code.find("function_definition")}
+
+def _asserting_names(code: syntax.Code) -> set[str]:
+    """Name the functions and macros that assert, or use one that does."""
+    functions = _functions(code)
     texts = {name: _whole(code, node) for name, node in functions.items() if name != "main"}
     texts |= {
         code.text_of(each.child_by_field_name("name")): _whole(code, each)
@@ -102,15 +103,27 @@ def _asserts_of_main(code: syntax.Code) -> Iterator[Edit]:
     asserting = {name for name, text in texts.items() if _ASSERTS.search(text)}
     while more := {n for n in texts.keys() - asserting if asserting & _words(texts[n])}:
         asserting |= more
-    main = functions.get("main")
-    number = 0
+    return asserting
+
+
+def tests_in_main(code: syntax.Code) -> list[Node]:
+    """List the statements of `main` that assert, or call a function that does."""
+    main, asserting = _functions(code).get("main"), _asserting_names(code)
+    tests = []
     for node in syntax.parts(main.child_by_field_name("body") if main else None):
-        text, line = _whole(code, node), syntax.first_row(node) + 1
+        text = _whole(code, node)
         is_statement = node.type.endswith("statement") and node.type != "return_statement"
-        if not is_statement or not (_ASSERTS.search(text) or asserting & _words(text)):
-            continue
-        number += 1
-        names = [word for word in re.findall(r"\w+", text) if word in asserting & functions.keys()]
+        if is_statement and (_ASSERTS.search(text) or asserting & _words(text)):
+            tests.append(node)
+    return tests
+
+
+def _asserts_of_main(code: syntax.Code) -> Iterator[Edit]:
+    """Make each test in a plain `main` tell of itself."""
+    asserting = _asserting_names(code) & _functions(code).keys()
+    for number, node in enumerate(tests_in_main(code), 1):
+        text, line = _whole(code, node), syntax.first_row(node) + 1
+        names = [word for word in re.findall(r"\w+", text) if word in asserting]
         is_test = names and not _is_given_arguments(text, names[-1])
         name, title = (names[-1], "") if is_test else (f"assertion {number}", f"Assertion {number}")
         start = f'if (labgrader_start("{name}", "{title}", __FILE__, {line})) {{ '
