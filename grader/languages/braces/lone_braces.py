@@ -100,7 +100,8 @@ def _misfits(lines: list[_Line]) -> int:
     for line in lines:
         if not line.follows_head:
             head = line.depth
-        misfits += 4 * (line.needs_block and not openers)
+        if line.needs_block and (not openers):
+            misfits += 4
         if line.is_statement and not line.follows_head:
             if bodies[-1] is None:
                 bodies[-1] = line.depth
@@ -117,7 +118,8 @@ def _misfits(lines: list[_Line]) -> int:
             else:
                 opener = openers.pop()
                 bodies.pop()
-                misfits += 2 * (at == 0 and line.starts_closed and line.depth != opener)
+                if at == 0 and line.starts_closed and (line.depth != opener):
+                    misfits += 2
     return misfits
 
 

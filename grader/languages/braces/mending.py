@@ -181,14 +181,16 @@ def _oddness(node: Node) -> int:
     """Say how unlike a beginner's code a node is, as a bracket in the wrong place makes it."""
     inner = parts(node)
     if node.type in ("if_statement", "while_statement", "for_statement", "else_clause"):
-        oddness = ABSURD * (len(_statements(node)) < len(inner) or node.children[-1].type == ";")
+        oddness = (
+            ABSURD if len(_statements(node)) < len(inner) or node.children[-1].type == ";" else 0
+        )
         if node.type == "for_statement":  # where commas are usual
             oddness -= ABSURD * sum(each.type == "comma_expression" for each in inner)
         return oddness
     if node.type == "comma_expression":
         return 0 if inner[-1].type == "comma_expression" else ABSURD
     if node.type == "parenthesized_expression" and inner:
-        return 2 * (inner[0].type == "string_literal")
+        return 2 if inner[0].type == "string_literal" else 0
     if node.type in ("abstract_parenthesized_declarator", "parenthesized_declarator"):
         return 1
     if node.type == "expression_statement" and inner:
@@ -211,7 +213,7 @@ def _oddness(node: Node) -> int:
             nested += _operator(inner[-1]) in ("<<", ">>")
         return 2 * nested
     if node.type == "assignment_expression" and inner:
-        return 2 * (inner[0].type in ("binary_expression", "call_expression"))
+        return 2 if inner[0].type in ("binary_expression", "call_expression") else 0
     if node.type == "compound_statement":
         return 2 * sum(each.type == "function_definition" for each in inner)
     return 0

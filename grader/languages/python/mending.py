@@ -381,8 +381,9 @@ def _oddness(node: ast.AST) -> int:
     tests = (ast.Compare, ast.BoolOp)
     if isinstance(node, ast.Call):
         fewest, most = _ARGUMENTS.get(_called(node), (0, len(node.args)))
-        oddness = 2 * (not fewest <= len(node.args) <= most)
-        oddness += 2 * (not isinstance(node.func, ast.Name | ast.Attribute))
+        oddness = 2 if not fewest <= len(node.args) <= most else 0
+        if not isinstance(node.func, ast.Name | ast.Attribute):
+            oddness += 2
         oddness += sum(isinstance(each, tests) for each in node.args)
         template = getattr(getattr(node.func, "value", None), "value", None)
         if _called(node) == "format" and isinstance(template, str) and "{}" in template:
@@ -391,9 +392,10 @@ def _oddness(node: ast.AST) -> int:
             oddness += sum(isinstance(each, ast.BinOp) for each in node.args)
         return oddness
     if isinstance(node, ast.Subscript):
-        oddness = 2 * isinstance(node.slice, (*tests, ast.Tuple))
+        oddness = 2 if isinstance(node.slice, (*tests, ast.Tuple)) else 0
         is_number = _called(node.value) in ("len", "int", "float", "abs", "round", "sum")
-        oddness += 2 * (is_number or isinstance(node.value, (ast.Constant, ast.List, *tests)))
+        if is_number or isinstance(node.value, (ast.Constant, ast.List, *tests)):
+            oddness += 2
         if isinstance(node.slice, ast.Call) and _called(node.slice) == "len":
             oddness += 2  # one past the end
         if isinstance(node.slice, ast.BinOp):
@@ -404,13 +406,15 @@ def _oddness(node: ast.AST) -> int:
         inner = list(ast.iter_child_nodes(node))
         return 2 * sum(isinstance(each, tests) or _called(each) in _NO_NUMBERS for each in inner)
     if isinstance(node, ast.Attribute):
-        return 2 * (_called(node.value) in (*_NO_NUMBERS, "len", "int", "float"))
+        return 2 if _called(node.value) in (*_NO_NUMBERS, "len", "int", "float") else 0
     if isinstance(node, ast.Expr):
-        return ABSURD * (
-            not isinstance(node.value, ast.Call | ast.Await | ast.Yield | ast.Constant)
+        return (
+            ABSURD
+            if not isinstance(node.value, ast.Call | ast.Await | ast.Yield | ast.Constant)
+            else 0
         )
     if isinstance(node, ast.For):
-        return 2 * isinstance(node.iter, ast.Tuple)
+        return 2 if isinstance(node.iter, ast.Tuple) else 0
     if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
         # A call that is closed too early leaves its other arguments as a tuple.
         return int(isinstance(node.value, ast.Tuple) and any(map(_called, node.value.elts[:1])))

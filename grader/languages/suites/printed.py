@@ -122,7 +122,8 @@ class PrintedVerdicts:
             failures[scored[0]] = _FULL_YET_FAILING
         for index, (wanted, line) in enumerate(zip(expected, paired, strict=True)):
             title = wanted.name or _title(wanted.label or wanted.text)
-            title = title or _title(wanted.above)[:100]
+            if not title and any(map(str.isalpha, wanted.above)):
+                title = _title(wanted.above)[:100]
             if not any(map(str.isalpha, title)):
                 title = f"Check {title or index + 1}"
             failure = failures[index]
