@@ -12,8 +12,13 @@ BENCHMARKS = support.ROOT / "benchmarks"
 
 @pytest.fixture
 def load(monkeypatch):
+    """Import the benchmark's modules, and forget them: a lab has a `table` of its own."""
     monkeypatch.syspath_prepend(BENCHMARKS)
-    return importlib.import_module
+    before = set(sys.modules)
+    yield importlib.import_module
+    for path in BENCHMARKS.glob("*.py"):
+        if path.stem not in before:
+            sys.modules.pop(path.stem, None)
 
 
 def passes(code, cases):
